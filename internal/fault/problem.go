@@ -1,0 +1,41 @@
+package fault
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// Problem is an Error as HTTP carries it (RFC 9457).
+type Problem struct {
+	Title  string `json:"title" doc:"The status in words."`
+	Status int    `json:"status"`
+	Detail string `json:"detail" doc:"What went wrong, and what to do next."`
+	Code   Code   `json:"code" doc:"The stable code for programs."`
+}
+
+var statuses = map[Code]int{
+	InvalidArgument: http.StatusBadRequest,
+	Unauthorized:    http.StatusUnauthorized,
+	Forbidden:       http.StatusForbidden,
+	NotFound:        http.StatusNotFound,
+	Conflict:        http.StatusConflict,
+	CeilingExceeded: http.StatusConflict,
+	TooLarge:        http.StatusRequestEntityTooLarge,
+	RateLimited:     http.StatusTooManyRequests,
+	Unavailable:     http.StatusServiceUnavailable,
+	Internal:        http.StatusInternalServerError,
+}
+
+// Write answers a request with the error.
+func (e *Error) Write(w http.ResponseWriter) {
+	status := statuses[e.Code]
+	w.Header().Set("Content-Type", "application/problem+json")
+	if e.RetryAfter > 0 {
+		seconds := (e.RetryAfter + time.Second - 1) / time.Second
+		w.Header().Set("Retry-After", strconv.Itoa(int(seconds)))
+	}
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(Problem{http.StatusText(status), status, e.Message, e.Code})
+}

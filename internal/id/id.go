@@ -1,0 +1,55 @@
+// Package id mints identifiers that sort by time, so that new rows land at the
+// end of an index and an age is a range of ids.
+package id
+
+import (
+	"crypto/rand"
+	"encoding/base32"
+	"encoding/binary"
+	"sync/atomic"
+	"time"
+)
+
+// The alphabet is in ASCII order and leaves out letters that are misread.
+var encoding = base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").WithPadding(base32.NoPadding)
+
+// New returns prefix, an underscore and 24 characters: the time in
+// microseconds, then 64 random bits.
+func New(prefix string, now time.Time) string {
+	var raw [15]byte
+	stamp(&raw, now)
+	_, _ = rand.Read(raw[7:]) // never fails
+	return prefix + "_" + encoding.EncodeToString(raw[:])
+}
+
+// Floor sorts before every id minted at t or later, and after all older ones.
+func Floor(prefix string, t time.Time) string {
+	var raw [15]byte
+	stamp(&raw, t)
+	return prefix + "_" + encoding.EncodeToString(raw[:])
+}
+
+// Suffix returns eight random characters, to make a readable name unique.
+func Suffix() string {
+	var raw [5]byte
+	_, _ = rand.Read(raw[:])
+	return encoding.EncodeToString(raw[:])
+}
+
+func stamp(raw *[15]byte, t time.Time) {
+	binary.BigEndian.PutUint64(raw[:], uint64(max(t.UnixMicro(), 0))<<8)
+}
+
+// Sequence hands out instants that never repeat, so that things made within
+// one tick of a coarse clock keep their order. The zero value is ready.
+type Sequence struct{ last atomic.Int64 }
+
+// Next returns now, or a microsecond after the last result if that is later.
+func (s *Sequence) Next(now time.Time) time.Time {
+	for {
+		last := s.last.Load()
+		if next := max(now.UnixMicro(), last+1); s.last.CompareAndSwap(last, next) {
+			return time.UnixMicro(next)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+// Package secret seals what must be read back and hashes what must only be
+// recognised, so that a copy of the database gives away neither.
+package secret
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"strings"
+)
+
+const keySize = 32
+
+// Box seals secrets with AES-256-GCM under the instance's key.
+type Box struct{ aead cipher.AEAD }
+
+// NewKey returns a random key in the form that NewBox reads.
+func NewKey() string {
+	return base64.StdEncoding.EncodeToString(random(keySize))
+}
+
+// NewBox takes a key of 32 bytes, written in hex or either kind of base64.
+func NewBox(key string) (*Box, error) {
+	key = strings.TrimRight(strings.TrimSpace(key), "=")
+	for _, decode := range []func(string) ([]byte, error){
+		hex.DecodeString, base64.RawStdEncoding.DecodeString, base64.RawURLEncoding.DecodeString,
+	} {
+		raw, err := decode(key)
+		if err != nil || len(raw) != keySize {
+			continue
+		}
+		block, err := aes.NewCipher(raw)
+		if err != nil {
+			return nil, err
+		}
+		aead, err := cipher.NewGCMWithRandomNonce(block)
+		return &Box{aead}, err
+	}
+	return nil, errors.New("must be 32 bytes in base64 or hex; make one with: openssl rand -base64 32")
+}
+
+// Seal encrypts plain for the row with the given id. The result does not open
+// for any other row.
+func (b *Box) Seal(row, plain string) []byte {
+	return b.aead.Seal(nil, nil, []byte(plain), []byte(row))
+}
+
+// Open reverses Seal.
+func (b *Box) Open(row string, sealed []byte) (string, error) {
+	plain, err := b.aead.Open(nil, nil, sealed, []byte(row))
+	if err != nil {
+		return "", errors.New("the secret of " + row + " does not open with this key")
+	}
+	return string(plain), nil
+}
+
+func random(n int) []byte {
+	raw := make([]byte, n)
+	_, _ = rand.Read(raw) // never fails
+	return raw
+}

@@ -1,0 +1,51 @@
+// Package text makes text from senders and agents safe to store and to show.
+package text
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const ellipsis = "…"
+
+// Clean returns s as both databases accept it: valid UTF-8 with no NUL.
+func Clean(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "")
+}
+
+// Line returns s as one line of at most limit characters, ending in an
+// ellipsis if it was cut. Runs of white space become one space. Control and
+// direction characters, which could rewrite a terminal or a log, are dropped.
+func Line(s string, limit int) string {
+	line := make([]rune, 0, min(len(s), limit, 256))
+	gap := false
+	for _, r := range s {
+		switch {
+		case unicode.IsSpace(r):
+			gap = len(line) > 0
+		case unicode.IsControl(r), r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r), r == '\uFEFF':
+		default:
+			if gap {
+				line, gap = append(line, ' '), false
+			}
+			if line = append(line, r); len(line) > limit {
+				return strings.TrimRight(string(line[:limit-1]), " ") + ellipsis
+			}
+		}
+	}
+	return string(line)
+}
+
+// Cut returns at most limit bytes of s, ending at a character boundary and in
+// an ellipsis if it was cut.
+func Cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	end := limit - len(ellipsis)
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + ellipsis
+}
