@@ -1,0 +1,104 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	maxTitle      = 200 // characters
+	maxKind       = 100 // characters
+	maxDeliveryID = 200 // bytes
+	maxAuthors    = 100
+
+	hashedIDPrefix = "sha256:"
+	byteOrderMark  = "\uFEFF"
+
+	// unknownAuthor stands for text whose author the payload does not name. No
+	// list of logins holds it.
+	unknownAuthor = ""
+)
+
+// Facts is what a delivery says about itself. Every string is safe to store.
+type Facts struct {
+	// DeliveryID is the same for a repeat of the delivery, and empty if the
+	// sender gave none.
+	DeliveryID string
+	// Kind is the sender's event type, if it has one.
+	Kind string
+	// Title is one line, and never empty.
+	Title string
+	// Sender is the login that caused the event, if it is known.
+	Sender string
+	// Authors are the logins whose text the payload embeds, each once. An empty
+	// entry stands for authors who are not known.
+	Authors []string
+	// Handshake marks a delivery that only tests the URL, and is not work.
+	Handshake bool
+}
+
+// Describe reads the facts from a delivery's headers and from what Payload
+// returned. It accepts any bytes, and the result shares no memory with payload.
+func (s *Source) Describe(h http.Header, payload []byte) Facts {
+	f := s.describe(h, view(bytes.TrimPrefix(payload, []byte(byteOrderMark))))
+	f.DeliveryID = storableID(f.DeliveryID)
+	f.Kind = text.Line(f.Kind, maxKind)
+	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
+	f.Sender = strings.Clone(validLogin(f.Sender))
+	for i, author := range f.Authors {
+		f.Authors[i] = strings.Clone(author)
+	}
+	return f
+}
+
+// addAuthor records one author. Past maxAuthors the rest count as unknown,
+// which bounds the work and errs towards distrust.
+func (f *Facts) addAuthor(login string) {
+	login = validLogin(login)
+	if len(f.Authors) >= maxAuthors && !slices.Contains(f.Authors, login) {
+		login = unknownAuthor
+	}
+	if !slices.Contains(f.Authors, login) {
+		f.Authors = append(f.Authors, login)
+	}
+}
+
+// validLogin returns login, or "" if it cannot be one. Cleaning it instead
+// could turn it into somebody else's.
+func validLogin(login string) string {
+	if len(login) > maxLogin || !printable(login) {
+		return unknownAuthor
+	}
+	return login
+}
+
+// storableID hashes an id that cannot be stored as it is, since cutting or
+// cleaning could merge two deliveries. An id that looks like a hash is hashed
+// too, for the same reason.
+func storableID(id string) string {
+	if len(id) <= maxDeliveryID && printable(id) && !strings.HasPrefix(id, hashedIDPrefix) {
+		return strings.Clone(id)
+	}
+	sum := sha256.Sum256([]byte(id))
+	return hashedIDPrefix + hex.EncodeToString(sum[:])
+}
+
+func printable(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
+// view lets gjson read b without a copy. Nothing cut from the result may
+// outlive the call that was given b.
+func view(b []byte) string {
+	return unsafe.String(unsafe.SliceData(b), len(b))
+}

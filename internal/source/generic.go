@@ -1,0 +1,30 @@
+package source
+
+import (
+	"cmp"
+	"net/http"
+)
+
+// generic takes deliveries from anything that can POST. It knows the forges'
+// headers so that one pointed at it still has its repeats merged.
+var generic = Source{
+	Name: "generic",
+	describe: func(h http.Header, payload string) Facts {
+		kind, title := summarize(payload)
+		return Facts{
+			DeliveryID: firstHeader(h, "Idempotency-Key", "X-Delivery-Id", "Webhook-Id",
+				"X-Github-Delivery", "X-Gitea-Delivery", "X-Forgejo-Delivery"),
+			Kind:  cmp.Or(firstHeader(h, "X-Github-Event", "X-Gitea-Event", "X-Forgejo-Event", "X-Gitlab-Event"), kind),
+			Title: title,
+		}
+	},
+}
+
+func firstHeader(h http.Header, names ...string) string {
+	for _, name := range names {
+		if value := h.Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}

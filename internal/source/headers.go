@@ -1,0 +1,84 @@
+package source
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	maxKeptHeaders = 8 << 10 // bytes of JSON
+	maxHeaderValue = 1 << 10 // bytes
+
+	// urlTokenPrefix starts the secret part of every ingest URL.
+	urlTokenPrefix = "sbw_"
+)
+
+// credentialHints mark a header as a credential wherever they occur in its name.
+var credentialHints = []string{
+	"auth", "cookie", "signature", "hmac", "token", "key", "secret", "passw", "passphrase",
+	"jwt", "credential", "session", "assertion", "oidc", "bearer",
+}
+
+// KeptHeaders returns the headers that are worth storing, as a JSON object of at
+// most 8 KiB with sorted, lower-case names. Credentials are left out, and so is
+// anything that may repeat the ingest URL. Long values are cut, and a header
+// that no longer fits is skipped.
+func KeptHeaders(h http.Header) []byte {
+	type header struct{ name, value string }
+	kept := make([]header, 0, 32)
+	size := len("{}")
+	for name, values := range h {
+		name = strings.ToLower(text.Clean(name))
+		value := text.Clean(strings.Join(values, ", "))
+		if secretName(name) || secretValue(name) || secretValue(value) {
+			continue
+		}
+		value = text.Cut(value, maxHeaderValue)
+		kept = append(kept, header{name, value})
+		size += len(name) + len(value) + len(`"":"",`)
+	}
+	slices.SortFunc(kept, func(a, b header) int { return strings.Compare(a.name, b.name) })
+	kept = slices.CompactFunc(kept, func(a, b header) bool { return a.name == b.name })
+
+	object := append(make([]byte, 0, min(size, maxKeptHeaders)), '{')
+	for _, header := range kept {
+		before := len(object)
+		if before > 1 {
+			object = append(object, ',')
+		}
+		object = append(appendQuoted(object, header.name), ':')
+		if object = appendQuoted(object, header.value); len(object) >= maxKeptHeaders {
+			object = object[:before]
+		}
+	}
+	return append(object, '}')
+}
+
+// secretName takes a name in lower case.
+func secretName(name string) bool {
+	if name == "idempotency-key" || name == "x-idempotency-key" {
+		return false
+	}
+	for _, hint := range credentialHints {
+		if strings.Contains(name, hint) {
+			return true
+		}
+	}
+	// These are short enough to occur inside harmless words, so they count only
+	// as whole parts of the name.
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '-' || r == '_' }) {
+		switch part {
+		case "sig", "sign", "pass", "pwd", "otp", "uri", "url", "path", "query", "referer", "referrer":
+			return true
+		}
+	}
+	return false
+}
+
+func secretValue(value string) bool {
+	return strings.Contains(value, urlTokenPrefix) || strings.Contains(value, "sbw%5") || // an escaped underscore
+		strings.HasPrefix(value, "Bearer ") || strings.HasPrefix(value, "Basic ")
+}
