@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/ncruces/go-sqlite3/driver"
+)
+
+const databaseURLVariable = "SWITCHBOARD_TEST_DATABASE_URL"
+
+// cluster is the PostgreSQL server in which each run gets a database.
+type cluster struct {
+	url     *url.URL
+	admin   *sql.DB
+	version string
+}
+
+// openCluster refuses a server that acknowledges a commit before it is on disk.
+func openCluster(ctx context.Context, rawURL string) (*cluster, error) {
+	u, err := url.Parse(rawURL)
+	if err != nil || !strings.HasPrefix(u.Scheme, "postgres") {
+		return nil, fmt.Errorf("%s must be a postgres:// URL: run the benchmark under ../scripts/with-postgres", databaseURLVariable)
+	}
+	admin, err := sql.Open("pgx", rawURL)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{url: u, admin: admin}
+	var durable bool
+	err = admin.QueryRowContext(ctx, `
+		SELECT split_part(current_setting('server_version'), ' ', 1),
+			current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off'`,
+	).Scan(&c.version, &durable)
+	if err == nil && !durable {
+		err = errors.New("the PostgreSQL server is not durable: turn on fsync and synchronous_commit")
+	}
+	if err != nil {
+		admin.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *cluster) close() { c.admin.Close() }
+
+// createDatabase returns the URL of an empty database, and a function that drops
+// it. Dropping forces a checkpoint, so no run pays for the writes of the last.
+func (c *cluster) createDatabase(ctx context.Context) (databaseURL string, drop func() error, err error) {
+	name := "bench_" + strings.ToLower(rand.Text())
+	if _, err := c.admin.ExecContext(ctx, "CREATE DATABASE "+name); err != nil {
+		return "", nil, err
+	}
+	u := *c.url
+	u.Path = "/" + name
+	return u.String(), func() error {
+		_, err := c.admin.ExecContext(context.WithoutCancel(ctx), "DROP DATABASE "+name+" WITH (FORCE)")
+		return err
+	}, nil
+}
+
+// table is where a subject keeps one row for each delivery.
+type table struct{ driver, source, name string }
+
+func postgresTable(databaseURL, name string) *table { return &table{"pgx", databaseURL, name} }
+
+func sqliteTable(path, name string) *table {
+	// mode=rw fails on a missing file, where the default would create it.
+	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw"}
+	return &table{"sqlite3", source.String(), name}
+}
+
+func (t *table) count(ctx context.Context) (int, error) {
+	db, err := sql.Open(t.driver, t.source)
+	if err != nil {
+		return 0, err
+	}
+	defer db.Close()
+	var n int
+	if err := db.QueryRowContext(ctx, "SELECT count(*) FROM "+t.name).Scan(&n); err != nil {
+		return 0, fmt.Errorf("count %s: %w", t.name, err)
+	}
+	return n, nil
+}

@@ -1,0 +1,139 @@
+// Command bench measures Switchboard's durable ingest beside a peer that inserts
+// River jobs, and beside the limit: a handler that only verifies.
+//
+//	cd bench && ../scripts/with-postgres go run .
+//
+// It fails when a delivery is refused or lost. A missed target is printed but is
+// no failure, because a busy machine can cause one. All data lives under TMPDIR,
+// which must be on a disk for the figures to mean anything.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	subjects []subject
+	load     load
+	rounds   int
+	binary   string
+	peerPool int
+}
+
+func main() {
+	log.SetFlags(0)
+	opts, err := parseFlags()
+	if err != nil {
+		log.Printf("bench: %v", err)
+		os.Exit(2)
+	}
+	if err := run(opts); err != nil {
+		log.Fatalf("bench: %v", err)
+	}
+}
+
+func parseFlags() (options, error) {
+	var known []string
+	for _, s := range subjects {
+		known = append(known, s.name)
+	}
+	var o options
+	names := flag.String("subjects", strings.Join(known, ","), "what to measure, separated by commas")
+	flag.IntVar(&o.load.connections, "connections", targetConnections, "concurrent senders")
+	flag.DurationVar(&o.load.duration, "duration", 5*time.Second, "measured time of each run")
+	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
+	flag.IntVar(&o.rounds, "rounds", 3, "runs of each subject")
+	flag.StringVar(&o.binary, "binary", "", "the switchboard program (default: build ../cmd/switchboard)")
+	flag.IntVar(&o.peerPool, "peer-pool", 32, "the peer's connections to PostgreSQL")
+	flag.Parse()
+
+	switch {
+	case flag.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q: see -help", flag.Arg(0))
+	case o.load.connections < 1 || o.load.duration <= 0 || o.rounds < 1 || o.peerPool < 1:
+		return o, errors.New("-connections, -duration, -rounds and -peer-pool must be positive")
+	case o.load.warmUp < 0:
+		return o, errors.New("-warm-up must not be negative")
+	}
+	for name := range strings.SplitSeq(*names, ",") {
+		i := slices.Index(known, strings.TrimSpace(name))
+		if i < 0 {
+			return o, fmt.Errorf("unknown subject %q: choose from %s", name, strings.Join(known, ", "))
+		}
+		if !slices.Contains(o.subjects, subjects[i]) {
+			o.subjects = append(o.subjects, subjects[i])
+		}
+	}
+	return o, nil
+}
+
+func run(opts options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	dir, err := os.MkdirTemp("", "switchboard-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	b := &bench{dir: dir, switchboardBinary: opts.binary, peerPool: opts.peerPool}
+
+	machine, err := describeMachine(dir)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(opts.subjects, func(s subject) bool { return s.postgres }) {
+		if b.cluster, err = openCluster(ctx, os.Getenv(databaseURLVariable)); err != nil {
+			return err
+		}
+		defer b.cluster.close()
+		machine += ", PostgreSQL " + b.cluster.version
+	}
+	if err := b.buildPrograms(ctx, opts.subjects); err != nil {
+		return err
+	}
+	if b.corpus, err = newCorpus(); err != nil {
+		return err
+	}
+
+	results, err := b.measureIngest(ctx, opts.subjects, opts.load, opts.rounds)
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\nDurable ingest: %d connections, %.1f KB payloads, %d × %s\n%s\n\n",
+		opts.load.connections, float64(b.corpus.meanSize())/1e3, opts.rounds, opts.load.duration, machine)
+	printIngest(os.Stdout, results, opts.load.connections)
+	return nil
+}
+
+// buildPrograms builds only what the chosen subjects run.
+func (b *bench) buildPrograms(ctx context.Context, chosen []subject) (err error) {
+	for _, s := range chosen {
+		switch {
+		case s.product && b.switchboardBinary == "":
+			b.switchboardBinary = filepath.Join(b.dir, "switchboard")
+			err = build(ctx, "..", "./cmd/switchboard", b.switchboardBinary)
+		case !s.product && b.peerBinary == "":
+			b.peerBinary = filepath.Join(b.dir, "peer")
+			err = build(ctx, ".", "./peer", b.peerBinary)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha1"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"hash"
+	"text/template"
+)
+
+const (
+	signingSecret = "a-secret-for-the-benchmark-only"
+	// corpusSize payloads are far more than one commit holds, so that no
+	// subject gains from compressing equal bodies together.
+	corpusSize = 1024
+)
+
+//go:embed pull_request.tmpl
+var pullRequestTemplate string
+
+// corpus is what every subject is sent. It is the same in every run.
+type corpus struct {
+	payloads []payload
+	logins   []string // every sender and author
+}
+
+type payload struct {
+	body            []byte
+	signature       string // X-Hub-Signature-256
+	legacySignature string // X-Hub-Signature, which GitHub still sends
+}
+
+// pullRequest is the template's input: the values that it uses more than once,
+// and a source for the rest.
+type pullRequest struct {
+	Action, Branch        string
+	Number                int
+	Owner, Author, Sender account
+	Repo                  repository
+	Rand                  random
+}
+
+type account struct {
+	Login, NodeID, Type string
+	ID                  int
+}
+
+type repository struct {
+	Name, NodeID, Description, CreatedAt string
+	ID                                   int
+}
+
+func newCorpus() (*corpus, error) {
+	tmpl, err := template.New("pull_request").Parse(pullRequestTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var c corpus
+	r := newRandom()
+	owner := account{Login: "acme", NodeID: r.NodeID("O"), Type: "Organization", ID: r.Int(1e8)}
+	members := make([]account, 20)
+	for i := range members {
+		login := "member-" + r.SHA()[:6]
+		members[i] = account{Login: login, NodeID: r.NodeID("U"), Type: "User", ID: r.Int(1e8)}
+		c.logins = append(c.logins, login)
+	}
+	repos := make([]repository, 8)
+	for i := range repos {
+		repos[i] = repository{Name: r.slug(2), NodeID: r.NodeID("R"), Description: r.Words(10), CreatedAt: r.Time(), ID: r.Int(1e9)}
+	}
+
+	for range corpusSize {
+		var indented, body bytes.Buffer
+		err := tmpl.Execute(&indented, pullRequest{
+			Action: pick(r, []string{"opened", "reopened", "ready_for_review"}),
+			Branch: r.slug(3),
+			Number: r.Int(9999),
+			Owner:  owner,
+			Author: pick(r, members),
+			Sender: pick(r, members),
+			Repo:   pick(r, repos),
+			Rand:   r,
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := json.Compact(&body, indented.Bytes()); err != nil {
+			return nil, fmt.Errorf("the payload template: %w", err)
+		}
+		c.payloads = append(c.payloads, newPayload(signingSecret, body.Bytes()))
+	}
+	return &c, nil
+}
+
+func (c *corpus) meanSize() int {
+	total := 0
+	for _, p := range c.payloads {
+		total += len(p.body)
+	}
+	return total / len(c.payloads)
+}
+
+func newPayload(secret string, body []byte) payload {
+	sign := func(algorithm func() hash.Hash) string {
+		mac := hmac.New(algorithm, []byte(secret))
+		mac.Write(body)
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	return payload{body: body, signature: "sha256=" + sign(sha256.New), legacySignature: "sha1=" + sign(sha1.New)}
+}

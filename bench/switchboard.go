@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+)
+
+// startSwitchboard runs the real binary and sets it up as a user would. Only the
+// rate limit differs from the defaults: it would cap the figure being measured.
+func (b *bench) startSwitchboard(ctx context.Context, at site) (*server, error) {
+	dataDir := filepath.Join(at.dir, "data")
+	settings := []string{
+		"SWITCHBOARD_ADDR=" + at.addr,
+		"SWITCHBOARD_DATA_DIR=" + dataDir,
+		"SWITCHBOARD_WEBHOOK_RATE_RPS=0",
+	}
+	stored := sqliteTable(filepath.Join(dataDir, "switchboard.db"), "todos")
+	if at.databaseURL != "" {
+		settings = append(settings,
+			"SWITCHBOARD_DATABASE_URL="+at.databaseURL,
+			"SWITCHBOARD_SECRET_ENCRYPTION_KEY="+strings.Repeat("0123456789abcdef", 4))
+		stored = postgresTable(at.databaseURL, "todos")
+	}
+
+	p, err := startProcess(ctx, command(ctx, settings, b.switchboardBinary, "serve"), at.addr, at.dir)
+	if err != nil {
+		return nil, err
+	}
+	key, err := b.addUser(ctx, settings)
+	if err != nil {
+		return nil, p.abort(err)
+	}
+	ingestURL, err := operatorAPI{addr: at.addr, key: key}.createWebhook(ctx, b.corpus.logins)
+	if err != nil {
+		return nil, p.abort(err)
+	}
+	return &server{process: p, ingestURL: ingestURL, stored: stored}, nil
+}
+
+// addUser returns a new person's API key.
+func (b *bench) addUser(ctx context.Context, settings []string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := command(ctx, settings, b.switchboardBinary, "admin", "user", "add", "bench", "--json")
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("admin user add: %w: %s", err, &stderr)
+	}
+	var user struct {
+		APIKey string `json:"api_key"`
+	}
+	if err := json.Unmarshal(out, &user); err != nil {
+		return "", fmt.Errorf("admin user add: %w", err)
+	}
+	return user.APIKey, nil
+}
+
+type operatorAPI struct{ addr, key string }
+
+// createWebhook vends an endpoint with a GitHub webhook, and returns its URL. It
+// trusts a list of logins, so that every delivery pays for the trust check.
+func (api operatorAPI) createWebhook(ctx context.Context, logins []string) (*url.URL, error) {
+	var endpoint struct {
+		Slug string `json:"slug"`
+	}
+	if err := api.create(ctx, "/endpoints", map[string]any{"name": "bench"}, &endpoint); err != nil {
+		return nil, err
+	}
+	var webhook struct {
+		IngestURL string `json:"ingest_url"`
+	}
+	err := api.create(ctx, "/endpoints/"+endpoint.Slug+"/webhooks", map[string]any{
+		"source_type":    "github",
+		"target_queue":   "inbox",
+		"signing_secret": signingSecret,
+		"trusted_actors": map[string]any{"logins": logins},
+	}, &webhook)
+	if err != nil {
+		return nil, err
+	}
+	ingestURL, err := url.Parse(webhook.IngestURL)
+	if err != nil {
+		return nil, err
+	}
+	// The load goes to the process that was started, whatever it calls itself.
+	ingestURL.Host = api.addr
+	return ingestURL, nil
+}
+
+func (api operatorAPI) create(ctx context.Context, path string, body map[string]any, created any) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+api.addr+"/api/v1"+path, bytes.NewReader(encoded))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Authorization", "Bearer "+api.key)
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := setupClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusCreated {
+		return fmt.Errorf("POST %s: %w", path, unexpectedAnswer(resp))
+	}
+	return json.NewDecoder(resp.Body).Decode(created)
+}
