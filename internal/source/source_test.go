@@ -1,0 +1,154 @@
+package source
+
+import (
+	"bytes"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	reference "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+// headers takes names and values in turn.
+func headers(pairs ...string) http.Header {
+	h := http.Header{}
+	for pair := range slices.Chunk(pairs, 2) {
+		h.Add(pair[0], pair[1])
+	}
+	return h
+}
+
+func TestEverySourceAcceptsItsOwnSecretAndNoUnsignedDelivery(t *testing.T) {
+	if _, ok := Lookup("pigeon"); ok || !slices.IsSorted(Names()) {
+		t.Errorf("found a pigeon, or %v is not sorted", Names())
+	}
+	for _, name := range Names() {
+		s, _ := Lookup(name)
+		secret := s.NewSecret()
+		if s.Signed() != (name != "generic") || (secret != "") != s.Signed() {
+			t.Errorf("%s: signed %v, secret %q", name, s.Signed(), secret)
+		}
+		if err := s.CheckSecret(secret); (err == nil) != s.Signed() || s.CheckSecret("") == nil {
+			t.Errorf("%s: CheckSecret gave %v, or accepts an empty secret", name, err)
+		}
+		if err := s.Verify(http.Header{}, secret, time.Now(), nil); (err != nil) != s.Signed() {
+			t.Errorf("%s: Verify gave %v", name, err)
+		}
+	}
+}
+
+func TestStandardTakesTheReferenceLibrarysDelivery(t *testing.T) {
+	secret, now := standard.NewSecret(), time.Unix(1_800_000_000, 0)
+	body := []byte(`{"type":"invoice.paid","data":{"id":1234567890123456789}}`)
+	ref, err := reference.NewWebhook(secret)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sig, _ := ref.Sign("msg_1", now, body)
+	h := headers("svix-id", "msg_1", "svix-timestamp", "1800000000", "svix-signature", sig)
+	if err := standard.Verify(h, secret, now, body); err != nil {
+		t.Error(err)
+	}
+	want := Facts{DeliveryID: "msg_1", Kind: "invoice.paid", Title: "invoice.paid: 1234567890123456789"}
+	if got := standard.Describe(h, body); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestGenericTitles(t *testing.T) {
+	const fallback = "Webhook delivery"
+	for body, want := range map[string]string{
+		`{"message":"m","title":"Disk\nfull"}`:      "Disk full",
+		`{"title":" ","message":"m"}`:               "m",
+		`{"title":{"a":1},"data":{"title":"d"}}`:    "d",
+		`{"title":12345678901234567890123}`:         "12345678901234567890123",
+		`{"title":"a\u0000b` + "\xff" + `"}`:        "ab\uFFFD",
+		"\uFEFF" + `{"title":"marked"}`:             "marked",
+		`{"title":"cut short","rest":[1,`:           "cut short",
+		`{"type":"build.done"}`:                     "build.done",
+		"\r\n  first line\r\nsecond":                "first line",
+		"[ERROR] disk full":                         "[ERROR] disk full",
+		"[42] disk full":                            "[42] disk full",
+		"caf\xe9 is\x00 closed":                     "caf\uFFFD is closed",
+		strings.Repeat("語", 3000):                   strings.Repeat("語", 199) + "…",
+		"":                                          fallback,
+		`{"a":1}`:                                   fallback,
+		`[{"title":"x"}]`:                           fallback,
+		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xffK": fallback,
+	} {
+		if got := generic.Describe(nil, []byte(body)).Title; got != want {
+			t.Errorf("%.40q: got %q, want %q", body, got, want)
+		}
+	}
+}
+
+func TestDistinctDeliveryIDsStayDistinct(t *testing.T) {
+	idOf := func(id string) string { return generic.Describe(headers("Idempotency-Key", id), nil).DeliveryID }
+	long := strings.Repeat("x", 200)
+	seen := map[string]bool{}
+	for _, id := range []string{"", "a", "a\x00", "a\xff", "a\xfe", "a\uFFFD", long, long + "1", long + "2", idOf(long + "1")} {
+		got := idOf(id)
+		if seen[got] || len(got) > 200 || !printable(got) || got != idOf(id) {
+			t.Errorf("%.20q became %q", id, got)
+		}
+		seen[got] = true
+	}
+	if idOf("") != "" {
+		t.Error("made an id up")
+	}
+	for _, name := range []string{"Idempotency-Key", "X-Delivery-Id", "Webhook-Id", "X-GitHub-Delivery", "X-Gitea-Delivery"} {
+		if got := generic.Describe(headers(name, "d1"), nil).DeliveryID; got != "d1" {
+			t.Errorf("%s gave %q", name, got)
+		}
+	}
+}
+
+// Recursion would overflow the stack here, and quadratic work would never end.
+func TestHugeBodies(t *testing.T) {
+	h := headers("Content-Type", formType, "X-GitHub-Event", "pull_request_review_thread")
+	for _, c := range [][2]string{
+		{"", "["}, {"", `{"a":`}, {`{"pull_request":`, "["}, {`{"thread":{"comments":`, "["},
+		{`{"changes":`, `{"old_issue":`}, {`{"title":"`, `\\`}, {"", "a=&"}, {`payload={"a":`, "["},
+	} {
+		body := append([]byte(c[0]), bytes.Repeat([]byte(c[1]), 25<<20/len(c[1]))...)
+		payload, _ := github.Payload(h, body)
+		for _, s := range sources {
+			checkStorable(t, s.Describe(h, payload))
+		}
+	}
+}
+
+func checkStorable(t *testing.T, f Facts) {
+	t.Helper()
+	if f.Title == "" || utf8.RuneCountInString(f.Title) > 200 || utf8.RuneCountInString(f.Kind) > maxKind || len(f.DeliveryID) > 200 {
+		t.Errorf("out of bounds: %+v", f)
+	}
+	for _, s := range append([]string{f.DeliveryID, f.Kind, f.Title, f.Sender}, f.Authors...) {
+		if !printable(s) {
+			t.Errorf("unclean: %q", s)
+		}
+	}
+}
+
+func FuzzDescribe(f *testing.F) {
+	f.Add("pull_request", pullRequestPayload())
+	f.Add("push", []byte(`{"ref":"refs/tags/v1","commits":[{"author":{"username":"a"}}],"sender":{"login":"a\u0000"}}`))
+	f.Add("", []byte(`{"type":"t","title":"plain"}`))
+	f.Add(strings.Repeat("\xff", 300), []byte("[1] words"))
+	f.Fuzz(func(t *testing.T, event string, body []byte) {
+		h := headers("X-GitHub-Event", event, "X-GitHub-Delivery", event)
+		for _, s := range sources {
+			buffer := bytes.Clone(body)
+			got := s.Describe(h, buffer)
+			clear(buffer)
+			if want := s.Describe(h, body); !reflect.DeepEqual(got, want) {
+				t.Errorf("%s: reusing the buffer changed %+v to %+v", s.Name, want, got)
+			}
+			checkStorable(t, got)
+		}
+	})
+}
