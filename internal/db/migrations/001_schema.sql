@@ -1,0 +1,191 @@
+-- Instants are Unix microseconds. Lists and open JSON are text.
+
+-- One row: a sealed value that shows whether the encryption key is the right one.
+CREATE TABLE instance (
+    id        INTEGER PRIMARY KEY,
+    key_check {{.Blob}} NOT NULL
+);
+
+CREATE TABLE owners (
+    id         {{.Key}} PRIMARY KEY,
+    name       {{.Key}} NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL
+) {{.Clustered}};
+
+CREATE TABLE api_keys (
+    id         {{.Key}} PRIMARY KEY,
+    owner_id   {{.Key}} NOT NULL REFERENCES owners ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    hash       {{.Blob}} NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX api_keys_by_owner ON api_keys (owner_id);
+
+-- A revoked endpoint stays while its history does. settled_at is set once it
+-- can have no more open work.
+CREATE TABLE endpoints (
+    id           {{.Key}} PRIMARY KEY,
+    owner_id     {{.Key}} NOT NULL REFERENCES owners,
+    slug         {{.Key}} NOT NULL UNIQUE,
+    name         TEXT NOT NULL,
+    token_hash   {{.Blob}} NOT NULL,
+    queues       TEXT NOT NULL,
+    verbs        TEXT NOT NULL,
+    max_attempts INTEGER NOT NULL,
+    created_at   BIGINT NOT NULL,
+    expires_at   BIGINT,
+    revoked_at   BIGINT,
+    settled_at   BIGINT
+) {{.Clustered}};
+CREATE INDEX endpoints_by_owner ON endpoints (owner_id, id);
+CREATE INDEX endpoints_expiring ON endpoints (expires_at) WHERE expires_at IS NOT NULL AND revoked_at IS NULL;
+CREATE INDEX endpoints_unsettled ON endpoints (revoked_at) WHERE revoked_at IS NOT NULL AND settled_at IS NULL;
+
+-- secret is a sealed signing secret, or the hash of the token in the URL.
+-- version rises with every change, so a cached copy can be checked at commit.
+CREATE TABLE webhooks (
+    id                {{.Key}} PRIMARY KEY,
+    endpoint_id       {{.Key}} NOT NULL REFERENCES endpoints,
+    version           INTEGER NOT NULL,
+    source            TEXT NOT NULL,
+    queue             {{.Key}} NOT NULL,
+    trusted_actors    TEXT NOT NULL,
+    secret            {{.Blob}} NOT NULL,
+    prev_secret       {{.Blob}},
+    prev_secret_until BIGINT,
+    created_at        BIGINT NOT NULL,
+    rotated_at        BIGINT
+) {{.Clustered}};
+CREATE INDEX webhooks_by_endpoint ON webhooks (endpoint_id);
+
+-- Events, todos and attempts have no foreign keys: each would add a lookup and
+-- a row lock to every delivery, and history outlives its webhook.
+
+-- origin_id is the webhook, or the endpoint for work that its owner pushed.
+-- An event's content is its body, followed by its payload if that differs (a
+-- form's does). content holds the first chunk, and event_chunks the rest.
+CREATE TABLE events (
+    id             {{.Key}} PRIMARY KEY,
+    endpoint_id    {{.Key}} NOT NULL,
+    origin_id      {{.Key}} NOT NULL,
+    delivery_id    {{.Key}} NOT NULL,
+    source         TEXT NOT NULL,
+    kind           TEXT NOT NULL,
+    title          TEXT NOT NULL,
+    actor          TEXT NOT NULL,
+    trust          TEXT NOT NULL,
+    disposition    TEXT NOT NULL,
+    reason         TEXT NOT NULL,
+    received_at    BIGINT NOT NULL,
+    body_size      INTEGER NOT NULL,
+    payload_offset INTEGER NOT NULL,
+    payload_size   INTEGER NOT NULL,
+    headers        {{.Blob}} NOT NULL,
+    content        {{.Blob}} NOT NULL
+);
+CREATE UNIQUE INDEX events_by_delivery ON events (origin_id, delivery_id) WHERE delivery_id <> '';
+CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, id);
+
+CREATE TABLE event_chunks (
+    event_id {{.Key}} NOT NULL,
+    seq      INTEGER NOT NULL,
+    content  {{.Blob}} NOT NULL,
+    PRIMARY KEY (event_id, seq)
+);
+
+{{if .Postgres}}
+-- Content is compressed already, and a usual event fits in its own row.
+ALTER TABLE events ALTER content SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
+ALTER TABLE event_chunks ALTER content SET STORAGE EXTERNAL;
+{{end}}
+
+-- attempt counts against the budget; claims counts every claim ever, and is
+-- the seq of the latest attempt. max_attempts is 0 while the todo is open and
+-- follows its endpoint's. due_at is the end of a lease or of a wait to retry.
+CREATE TABLE todos (
+    id           {{.Key}} PRIMARY KEY,
+    owner_id     {{.Key}} NOT NULL,
+    endpoint_id  {{.Key}} NOT NULL,
+    event_id     {{.Key}} NOT NULL,
+    queue        {{.Key}} NOT NULL,
+    state        {{.Key}} NOT NULL,
+    source       TEXT NOT NULL,
+    kind         TEXT NOT NULL,
+    title        TEXT NOT NULL,
+    trust        TEXT NOT NULL,
+    payload_size INTEGER NOT NULL,
+    created_at   BIGINT NOT NULL,
+    ready_at     BIGINT NOT NULL,
+    due_at       BIGINT,
+    finished_at  BIGINT,
+    attempt      INTEGER NOT NULL DEFAULT 0,
+    max_attempts INTEGER NOT NULL DEFAULT 0,
+    claims       INTEGER NOT NULL DEFAULT 0,
+    releases     INTEGER NOT NULL DEFAULT 0,
+    lost_lease   BOOLEAN NOT NULL DEFAULT FALSE,
+    cause        TEXT NOT NULL DEFAULT ''
+) {{.Clustered}};
+-- Order is by created_at, not by id alone, so that no planner can prefer a walk
+-- along the primary key through every finished todo.
+CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at, id);
+CREATE INDEX todos_by_owner ON todos (owner_id, state, created_at, id);
+CREATE INDEX todos_by_event ON todos (event_id);
+CREATE INDEX todos_due ON todos (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX todos_finished ON todos (finished_at) WHERE finished_at IS NOT NULL;
+
+CREATE TABLE attempts (
+    todo_id       {{.Key}} NOT NULL,
+    seq           INTEGER NOT NULL,
+    endpoint_id   {{.Key}} NOT NULL,
+    queue         {{.Key}} NOT NULL,
+    number        INTEGER NOT NULL,
+    claimant      TEXT NOT NULL,
+    relay         BOOLEAN NOT NULL,
+    token_hash    {{.Blob}} NOT NULL,
+    fenced        BOOLEAN NOT NULL,
+    lease_seconds INTEGER NOT NULL,
+    claimed_at    BIGINT NOT NULL,
+    ended_at      BIGINT,
+    outcome       TEXT NOT NULL DEFAULT '',
+    summary       TEXT NOT NULL DEFAULT '',
+    artifact      TEXT NOT NULL DEFAULT '',
+    result        {{.Blob}},
+    PRIMARY KEY (todo_id, seq)
+) {{.Clustered}};
+CREATE INDEX attempts_by_queue ON attempts (endpoint_id, queue, claimed_at);
+
+-- A hook is enabled while disabled_reason is empty. owed_since is set while it
+-- is owed a catch-up for work that became ready since then, not to be sent
+-- before catch_up_at. Nothing at all is sent before paused_until.
+CREATE TABLE notify_hooks (
+    id                   {{.Key}} PRIMARY KEY,
+    endpoint_id          {{.Key}} NOT NULL REFERENCES endpoints,
+    url                  TEXT NOT NULL,
+    sealed_url           {{.Blob}} NOT NULL,
+    secret               {{.Blob}} NOT NULL,
+    prev_secret          {{.Blob}},
+    prev_secret_until    BIGINT,
+    queues               TEXT NOT NULL,
+    ignore_presence      BOOLEAN NOT NULL,
+    remind               BOOLEAN NOT NULL,
+    disabled_reason      TEXT NOT NULL DEFAULT '',
+    disabled_at          BIGINT,
+    consecutive_failures INTEGER NOT NULL DEFAULT 0,
+    last_attempt_at      BIGINT,
+    last_status          INTEGER NOT NULL DEFAULT 0,
+    last_error           TEXT NOT NULL DEFAULT '',
+    paused_until         BIGINT,
+    owed_since           BIGINT,
+    catch_up_at          BIGINT,
+    reminded_at          BIGINT,
+    created_at           BIGINT NOT NULL,
+    rotated_at           BIGINT
+) {{.Clustered}};
+CREATE INDEX notify_hooks_by_endpoint ON notify_hooks (endpoint_id);
+CREATE INDEX notify_hooks_owed ON notify_hooks (catch_up_at) WHERE owed_since IS NOT NULL;
+
+-- Running servers. A row whose beat stops rising belongs to one that died.
+CREATE TABLE replicas (
+    id   {{.Key}} PRIMARY KEY,
+    beat BIGINT NOT NULL
+) {{.Clustered}};

@@ -1,0 +1,198 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	defaultPoolSize = 16
+	connectTimeout  = 5 * time.Second
+	// soloBytes is the size from which a write would hold up its group for
+	// longer than a commit of its own takes.
+	soloBytes = 256 << 10
+)
+
+type postgres struct {
+	pool *pgxpool.Pool
+	// groups is the writer's own connection, which no flood of reads can take.
+	groups  *pgxpool.Pool
+	writer  *writer
+	signals *signals
+	doubted atomic.Int64
+}
+
+// OpenPostgres connects to the database at url and migrates it as needed.
+func OpenPostgres(ctx context.Context, url string) (*DB, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The parser's message may quote the password.
+		return nil, errors.New("not a valid PostgreSQL URL; write it as postgres://USER:PASSWORD@HOST/DATABASE")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultPoolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	pooled, err := behindPooler(ctx, config.ConnConfig)
+	if err != nil {
+		return nil, err
+	}
+	if pooled {
+		// The next transaction may get another server connection, which
+		// would not know a named statement.
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	single := config.Copy()
+	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+
+	p := &postgres{}
+	if p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
+		return nil, err
+	}
+	if p.groups, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), single); err != nil {
+		p.pool.Close()
+		return nil, err
+	}
+	p.writer = startWriter(func(group []*job) { p.commit(p.groups, group) })
+	p.signals = startSignals(p.pool, pooled)
+	return migrated(ctx, p, postgresDialect)
+}
+
+// behindPooler reports whether something like PgBouncer stands in between: it
+// hands out a process id of its own making.
+func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	var pid int64
+	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid)
+	return pid != int64(conn.PgConn().PID()), err
+}
+
+func (p *postgres) query(ctx context.Context, sql string, args []any, next func() []any) error {
+	rows, err := p.pool.Query(ctx, sql, pgArgs(args)...)
+	if err == nil {
+		err = scanRows(rows, next)
+	}
+	return classify(err)
+}
+
+func (p *postgres) write(ctx context.Context, stmts []*Stmt) error {
+	j := &job{ctx: ctx, stmts: stmts}
+	if blobBytes(stmts) < soloBytes {
+		return p.writer.submit(j)
+	}
+	p.commit(p.pool, []*job{j})
+	return j.err
+}
+
+func blobBytes(stmts []*Stmt) (n int) {
+	for _, stmt := range stmts {
+		for _, arg := range stmt.args {
+			if blob, ok := arg.([]byte); ok {
+				n += len(blob)
+			}
+		}
+	}
+	return n
+}
+
+// commit sends the group as one pipeline, which is one transaction and one
+// round trip. If the server refuses it, each job is tried alone.
+func (p *postgres) commit(pool *pgxpool.Pool, group []*job) {
+	ctx, cancel := context.WithTimeout(context.Background(), WriteTimeout)
+	defer cancel()
+	var batch pgx.Batch
+	for _, j := range group {
+		for _, stmt := range j.stmts {
+			queue(&batch, stmt)
+		}
+	}
+	err := pool.SendBatch(ctx, &batch).Close()
+	if refused(err) && len(group) > 1 {
+		for i := range group {
+			p.commit(pool, group[i:i+1])
+		}
+		return
+	}
+	failAll(group, p.committed(err))
+}
+
+// committed classifies the result of a commit, and counts it if it is unknown.
+func (p *postgres) committed(err error) error {
+	if err != nil && !refused(err) {
+		p.doubted.Add(1)
+	}
+	return classify(err)
+}
+
+func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
+	conn, err := p.pool.Acquire(ctx)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer conn.Release() // closes a connection that is still in a transaction
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
+	defer cancel()
+
+	s := &pgSession{ctx: ctx, conn: conn.Conn()}
+	// Row locks are the only isolation that the queries ask for, whatever
+	// the server's default is.
+	s.batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	if err = fn(s); err == nil {
+		s.batch.Queue(`COMMIT`)
+		err = p.committed(s.flush())
+	}
+	if conn.Conn().PgConn().TxStatus() != 'I' {
+		_, _ = conn.Exec(ctx, `ROLLBACK`)
+	}
+	return err
+}
+
+func (p *postgres) signal(key string) { p.signals.send(key) }
+
+func (p *postgres) listen(ctx context.Context, heard func(string)) { p.signals.listen(ctx, heard) }
+
+func (p *postgres) doubts() int64 { return p.doubted.Load() }
+
+func (p *postgres) close() {
+	p.writer.stop()
+	p.signals.stop()
+	p.groups.Close()
+	p.pool.Close()
+}
+
+// refused reports whether the server rolled the work back and is still there.
+func refused(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && e.SeverityUnlocalized == "ERROR"
+}
+
+// classify tells a fault in our query from one that may pass.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ours := errors.AsType[pgx.ScanArgError](err); ours {
+		return err
+	}
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && refused(err) {
+		// Connection, read-only, deadlock, resources, operator and system.
+		if !strings.Contains("08 25 40 53 57 58", e.Code[:2]) {
+			return fmt.Errorf("postgres: %w", err)
+		}
+	}
+	return unavailable(err)
+}

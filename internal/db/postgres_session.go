@@ -1,0 +1,82 @@
+package db
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// pgSession is a transaction that holds statements back until it needs an
+// answer, so that read, change, commit takes two round trips.
+type pgSession struct {
+	ctx   context.Context // the transaction's, which outlives the caller's
+	conn  *pgx.Conn
+	batch pgx.Batch
+	err   error
+}
+
+func (s *pgSession) exec(stmt *Stmt) { queue(&s.batch, stmt) }
+
+func (s *pgSession) query(_ context.Context, sql string, args []any, next func() []any) error {
+	s.batch.Queue(sql, pgArgs(args)...).Query(func(rows pgx.Rows) error { return scanRows(rows, next) })
+	return classify(s.flush())
+}
+
+func (s *pgSession) script(_ context.Context, sql string) error {
+	if s.flush() == nil {
+		_, s.err = s.conn.PgConn().Exec(s.ctx, sql).ReadAll()
+	}
+	return classify(s.err)
+}
+
+func (s *pgSession) flush() error {
+	if s.err == nil {
+		s.err = s.conn.SendBatch(s.ctx, &s.batch).Close()
+	}
+	s.batch = pgx.Batch{}
+	return s.err
+}
+
+func queue(batch *pgx.Batch, stmt *Stmt) {
+	batch.Queue(stmt.sql, pgArgs(stmt.args)...).Exec(func(tag pgconn.CommandTag) error {
+		stmt.Changed = tag.RowsAffected()
+		return nil
+	})
+}
+
+func pgArgs(args []any) []any {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if t, ok := arg.(time.Time); ok {
+			args[i] = pgtype.Int8{Int64: t.UnixMicro(), Valid: !t.IsZero()}
+		}
+	}
+	return args
+}
+
+func scanRows(rows pgx.Rows, next func() []any) error {
+	defer rows.Close()
+	for rows.Next() {
+		dests := next()
+		for i, dest := range dests {
+			if t, ok := dest.(*time.Time); ok {
+				dests[i] = (*pgInstant)(t)
+			}
+		}
+		if err := rows.Scan(dests...); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+type pgInstant time.Time
+
+func (t *pgInstant) ScanInt64(v pgtype.Int8) error {
+	*t = pgInstant(instant(v.Int64, v.Valid))
+	return nil
+}

@@ -1,0 +1,54 @@
+package db
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrNoRows is what One and Value return when the query finds nothing.
+var ErrNoRows = errors.New("no rows")
+
+// All returns a T for each row. fields gives the places in a T for the columns.
+func All[T any](ctx context.Context, q Querier, fields func(*T) []any, sql string, args ...any) ([]T, error) {
+	rows := []T{}
+	err := q.query(ctx, sql, args, func() []any {
+		var row T
+		rows = append(rows, row)
+		return fields(&rows[len(rows)-1])
+	})
+	return rows, err
+}
+
+// One is All for a query that finds at most one row.
+func One[T any](ctx context.Context, q Querier, fields func(*T) []any, sql string, args ...any) (T, error) {
+	var row T
+	found := false
+	err := q.query(ctx, sql, args, func() []any {
+		found = true
+		return fields(&row)
+	})
+	if err == nil && !found {
+		err = ErrNoRows
+	}
+	return row, err
+}
+
+// Value is One for a single column.
+func Value[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
+	return One(ctx, q, whole[T], sql, args...)
+}
+
+// Values is All for a single column.
+func Values[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
+	return All(ctx, q, whole[T], sql, args...)
+}
+
+func whole[T any](v *T) []any { return []any{v} }
+
+// Or returns instead if err is ErrNoRows, and err otherwise.
+func Or(err, instead error) error {
+	if errors.Is(err, ErrNoRows) {
+		return instead
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package db
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+)
+
+// The write-ahead log is synced at every commit (and flushed from the drive's
+// cache on macOS). A long log lets a checkpoint copy a busy page once, not
+// once per commit.
+const writerPragmas = `
+	PRAGMA journal_mode = WAL;
+	PRAGMA synchronous = FULL;
+	PRAGMA fullfsync = ON;
+	PRAGMA foreign_keys = ON;
+	PRAGMA temp_store = MEMORY;
+	PRAGMA cache_size = -8192;
+	PRAGMA wal_autocheckpoint = 8192;
+	PRAGMA journal_size_limit = 67108864;`
+
+const readerPragmas = `
+	PRAGMA query_only = ON;
+	PRAGMA temp_store = MEMORY;
+	PRAGMA cache_size = -1024;`
+
+// sqlite sends every write through one connection, so writers never meet a
+// locked database, and reads through a few others that never wait for it.
+type sqlite struct {
+	path   string
+	conn   *sqliteConn
+	writer *writer
+	// readers has one entry per reader; it is nil until first needed.
+	readers chan *sqliteConn
+}
+
+// OpenSQLite opens the database file at path, creating and migrating it as needed.
+func OpenSQLite(ctx context.Context, path string) (*DB, error) {
+	// SQLite would create the file readable by all.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Close(); err != nil {
+		return nil, err
+	}
+	conn, err := openSQLiteConn(path, writerPragmas)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	s := &sqlite{path: path, conn: conn, readers: make(chan *sqliteConn, min(max(4, runtime.GOMAXPROCS(0)), 8))}
+	for range cap(s.readers) {
+		s.readers <- nil
+	}
+	s.writer = startWriter(s.commit)
+	return migrated(ctx, s, sqliteDialect)
+}
+
+func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() []any) (err error) {
+	var conn *sqliteConn
+	var open bool
+	select {
+	case conn, open = <-s.readers:
+		if !open {
+			return unavailable(errClosed)
+		}
+	case <-ctx.Done():
+		return unavailable(ctx.Err())
+	}
+	defer func() { s.readers <- conn }()
+	if conn == nil {
+		if conn, err = openSQLiteConn(s.path, readerPragmas); err != nil {
+			return unavailable(err)
+		}
+	}
+	defer conn.SetInterrupt(conn.SetInterrupt(ctx))
+	return conn.run(sql, args, next)
+}
+
+func (s *sqlite) transact(ctx context.Context, fn func(session) error) error {
+	return s.writer.submit(&job{ctx: ctx, fn: fn})
+}
+
+func (s *sqlite) write(ctx context.Context, stmts []*Stmt) error {
+	return s.writer.submit(&job{ctx: ctx, stmts: stmts})
+}
+
+func (s *sqlite) commit(group []*job) {
+	err := s.conn.run(`BEGIN IMMEDIATE`, nil, nil)
+	for _, j := range group {
+		if err == nil {
+			err = s.apply(j)
+		}
+	}
+	if err == nil {
+		err = s.conn.run(`COMMIT`, nil, nil)
+	}
+	if err != nil {
+		_ = s.conn.run(`ROLLBACK`, nil, nil) // fails if SQLite has already rolled back
+		failAll(group, err)
+	}
+}
+
+// apply runs one job behind a savepoint. It returns an error only if the whole
+// transaction is lost, as it is when the disk is full.
+func (s *sqlite) apply(j *job) error {
+	if err := j.ctx.Err(); err != nil {
+		j.err = unavailable(err)
+		return nil
+	}
+	if err := s.conn.run(`SAVEPOINT job`, nil, nil); err != nil {
+		return err
+	}
+	if j.err = (&sqliteSession{conn: s.conn}).run(j); j.err != nil {
+		if s.conn.GetAutocommit() {
+			return j.err
+		}
+		if err := s.conn.run(`ROLLBACK TO job`, nil, nil); err != nil {
+			return err
+		}
+	}
+	return s.conn.run(`RELEASE job`, nil, nil)
+}
+
+// A SQLite file has one server, so there is nobody to signal, and a commit's
+// answer cannot be lost.
+func (*sqlite) signal(string)                              {}
+func (*sqlite) listen(ctx context.Context, _ func(string)) { <-ctx.Done() }
+func (*sqlite) doubts() int64                              { return 0 }
+
+func (s *sqlite) close() {
+	s.writer.stop()
+	conns := []*sqliteConn{s.conn}
+	for range cap(s.readers) {
+		conns = append(conns, <-s.readers)
+	}
+	close(s.readers)
+	// The writer goes last, so that it folds the log into the file.
+	for _, conn := range slices.Backward(conns) {
+		if conn != nil {
+			conn.close()
+		}
+	}
+}
+
+// sqliteSession is one job's view of the writer's transaction. It does nothing
+// more after its first error.
+type sqliteSession struct {
+	conn *sqliteConn
+	err  error
+}
+
+func (t *sqliteSession) run(j *job) (err error) {
+	// A caller's panic must not take the one writer with it.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
+		}
+	}()
+	for _, stmt := range j.stmts {
+		t.exec(stmt)
+	}
+	if j.fn != nil {
+		if err := j.fn(t); err != nil {
+			return err
+		}
+	}
+	return t.err
+}
+
+// query ignores the context: an interrupt would roll back the whole group.
+func (t *sqliteSession) query(_ context.Context, sql string, args []any, next func() []any) error {
+	if t.err == nil {
+		t.err = t.conn.run(sql, args, next)
+	}
+	return t.err
+}
+
+func (t *sqliteSession) exec(stmt *Stmt) {
+	if t.err == nil {
+		t.err = t.conn.run(stmt.sql, stmt.args, nil)
+		stmt.Changed = t.conn.Changes()
+	}
+}
+
+func (t *sqliteSession) script(_ context.Context, sql string) error {
+	if t.err == nil {
+		t.err = t.conn.Exec(sql)
+	}
+	return t.err
+}

@@ -1,0 +1,161 @@
+package db
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// busyTimeout is how long to wait for another process, such as an admin command.
+const busyTimeout = 10 * time.Second
+
+// sqliteConn is a connection that prepares each statement once.
+type sqliteConn struct {
+	*sqlite3.Conn
+	stmts map[string]*sqlite3.Stmt
+}
+
+func openSQLiteConn(path, pragmas string) (*sqliteConn, error) {
+	// modeof gives the log the permissions of the database.
+	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+	conn, err := sqlite3.Open("file:" + escaped + "?modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"))
+	if err != nil {
+		return nil, err
+	}
+	// Without a stable planner, SQLite prepares a statement again whenever a
+	// parameter could change its plan.
+	_, err = conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true)
+	if err = errors.Join(err, conn.BusyTimeout(busyTimeout), conn.Exec(pragmas)); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return &sqliteConn{conn, map[string]*sqlite3.Stmt{}}, nil
+}
+
+func (c *sqliteConn) close() {
+	for _, stmt := range c.stmts {
+		_ = stmt.Close()
+	}
+	_ = c.Close()
+}
+
+var (
+	rowLock   = regexp.MustCompile(`\bFOR (UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
+	anyOf     = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	parameter = regexp.MustCompile(`\$(\d+)`)
+)
+
+// forSQLite translates a query. Row locks go, since there is one writer.
+func forSQLite(sql string) string {
+	sql = rowLock.ReplaceAllString(sql, "")
+	sql = anyOf.ReplaceAllString(sql, "IN (SELECT value FROM json_each($1))")
+	return parameter.ReplaceAllString(sql, "?$1")
+}
+
+func (c *sqliteConn) run(sql string, args []any, next func() []any) error {
+	err := c.step(sql, args, next)
+	if err == nil {
+		return nil
+	}
+	for _, code := range []sqlite3.ErrorCode{sqlite3.BUSY, sqlite3.FULL, sqlite3.IOERR, sqlite3.NOMEM} {
+		if errors.Is(err, code) {
+			return unavailable(err)
+		}
+	}
+	if cause := c.GetInterrupt().Err(); cause != nil {
+		return unavailable(cause)
+	}
+	return err
+}
+
+func (c *sqliteConn) step(sql string, args []any, next func() []any) (err error) {
+	stmt := c.stmts[sql]
+	if stmt == nil {
+		if stmt, _, err = c.PrepareFlags(forSQLite(sql), sqlite3.PREPARE_PERSISTENT); err != nil {
+			return err
+		}
+		c.stmts[sql] = stmt
+	}
+	defer func() { _ = stmt.Reset() }() // repeats the error of Step
+	for i, arg := range args {
+		if err := bind(stmt, i+1, arg); err != nil {
+			return err
+		}
+	}
+	for stmt.Step() {
+		for i, dest := range next() {
+			if err := scan(stmt, i, dest); err != nil {
+				return err
+			}
+		}
+	}
+	return stmt.Err()
+}
+
+func bind(stmt *sqlite3.Stmt, i int, arg any) error {
+	switch v := arg.(type) {
+	case string:
+		return stmt.BindText(i, v)
+	case int:
+		return stmt.BindInt(i, v)
+	case bool:
+		return stmt.BindBool(i, v)
+	case []byte:
+		if v == nil {
+			return stmt.BindNull(i)
+		}
+		return stmt.BindBlob(i, v)
+	case time.Time:
+		if v.IsZero() {
+			return stmt.BindNull(i)
+		}
+		return stmt.BindInt64(i, v.UnixMicro())
+	case []string:
+		return bind(stmt, i, JSON(&v))
+	case Column:
+		data, err := json.Marshal(v.v)
+		return errors.Join(err, stmt.BindRawText(i, data))
+	}
+	if v := reflect.ValueOf(arg); v.Kind() == reflect.String {
+		return stmt.BindText(i, v.String())
+	}
+	return fmt.Errorf("cannot store a %T", arg)
+}
+
+func scan(stmt *sqlite3.Stmt, i int, dest any) error {
+	switch d := dest.(type) {
+	case *string:
+		*d = stmt.ColumnText(i)
+	case *int:
+		*d = stmt.ColumnInt(i)
+	case *bool:
+		*d = stmt.ColumnBool(i)
+	case *[]byte:
+		*d = stmt.ColumnBlob(i, nil)
+	case *time.Time:
+		*d = instant(stmt.ColumnInt64(i), stmt.ColumnType(i) != sqlite3.NULL)
+	case Column:
+		return d.Scan(stmt.ColumnText(i))
+	default:
+		v := reflect.ValueOf(dest).Elem()
+		if v.Kind() != reflect.String {
+			return fmt.Errorf("cannot scan into a %T", dest)
+		}
+		v.SetString(stmt.ColumnText(i))
+	}
+	return nil
+}
+
+func instant(micros int64, valid bool) time.Time {
+	if !valid {
+		return time.Time{}
+	}
+	return time.UnixMicro(micros).UTC()
+}
