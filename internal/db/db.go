@@ -11,11 +11,24 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
 // WriteTimeout bounds a transaction. Nothing that began earlier can still commit.
 const WriteTimeout = 30 * time.Second
+
+// Now is the clock's time as it will come back from the database: in UTC, to
+// the microsecond.
+func Now(clock clockwork.Clock) time.Time { return instant(clock.Now().UnixMicro(), true) }
+
+func instant(micros int64, valid bool) time.Time {
+	if !valid {
+		return time.Time{}
+	}
+	return time.UnixMicro(micros).UTC()
+}
 
 // DB is an open, migrated database. As a Querier it reads committed data.
 type DB struct{ engine }

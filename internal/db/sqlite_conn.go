@@ -152,10 +152,3 @@ func scan(stmt *sqlite3.Stmt, i int, dest any) error {
 	}
 	return nil
 }
-
-func instant(micros int64, valid bool) time.Time {
-	if !valid {
-		return time.Time{}
-	}
-	return time.UnixMicro(micros).UTC()
-}

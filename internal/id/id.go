@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base32"
 	"encoding/binary"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -29,6 +30,16 @@ func Floor(prefix string, t time.Time) string {
 	return prefix + "_" + encoding.EncodeToString(raw[:])
 }
 
+// Time returns the instant at which an id was minted, if s is an id.
+func Time(s string) (time.Time, bool) {
+	_, code, _ := strings.Cut(s, "_")
+	raw, err := encoding.DecodeString(code)
+	if err != nil || len(raw) != 15 {
+		return time.Time{}, false
+	}
+	return time.UnixMicro(int64(binary.BigEndian.Uint64(raw) >> 8)), true
+}
+
 // Suffix returns eight random characters, to make a readable name unique.
 func Suffix() string {
 	var raw [5]byte
@@ -49,7 +60,7 @@ func (s *Sequence) Next(now time.Time) time.Time {
 	for {
 		last := s.last.Load()
 		if next := max(now.UnixMicro(), last+1); s.last.CompareAndSwap(last, next) {
-			return time.UnixMicro(next)
+			return time.UnixMicro(next).UTC()
 		}
 	}
 }

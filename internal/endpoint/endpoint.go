@@ -1,0 +1,211 @@
+// Package endpoint keeps each agent's access: its URL, its token, and the
+// queues and verbs that it was granted. It also says who may reach what.
+package endpoint
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/page"
+	"github.com/switchboard/switchboard/internal/secret"
+)
+
+// Endpoint is one agent's access.
+type Endpoint struct {
+	ID          string    `json:"id"`
+	Slug        string    `json:"slug"`
+	Name        string    `json:"name"`
+	MCPURL      string    `json:"mcp_url"`
+	Queues      []string  `json:"queues"`
+	Verbs       []string  `json:"verbs"`
+	MaxAttempts int       `json:"max_attempts"`
+	CreatedAt   time.Time `json:"created_at"`
+	ExpiresAt   time.Time `json:"expires_at,omitzero"`
+	RevokedAt   time.Time `json:"revoked_at,omitzero"`
+
+	OwnerID   string `json:"-"`
+	tokenHash []byte
+}
+
+const selectEndpoints = `SELECT id, slug, name, queues, verbs, max_attempts, created_at, expires_at, revoked_at,
+	owner_id, token_hash FROM endpoints `
+
+func (e *Endpoint) fields() []any {
+	return []any{&e.ID, &e.Slug, &e.Name, db.JSON(&e.Queues), db.JSON(&e.Verbs), &e.MaxAttempts,
+		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, &e.OwnerID, &e.tokenHash}
+}
+
+// Caller is who asks for an operation: an owner, or an agent on one of that
+// owner's endpoints.
+type Caller struct {
+	OwnerID string
+	// Agent is nil for the owner.
+	Agent *Endpoint
+}
+
+// Reaches reports whether the caller may see what belongs to an endpoint. If
+// not, the answer is the same as for an unknown id.
+func (c Caller) Reaches(ownerID, endpointID string) bool {
+	return ownerID == c.OwnerID && (c.Agent == nil || c.Agent.ID == endpointID)
+}
+
+// Ref picks one of an owner's endpoints. An agent always gets its own.
+type Ref struct {
+	Endpoint string `json:"endpoint,omitempty" doc:"The endpoint's slug, or its name if no other live one shares it."`
+}
+
+// Dependent is a part that keeps things on endpoints.
+type Dependent interface {
+	// UsesQueue names something on the endpoint that needs the queue, or returns "".
+	UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue string) (string, error)
+	// Revoked removes what cannot outlive the endpoint.
+	Revoked(tx *db.Tx, endpointID string)
+}
+
+// Endpoints is the endpoints of one instance.
+type Endpoints struct {
+	db         *db.DB
+	clock      clockwork.Clock
+	baseURL    string
+	perOwner   int
+	dependents []Dependent
+}
+
+// New returns the endpoints stored in d. An owner may have perOwner live ones.
+func New(d *db.DB, clock clockwork.Clock, baseURL string, perOwner int) *Endpoints {
+	return &Endpoints{db: d, clock: clock, baseURL: baseURL, perOwner: perOwner}
+}
+
+// Attach has d consulted on changes. Call it before any operation runs.
+func (s *Endpoints) Attach(d Dependent) { s.dependents = append(s.dependents, d) }
+
+// Authenticate returns the agent that holds the token for the slug. It reads
+// the database each time, so a change of grants takes effect at once.
+func (s *Endpoints) Authenticate(ctx context.Context, slug, token string) (Caller, error) {
+	return s.authenticate(ctx, strings.ToLower(slug), secret.Hash(token))
+}
+
+// Refresh authenticates a caller again, for a call that has waited.
+func (s *Endpoints) Refresh(ctx context.Context, who Caller) (Caller, error) {
+	if who.Agent == nil {
+		return who, nil
+	}
+	return s.authenticate(ctx, who.Agent.Slug, who.Agent.tokenHash)
+}
+
+func (s *Endpoints) authenticate(ctx context.Context, slug string, hash []byte) (Caller, error) {
+	e, err := s.one(ctx, s.db, `WHERE slug = $1`, slug)
+	if err != nil && !errors.Is(err, db.ErrNoRows) {
+		return Caller{}, err
+	}
+	if subtle.ConstantTimeCompare(e.tokenHash, hash) != 1 || s.checkLive(e) != nil {
+		return Caller{}, fault.New(fault.Unauthorized,
+			"send this endpoint's token as \"Authorization: Bearer sbe_…\"; it may have been rotated or revoked")
+	}
+	return Caller{e.OwnerID, &e}, nil
+}
+
+// Get returns the endpoint that ref picks, even if it is revoked.
+func (s *Endpoints) Get(ctx context.Context, who Caller, ref Ref) (Endpoint, error) {
+	if who.Agent != nil {
+		return *who.Agent, nil
+	}
+	key := strings.ToLower(ref.Endpoint)
+	e, err := s.one(ctx, s.db, `WHERE (slug = $1 OR id = $1) AND owner_id = $2`, key, who.OwnerID)
+	if !errors.Is(err, db.ErrNoRows) {
+		return e, err
+	}
+	named, err := s.all(ctx, s.db, `WHERE owner_id = $1 AND revoked_at IS NULL AND lower(name) = lower($2) LIMIT 2`,
+		who.OwnerID, ref.Endpoint)
+	switch {
+	case err != nil:
+		return e, err
+	case len(named) == 0:
+		return e, fault.Missing("endpoint")
+	case len(named) > 1:
+		return e, fault.Invalid("endpoint", "more than one has this name; use a slug, such as %s or %s", named[0].Slug, named[1].Slug)
+	}
+	return named[0], nil
+}
+
+// Live is Get for an endpoint that must not be revoked.
+func (s *Endpoints) Live(ctx context.Context, who Caller, ref Ref) (Endpoint, error) {
+	e, err := s.Get(ctx, who, ref)
+	if err != nil {
+		return e, err
+	}
+	return e, s.checkLive(e)
+}
+
+// Lock returns a live endpoint, and keeps everyone else from changing it or
+// adding to it until tx ends.
+func (s *Endpoints) Lock(ctx context.Context, tx *db.Tx, endpointID string) (Endpoint, error) {
+	return s.locked(ctx, tx, endpointID, `WHERE id = $1 FOR UPDATE`)
+}
+
+// Hold is a Lock that others may share: it only keeps the endpoint as it is.
+func (s *Endpoints) Hold(ctx context.Context, tx *db.Tx, endpointID string) (Endpoint, error) {
+	return s.locked(ctx, tx, endpointID, `WHERE id = $1 FOR SHARE`)
+}
+
+func (s *Endpoints) locked(ctx context.Context, tx *db.Tx, endpointID, where string) (Endpoint, error) {
+	e, err := s.one(ctx, tx, where, endpointID)
+	if err != nil {
+		return e, db.Or(err, fault.Missing("endpoint"))
+	}
+	return e, s.checkLive(e)
+}
+
+func (s *Endpoints) checkLive(e Endpoint) error {
+	if !e.RevokedAt.IsZero() || !e.ExpiresAt.IsZero() && !s.clock.Now().Before(e.ExpiresAt) {
+		return fault.New(fault.Conflict, "the endpoint %s is revoked; use another, or vend a new one", e.Slug)
+	}
+	return nil
+}
+
+// ListInput picks a page of endpoints.
+type ListInput struct {
+	Revoked bool `json:"revoked,omitempty" doc:"Include revoked endpoints."`
+	page.Request
+}
+
+// List is a page of endpoints.
+type List struct {
+	Endpoints []Endpoint `json:"endpoints"`
+	page.Next
+}
+
+// List returns the owner's endpoints, newest first.
+func (s *Endpoints) List(ctx context.Context, who Caller, in ListInput) (List, error) {
+	before, _, err := in.Before()
+	if err != nil {
+		return List{}, err
+	}
+	found, err := s.all(ctx, s.db, `WHERE owner_id = $1 AND id < $2 AND ($3 OR revoked_at IS NULL) ORDER BY id DESC LIMIT $4`,
+		who.OwnerID, before, in.Revoked, in.Fetch())
+	found, next := page.Cut(in.Request, found, func(e Endpoint) string { return e.ID })
+	return List{found, next}, err
+}
+
+func (s *Endpoints) one(ctx context.Context, q db.Querier, where string, args ...any) (Endpoint, error) {
+	e, err := db.One(ctx, q, (*Endpoint).fields, selectEndpoints+where, args...)
+	e.MCPURL = s.mcpURL(e.Slug)
+	return e, err
+}
+
+func (s *Endpoints) all(ctx context.Context, q db.Querier, where string, args ...any) ([]Endpoint, error) {
+	found, err := db.All(ctx, q, (*Endpoint).fields, selectEndpoints+where, args...)
+	for i := range found {
+		found[i].MCPURL = s.mcpURL(found[i].Slug)
+	}
+	return found, err
+}
+
+func (s *Endpoints) mcpURL(slug string) string { return s.baseURL + "/mcp/" + slug }

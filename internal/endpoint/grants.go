@@ -1,0 +1,94 @@
+package endpoint
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// Group is a set of verbs that can be granted by one name.
+type Group struct {
+	Name  string
+	Verbs []string
+}
+
+// Groups holds every verb. Only the first is granted by default: the others
+// let an agent choose who can send it work and where the server calls out to.
+var Groups = []Group{
+	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}},
+	{"webhooks", []string{"create_webhook", "list_webhooks", "rotate_webhook", "delete_webhook", "set_trusted_actors",
+		"list_webhook_events", "get_webhook_event"}},
+	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"}},
+}
+
+// May returns a forbidden fault unless the caller is the owner or was granted the verb.
+func (c Caller) May(verb string) error {
+	if c.Agent == nil || slices.Contains(c.Agent.Verbs, verb) {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "%s is not granted to this endpoint; its owner can grant it", verb)
+}
+
+// Drains reports whether the caller is the owner or was granted the queue.
+func (c Caller) Drains(queue string) bool {
+	return c.Agent == nil || slices.Contains(c.Agent.Queues, queue)
+}
+
+// Queue returns the clean name of a queue that the endpoint was granted. An
+// empty name means its only queue.
+func (e Endpoint) Queue(field, name string) (string, error) {
+	granted := strings.Join(e.Queues, ", ")
+	name = strings.ToLower(name)
+	switch {
+	case name == "" && len(e.Queues) == 1:
+		return e.Queues[0], nil
+	case name == "":
+		return "", fault.Invalid(field, "this endpoint has several queues; name one of: %s", granted)
+	case !slices.Contains(e.Queues, name):
+		return "", fault.New(fault.Forbidden, "%s: %.64q is not granted to this endpoint, which has: %s", field, name, granted)
+	}
+	return name, nil
+}
+
+var queueName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+
+func cleanQueues(names []string) ([]string, error) {
+	var queues []string
+	for _, name := range names {
+		name = strings.ToLower(name)
+		if !queueName.MatchString(name) {
+			return nil, fault.Invalid("queues", "%.64q is not a queue name: use up to 64 letters, digits, dots, dashes and underscores", name)
+		}
+		if !slices.Contains(queues, name) {
+			queues = append(queues, name)
+		}
+	}
+	return queues, nil
+}
+
+// cleanVerbs expands groups, and returns the verbs in the order of Groups.
+func cleanVerbs(names []string) ([]string, error) {
+	unknown := map[string]bool{}
+	for _, name := range names {
+		unknown[strings.ToLower(name)] = true
+	}
+	verbs, groups := []string{}, []string{}
+	for _, group := range Groups {
+		for _, verb := range group.Verbs {
+			if unknown[verb] || unknown[group.Name] {
+				verbs = append(verbs, verb)
+			}
+			delete(unknown, verb)
+		}
+		delete(unknown, group.Name)
+		groups = append(groups, group.Name)
+	}
+	for _, name := range names {
+		if unknown[strings.ToLower(name)] {
+			return nil, fault.Invalid("verbs", "%.64q is neither a verb nor one of the groups: %s", name, strings.Join(groups, ", "))
+		}
+	}
+	return verbs, nil
+}

@@ -1,0 +1,109 @@
+// Package owner keeps the people who own everything else, and their API keys.
+package owner
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const maxName = 100
+
+// Owner is a person.
+type Owner struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+func (o *Owner) fields() []any { return []any{&o.ID, &o.Name, &o.CreatedAt} }
+
+const selectOwners = `SELECT id, name, created_at FROM owners `
+
+// Added is a new person, with the one sight of their first key.
+type Added struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	APIKey string `json:"api_key"`
+}
+
+// Owners is the people of one instance.
+type Owners struct {
+	db    *db.DB
+	clock clockwork.Clock
+}
+
+// New returns the owners stored in d.
+func New(d *db.DB, clock clockwork.Clock) *Owners { return &Owners{d, clock} }
+
+// Add creates a person with one API key.
+func (o *Owners) Add(ctx context.Context, name string) (added Added, err error) {
+	err = o.db.Tx(ctx, func(tx *db.Tx) error {
+		added, err = o.add(ctx, tx, name)
+		return err
+	})
+	return added, err
+}
+
+// AddFirst creates a person if there is none yet. It hands their key to keep
+// before the commit, so that a crash cannot leave a person whom nobody can be.
+func (o *Owners) AddFirst(ctx context.Context, name string, keep func(apiKey string) error) error {
+	return o.db.Tx(ctx, func(tx *db.Tx) error {
+		exists, err := db.Value[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM owners)`)
+		if err != nil || exists {
+			return err
+		}
+		added, err := o.add(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		return keep(added.APIKey)
+	})
+}
+
+func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error) {
+	if name = cleanName(name); name == "" {
+		return Added{}, fault.Invalid("name", "must not be empty")
+	}
+	now := o.clock.Now()
+	ownerID, err := db.Value[string](ctx, tx,
+		`INSERT INTO owners (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id`,
+		id.New("ow", now), name, now)
+	if err != nil {
+		return Added{}, db.Or(err, fault.New(fault.Conflict, "a person named %q exists; for a new key run: switchboard admin key add %q", name, name))
+	}
+	return Added{ownerID, name, o.mint(tx, ownerID, "first").APIKey}, nil
+}
+
+func cleanName(name string) string { return strings.ToLower(text.Line(name, maxName)) }
+
+// Get returns the person with the id.
+func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, error) {
+	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`WHERE id = $1`, ownerID)
+	return found, db.Or(err, fault.Missing("person"))
+}
+
+// Named returns the person with the name, in any letter case.
+func (o *Owners) Named(ctx context.Context, name string) (Owner, error) {
+	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`WHERE name = $1`, cleanName(name))
+	return found, db.Or(err, fault.Missing("person"))
+}
+
+// All returns every person, for the operator.
+func (o *Owners) All(ctx context.Context) ([]Owner, error) {
+	return db.All(ctx, o.db, (*Owner).fields, selectOwners+`ORDER BY name`)
+}
+
+// Lock holds the owner's row until tx ends, so that a count against one of
+// their ceilings stays true.
+func Lock(ctx context.Context, tx *db.Tx, ownerID string) error {
+	_, err := db.Value[string](ctx, tx, `SELECT id FROM owners WHERE id = $1 FOR UPDATE`, ownerID)
+	return db.Or(err, fault.Missing("person"))
+}

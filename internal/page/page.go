@@ -1,0 +1,46 @@
+// Package page splits a list, newest first, by the ids of its rows.
+package page
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
+)
+
+// Request is the part of a list's input that picks the page.
+type Request struct {
+	Limit  int    `json:"limit,omitempty" minimum:"1" maximum:"500" doc:"How many to return. The default is 50."`
+	Cursor string `json:"cursor,omitempty" doc:"The next_cursor of the page before."`
+}
+
+// Next is the part of a list's result that leads to the next page.
+type Next struct {
+	NextCursor string `json:"next_cursor,omitempty" doc:"Present if there are more."`
+}
+
+// Fetch is how many rows to ask for: one more than the page holds, to learn
+// whether another follows.
+func (r Request) Fetch() int { return cmp.Or(r.Limit, 50) + 1 }
+
+// Before returns the id that every row of the page sorts before, and its time.
+func (r Request) Before() (string, time.Time, error) {
+	if r.Cursor == "" {
+		return "~", time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), nil
+	}
+	at, ok := id.Time(r.Cursor)
+	if !ok {
+		return "", at, fault.Invalid("cursor", "pass the next_cursor of an earlier page, or leave it out")
+	}
+	return r.Cursor, at, nil
+}
+
+// Cut trims the fetched rows to the page.
+func Cut[T any](r Request, rows []T, idOf func(T) string) ([]T, Next) {
+	size := r.Fetch() - 1
+	if len(rows) <= size {
+		return rows, Next{}
+	}
+	return rows[:size], Next{idOf(rows[size-1])}
+}
