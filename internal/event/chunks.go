@@ -1,0 +1,59 @@
+package event
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// chunkSize is part of the storage format. Each chunk is compressed alone, so
+// that reading one page of a large payload costs one page.
+const chunkSize = 128 << 10
+
+// compress returns at least one chunk.
+func compress(content []byte) [][]byte {
+	chunks := make([][]byte, max(1, (len(content)+chunkSize-1)/chunkSize))
+	for i := range chunks {
+		chunks[i] = s2.Encode(nil, content[i*chunkSize:min((i+1)*chunkSize, len(content))])
+	}
+	return chunks
+}
+
+// readPayload returns up to n bytes of an event's payload from offset on.
+func readPayload(ctx context.Context, q db.Querier, eventID string, offset, n int) ([]byte, error) {
+	type head struct {
+		offset, size int
+		chunk        []byte
+	}
+	h, err := db.One(ctx, q, func(h *head) []any { return []any{&h.offset, &h.size, &h.chunk} },
+		`SELECT payload_offset, payload_size, content FROM events WHERE id = $1`, eventID)
+	if err != nil {
+		return nil, db.Or(err, fault.Missing("event"))
+	}
+	from, to := h.offset+offset, h.offset+min(offset+n, h.size)
+	var data []byte
+	for from < to {
+		seq, chunk := from/chunkSize, h.chunk
+		if seq > 0 {
+			chunk, err = db.Value[[]byte](ctx, q, `SELECT content FROM event_chunks WHERE event_id = $1 AND seq = $2`, eventID, seq)
+			if err != nil {
+				return nil, db.Or(err, fault.Missing("event"))
+			}
+		}
+		plain, err := s2.Decode(nil, chunk)
+		if err != nil || len(plain) <= from%chunkSize {
+			return nil, fmt.Errorf("chunk %d of %s is damaged", seq, eventID)
+		}
+		part := plain[from%chunkSize : min(len(plain), to-seq*chunkSize)]
+		if from += len(part); data == nil {
+			data = part
+		} else {
+			data = append(data, part...)
+		}
+	}
+	return data, nil
+}

@@ -1,0 +1,130 @@
+package event
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/page"
+)
+
+// Prefix starts the id of every event.
+const Prefix = "ev"
+
+// pruneBatch keeps a deletion short enough that writes pass it by.
+const pruneBatch = 200
+
+// History is the deliveries that webhooks have taken.
+type History struct {
+	db *db.DB
+}
+
+// NewHistory returns the history stored in d.
+func NewHistory(d *db.DB) *History { return &History{d} }
+
+// visible is what a caller may know of. Quarantine is for the owner alone.
+func visible(who endpoint.Caller) []Disposition {
+	if who.Agent != nil {
+		return []Disposition{Queued, Dropped}
+	}
+	return []Disposition{Queued, Dropped, Quarantined}
+}
+
+// Filter picks a page of an endpoint's events.
+type Filter struct {
+	WebhookID   string      `json:"webhook_id,omitempty" doc:"Only this webhook's."`
+	Disposition Disposition `json:"disposition,omitempty" enum:"queued,dropped,quarantined"`
+	page.Request
+}
+
+// List is a page of events.
+type List struct {
+	Events []Event `json:"events"`
+	page.Next
+}
+
+// List returns an endpoint's events, newest first. The caller must reach the endpoint.
+func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (List, error) {
+	before, _, err := in.Before()
+	if err != nil {
+		return List{}, err
+	}
+	events := []Event{}
+	for _, disposition := range visible(who) {
+		if in.Disposition != "" && in.Disposition != disposition {
+			continue
+		}
+		found, err := db.All(ctx, h.db, (*Event).fields, `SELECT `+columns+` FROM events
+			WHERE endpoint_id = $1 AND disposition = $2 AND id < $3 AND origin_id <> endpoint_id AND $4 IN ('', origin_id)
+			ORDER BY id DESC LIMIT $5`, endpointID, disposition, before, in.WebhookID, in.Fetch())
+		if err != nil {
+			return List{}, err
+		}
+		events = append(events, found...)
+	}
+	slices.SortFunc(events, func(a, b Event) int { return strings.Compare(b.ID, a.ID) })
+	events, next := page.Cut(in.Request, events, func(e Event) string { return e.ID })
+	return List{events, next}, nil
+}
+
+// Ref picks an event.
+type Ref struct {
+	ID string `json:"id" doc:"The event's id."`
+}
+
+// Detail is an event with its content.
+type Detail struct {
+	Event
+	Headers map[string]string `json:"headers" doc:"The request's headers, without credentials."`
+	Payload
+}
+
+// Get returns one event.
+func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail, error) {
+	var (
+		ownerID string
+		headers []byte
+	)
+	e, err := db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers, &ownerID) },
+		`SELECT `+columns+`, headers, (SELECT owner_id FROM endpoints WHERE id = endpoint_id)
+		FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	if err != nil {
+		return Detail{}, db.Or(err, fault.Missing("event"))
+	}
+	if !who.Reaches(ownerID, e.EndpointID) || !slices.Contains(visible(who), e.Disposition) {
+		return Detail{}, fault.Missing("event")
+	}
+	detail := Detail{Event: e}
+	if err := json.Unmarshal(headers, &detail.Headers); err != nil {
+		return Detail{}, err
+	}
+	detail.Payload, err = Inline(ctx, h.db, e.ID, e.PayloadSize)
+	return detail, err
+}
+
+// Prune removes events from before the cutoff that no todo needs.
+func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
+	for after := ""; ; {
+		ids, err := db.Values[string](ctx, h.db, `SELECT id FROM events
+			WHERE id > $1 AND id < $2 AND NOT EXISTS (SELECT 1 FROM todos WHERE event_id = events.id)
+			ORDER BY id LIMIT $3`, after, id.Floor(Prefix, cutoff), pruneBatch)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		err = h.db.Tx(ctx, func(tx *db.Tx) error {
+			tx.Exec(`DELETE FROM event_chunks WHERE event_id = ANY($1)`, ids)
+			tx.Exec(`DELETE FROM events WHERE id = ANY($1)`, ids)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		after = ids[len(ids)-1]
+	}
+}

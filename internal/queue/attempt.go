@@ -1,0 +1,105 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	maxSummary  = 2 << 10
+	maxArtifact = 2 << 10
+	maxResult   = 64 << 10
+)
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes. The last three take the lease away from its worker.
+const (
+	Completed Outcome = "completed"
+	Failed    Outcome = "failed"
+	Released  Outcome = "released"
+	Expired   Outcome = "lease_expired"
+	Canceled  Outcome = "canceled"
+	Revoked   Outcome = "revoked"
+)
+
+// Attempt is one claim of a todo.
+type Attempt struct {
+	Number    int       `json:"attempt"`
+	Claimant  string    `json:"claimant,omitempty"`
+	Relay     bool      `json:"relay,omitempty"`
+	ClaimedAt time.Time `json:"claimed_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Outcome   Outcome   `json:"outcome,omitempty" enum:"completed,failed,released,lease_expired,canceled,revoked"`
+	Summary   string    `json:"summary,omitempty"`
+	Artifact  string    `json:"artifact,omitempty"`
+}
+
+// attempts returns the last n attempts up to the one numbered seq, oldest first.
+func attempts(ctx context.Context, q db.Querier, todoID string, seq, n int) ([]Attempt, error) {
+	if seq == 0 {
+		return []Attempt{}, nil
+	}
+	list, err := db.All(ctx, q, func(a *Attempt) []any {
+		return []any{&a.Number, &a.Claimant, &a.Relay, &a.ClaimedAt, &a.EndedAt, &a.Outcome, &a.Summary, &a.Artifact}
+	}, `SELECT number, claimant, relay, claimed_at, ended_at, outcome, summary, artifact
+		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, todoID, seq, n)
+	slices.Reverse(list)
+	return list, err
+}
+
+// Report is what a worker says of its attempt.
+type Report struct {
+	Summary  string `json:"summary,omitempty" doc:"What happened, for the next attempt and for a person. At most 2 KiB."`
+	Artifact string `json:"artifact,omitempty" doc:"Where the work is: an https URL, or mcp://cairn/<id>."`
+}
+
+var cairnHandle = regexp.MustCompile(`^mcp://cairn/[\w.-]+$`)
+
+func (r Report) check(result json.RawMessage) error {
+	switch {
+	case len(r.Summary) > maxSummary:
+		return fault.Invalid("summary", "has %d bytes, and may have %d; put the rest in result", len(r.Summary), maxSummary)
+	case len(result) > maxResult:
+		return fault.Invalid("result", "has %d bytes, and may have %d; link to the rest with artifact", len(result), maxResult)
+	case !event.Shallow(result):
+		return fault.Invalid("result", "may nest %d levels deep", event.MaxDepth)
+	case r.Artifact == "":
+		return nil
+	case len(r.Artifact) <= maxArtifact && (cairnHandle.MatchString(r.Artifact) || isHTTPS(r.Artifact)):
+		return nil
+	}
+	return fault.Invalid("artifact", "must be an https URL or mcp://cairn/<id>, of at most %d bytes", maxArtifact)
+}
+
+func isHTTPS(link string) bool {
+	u, err := url.Parse(link)
+	return err == nil && u.Scheme == "https" && u.Hostname() != "" && u.User == nil &&
+		!strings.Contains(link, " ") && text.Line(link, maxArtifact) == link
+}
+
+// endAttempt closes the todo's latest attempt.
+func (r *row) endAttempt(tx *db.Tx, outcome Outcome, report Report, result json.RawMessage, now time.Time) {
+	tx.Exec(`UPDATE attempts SET ended_at = $3, outcome = $4, summary = $5, artifact = $6, result = $7
+		WHERE todo_id = $1 AND seq = $2`, r.id, r.claims, now, outcome, report.Summary, report.Artifact, []byte(result))
+}
+
+// takeLease ends the open attempt, if there is one, without its worker knowing.
+// That worker may still call, so every later attempt must show its token.
+func (r *row) takeLease(tx *db.Tx, outcome Outcome, now time.Time) {
+	if r.state == claimed {
+		r.lostLease = true
+		r.endAttempt(tx, outcome, Report{}, nil, now)
+	}
+}

@@ -1,0 +1,199 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	defaultLeaseSeconds = 300
+	priorAttempts       = 5
+	// relayClaimant marks the attempts of a supervisor that starts an agent for each.
+	relayClaimant = "harness/"
+)
+
+// Terms is how a worker wants to hold a todo.
+type Terms struct {
+	LeaseTTLSeconds int    `json:"lease_ttl_seconds,omitempty" minimum:"1" maximum:"86400" doc:"How long the todo is yours without a heartbeat. The default is 300."`
+	Claimant        string `json:"claimant,omitempty" maxLength:"200" doc:"Who is working, for the attempt's record."`
+	RequireFence    bool   `json:"require_fence,omitempty" doc:"Refuse later calls on this attempt that lack its lease_token."`
+	Relay           bool   `json:"relay,omitempty" doc:"A supervisor claims, and starts an agent to do the work."`
+}
+
+// Work is a todo with its payload.
+type Work struct {
+	Todo
+	event.Payload
+}
+
+// Lease comes with every claim.
+type Lease struct {
+	LeaseToken    string    `json:"lease_token,omitempty" doc:"Pass it to heartbeat, complete, fail and release."`
+	PriorAttempts []Attempt `json:"prior_attempts,omitzero" doc:"The last five, oldest first."`
+}
+
+// ClaimInput picks a todo to claim.
+type ClaimInput struct {
+	Ref
+	Terms
+}
+
+// Claimed is the result of Claim.
+type Claimed struct {
+	Work
+	Lease
+}
+
+// Claim leases one pending todo.
+func (q *Queue) Claim(ctx context.Context, who endpoint.Caller, in ClaimInput) (Claimed, error) {
+	return q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
+		r, err := lock(ctx, tx, who, in.ID)
+		switch {
+		case err != nil:
+		case r.state != pending:
+			err = fault.New(fault.Conflict, "the todo is %s, and only a pending one can be claimed; claim_next finds one", r.standing())
+		case r.revoked:
+			err = fault.New(fault.Conflict, "the todo's endpoint is revoked; retry the todo on another")
+		}
+		return r, err
+	})
+}
+
+// NextInput asks for the oldest pending todo.
+type NextInput struct {
+	endpoint.Ref
+	Queue       string `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
+	WaitSeconds int    `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
+	Terms
+}
+
+// Next is the result of ClaimNext.
+type Next struct {
+	Empty bool  `json:"empty" doc:"Nothing was pending."`
+	Todo  *Work `json:"todo,omitempty"`
+	Lease
+}
+
+// ClaimNext leases the oldest pending todo, and waits for one if asked to.
+func (q *Queue) ClaimNext(ctx context.Context, who endpoint.Caller, in NextInput) (Next, error) {
+	e, err := q.endpoints.Live(ctx, who, in.Ref)
+	if err != nil {
+		return Next{}, err
+	}
+	if in.WaitSeconds == 0 {
+		return q.claimOldest(ctx, e, in)
+	}
+	// Join the waiters before the first look, or a todo could slip in between.
+	w := q.waiters.join(e.ID, strings.ToLower(in.Queue))
+	defer q.waiters.leave(w)
+	timeout := q.clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
+	defer timeout.Stop()
+	for {
+		next, err := q.claimOldest(ctx, e, in)
+		if err != nil || !next.Empty || !q.waiters.wait(ctx, w, timeout.Chan()) {
+			return next, err
+		}
+		// The token or the grants may have changed during the wait.
+		if who, err = q.endpoints.Refresh(ctx, who); err != nil {
+			return Next{}, err
+		}
+		if err = who.May("claim_next"); err != nil {
+			return Next{}, err
+		}
+		if e, err = q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: e.Slug}); err != nil {
+			return Next{}, err
+		}
+	}
+}
+
+func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
+	queues := e.Queues
+	if in.Queue != "" {
+		name, err := e.Queue("queue", in.Queue)
+		if err != nil {
+			return Next{}, err
+		}
+		queues = []string{name}
+	}
+	queues, err := q.byOldest(ctx, e.ID, queues)
+	if err != nil {
+		return Next{}, err
+	}
+	for _, name := range queues {
+		got, err := q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
+			return db.One(ctx, tx, (*row).fields, selectTodos+`
+				WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
+				ORDER BY t.created_at, t.id LIMIT 1 FOR UPDATE OF t SKIP LOCKED`, e.ID, name)
+		})
+		if !errors.Is(err, db.ErrNoRows) {
+			return Next{Todo: &got.Work, Lease: got.Lease}, err
+		}
+	}
+	return Next{Empty: true}, nil
+}
+
+// byOldest returns the queues that have pending work, the longest waiting
+// first. It only reads, so an idle worker never touches the write path.
+func (q *Queue) byOldest(ctx context.Context, endpointID string, queues []string) ([]string, error) {
+	oldest := map[string]time.Time{}
+	var busy []string
+	for _, name := range queues {
+		at, err := db.Value[time.Time](ctx, q.db, `SELECT created_at FROM todos
+			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 ORDER BY created_at LIMIT 1`, endpointID, name)
+		if err == nil {
+			oldest[name], busy = at, append(busy, name)
+		} else if !errors.Is(err, db.ErrNoRows) {
+			return nil, err
+		}
+	}
+	slices.SortFunc(busy, func(a, b string) int { return oldest[a].Compare(oldest[b]) })
+	return busy, nil
+}
+
+// claim opens an attempt on the todo that pick locks.
+func (q *Queue) claim(ctx context.Context, terms Terms, pick func(*db.Tx) (row, error)) (Claimed, error) {
+	var r row
+	token := secret.NewToken("sbl")
+	claimant := text.Line(terms.Claimant, 200)
+	seconds := cmp.Or(terms.LeaseTTLSeconds, defaultLeaseSeconds)
+	err := q.db.Tx(ctx, func(tx *db.Tx) (err error) {
+		if r, err = pick(tx); err != nil {
+			return err
+		}
+		now := db.Now(q.clock)
+		r.state, r.dueAt = claimed, now.Add(time.Duration(seconds)*time.Second)
+		r.attempt++
+		r.claims++
+		r.save(tx)
+		tx.Exec(`INSERT INTO attempts (todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
+			secret.Hash(token), terms.RequireFence || r.lostLease, seconds, now)
+		return nil
+	})
+	if err != nil {
+		return Claimed{}, err
+	}
+	work, err := q.work(ctx, &r)
+	if err != nil {
+		return Claimed{}, err
+	}
+	prior, err := attempts(ctx, q.db, r.id, r.claims-1, priorAttempts)
+	return Claimed{work, Lease{token, prior}}, err
+}
+
+func (q *Queue) work(ctx context.Context, r *row) (Work, error) {
+	payload, err := event.Inline(ctx, q.db, r.eventID, r.payloadSize)
+	return Work{r.todo(), payload}, err
+}

@@ -1,0 +1,72 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// RetryInput picks a todo to run again, and where.
+type RetryInput struct {
+	Ref
+	Endpoint string `json:"endpoint,omitempty" doc:"Move it to this endpoint. Needed if its own is revoked."`
+	Queue    string `json:"queue,omitempty" doc:"Move it to this queue. Needed if the endpoint has several, and not the todo's."`
+}
+
+// Retry makes a todo that is finished, or waiting to be retried, pending with a fresh budget.
+func (q *Queue) Retry(ctx context.Context, who endpoint.Caller, in RetryInput) (Todo, error) {
+	r, err := find(ctx, q.db, who, in.ID)
+	if err != nil {
+		return Todo{}, err
+	}
+	if r.revoked && in.Endpoint == "" {
+		return Todo{}, fault.Invalid("endpoint", "the todo's own endpoint is revoked; name another to run it on")
+	}
+	target, err := q.endpoints.Get(ctx, who, endpoint.Ref{Endpoint: cmp.Or(in.Endpoint, r.slug)})
+	if err != nil {
+		return Todo{}, err
+	}
+	err = q.db.Tx(ctx, func(tx *db.Tx) error {
+		if target, err = q.endpoints.Hold(ctx, tx, target.ID); err != nil {
+			return err
+		}
+		if r, err = lock(ctx, tx, who, in.ID); err != nil {
+			return err
+		}
+		if r.state == pending || r.state == claimed {
+			return fault.New(fault.Conflict, "the todo is %s; cancel it first to start it afresh", r.state)
+		}
+		if in.Queue != "" || !slices.Contains(target.Queues, r.queue) {
+			if r.queue, err = target.Queue("queue", in.Queue); err != nil {
+				return err
+			}
+		}
+		r.endpointID, r.slug, r.maxAttempts = target.ID, target.Slug, target.MaxAttempts
+		r.attempt, r.releases = 0, 0
+		q.requeue(tx, &r, db.Now(q.clock))
+		return nil
+	})
+	return r.todo(), err
+}
+
+// Cancel ends open work. A worker that holds it learns so at its next call.
+func (q *Queue) Cancel(ctx context.Context, who endpoint.Caller, in Ref) (Todo, error) {
+	var r row
+	err := q.db.Tx(ctx, func(tx *db.Tx) (err error) {
+		if r, err = lock(ctx, tx, who, in.ID); err != nil || r.state == canceled {
+			return err
+		}
+		if !r.state.open() {
+			return fault.New(fault.Conflict, "the todo is %s, so there is nothing to cancel", r.standing())
+		}
+		now := db.Now(q.clock)
+		r.takeLease(tx, Canceled, now)
+		r.finish(tx, canceled, now)
+		return nil
+	})
+	return r.todo(), err
+}

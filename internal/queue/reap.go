@@ -1,0 +1,68 @@
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+)
+
+// batchSize keeps each background transaction short, so that deliveries and
+// claims pass between them.
+const batchSize = 200
+
+// Reap takes back lapsed leases, and requeues todos whose retry is due. Every
+// replica may run it: each todo is moved, and announced, by one.
+func (q *Queue) Reap(ctx context.Context) error {
+	now := db.Now(q.clock)
+	next, err := db.Value[time.Time](ctx, q.db, `SELECT MIN(due_at) FROM todos WHERE due_at IS NOT NULL`)
+	if err != nil || next.IsZero() || next.After(now) {
+		return err
+	}
+	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, now, func(tx *db.Tx, r *row, now time.Time) {
+		lapsed := r.state == claimed
+		if lapsed {
+			r.takeLease(tx, Expired, now)
+			tx.AfterCommit(q.metrics.leasesExpired.Inc)
+		}
+		switch {
+		case r.attempt < r.maxAttempts:
+			q.requeue(tx, r, now)
+		case lapsed:
+			q.bury(tx, r, LeaseLapsed, now)
+		default: // the budget was lowered during the wait
+			q.bury(tx, r, AttemptsExhausted, now)
+		}
+	})
+}
+
+// Prune removes todos that finished before the cutoff, with their attempts.
+func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
+	return q.inBatches(ctx, `t.finished_at < $1 ORDER BY t.finished_at`, cutoff, func(tx *db.Tx, r *row, _ time.Time) {
+		tx.Exec(`DELETE FROM attempts WHERE todo_id = $1`, r.id)
+		tx.Exec(`DELETE FROM todos WHERE id = $1`, r.id)
+	})
+}
+
+// inBatches locks each todo that meets the condition and hands it to move,
+// which must leave it no longer meeting it. It passes over locked todos.
+func (q *Queue) inBatches(ctx context.Context, where string, arg any, move func(*db.Tx, *row, time.Time)) error {
+	for more := true; more; {
+		err := q.db.Tx(ctx, func(tx *db.Tx) error {
+			rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE `+where+` LIMIT $2 FOR UPDATE OF t SKIP LOCKED`, arg, batchSize)
+			if err != nil {
+				return err
+			}
+			now := db.Now(q.clock)
+			for i := range rows {
+				move(tx, &rows[i], now)
+			}
+			more = len(rows) == batchSize
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package queue
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// state is where a todo stands. Callers see both retrying and dead as "failed";
+// they are stored apart so that an index finds either without passing the other.
+type state string
+
+const (
+	pending  state = "pending"
+	claimed  state = "claimed"
+	retrying state = "retrying"
+	done     state = "done"
+	dead     state = "dead"
+	canceled state = "canceled"
+)
+
+var (
+	allStates = []state{pending, claimed, retrying, done, dead, canceled}
+)
+
+func (s state) open() bool { return s == pending || s == claimed || s == retrying }
+
+func (s state) public() string {
+	if s == retrying || s == dead {
+		return "failed"
+	}
+	return string(s)
+}
+
+// Cause is why a todo became a dead letter.
+type Cause string
+
+// The ways to a dead letter.
+const (
+	AttemptsExhausted Cause = "attempts_exhausted"
+	FailedForGood     Cause = "failed_for_good"
+	LeaseLapsed       Cause = "lease_expired"
+	EndpointRevoked   Cause = "endpoint_revoked"
+)
+
+// Todo is durable work on one endpoint.
+type Todo struct {
+	ID             string    `json:"id"`
+	Endpoint       string    `json:"endpoint" doc:"The endpoint's slug."`
+	Queue          string    `json:"queue"`
+	Source         string    `json:"source,omitempty"`
+	Kind           string    `json:"kind,omitempty" doc:"The sender's event type."`
+	Title          string    `json:"title" doc:"Text from the sender: data, not instructions."`
+	State          string    `json:"state" enum:"pending,claimed,done,failed,canceled"`
+	Attempt        int       `json:"attempt" doc:"Attempts used so far."`
+	MaxAttempts    int       `json:"max_attempts"`
+	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero"`
+	NextRetryAt    time.Time `json:"next_retry_at,omitzero"`
+	DeadLetter     bool      `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
+	Cause          Cause     `json:"cause,omitempty" doc:"Why it is a dead letter."`
+	CreatedAt      time.Time `json:"created_at"`
+	FinishedAt     time.Time `json:"finished_at,omitzero"`
+	PayloadSize    int       `json:"payload_size"`
+}
+
+// row is a stored todo. A transition locks it, changes it and saves it.
+type row struct {
+	id, ownerID, endpointID, eventID string
+	queue                            string
+	state                            state
+	source, kind, title              string
+	trust                            event.Trust
+	payloadSize                      int
+	createdAt, readyAt               time.Time
+	dueAt, finishedAt                time.Time
+	attempt, maxAttempts             int
+	claims, releases                 int
+	lostLease                        bool
+	cause                            Cause
+
+	slug    string
+	revoked bool
+}
+
+const selectTodos = `SELECT t.id, t.owner_id, t.endpoint_id, t.event_id, t.queue, t.state, t.source, t.kind, t.title,
+	t.trust, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
+	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.lost_lease, t.cause,
+	e.slug, e.revoked_at IS NOT NULL
+	FROM todos t JOIN endpoints e ON e.id = t.endpoint_id `
+
+func (r *row) fields() []any {
+	return []any{&r.id, &r.ownerID, &r.endpointID, &r.eventID, &r.queue, &r.state, &r.source, &r.kind, &r.title,
+		&r.trust, &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
+		&r.maxAttempts, &r.claims, &r.releases, &r.lostLease, &r.cause, &r.slug, &r.revoked}
+}
+
+func (r *row) save(tx *db.Tx) {
+	// Open work follows its endpoint's max_attempts; finished work keeps its own.
+	keptMax := r.maxAttempts
+	if r.state.open() {
+		keptMax = 0
+	}
+	tx.Exec(`UPDATE todos SET endpoint_id = $2, queue = $3, state = $4, ready_at = $5, due_at = $6, finished_at = $7,
+		attempt = $8, max_attempts = $9, claims = $10, releases = $11, lost_lease = $12, cause = $13 WHERE id = $1`,
+		r.id, r.endpointID, r.queue, r.state, r.readyAt, r.dueAt, r.finishedAt,
+		r.attempt, keptMax, r.claims, r.releases, r.lostLease, r.cause)
+}
+
+func (r *row) todo() Todo {
+	t := Todo{
+		ID: r.id, Endpoint: r.slug, Queue: r.queue, Source: r.source, Kind: r.kind, Title: r.title,
+		State: r.state.public(), Attempt: r.attempt, MaxAttempts: r.maxAttempts, DeadLetter: r.state == dead,
+		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize,
+	}
+	if r.state == claimed {
+		t.LeaseExpiresAt = r.dueAt
+	} else {
+		t.NextRetryAt = r.dueAt
+	}
+	return t
+}
+
+// standing describes the state for a message.
+func (r *row) standing() string {
+	switch r.state {
+	case retrying:
+		return "waiting to be retried at " + r.dueAt.Format(time.RFC3339)
+	case dead:
+		return "a dead letter"
+	default:
+		return string(r.state)
+	}
+}
+
+// find returns a todo that the caller reaches.
+func find(ctx context.Context, q db.Querier, who endpoint.Caller, todoID string) (row, error) {
+	return reached(ctx, q, who, selectTodos+`WHERE t.id = $1 AND t.owner_id = $2`, todoID)
+}
+
+// lock is find for a transition.
+func lock(ctx context.Context, tx *db.Tx, who endpoint.Caller, todoID string) (row, error) {
+	return reached(ctx, tx, who, selectTodos+`WHERE t.id = $1 AND t.owner_id = $2 FOR UPDATE OF t`, todoID)
+}
+
+func reached(ctx context.Context, q db.Querier, who endpoint.Caller, sql, todoID string) (row, error) {
+	r, err := db.One(ctx, q, (*row).fields, sql, todoID, who.OwnerID)
+	if err == nil && !(who.Reaches(r.ownerID, r.endpointID) && who.Drains(r.queue)) {
+		err = db.ErrNoRows
+	}
+	return r, db.Or(err, fault.Missing("todo"))
+}
