@@ -29,8 +29,9 @@ var statuses = map[Code]int{
 }
 
 // Write answers a request with the error.
-func (e *Error) Write(w http.ResponseWriter) {
-	status := statuses[e.Code]
+func (e *Error) Write(w http.ResponseWriter) { e.write(w, statuses[e.Code]) }
+
+func (e *Error) write(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	if e.RetryAfter > 0 {
 		seconds := (e.RetryAfter + time.Second - 1) / time.Second
@@ -38,4 +39,10 @@ func (e *Error) Write(w http.ResponseWriter) {
 	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(Problem{http.StatusText(status), status, e.Message, e.Code})
+}
+
+// WrongMethod answers a request whose path is known but whose method is not.
+func WrongMethod(w http.ResponseWriter, allowed string) {
+	w.Header().Set("Allow", allowed)
+	New(InvalidArgument, "this URL takes %s", allowed).write(w, http.StatusMethodNotAllowed)
 }

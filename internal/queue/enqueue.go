@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/id"
 )
@@ -18,8 +19,9 @@ type Draft struct {
 // NewDraft returns a todo for e in one of its endpoint's queues.
 func NewDraft(e *event.Event, ownerID, queue string) *Draft {
 	r := row{
-		id: id.New("td", e.ReceivedAt), endpointID: e.EndpointID, queue: queue,
-		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, readyAt: e.ReceivedAt,
+		id: id.New("td", e.ReceivedAt), endpointID: e.EndpointID, queue: queue, state: pending,
+		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, payloadSize: e.PayloadSize,
+		createdAt: e.ReceivedAt, readyAt: e.ReceivedAt,
 	}
 	return &Draft{row: r, Insert: db.Statement(`INSERT INTO todos
 		(id, owner_id, queue, state, endpoint_id, event_id, source, kind, title, trust, payload_size, created_at, ready_at)
@@ -29,6 +31,13 @@ func NewDraft(e *event.Event, ownerID, queue string) *Draft {
 
 // ID is the id of the todo.
 func (d *Draft) ID() string { return d.row.id }
+
+// Todo is the draft as it stands on its endpoint when it is stored.
+func (d *Draft) Todo(on endpoint.Endpoint) Todo {
+	t := d.row.todo()
+	t.Endpoint, t.MaxAttempts = on.Slug, on.MaxAttempts
+	return t
+}
 
 // Created sends the hints for a draft. Call it once Insert has committed a row.
 func (q *Queue) Created(d *Draft) { q.announce(&d.row, false) }

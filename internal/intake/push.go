@@ -1,0 +1,80 @@
+package intake
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const maxTitle = 200
+
+// PushInput is work from the endpoint's owner.
+type PushInput struct {
+	endpoint.Ref
+	Title   string          `json:"title" doc:"Cut to one line of 200 characters."`
+	Queue   string          `json:"queue,omitempty" doc:"The default is the endpoint's first."`
+	Payload json.RawMessage `json:"payload,omitempty" doc:"Any JSON."`
+	Key     string          `json:"key,omitempty" maxLength:"200" doc:"A repeat with the same key returns the first todo."`
+}
+
+// Pushed is the result of Push.
+type Pushed struct {
+	queue.Todo
+	Created bool `json:"created" doc:"False if the key was seen before."`
+}
+
+// Push makes a todo without a webhook.
+func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (Pushed, error) {
+	target, err := in.Endpoints.Get(ctx, who, p.Ref)
+	if err != nil {
+		return Pushed{}, err
+	}
+	now := in.order.Next(in.Clock.Now())
+	e := &event.Event{
+		ID: id.New(event.Prefix, now), EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
+		Title: text.Line(p.Title, maxTitle), Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
+	}
+	if e.Title == "" {
+		return Pushed{}, fault.Invalid("title", "must not be empty")
+	}
+	stmts := e.Insert(event.Content{Headers: []byte("{}"), Body: p.Payload}, 0)
+	var draft *queue.Draft
+	err = in.DB.Tx(ctx, func(tx *db.Tx) error {
+		if target, err = in.Endpoints.Hold(ctx, tx, target.ID); err != nil {
+			return err
+		}
+		name := target.Queues[0]
+		if p.Queue != "" {
+			if name, err = target.Queue("queue", p.Queue); err != nil {
+				return err
+			}
+		}
+		draft = queue.NewDraft(e, who.OwnerID, name)
+		for _, stmt := range append(stmts, draft.Insert) {
+			tx.Add(stmt)
+		}
+		return nil
+	})
+	if err != nil {
+		return Pushed{}, err
+	}
+	if draft.Insert.Changed > 0 {
+		in.Queue.Created(draft)
+		return Pushed{draft.Todo(target), true}, nil
+	}
+	_, todos, err := in.first(ctx, e)
+	if err != nil {
+		return Pushed{}, err
+	}
+	if len(todos) == 0 {
+		return Pushed{}, fault.New(fault.Conflict, "key: its todo has just been pruned; send it again in a minute")
+	}
+	return Pushed{todos[0], false}, nil
+}
