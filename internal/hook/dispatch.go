@@ -1,0 +1,149 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/queue"
+)
+
+const (
+	// maxUnmatched bounds the todos that wait to be matched with hooks.
+	maxUnmatched = 1024
+	// closeGrace is how long a shutdown lets calls to receivers go on.
+	closeGrace = 2 * time.Second
+)
+
+// Dispatcher sends this replica's notifications.
+type Dispatcher struct {
+	*Hooks
+	replica *replica
+
+	unmatched chan queue.Ready
+	matched   chan struct{} // closed when the matcher has stopped
+	closing   chan struct{}
+	// calls ends when deliveries must stop at once.
+	calls      context.Context
+	abortCalls context.CancelFunc
+	running    sync.WaitGroup
+
+	mu    sync.Mutex
+	lanes map[string]*lane
+	// inFlight counts deliveries by owner.
+	inFlight map[string]int
+	// Debts that are yet to be stored: by hook, and by endpoint for all its hooks.
+	hookDebts, endpointDebts debts
+}
+
+// Dispatch starts to send notifications for the todos that become ready on this
+// replica. Call Sweep and Remind regularly, and Close at the end. If hooks are
+// turned off, it returns nil.
+func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
+	if h.PerEndpoint == 0 {
+		h.Log.Warn("notify hooks are off: none can be created, and existing ones are not called", "SWITCHBOARD_NOTIFY_HOOK_MAX", 0)
+		return nil, standAside(ctx, h.DB)
+	}
+	self, err := join(ctx, h.DB, h.Clock.Now())
+	if err != nil {
+		return nil, err
+	}
+	d := &Dispatcher{
+		Hooks: h, replica: self,
+		unmatched: make(chan queue.Ready, maxUnmatched), matched: make(chan struct{}), closing: make(chan struct{}),
+		lanes: map[string]*lane{}, inFlight: map[string]int{}, hookDebts: debts{}, endpointDebts: debts{},
+	}
+	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
+	h.Queue.OnReady(d.ready)
+	go d.matchLoop()
+	return d, nil
+}
+
+// ready runs on the ingest path, so it never waits.
+func (d *Dispatcher) ready(todo queue.Ready) {
+	select {
+	case d.unmatched <- todo:
+	default:
+		d.metrics.notifications.WithLabelValues(typeReady, dropped).Inc()
+		d.loseUnmatched(todo)
+	}
+}
+
+func (d *Dispatcher) loseUnmatched(todos ...queue.Ready) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, todo := range todos {
+		d.endpointDebts.add(todo.EndpointID, todo.At)
+	}
+}
+
+func (d *Dispatcher) matchLoop() {
+	defer close(d.matched)
+	var batch []queue.Ready
+	for closing := false; !closing; batch = batch[:0] {
+		select {
+		case todo := <-d.unmatched:
+			batch = append(batch, todo)
+		case <-d.closing:
+			closing = true
+		}
+		for range len(d.unmatched) {
+			batch = append(batch, <-d.unmatched)
+		}
+		d.match(batch)
+	}
+}
+
+// match finds the hooks for all the todos that were waiting, with one query.
+func (d *Dispatcher) match(todos []queue.Ready) {
+	if len(todos) == 0 {
+		return
+	}
+	byEndpoint := map[string][]*row{}
+	for _, todo := range todos {
+		byEndpoint[todo.EndpointID] = nil
+	}
+	rows, err := db.All(d.calls, d.DB, (*row).fields, selectHooks+`WHERE h.endpoint_id = ANY($1)`, slices.Collect(maps.Keys(byEndpoint)))
+	if err != nil {
+		d.loseUnmatched(todos...)
+		return
+	}
+	for i := range rows {
+		byEndpoint[rows[i].endpointID] = append(byEndpoint[rows[i].endpointID], &rows[i])
+	}
+	now := d.Clock.Now()
+	for _, todo := range todos {
+		hooks := byEndpoint[todo.EndpointID]
+		if len(hooks) == 0 {
+			continue
+		}
+		n := readyNotice(todo)
+		for _, r := range hooks {
+			if n.concerns(r.scope(now)) {
+				d.offer(r, n, now)
+			}
+		}
+	}
+}
+
+// Close lets deliveries finish for a moment, and leaves a catch-up owed for the
+// rest. Call it once nothing can make a todo ready, and Sweep has returned.
+func (d *Dispatcher) Close(ctx context.Context) error {
+	close(d.closing)
+	abort := time.AfterFunc(closeGrace, d.abortCalls)
+	<-d.matched
+	d.running.Wait()
+	abort.Stop()
+	d.abortCalls()
+	for range len(d.unmatched) {
+		d.loseUnmatched(<-d.unmatched)
+	}
+	if err := errors.Join(d.storeDebts(ctx), d.settleDoubts(ctx)); err != nil {
+		return err // the replica's row stays, so this counts as a crash
+	}
+	return d.replica.leave(ctx)
+}

@@ -1,0 +1,115 @@
+package hook
+
+import (
+	"net/http"
+	"time"
+)
+
+const (
+	maxFailures = 10
+	// firstRest doubles with each failure in a row, so that ten take an hour
+	// and a half and a receiver's reboot does not disable its hook.
+	firstRest    = 10 * time.Second
+	shortestRest = time.Second
+	longestRest  = time.Hour
+)
+
+// always is the since of a debt for all pending work.
+var always = time.Unix(0, 0)
+
+// health is what deliveries have taught about a hook, and what it is owed.
+type health struct {
+	disabledReason string
+	disabledAt     time.Time
+	failures       int
+	lastAttemptAt  time.Time
+	lastStatus     int
+	lastError      string
+	pausedUntil    time.Time
+	// owedSince is set if hints were lost for work that became ready then or
+	// later. The catch-up is sent once catchUpAt has come and no pause holds.
+	owedSince, catchUpAt time.Time
+}
+
+func (h *health) enabled() bool             { return h.disabledReason == "" }
+func (h *health) paused(now time.Time) bool { return now.Before(h.pausedUntil) }
+
+// result is how an attempt went.
+type result struct {
+	status int // 0 if none arrived
+	// class is empty for a success.
+	class     string
+	retryable bool
+	// retryAfter goes with a 429.
+	retryAfter time.Duration
+}
+
+func (res result) throttled() bool { return res.status == http.StatusTooManyRequests }
+
+// record takes in the last attempt of a delivery that spoke for work ready since since.
+func (h *health) record(res result, since, now time.Time) {
+	h.lastAttemptAt, h.lastStatus, h.lastError = now, res.status, res.class
+	switch {
+	case res.class == "":
+		if h.failures > 0 {
+			h.catchUpAt = now // the receiver is back
+		}
+		h.failures = 0
+	case res.status == http.StatusGone:
+		h.disable(byGone, now)
+	case res.throttled():
+		h.pause(now.Add(min(max(res.retryAfter, shortestRest), longestRest)))
+		h.owe(since, h.pausedUntil)
+	case res.retryable && h.paused(now):
+		// It was in flight with the one that began the pause: the same outage.
+		h.owe(since, h.pausedUntil)
+	default:
+		h.fail(res.retryable, since, now)
+	}
+}
+
+// fail counts a failed delivery. After a final status new hints still go out,
+// since the receiver is up; only the catch-up waits.
+func (h *health) fail(retryable bool, since, now time.Time) {
+	if h.failures++; h.failures >= maxFailures {
+		h.disable(byFailures, now)
+		return
+	}
+	rested := now.Add(firstRest << (h.failures - 1))
+	if retryable {
+		h.pause(rested)
+	}
+	h.owe(since, rested)
+	h.catchUpAt = rested
+}
+
+func (h *health) pause(until time.Time) {
+	if until.After(h.pausedUntil) {
+		h.pausedUntil = until
+	}
+}
+
+// owe adds to the hook's debt. A catch-up that is already planned keeps its time.
+func (h *health) owe(since, at time.Time) {
+	switch {
+	case !h.enabled(): // enable owes it everything
+	case h.owedSince.IsZero():
+		h.owedSince, h.catchUpAt = since, at
+	case since.Before(h.owedSince):
+		h.owedSince = since
+	}
+}
+
+func (h *health) disable(reason string, now time.Time) {
+	h.disabledReason, h.disabledAt = reason, now
+	h.pausedUntil, h.owedSince, h.catchUpAt = time.Time{}, time.Time{}, time.Time{}
+}
+
+// enable gives the hook a fresh start, with a catch-up for what it missed.
+func (h *health) enable(now time.Time) {
+	if !h.enabled() {
+		h.owedSince = always
+	}
+	h.disabledReason, h.disabledAt, h.failures = "", time.Time{}, 0
+	h.pausedUntil, h.catchUpAt = time.Time{}, now
+}

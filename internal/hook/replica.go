@@ -1,0 +1,91 @@
+package hook
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/id"
+)
+
+// Counted in sweeps. Replicas compare counters and not clocks, so neither skew
+// nor a laptop's sleep makes one look dead.
+const (
+	beatEvery = 4
+	deadAfter = 12
+)
+
+// replica is this server's entry among those that hold hints in memory. A
+// clean shutdown stores its debts and removes the entry. After a crash the
+// entry stays, and whoever sees it stand still owes every hook a catch-up.
+type replica struct {
+	db     *db.DB
+	id     string
+	sweeps int
+	others map[string]sighting
+	// doubts is the count of the database's doubts that has been made good.
+	doubts int64
+}
+
+type sighting struct {
+	id   string
+	beat int
+	// still is the number of sweeps for which beat has not changed.
+	still int
+}
+
+const beatSQL = `INSERT INTO replicas (id, beat) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET beat = excluded.beat`
+
+func join(ctx context.Context, d *db.DB, now time.Time) (*replica, error) {
+	r := &replica{db: d, id: id.New("rp", now)}
+	_, err := d.Exec(ctx, beatSQL, r.id, 0)
+	return r, err
+}
+
+// standAside is for a server that sends no hints. It leaves an entry that never
+// beats, so hooks get a catch-up once they are turned on again.
+func standAside(ctx context.Context, d *db.DB) error {
+	_, err := d.Exec(ctx, beatSQL, "off", 0)
+	return err
+}
+
+func (r *replica) leave(ctx context.Context) error {
+	_, err := r.db.Exec(ctx, `DELETE FROM replicas WHERE id = $1`, r.id)
+	return err
+}
+
+// watch shows that this replica lives, and removes those that do not. It calls
+// died in the transaction that removes one.
+func (r *replica) watch(ctx context.Context, died func(*db.Tx)) error {
+	if r.sweeps++; r.sweeps%beatEvery == 0 {
+		if _, err := r.db.Exec(ctx, beatSQL, r.id, r.sweeps); err != nil {
+			return err
+		}
+	}
+	seen, err := db.All(ctx, r.db, func(s *sighting) []any { return []any{&s.id, &s.beat} },
+		`SELECT id, beat FROM replicas WHERE id <> $1`, r.id)
+	if err != nil {
+		return err
+	}
+	before := r.others
+	r.others = map[string]sighting{}
+	var dead []string
+	for _, s := range seen {
+		if last, ok := before[s.id]; ok && last.beat == s.beat {
+			s.still = last.still + 1
+		}
+		if r.others[s.id] = s; s.still >= deadAfter {
+			dead = append(dead, s.id)
+		}
+	}
+	if len(dead) == 0 {
+		return nil
+	}
+	return r.db.Tx(ctx, func(tx *db.Tx) error {
+		removed, err := db.Values[string](ctx, tx, `DELETE FROM replicas WHERE id = ANY($1) RETURNING id`, dead)
+		if len(removed) > 0 {
+			died(tx)
+		}
+		return err
+	})
+}
