@@ -34,11 +34,17 @@ type Error struct {
 	Message string
 	// RetryAfter, if set, is how long the caller should wait.
 	RetryAfter time.Duration
-	// Cause is for the log. It is never sent to the caller.
+	// Cause is for the log. Public removes it.
 	Cause error
 }
 
-func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+func (e *Error) Error() string {
+	if e.Cause != nil {
+		return string(e.Code) + ": " + e.Cause.Error()
+	}
+	return string(e.Code) + ": " + e.Message
+}
+
 func (e *Error) Unwrap() error { return e.Cause }
 
 // New returns an Error with a formatted message.
@@ -72,5 +78,5 @@ func Public(log *slog.Logger, call string, err error) *Error {
 	if e.Cause != nil {
 		log.Error("call failed", "call", call, "error", e.Cause)
 	}
-	return e
+	return &Error{Code: e.Code, Message: e.Message, RetryAfter: e.RetryAfter}
 }

@@ -37,6 +37,9 @@ func (e *Error) write(w http.ResponseWriter, status int) {
 		seconds := (e.RetryAfter + time.Second - 1) / time.Second
 		w.Header().Set("Retry-After", strconv.Itoa(int(seconds)))
 	}
+	if e.Code == Unauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(Problem{http.StatusText(status), status, e.Message, e.Code})
 }

@@ -87,6 +87,14 @@ type Next struct {
 
 // ClaimNext leases the oldest pending todo, and waits for one if asked to.
 func (q *Queue) ClaimNext(ctx context.Context, who endpoint.Caller, in NextInput) (Next, error) {
+	next, err := q.claimOrWait(ctx, who, in)
+	if errors.Is(ctx.Err(), context.Canceled) && fault.Is(err, fault.Unavailable) {
+		return Next{Empty: true}, nil // called off between two looks
+	}
+	return next, err
+}
+
+func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInput) (Next, error) {
 	e, err := q.endpoints.Live(ctx, who, in.Ref)
 	if err != nil {
 		return Next{}, err
@@ -185,6 +193,7 @@ func (q *Queue) claim(ctx context.Context, terms Terms, pick func(*db.Tx) (row, 
 	if err != nil {
 		return Claimed{}, err
 	}
+	ctx = context.WithoutCancel(ctx) // the lease is taken, so its holder must hear of it
 	work, err := q.work(ctx, &r)
 	if err != nil {
 		return Claimed{}, err

@@ -1,0 +1,110 @@
+// Package api is the operator API: a route for each operation, for a person
+// with an API key.
+package api
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/owner"
+	"github.com/switchboard/switchboard/internal/secret"
+)
+
+// Path is where every route begins.
+const Path = "/api/v1"
+
+// New returns the handler for everything under Path.
+func New(ops []*op.Op, owners *owner.Owners, baseURL string, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	methods := map[string][]string{}
+	for _, o := range ops {
+		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, log})
+		methods[o.Path] = append(methods[o.Path], o.Method)
+	}
+	for path, allowed := range methods {
+		mux.HandleFunc(Path+path, func(w http.ResponseWriter, _ *http.Request) {
+			fault.WrongMethod(w, strings.Join(allowed, ", "))
+		})
+	}
+	document := sync.OnceValues(func() ([]byte, error) { return openAPI(ops, baseURL) })
+	mux.HandleFunc("GET "+Path+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		data, err := document()
+		if err != nil {
+			fault.Public(log, "openapi", err).Write(w)
+			return
+		}
+		answer(w, http.StatusOK, data)
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		fault.New(fault.NotFound, "no such route; %s%s/openapi.json lists them", baseURL, Path).Write(w)
+	})
+	return mux
+}
+
+var pathField = regexp.MustCompile(`\{(\w+)\}`)
+
+func pathFields(o *op.Op) (names []string) {
+	for _, match := range pathField.FindAllStringSubmatch(o.Path, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+type route struct {
+	op         *op.Op
+	pathFields []string
+	owners     *owner.Owners
+	log        *slog.Logger
+}
+
+func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	result, err := rt.call(w, r)
+	if err != nil {
+		fault.Public(rt.log, rt.op.Name, err).Write(w)
+		return
+	}
+	answer(w, rt.op.Status, result)
+}
+
+// call gathers the input from the body, the query and the path. The body is
+// JSON whatever its Content-Type says, since curl -d calls it a form.
+func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	ownerID, err := rt.owners.Authenticate(r.Context(), secret.Bearer(r))
+	if err != nil {
+		return nil, err
+	}
+	body, err := op.ReadBody(w, r, rt.op.MaxInput)
+	if err != nil {
+		return nil, err
+	}
+	args, err := op.ParseArgs(body)
+	if err != nil {
+		return nil, err
+	}
+	for name, values := range r.URL.Query() {
+		if len(values) > 1 || args[name] != nil {
+			return nil, fault.New(fault.InvalidArgument, "%.64q is given more than once", name)
+		}
+		args.Set(name, values[0])
+	}
+	for _, name := range rt.pathFields {
+		args.Set(name, r.PathValue(name))
+	}
+	return rt.op.Call(r.Context(), endpoint.Caller{OwnerID: ownerID}, args)
+}
+
+func answer(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+	_, _ = io.WriteString(w, "\n")
+}

@@ -1,0 +1,159 @@
+package op
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+// Args is an operation's input as it arrived, by field.
+type Args map[string]json.RawMessage
+
+// ReadBody reads a request of at most limit bytes.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, fault.New(fault.TooLarge, "the body may be at most %d MiB", limit>>20)
+	} else if err != nil {
+		return nil, fault.Invalid("body", "it broke off")
+	}
+	return body, nil
+}
+
+// ParseArgs reads a JSON object. Nothing at all is an empty one.
+func ParseArgs(data []byte) (Args, error) {
+	var args Args
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if len(data) > 0 {
+		err := json.Unmarshal(bytes.ToValidUTF8(data, []byte("\uFFFD")), &args)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object: %v, at byte %d", syntax, syntax.Offset)
+		} else if err != nil {
+			return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object")
+		}
+	}
+	if args == nil {
+		args = Args{}
+	}
+	return args, nil
+}
+
+// Set gives a field a value from a URL. check converts it to the field's type.
+func (a Args) Set(name, value string) {
+	a[name], _ = json.Marshal(value) // a string always encodes
+}
+
+// check tidies the arguments, validates them and returns them as one object.
+// A field that may hold any JSON is passed on without being decoded, so every
+// digit of its numbers survives.
+func (a Args) check(schema *huma.Schema) ([]byte, error) {
+	values := make(map[string]any, len(a))
+	for name, raw := range a {
+		field := schema.Properties[name]
+		switch {
+		case field == nil:
+			return nil, unknownField(name, schema)
+		case string(raw) == "null":
+		case field.Type == "":
+			values[name] = raw
+		default:
+			decoder := json.NewDecoder(bytes.NewReader(raw))
+			decoder.UseNumber()
+			var v any
+			if err := decoder.Decode(&v); err != nil {
+				return nil, fault.Invalid(name, "is not JSON")
+			}
+			if v = tidy(field, v); v != nil {
+				values[name] = v
+			}
+		}
+	}
+	for _, name := range schema.Required {
+		if values[name] == nil {
+			return nil, fault.Invalid(name, "is required")
+		}
+	}
+	var result huma.ValidateResult
+	huma.Validate(schemas, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, values, &result)
+	if len(result.Errors) > 0 {
+		detail, _ := errors.AsType[*huma.ErrorDetail](result.Errors[0])
+		return nil, fault.Invalid(text.Line(detail.Location, 64), "%s", detail.Message)
+	}
+	return encode(values)
+}
+
+func unknownField(name string, schema *huma.Schema) error {
+	if len(schema.Properties) == 0 {
+		return fault.Invalid(text.Line(name, 64), "unknown field; this call takes none")
+	}
+	known := slices.Sorted(maps.Keys(schema.Properties))
+	return fault.Invalid(text.Line(name, 64), "unknown field; the fields are: %s", strings.Join(known, ", "))
+}
+
+// tidy returns a value as its schema wants it wherever the meaning is plain:
+// text is trimmed and cleaned, "5" is 5, and one string is a list of one. An
+// empty string is nil, as if it had been left out.
+func tidy(s *huma.Schema, v any) any {
+	if s == nil {
+		return v
+	}
+	switch v := v.(type) {
+	case string:
+		return tidyString(s, strings.TrimSpace(text.Clean(v)))
+	case json.Number:
+		if s.Type == huma.TypeString {
+			return v.String()
+		}
+		if n, err := v.Float64(); err == nil {
+			return n // 5.0 is 5
+		}
+	case []any:
+		for i := range v {
+			v[i] = tidy(s.Items, v[i])
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = tidy(s.Properties[name], v[name])
+		}
+	}
+	return v
+}
+
+func tidyString(s *huma.Schema, v string) any {
+	switch {
+	case v == "":
+		return nil
+	case s.Type == huma.TypeArray:
+		return []any{tidy(s.Items, v)}
+	case s.Type == huma.TypeInteger:
+		if n, err := strconv.Atoi(v); err == nil {
+			return n
+		}
+	case s.Type == huma.TypeBoolean:
+		if b, err := strconv.ParseBool(v); err == nil {
+			return b
+		}
+	case len(s.Enum) > 0:
+		return strings.ToLower(v)
+	}
+	return v
+}
+
+// misfit explains a value that the schema let through and the field cannot hold.
+func misfit(err error) error {
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fault.Invalid(e.Field[strings.LastIndex(e.Field, ".")+1:], "is out of range")
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package op
+
+import (
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/hook"
+	"github.com/switchboard/switchboard/internal/intake"
+	"github.com/switchboard/switchboard/internal/owner"
+	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/webhook"
+)
+
+// Parts is what the operations belong to. The zero value gives a catalog that
+// can be read but not called.
+type Parts struct {
+	Owners    *owner.Owners
+	Endpoints *endpoint.Endpoints
+	Queue     *queue.Queue
+	Intake    *intake.Intake
+	Webhooks  *webhook.Webhooks
+	History   *event.History
+	Hooks     *hook.Hooks
+}
+
+// Catalog returns every operation.
+func Catalog(p Parts) []*Op {
+	return []*Op{
+		define("get_me", "GET /me", byOwner(p.Owners.Get),
+			"Show whose API key this is."),
+		define("create_key", "POST /keys", byOwner(p.Owners.CreateKey),
+			"Create another API key.").creates(),
+		define("list_keys", "GET /keys", byOwner(p.Owners.ListKeys),
+			"List your API keys."),
+		define("revoke_key", "DELETE /keys/{id}", byOwner(deletes(p.Owners.RevokeKey)),
+			"Revoke an API key, unless it is your last."),
+
+		define("vend_endpoint", "POST /endpoints", p.Endpoints.Vend,
+			"Create an endpoint: one agent's MCP URL and token.").creates(),
+		define("list_endpoints", "GET /endpoints", p.Endpoints.List,
+			"List your endpoints, newest first."),
+		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
+			"Show an endpoint."),
+		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
+			"Change what an endpoint is granted, at once. A queue that open work or a webhook uses cannot be removed."),
+		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
+			"Replace an endpoint's token. Its work, webhooks and hooks stay."),
+		define("revoke_endpoint", "DELETE /endpoints/{endpoint}", p.Queue.Revoke,
+			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
+
+		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
+			"Add a todo without a webhook.").creates().takes(intake.MaxBody),
+		define("list_todos", "GET /todos", p.Queue.List,
+			"List todos, newest first, without their payloads. To get work, use claim_next."),
+		define("get_todo", "GET /todos/{id}", p.Queue.Get,
+			"Show a todo with its payload and its attempts, without claiming it."),
+		define("read_payload", "GET /todos/{id}/payload", p.Queue.ReadPayload,
+			"Read a todo's payload in parts. Use it when payload_truncated is true."),
+		define("claim_next", "POST /endpoints/{endpoint}/claim", p.Queue.ClaimNext,
+			"Claim the oldest pending todo. End it with complete, fail or release, and call again until empty is true."),
+		define("claim", "POST /todos/{id}/claim", p.Queue.Claim,
+			"Claim one pending todo by its id. End it with complete, fail or release."),
+		define("heartbeat", "POST /todos/{id}/heartbeat", p.Queue.Heartbeat,
+			"Extend the lease on a claimed todo. A conflict means that it is no longer yours: stop working on it."),
+		define("complete", "POST /todos/{id}/complete", p.Queue.Complete,
+			"Mark a claimed todo as done."),
+		define("fail", "POST /todos/{id}/fail", p.Queue.Fail,
+			"End an attempt that did not work. The todo is retried later, until its attempts run out and it becomes a dead letter."),
+		define("release", "POST /todos/{id}/release", p.Queue.Release,
+			"Give a claimed todo back without using an attempt. After five times this counts as a failure."),
+		define("retry_todo", "POST /todos/{id}/retry", p.Queue.Retry,
+			"Run a finished todo again, with a fresh budget of attempts."),
+		define("cancel_todo", "POST /todos/{id}/cancel", p.Queue.Cancel,
+			"Cancel a todo that is pending, claimed or waiting to be retried."),
+
+		define("create_webhook", "POST /endpoints/{endpoint}/webhooks", p.Webhooks.Create,
+			"Create a URL whose deliveries become todos. Its secret is shown only once.").creates(),
+		define("list_webhooks", "GET /endpoints/{endpoint}/webhooks", p.Webhooks.List,
+			"List the endpoint's webhooks."),
+		define("rotate_webhook", "POST /webhooks/{webhook_id}/rotate", p.Webhooks.Rotate,
+			"Replace a webhook's secret, or its URL if that is the secret. The old one works for 24 more hours."),
+		define("set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", p.Webhooks.SetTrustedActors,
+			"Replace whose deliveries a webhook lets through. Those from anyone else are held in quarantine."),
+		define("delete_webhook", "DELETE /webhooks/{webhook_id}", deletes(p.Webhooks.Delete),
+			"Delete a webhook. Its events and todos stay."),
+		define("list_webhook_events", "GET /events", p.Webhooks.Events,
+			"List the deliveries that webhooks took, newest first. Only an owner sees those in quarantine."),
+		define("get_webhook_event", "GET /events/{id}", p.History.Get,
+			"Show a delivery with its headers and payload."),
+
+		define("create_notify_hook", "POST /endpoints/{endpoint}/hooks", p.Hooks.Create,
+			"Have a URL called with a signed POST whenever a todo is ready. Its secret is shown only once.").creates(),
+		define("list_notify_hooks", "GET /endpoints/{endpoint}/hooks", p.Hooks.List,
+			"List the endpoint's notify hooks, with how each one's last delivery went."),
+		define("rotate_notify_hook", "POST /hooks/{hook_id}/rotate", p.Hooks.Rotate,
+			"Replace a hook's secret. Both sign for 24 hours. This also enables the hook, unless its owner disabled it."),
+		define("delete_notify_hook", "DELETE /hooks/{hook_id}", deletes(p.Hooks.Delete),
+			"Delete a notify hook."),
+		define("enable_notify_hook", "POST /hooks/{hook_id}/enable", p.Hooks.Enable,
+			"Start a hook again, whatever stopped it. It gets a catch-up if work is pending."),
+		define("disable_notify_hook", "POST /hooks/{hook_id}/disable", p.Hooks.Disable,
+			"Stop a hook until you enable it."),
+	}
+}

@@ -1,0 +1,125 @@
+// Package op is the catalog of operations. Each is one function in its own
+// package; here it gets a name, a route and schemas. MCP and the API are both
+// made from this list, so they take the same input and give the same answers.
+package op
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// MaxInput is the most JSON that an operation takes, unless it says otherwise.
+const MaxInput = 1 << 20
+
+// ownersField picks an endpoint. Agents have no such choice, so tools lack it.
+const ownersField = "endpoint"
+
+// Op is one operation.
+type Op struct {
+	// Name is the tool's name and the route's operationId.
+	Name, Doc string
+	// Path is under /api/v1. Each {name} in it is a field of the input.
+	Method, Path string
+	Status       int
+	MaxInput     int64
+	In, Out      reflect.Type
+
+	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
+	ownerInput, toolInput func() *huma.Schema
+}
+
+// define makes an Op of fn. route is a method and a path.
+func define[In, Out any](name, route string, fn func(context.Context, endpoint.Caller, In) (Out, error), doc string) *Op {
+	method, path, _ := strings.Cut(route, " ")
+	o := &Op{
+		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, MaxInput: MaxInput,
+		In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
+	}
+	o.ownerInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In) })
+	o.toolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
+	o.run = func(ctx context.Context, who endpoint.Caller, input []byte) (any, error) {
+		var in In
+		if err := json.Unmarshal(input, &in); err != nil {
+			return nil, misfit(err)
+		}
+		return fn(ctx, who, in)
+	}
+	return o
+}
+
+func (o *Op) creates() *Op {
+	o.Status = http.StatusCreated
+	return o
+}
+
+func (o *Op) takes(bytes int64) *Op {
+	o.MaxInput = bytes
+	return o
+}
+
+// IsTool reports whether the operation is a verb that an agent can be granted.
+func (o *Op) IsTool() bool {
+	return slices.ContainsFunc(endpoint.Groups, func(g endpoint.Group) bool { return slices.Contains(g.Verbs, o.Name) })
+}
+
+// ToolInput is the schema of the input that an agent gives.
+func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }
+
+// Call runs the operation for the caller, and returns its result as JSON.
+func (o *Op) Call(ctx context.Context, who endpoint.Caller, args Args) ([]byte, error) {
+	if err := who.May(o.Name); err != nil {
+		return nil, err
+	}
+	schema := o.ownerInput
+	if who.Agent != nil {
+		schema = o.toolInput
+	}
+	input, err := args.check(schema())
+	if err != nil {
+		return nil, err
+	}
+	out, err := o.run(ctx, who, input)
+	if err != nil {
+		return nil, err
+	}
+	return encode(out)
+}
+
+// encode leaves <, > and & alone: models read this text, and no browser does.
+func encode(v any) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), err
+}
+
+// Deleted is the result of an operation that leaves nothing to show.
+type Deleted struct {
+	Deleted bool `json:"deleted"`
+}
+
+func deletes[Who, In any](fn func(context.Context, Who, In) error) func(context.Context, Who, In) (Deleted, error) {
+	return func(ctx context.Context, who Who, in In) (Deleted, error) { return Deleted{true}, fn(ctx, who, in) }
+}
+
+// byOwner adapts an operation that knows of owners but not of endpoints.
+func byOwner[In, Out any](fn func(context.Context, string, In) (Out, error)) func(context.Context, endpoint.Caller, In) (Out, error) {
+	return func(ctx context.Context, who endpoint.Caller, in In) (out Out, err error) {
+		if who.Agent != nil {
+			return out, fault.New(fault.Forbidden, "only an owner may do this")
+		}
+		return fn(ctx, who.OwnerID, in)
+	}
+}

@@ -1,0 +1,57 @@
+package op
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// inline is a registry that never refers to a schema by name: many MCP clients
+// do not follow $ref.
+type inline struct{ huma.Registry }
+
+func (r inline) Schema(t reflect.Type, _ bool, _ string) *huma.Schema {
+	s := huma.SchemaFromType(r, t)
+	if s.Type == huma.TypeInteger {
+		s.Format = "" // "int64" is OpenAPI's, and JSON Schema validators warn of it
+	}
+	if s.Type == huma.TypeArray {
+		s.Nullable = false
+	}
+	return s
+}
+
+var schemas = inline{huma.NewMapRegistry("", huma.DefaultSchemaNamer)}
+
+// Schema describes a struct in one piece, without the named fields.
+func Schema(t reflect.Type, without ...string) *huma.Schema {
+	whole := schemas.Schema(t, false, "")
+	s := &huma.Schema{Type: huma.TypeObject, AdditionalProperties: false, Properties: whole.Properties, Required: whole.Required}
+	for _, name := range without {
+		delete(s.Properties, name)
+		s.Required = slices.DeleteFunc(s.Required, func(required string) bool { return required == name })
+	}
+	s.PrecomputeMessages()
+	return s
+}
+
+// OutputSchema is Schema for a result, which a later release may add fields to.
+func OutputSchema(t reflect.Type) *huma.Schema {
+	s := Schema(t)
+	allowMore(s)
+	return s
+}
+
+func allowMore(s *huma.Schema) {
+	if s == nil {
+		return
+	}
+	if _, closed := s.AdditionalProperties.(bool); closed {
+		s.AdditionalProperties = nil
+	}
+	allowMore(s.Items)
+	for _, property := range s.Properties {
+		allowMore(property)
+	}
+}
