@@ -131,8 +131,9 @@ func (d *Dispatcher) match(todos []queue.Ready) {
 }
 
 // Close lets deliveries finish for a moment, and leaves a catch-up owed for the
-// rest. Call it once nothing can make a todo ready, and Sweep has returned.
-func (d *Dispatcher) Close(ctx context.Context) error {
+// rest. Call it once Sweep has returned. quiet says that nothing can make a todo
+// ready any more; if something still can, the shutdown counts as a crash.
+func (d *Dispatcher) Close(ctx context.Context, quiet bool) error {
 	close(d.closing)
 	abort := time.AfterFunc(closeGrace, d.abortCalls)
 	<-d.matched
@@ -142,8 +143,8 @@ func (d *Dispatcher) Close(ctx context.Context) error {
 	for range len(d.unmatched) {
 		d.loseUnmatched(<-d.unmatched)
 	}
-	if err := errors.Join(d.storeDebts(ctx), d.settleDoubts(ctx)); err != nil {
-		return err // the replica's row stays, so this counts as a crash
+	if err := errors.Join(d.storeDebts(ctx), d.settleDoubts(ctx)); err != nil || !quiet {
+		return err // the replica's entry stays for others to find
 	}
 	return d.replica.leave(ctx)
 }

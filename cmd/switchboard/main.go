@@ -1,0 +1,10 @@
+// Switchboard turns webhooks into durable work for AI agents.
+package main
+
+import (
+	"os"
+
+	"github.com/switchboard/switchboard/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/server"
+	"github.com/switchboard/switchboard/internal/version"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: "Run the server. It needs no setting. Each flag is also a variable:\n" +
+			"--data-dir is SWITCHBOARD_DATA_DIR. Prefer variables for secrets.",
+		Args: cobra.NoArgs,
+	}
+	load := addSettings(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c, err := load()
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		s, err := server.Start(ctx, c, server.Options{Log: log})
+		if err != nil {
+			return err
+		}
+		storage := slog.String("data_dir", c.DataDir)
+		if c.DatabaseURL != "" {
+			storage = slog.String("database", "postgres")
+		}
+		log.Info("switchboard is ready", "url", s.BaseURL, storage, "version", version.String())
+		if err := s.Wait(ctx); err != nil {
+			return err
+		}
+		log.Info("switchboard has stopped")
+		return nil
+	}
+	return cmd
+}

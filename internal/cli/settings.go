@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/switchboard/switchboard/internal/config"
+)
+
+// addSettings adds a flag for each named setting, or for all if none is named.
+// The result loads them: a flag wins over its variable.
+func addSettings(flags *pflag.FlagSet, names ...string) func() (config.Config, error) {
+	wanted := func(s config.Setting) bool { return len(names) == 0 || slices.Contains(names, s.Name) }
+	for _, s := range config.Settings {
+		if !wanted(s) {
+			continue
+		}
+		flags.String(s.Flag(), s.Default, s.Usage)
+		if s.Switch {
+			flags.Lookup(s.Flag()).NoOptDefVal = "true"
+		}
+	}
+	return func() (config.Config, error) {
+		return config.Load(func(s config.Setting) string {
+			if !wanted(s) {
+				return ""
+			}
+			if flag := flags.Lookup(s.Flag()); flag.Changed {
+				return flag.Value.String()
+			}
+			return os.Getenv(s.Variable())
+		})
+	}
+}

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+func asIs(value string) (string, error) { return value, nil }
+
+func parseAddr(addr string) (string, error) {
+	_, port, err := net.SplitHostPort(addr)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return "", errors.New("must be a host and a port, such as 127.0.0.1:8080, or :8080 for every interface")
+	}
+	return addr, nil
+}
+
+func parseBaseURL(raw string) (string, error) {
+	u, err := url.Parse(raw)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(raw, "?#") {
+		return "", errors.New("must be an http or https URL with no query, such as https://example.com/switchboard")
+	}
+	u.Path, u.RawPath = strings.TrimSuffix(path.Clean("/"+u.Path), "/"), ""
+	return u.String(), nil
+}
+
+func parseDatabaseURL(raw string) (string, error) {
+	scheme, rest, _ := strings.Cut(raw, "://")
+	if scheme = strings.ToLower(scheme); scheme != "postgres" && scheme != "postgresql" {
+		return "", errors.New("must start with postgres://; leave it unset for SQLite")
+	}
+	return scheme + "://" + rest, nil
+}
+
+func parseCount(value string) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 0 || n > 100_000_000 {
+		return 0, errors.New("must be a whole number from 0 to 100000000")
+	}
+	return n, nil
+}
+
+func parseSwitch(value string) (bool, error) {
+	switch strings.ToLower(value) {
+	case "true", "1", "yes", "on":
+		return true, nil
+	case "false", "0", "no", "off":
+		return false, nil
+	}
+	return false, errors.New("must be true or false")
+}
+
+func parseToken(token string) (string, error) {
+	if strings.ContainsFunc(token, unicode.IsSpace) {
+		return "", errors.New("must not hold spaces")
+	}
+	return token, nil
+}
+
+// DefaultDataDir is the switchboard folder in the user's data folder.
+func DefaultDataDir() (string, error) {
+	dir, err := userDataDir()
+	if err != nil {
+		return "", fmt.Errorf("SWITCHBOARD_DATA_DIR (--data-dir): must be set, since %w", err)
+	}
+	return filepath.Join(dir, "switchboard"), nil
+}
+
+func userDataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // LocalAppData: a database must not roam
+	case "darwin":
+		return os.UserConfigDir() // Application Support
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "share"), err
+}

@@ -1,0 +1,62 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// listen opens the port, and sets the URLs that follow from it.
+func (s *Server) listen(ctx context.Context) (net.Listener, error) {
+	c := s.config
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", c.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("SWITCHBOARD_ADDR (--addr): %w", err)
+	}
+	host, _, _ := net.SplitHostPort(c.Addr)
+	if addrOf(listener).Addr().IsUnspecified() {
+		host = "localhost"
+	}
+	hostPort := net.JoinHostPort(host, strconv.Itoa(int(addrOf(listener).Port())))
+	if c.TLSCert == "" {
+		s.LocalURL = "http://" + hostPort
+		s.BaseURL = cmp.Or(c.BaseURL, s.LocalURL)
+		return listener, nil
+	}
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		_ = listener.Close()
+		return nil, fmt.Errorf("SWITCHBOARD_TLS_CERT and SWITCHBOARD_TLS_KEY: %w", err)
+	}
+	// The certificate is for the public name, so this machine uses that too.
+	s.BaseURL = cmp.Or(c.BaseURL, "https://"+hostPort)
+	s.LocalURL = s.BaseURL
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}), nil
+}
+
+func addrOf(listener net.Listener) netip.AddrPort {
+	addr, _ := netip.ParseAddrPort(listener.Addr().String())
+	return addr
+}
+
+// clientAddr is who sent a request: the peer, or whoever the trusted proxies
+// in front of it say.
+func (s *Server) clientAddr(r *http.Request) string {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	client := peer.Addr().Unmap()
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		before, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !slices.ContainsFunc(s.config.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(client) }) {
+			break
+		}
+		client = before.Unmap().WithZone("")
+	}
+	return client.String()
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/hook"
+)
+
+// loop is background work. Every replica runs every loop; none is a leader.
+type loop struct {
+	name    string
+	every   time.Duration
+	runOnce func(context.Context) error
+	due     time.Time // for Step
+}
+
+func (s *Server) startLoops(ctx context.Context) {
+	q := s.parts.Queue
+	s.loops = []*loop{
+		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
+		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
+		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
+		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
+	}
+	if s.dispatcher != nil {
+		s.loops = append(s.loops,
+			&loop{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
+			&loop{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind})
+	}
+	ctx, s.stopLoops = context.WithCancel(ctx)
+	s.running.Go(func() { q.Listen(ctx) })
+	if s.opts.Stepped {
+		return
+	}
+	for _, l := range s.loops {
+		s.running.Go(func() { s.run(ctx, l) })
+	}
+}
+
+// run logs when a loop starts and stops failing, not each time that it fails.
+func (s *Server) run(ctx context.Context, l *loop) {
+	for failing := false; ctx.Err() == nil; {
+		err := l.runOnce(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && !failing:
+			s.opts.Log.Error("background work is failing", "loop", l.name, "error", err)
+		case err == nil && failing:
+			s.opts.Log.Info("background work has recovered", "loop", l.name)
+		}
+		failing = err != nil
+		select {
+		case <-s.opts.Clock.After(l.every):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Step runs, once each, the loops of a Stepped server that are due by its clock.
+func (s *Server) Step(ctx context.Context) error {
+	var errs []error
+	now := s.opts.Clock.Now()
+	for _, l := range s.loops {
+		if now.Before(l.due) {
+			continue
+		}
+		l.due = now.Add(l.every)
+		if err := l.runOnce(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", l.name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// prune goes from todos to events to endpoints, since each keeps the next alive.
+func (s *Server) prune(ctx context.Context) error {
+	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
+	return errors.Join(s.parts.Queue.Prune(ctx, cutoff), s.parts.History.Prune(ctx, cutoff), s.parts.Endpoints.Prune(ctx, cutoff))
+}

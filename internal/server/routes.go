@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"crypto/subtle"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/switchboard/switchboard/internal/api"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/limit"
+	"github.com/switchboard/switchboard/internal/mcp"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/webhook"
+)
+
+const healthTimeout = 3 * time.Second
+
+// routes never redirects: senders do not follow, or follow with a GET. A
+// trailing or doubled slash is served as if it were not there. The base URL's
+// path may be there or not, since proxies differ on whether they strip it.
+func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
+	ops := op.Catalog(s.parts)
+	agents, err := mcp.New(ops, s.parts.Endpoints, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	base, err := url.Parse(s.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	owners := api.New(ops, s.parts.Owners, s.BaseURL, s.opts.Log)
+	scrape := s.guardMetrics(promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+
+	door := func(path string) http.Handler {
+		switch {
+		case strings.HasPrefix(path, webhook.Path):
+			return s.parts.Intake
+		case strings.HasPrefix(path, mcp.Path):
+			return agents
+		case strings.HasPrefix(path, api.Path):
+			return owners
+		case path == "/healthz":
+			return http.HandlerFunc(s.health)
+		case path == "/metrics":
+			return scrape
+		}
+		return nil
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		clean := path.Clean(r.URL.Path)
+		for _, candidate := range []string{strings.TrimPrefix(clean, base.Path), clean} {
+			if handler := door(candidate); handler != nil {
+				r.URL.Path, r.URL.RawPath = candidate, ""
+				handler.ServeHTTP(w, r)
+				return
+			}
+		}
+		fault.New(fault.NotFound, "nothing is served here; this is Switchboard, and %s%s/openapi.json describes its API", s.BaseURL, api.Path).Write(w)
+	}), nil
+}
+
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
+	defer cancel()
+	if err := s.db.Ping(ctx); err != nil {
+		fault.New(fault.Unavailable, "the database does not answer").Write(w)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
+
+func (s *Server) guardMetrics(next http.Handler) http.Handler {
+	want := secret.Hash(s.config.MetricsToken)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case s.config.MetricsToken == "":
+			fault.New(fault.NotFound, "metrics are closed; the operator opens them with SWITCHBOARD_METRICS_TOKEN").Write(w)
+		case subtle.ConstantTimeCompare(secret.Hash(secret.Bearer(r)), want) != 1:
+			fault.New(fault.Unauthorized, "send the metrics token as \"Authorization: Bearer …\"").Write(w)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}

@@ -1,0 +1,189 @@
+// Package server wires the parts together, serves them and runs their loops.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/switchboard/switchboard/internal/config"
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/egress"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/hook"
+	"github.com/switchboard/switchboard/internal/instance"
+	"github.com/switchboard/switchboard/internal/intake"
+	"github.com/switchboard/switchboard/internal/limit"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/owner"
+	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/webhook"
+)
+
+const (
+	// requestGrace is how long a shutdown lets requests finish, and
+	// shutdownLimit how long it takes in all. Both fit in the ten seconds that
+	// container runtimes allow by default.
+	requestGrace  = 5 * time.Second
+	shutdownLimit = 9 * time.Second
+)
+
+// Options is the server's surroundings. Only Log is required.
+type Options struct {
+	Log   *slog.Logger
+	Clock clockwork.Clock
+	// Network replaces the resolver, the dialer and the root certificates of
+	// calls to owners' URLs. Its bounds come from the settings.
+	Network egress.Config
+	// Stepped leaves the loops to Step, for a clock that is moved by hand.
+	Stepped bool
+}
+
+// Server is a running Switchboard.
+type Server struct {
+	// BaseURL is where others reach it, and LocalURL where this machine does.
+	BaseURL, LocalURL string
+
+	config     config.Config
+	opts       Options
+	db         *db.DB
+	client     *egress.Client
+	parts      op.Parts
+	dispatcher *hook.Dispatcher // nil if hooks are off
+	http       *http.Server
+	failed     chan error
+
+	loops     []*loop
+	stopLoops context.CancelFunc
+	running   sync.WaitGroup
+}
+
+// Start returns once the server takes requests. ctx bounds only the start.
+func Start(ctx context.Context, c config.Config, opts Options) (_ *Server, err error) {
+	if opts.Clock == nil {
+		opts.Clock = clockwork.NewRealClock()
+	}
+	s := &Server{config: c, opts: opts, failed: make(chan error, 1)}
+	listener, err := s.listen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.db, err = instance.Open(ctx, c, opts.Clock); err == nil {
+		if err = s.start(ctx, listener); err != nil {
+			s.db.Close()
+		}
+	}
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context, listener net.Listener) error {
+	box, err := instance.Unlock(ctx, s.db, s.config)
+	if err != nil {
+		return err
+	}
+	network := s.opts.Network
+	network.AllowCIDRs, network.AllowHTTP, network.Self = s.config.AllowCIDRs, s.config.AllowHTTP, addrOf(listener)
+	s.client = egress.New(network)
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.assemble(box, metrics)
+	handler, err := s.routes(metrics)
+	if err != nil {
+		return err
+	}
+	if s.config.DatabaseURL == "" {
+		if err := instance.Announce(s.config.DataDir, s.LocalURL); err != nil {
+			return err
+		}
+	}
+	if s.dispatcher, err = s.parts.Hooks.Dispatch(ctx); err != nil {
+		return err
+	}
+	s.startLoops(context.WithoutCancel(ctx))
+	s.http = &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       2 * time.Minute,
+		WriteTimeout:      4 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
+	}
+	go func() { s.failed <- s.http.Serve(listener) }()
+	return nil
+}
+
+func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
+	c, clock, p := s.config, s.opts.Clock, &s.parts
+	p.Owners = owner.New(s.db, clock)
+	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
+	p.History = event.NewHistory(s.db)
+	p.Queue = queue.New(s.db, clock, p.Endpoints, metrics)
+	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
+	p.Intake = intake.New(intake.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, Queue: p.Queue,
+		Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+	})
+	p.Hooks = hook.New(hook.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
+		Endpoints: p.Endpoints, Queue: p.Queue, PerEndpoint: c.NotifyHookMax,
+	})
+}
+
+// Wait serves until ctx ends or the listener fails, and then closes the server.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return s.Close()
+	case err := <-s.failed:
+		return errors.Join(err, s.Close())
+	}
+}
+
+// Close stops taking requests, lets those under way finish, and stores what
+// hooks are owed. It gives up after nine seconds, which loses nothing that was
+// acknowledged: the next start treats it as a crash.
+func (s *Server) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownLimit)
+	defer cancel()
+	closed := make(chan error, 1)
+	go func() { closed <- s.close(ctx) }()
+	select {
+	case err := <-closed:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("the shutdown did not finish within %v", shutdownLimit)
+	}
+}
+
+func (s *Server) close(ctx context.Context) (err error) {
+	s.parts.Queue.StopWaiting()
+	requests, cancel := context.WithTimeout(ctx, requestGrace)
+	defer cancel()
+	clean := s.http.Shutdown(requests) == nil
+	_ = s.http.Close()
+	s.stopLoops()
+	s.running.Wait()
+	if s.dispatcher != nil {
+		err = s.dispatcher.Close(ctx, clean)
+	}
+	s.client.Close()
+	s.db.Close()
+	return err
+}
