@@ -60,6 +60,8 @@ type session interface {
 type Stmt struct {
 	sql  string
 	args []any
+	// insert is set if the statement can be merged with others.
+	insert *Insert
 	// Changed is the number of rows written. It is set once the commit is done.
 	Changed int64
 }

@@ -49,6 +49,49 @@ func TestABadWriteFailsAloneAndWhole(t *testing.T) {
 	})
 }
 
+func TestMergedInsertsEachLearnWhetherTheyWereStored(t *testing.T) {
+	insert := db.NewInsert("owners", "id, name, created_at", "wanted", `WHERE input.wanted = 1 ON CONFLICT DO NOTHING`)
+	dbtest.Each(t, func(t *testing.T, at dbtest.Location) {
+		d, ctx := at.Open(t), t.Context()
+		rows := make([]*db.Stmt, 300)
+		var wg sync.WaitGroup
+		for i := range rows {
+			// Of each three with one name, one is not wanted and one comes second.
+			rows[i] = insert.Row(strconv.Itoa(i), strconv.Itoa(i/3), time.Now(), min(i%3, 1))
+			wg.Go(func() {
+				if err := d.Write(ctx, rows[i]); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		wg.Wait()
+		stored := must(db.Values[string](ctx, d, `SELECT id FROM owners`))
+		for i, row := range rows {
+			if is := slices.Contains(stored, strconv.Itoa(i)); is != (row.Changed == 1) || is && i%3 == 0 {
+				t.Errorf("row %d: stored %v, changed %d", i, is, row.Changed)
+			}
+		}
+		if len(stored) != 100 {
+			t.Errorf("%d rows stored, want 100", len(stored))
+		}
+	})
+}
+
+func TestTheSQLiteLogStaysShortUnderSteadyWrites(t *testing.T) {
+	at := dbtest.SQLite(t)
+	d, blob := at.Open(t), make([]byte, 1<<20)
+	const writes = 160
+	for i := range writes {
+		must(d.Exec(t.Context(), `INSERT INTO event_chunks (event_id, seq, content) VALUES ('e', $1, $2)`, i, blob))
+	}
+	if size := must(os.Stat(filepath.Join(at.Dir, "switchboard.db-wal"))).Size(); size >= writes<<20 {
+		t.Errorf("the log holds all %d MiB", size>>20)
+	}
+	if n := must(db.Value[int](t.Context(), d, `SELECT SUM(length(content)) FROM event_chunks`)); n != writes<<20 {
+		t.Errorf("%d bytes stored", n)
+	}
+}
+
 func TestARolledBackTransactionLeavesNothing(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, at dbtest.Location) {
 		d, ctx := at.Open(t), t.Context()

@@ -21,6 +21,11 @@ const (
 	soloBytes = 256 << 10
 )
 
+// Each statement is planned once per connection. A plan made while a table was
+// small must still be good after a burst, so it may not scan the table; and the
+// cost that this puts on the few plans that have to must not start the compiler.
+const plannerSettings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`
+
 type postgres struct {
 	pool *pgxpool.Pool
 	// groups is the writer's own connection, which no flood of reads can take.
@@ -51,6 +56,12 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		// The next transaction may get another server connection, which
 		// would not know a named statement.
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	} else {
+		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			sizeBlobArrays(conn.TypeMap())
+			_, err := conn.Exec(ctx, plannerSettings)
+			return err
+		}
 	}
 	single := config.Copy()
 	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
@@ -115,11 +126,7 @@ func (p *postgres) commit(pool *pgxpool.Pool, group []*job) {
 	ctx, cancel := context.WithTimeout(context.Background(), WriteTimeout)
 	defer cancel()
 	var batch pgx.Batch
-	for _, j := range group {
-		for _, stmt := range j.stmts {
-			queue(&batch, stmt)
-		}
-	}
+	queueGroup(&batch, group)
 	err := pool.SendBatch(ctx, &batch).Close()
 	if refused(err) && len(group) > 1 {
 		for i := range group {

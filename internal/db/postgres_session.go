@@ -41,7 +41,34 @@ func (s *pgSession) flush() error {
 	return s.err
 }
 
+// queueGroup queues every job's first statement, then every job's second, and
+// so on. That keeps each job in order and brings like inserts together.
+func queueGroup(batch *pgx.Batch, group []*job) {
+	for step, more := 0, true; more; step++ {
+		more = false
+		inserts := map[*Insert][]*Stmt{}
+		for _, j := range group {
+			if step >= len(j.stmts) {
+				continue
+			}
+			more = true
+			if stmt := j.stmts[step]; stmt.insert == nil {
+				queue(batch, stmt)
+			} else {
+				inserts[stmt.insert] = append(inserts[stmt.insert], stmt)
+			}
+		}
+		for insert, rows := range inserts {
+			insert.queue(batch, rows)
+		}
+	}
+}
+
 func queue(batch *pgx.Batch, stmt *Stmt) {
+	if stmt.insert != nil {
+		stmt.insert.queue(batch, []*Stmt{stmt})
+		return
+	}
 	batch.Queue(stmt.sql, pgArgs(stmt.args)...).Exec(func(tag pgconn.CommandTag) error {
 		stmt.Changed = tag.RowsAffected()
 		return nil

@@ -10,16 +10,16 @@ import (
 )
 
 // The write-ahead log is synced at every commit (and flushed from the drive's
-// cache on macOS). A long log lets a checkpoint copy a busy page once, not
-// once per commit.
-const writerPragmas = `
+// cache on macOS).
+const syncPragmas = `
 	PRAGMA journal_mode = WAL;
 	PRAGMA synchronous = FULL;
-	PRAGMA fullfsync = ON;
+	PRAGMA fullfsync = ON;`
+
+const writerPragmas = syncPragmas + `
 	PRAGMA foreign_keys = ON;
 	PRAGMA temp_store = MEMORY;
 	PRAGMA cache_size = -8192;
-	PRAGMA wal_autocheckpoint = 8192;
 	PRAGMA journal_size_limit = 67108864;`
 
 const readerPragmas = `
@@ -33,6 +33,7 @@ type sqlite struct {
 	path   string
 	conn   *sqliteConn
 	writer *writer
+	log    *checkpointer
 	// readers has one entry per reader; it is nil until first needed.
 	readers chan *sqliteConn
 }
@@ -55,6 +56,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	for range cap(s.readers) {
 		s.readers <- nil
 	}
+	s.log = newCheckpointer(path, conn)
 	s.writer = startWriter(s.commit)
 	return migrated(ctx, s, sqliteDialect)
 }
@@ -89,28 +91,44 @@ func (s *sqlite) write(ctx context.Context, stmts []*Stmt) error {
 }
 
 func (s *sqlite) commit(group []*job) {
-	err := s.conn.run(`BEGIN IMMEDIATE`, nil, nil)
-	for _, j := range group {
-		if err == nil {
-			err = s.apply(j)
-		}
-	}
-	if err == nil {
-		err = s.conn.run(`COMMIT`, nil, nil)
-	}
-	if err != nil {
+	if err := s.applyAll(group); err != nil {
 		_ = s.conn.run(`ROLLBACK`, nil, nil) // fails if SQLite has already rolled back
 		failAll(group, err)
 	}
+	s.log.step()
 }
 
-// apply runs one job behind a savepoint. It returns an error only if the whole
-// transaction is lost, as it is when the disk is full.
-func (s *sqlite) apply(j *job) error {
-	if err := j.ctx.Err(); err != nil {
-		j.err = unavailable(err)
-		return nil
+// applyAll returns an error only if the whole transaction is lost, as it is
+// when the disk is full.
+func (s *sqlite) applyAll(group []*job) error {
+	if err := s.conn.run(`BEGIN IMMEDIATE`, nil, nil); err != nil {
+		return err
 	}
+	// A savepoint copies each page that changes under it. Plain statements can
+	// be run again, so they share one, and get their own only if that fails.
+	var shared job
+	for _, j := range group {
+		shared.stmts = append(shared.stmts, j.stmts...)
+	}
+	if err := s.apply(&shared); err != nil {
+		return err
+	}
+	for _, j := range group {
+		switch {
+		case j.fn == nil && shared.err == nil:
+		case j.ctx.Err() != nil:
+			j.err = unavailable(j.ctx.Err())
+		default:
+			if err := s.apply(j); err != nil {
+				return err
+			}
+		}
+	}
+	return s.conn.run(`COMMIT`, nil, nil)
+}
+
+// apply runs one job behind a savepoint.
+func (s *sqlite) apply(j *job) error {
 	if err := s.conn.run(`SAVEPOINT job`, nil, nil); err != nil {
 		return err
 	}
@@ -133,6 +151,7 @@ func (*sqlite) doubts() int64                              { return 0 }
 
 func (s *sqlite) close() {
 	s.writer.stop()
+	s.log.wait()
 	conns := []*sqliteConn{s.conn}
 	for range cap(s.readers) {
 		conns = append(conns, <-s.readers)

@@ -52,8 +52,10 @@ var (
 	parameter = regexp.MustCompile(`\$(\d+)`)
 )
 
-// forSQLite translates a query. Row locks go, since there is one writer.
+// forSQLite translates a query. Row locks go, since there is one writer. An
+// insert need not be able to undo itself, since its job's savepoint does that.
 func forSQLite(sql string) string {
+	sql = strings.Replace(sql, "INSERT INTO", "INSERT OR FAIL INTO", 1)
 	sql = rowLock.ReplaceAllString(sql, "")
 	sql = anyOf.ReplaceAllString(sql, "IN (SELECT value FROM json_each($1))")
 	return parameter.ReplaceAllString(sql, "?$1")

@@ -1,8 +1,10 @@
 package event
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -14,11 +16,17 @@ import (
 // that reading one page of a large payload costs one page.
 const chunkSize = 128 << 10
 
+// scratches saves allocating for the worst case, which is twice the usual result.
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
 // compress returns at least one chunk.
 func compress(content []byte) [][]byte {
 	chunks := make([][]byte, max(1, (len(content)+chunkSize-1)/chunkSize))
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
 	for i := range chunks {
-		chunks[i] = s2.Encode(nil, content[i*chunkSize:min((i+1)*chunkSize, len(content))])
+		*scratch = s2.Encode(*scratch, content[i*chunkSize:min((i+1)*chunkSize, len(content))])
+		chunks[i] = bytes.Clone(*scratch)
 	}
 	return chunks
 }

@@ -4,6 +4,7 @@ package event
 
 import (
 	"context"
+	"crypto/sha256"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -68,6 +69,19 @@ type Content struct {
 	Payload []byte
 }
 
+var insertEvent = db.NewInsert("events", columns+", dedup_key, body_size, payload_offset, headers, content", "webhook_version",
+	`WHERE input.webhook_version = COALESCE((SELECT version FROM webhooks WHERE id = input.origin_id), 0) ON CONFLICT DO NOTHING`)
+
+// dedupKey is part of the storage format. Senders' ids are random, so each
+// lands on another page of their index; a short key keeps those pages few.
+func dedupKey(originID, deliveryID string) []byte {
+	if deliveryID == "" {
+		return nil
+	}
+	sum := sha256.Sum256([]byte(originID + " " + deliveryID))
+	return sum[:16]
+}
+
 // Insert returns the statements that store e, and sets its PayloadSize. The
 // first statement changes nothing, and so the rest change nothing, if the
 // delivery id was seen before or if the webhook is no longer at the version
@@ -81,12 +95,10 @@ func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
 	chunks := compress(content)
 
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
-	stmts[0] = db.Statement(`INSERT INTO events (`+columns+`, body_size, payload_offset, headers, content)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17
-		WHERE $18 = COALESCE((SELECT version FROM webhooks WHERE id = $2), 0)
-		ON CONFLICT DO NOTHING`,
+	stmts[0] = insertEvent.Row(
 		e.ID, e.OriginID, e.DeliveryID, e.Source, e.Kind, e.Title, e.Actor, string(e.Trust), string(e.Disposition), e.Reason,
-		e.ReceivedAt, e.PayloadSize, e.EndpointID, len(c.Body), offset, c.Headers, chunks[0], webhookVersion)
+		e.ReceivedAt, e.PayloadSize, e.EndpointID, dedupKey(e.OriginID, e.DeliveryID), len(c.Body), offset, c.Headers, chunks[0],
+		webhookVersion)
 	for seq := 1; seq < len(chunks); seq++ {
 		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content)
 			SELECT id, $2, $3 FROM events WHERE id = $1`, e.ID, seq, chunks[seq]))
@@ -97,5 +109,5 @@ func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
 // First returns the event that holds a delivery id, or db.ErrNoRows.
 func First(ctx context.Context, q db.Querier, originID, deliveryID string) (Event, error) {
 	return db.One(ctx, q, (*Event).fields,
-		`SELECT `+columns+` FROM events WHERE origin_id = $1 AND delivery_id = $2 AND delivery_id <> ''`, originID, deliveryID)
+		`SELECT `+columns+` FROM events WHERE dedup_key = $1`, dedupKey(originID, deliveryID))
 }

@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -87,7 +89,12 @@ func (bs bodies) read(ctx context.Context, r *http.Request) (body, error) {
 func (bs bodies) load(ctx context.Context, plain, gzipped *spool) (body, error) {
 	share := min(plain.onDisk+gzipped.onDisk, largeBudget)
 	if share == 0 {
-		return body{plain.head, gzipped.head, func() {}}, nil
+		pooled := plain.pooled
+		return body{plain.head, gzipped.head, func() {
+			if pooled != nil {
+				smallBuffers.Put(pooled)
+			}
+		}}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, budgetWait)
 	defer cancel()
@@ -105,9 +112,12 @@ func (bs bodies) load(ctx context.Context, plain, gzipped *spool) (body, error) 
 	return b, nil
 }
 
+var smallBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // spool holds a stream: its head in memory, and any more in a temporary file.
 type spool struct {
 	head   []byte
+	pooled *[]byte // where head is from, if from smallBuffers
 	file   *os.File
 	onDisk int64
 }
@@ -115,7 +125,9 @@ type spool struct {
 // fill reads r, whose length is size or, if that is negative, unknown.
 func (s *spool) fill(r io.Reader, size int64) (err error) {
 	if size >= 0 && size <= smallBody {
-		s.head = make([]byte, size)
+		s.pooled = smallBuffers.Get().(*[]byte)
+		*s.pooled = slices.Grow((*s.pooled)[:0], int(size))
+		s.head = (*s.pooled)[:size]
 		_, err = io.ReadFull(r, s.head)
 		return readFault(err)
 	}

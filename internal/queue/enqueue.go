@@ -16,6 +16,10 @@ type Draft struct {
 	row    row
 }
 
+var insertTodo = db.NewInsert("todos",
+	"id, owner_id, endpoint_id, event_id, queue, state, source, kind, title, trust, payload_size, created_at, ready_at", "",
+	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
+
 // NewDraft returns a todo for e in one of its endpoint's queues.
 func NewDraft(e *event.Event, ownerID, queue string) *Draft {
 	r := row{
@@ -23,10 +27,8 @@ func NewDraft(e *event.Event, ownerID, queue string) *Draft {
 		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, payloadSize: e.PayloadSize,
 		createdAt: e.ReceivedAt, readyAt: e.ReceivedAt,
 	}
-	return &Draft{row: r, Insert: db.Statement(`INSERT INTO todos
-		(id, owner_id, queue, state, endpoint_id, event_id, source, kind, title, trust, payload_size, created_at, ready_at)
-		SELECT $1, $2, $3, 'pending', endpoint_id, id, source, kind, title, trust, payload_size, received_at, received_at
-		FROM events WHERE id = $4`, r.id, ownerID, queue, e.ID)}
+	return &Draft{row: r, Insert: insertTodo.Row(
+		r.id, ownerID, r.endpointID, e.ID, queue, string(pending), r.source, r.kind, r.title, string(r.trust), r.payloadSize, r.createdAt, r.readyAt)}
 }
 
 // ID is the id of the todo.

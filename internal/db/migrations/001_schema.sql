@@ -62,13 +62,15 @@ CREATE INDEX webhooks_by_endpoint ON webhooks (endpoint_id);
 -- a row lock to every delivery, and history outlives its webhook.
 
 -- origin_id is the webhook, or the endpoint for work that its owner pushed.
+-- dedup_key is a hash of it and the delivery id, or NULL if there is no id.
 -- An event's content is its body, followed by its payload if that differs (a
 -- form's does). content holds the first chunk, and event_chunks the rest.
 CREATE TABLE events (
     id             {{.Key}} PRIMARY KEY,
     endpoint_id    {{.Key}} NOT NULL,
     origin_id      {{.Key}} NOT NULL,
-    delivery_id    {{.Key}} NOT NULL,
+    delivery_id    TEXT NOT NULL,
+    dedup_key      {{.Blob}},
     source         TEXT NOT NULL,
     kind           TEXT NOT NULL,
     title          TEXT NOT NULL,
@@ -83,7 +85,7 @@ CREATE TABLE events (
     headers        {{.Blob}} NOT NULL,
     content        {{.Blob}} NOT NULL
 );
-CREATE UNIQUE INDEX events_by_delivery ON events (origin_id, delivery_id) WHERE delivery_id <> '';
+CREATE UNIQUE INDEX events_by_delivery ON events (dedup_key) WHERE dedup_key IS NOT NULL;
 CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, id);
 
 CREATE TABLE event_chunks (
@@ -94,8 +96,8 @@ CREATE TABLE event_chunks (
 );
 
 {{if .Postgres}}
--- Content is compressed already, and a usual event fits in its own row.
-ALTER TABLE events ALTER content SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
+-- Content is compressed already, and stays in its row if two such rows fit a page.
+ALTER TABLE events ALTER content SET STORAGE EXTERNAL, SET (toast_tuple_target = 4080);
 ALTER TABLE event_chunks ALTER content SET STORAGE EXTERNAL;
 {{end}}
 
