@@ -65,9 +65,11 @@ func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
 
 // ready runs on the ingest path, so it never waits.
 func (d *Dispatcher) ready(todo queue.Ready) {
+	d.metrics.held.Inc()
 	select {
 	case d.unmatched <- todo:
 	default:
+		d.metrics.held.Dec()
 		d.metrics.notifications.WithLabelValues(typeReady, dropped).Inc()
 		d.loseUnmatched(todo)
 	}
@@ -95,6 +97,7 @@ func (d *Dispatcher) matchLoop() {
 			batch = append(batch, <-d.unmatched)
 		}
 		d.match(batch)
+		d.metrics.held.Sub(float64(len(batch)))
 	}
 }
 

@@ -52,9 +52,18 @@ func (d *Dispatcher) offer(r *row, n *notice, now time.Time) {
 		l = &lane{hookID: r.id, ownerID: r.ownerID}
 		d.lanes[r.id] = l
 	}
-	switch {
-	case r.paused(now), n.kind == typeReady && !l.admit(now):
+	if r.paused(now) || !d.place(l, n, now) {
 		d.dropLocked(r.id, n)
+		return
+	}
+	d.metrics.held.Inc()
+}
+
+// place reports whether the lane had room for the notice.
+func (d *Dispatcher) place(l *lane, n *notice, now time.Time) bool {
+	switch {
+	case n.kind == typeReady && !l.admit(now):
+		return false
 	case l.running < laneWidth && d.inFlight[l.ownerID] < ownerWidth:
 		l.running++
 		d.inFlight[l.ownerID]++
@@ -64,20 +73,23 @@ func (d *Dispatcher) offer(r *row, n *notice, now time.Time) {
 			}
 		})
 	case l.running == 0:
-		d.dropLocked(r.id, n)
+		return false
 	case n.kind == typeReady:
 		l.waiting = append(l.waiting, n)
 	case len(l.waiting) > 0 && l.waiting[0].kind == typeBacklog:
-		d.dropLocked(r.id, n)
+		return false
 	default: // a backlog speaks for more work, so it goes first
 		l.waiting = slices.Insert(l.waiting, 0, n)
 	}
+	return true
 }
 
-// next returns the lane's next notice, or gives up the caller's place in it.
+// next ends a delivery. It returns the lane's next notice, or gives up the
+// caller's place in it.
 func (d *Dispatcher) next(l *lane) *notice {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.metrics.held.Dec()
 	if len(l.waiting) > 0 {
 		n := l.waiting[0]
 		l.waiting = l.waiting[1:]
