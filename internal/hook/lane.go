@@ -11,6 +11,7 @@ const (
 	// no workers, so a receiver that hangs delays only itself.
 	laneWidth = 4
 	// ownerWidth keeps one owner's hooks from using up the server's sockets.
+	// Past it each hook still gets one, so dead hooks cannot starve a live one.
 	ownerWidth = 1024
 	// perMinute bounds todo.ready notifications per hook, and so a lane's memory.
 	perMinute = 120
@@ -64,7 +65,7 @@ func (d *Dispatcher) place(l *lane, n *notice, now time.Time) bool {
 	switch {
 	case n.kind == typeReady && !l.admit(now):
 		return false
-	case l.running < laneWidth && d.inFlight[l.ownerID] < ownerWidth:
+	case l.running == 0, l.running < laneWidth && d.inFlight[l.ownerID] < ownerWidth:
 		l.running++
 		d.inFlight[l.ownerID]++
 		d.running.Go(func() {
@@ -72,8 +73,6 @@ func (d *Dispatcher) place(l *lane, n *notice, now time.Time) bool {
 				d.deliver(l.hookID, next)
 			}
 		})
-	case l.running == 0:
-		return false
 	case n.kind == typeReady:
 		l.waiting = append(l.waiting, n)
 	case len(l.waiting) > 0 && l.waiting[0].kind == typeBacklog:
