@@ -69,7 +69,7 @@ func (h *health) record(res result, since, now time.Time) {
 }
 
 // fail counts a failed delivery. After a final status new hints still go out,
-// since the receiver is up; only the catch-up waits.
+// since the receiver is up; only the catch-up waits, and they do not put it off.
 func (h *health) fail(retryable bool, since, now time.Time) {
 	if h.failures++; h.failures >= maxFailures {
 		h.disable(byFailures, now)
@@ -80,7 +80,6 @@ func (h *health) fail(retryable bool, since, now time.Time) {
 		h.pause(rested)
 	}
 	h.owe(since, rested)
-	h.catchUpAt = rested
 }
 
 func (h *health) pause(until time.Time) {
