@@ -29,13 +29,16 @@ func (d *Dispatcher) deliver(hookID string, n *notice) {
 		switch {
 		case errors.Is(err, db.ErrNoRows), err == nil && !n.concerns(r.scope(now)):
 			return
-		case err != nil, r.paused(now):
-			d.drop(hookID, n)
+		case err != nil:
+			d.drop(&row{id: hookID}, n)
+			return
+		case r.paused(now):
+			d.drop(&r, n)
 			return
 		}
 		if body == nil {
 			if body, err = d.body(d.calls, &r, n, now); err != nil {
-				d.drop(hookID, n)
+				d.drop(&r, n)
 			}
 			if body == nil {
 				return
@@ -43,7 +46,7 @@ func (d *Dispatcher) deliver(hookID string, n *notice) {
 		}
 		res := d.attempt(&r, messageID, body, now)
 		if res.class != "" && d.calls.Err() != nil {
-			d.drop(hookID, n) // our shutdown, not the receiver's fault
+			d.drop(&r, n) // our shutdown, not the receiver's fault
 			return
 		}
 		if !res.retryable || attempt == len(retryWaits) {
@@ -53,7 +56,7 @@ func (d *Dispatcher) deliver(hookID string, n *notice) {
 		select {
 		case <-d.Clock.After(retryWaits[attempt]):
 		case <-d.closing:
-			d.drop(hookID, n)
+			d.drop(&r, n)
 			return
 		}
 	}

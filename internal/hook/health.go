@@ -88,6 +88,11 @@ func (h *health) pause(until time.Time) {
 	}
 }
 
+// owed reports whether the hook's debt takes in work that became ready at since.
+func (h *health) owed(since time.Time) bool {
+	return !h.owedSince.IsZero() && !h.owedSince.After(since)
+}
+
 // owe adds to the hook's debt. A catch-up that is already planned keeps its time.
 func (h *health) owe(since, at time.Time) {
 	switch {

@@ -54,7 +54,7 @@ func (d *Dispatcher) offer(r *row, n *notice, now time.Time) {
 		d.lanes[r.id] = l
 	}
 	if r.paused(now) || !d.place(l, n, now) {
-		d.dropLocked(r.id, n)
+		d.dropLocked(r, n)
 		return
 	}
 	d.metrics.held.Inc()
@@ -102,16 +102,19 @@ func (d *Dispatcher) next(l *lane) *notice {
 	return nil
 }
 
-// drop leaves a notice to the hook's catch-up.
-func (d *Dispatcher) drop(hookID string, n *notice) {
+// drop leaves a notice to the hook's catch-up. r must have been read after the
+// notice was made: a debt that it shows is then paid late enough to cover it.
+func (d *Dispatcher) drop(r *row, n *notice) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.dropLocked(hookID, n)
+	d.dropLocked(r, n)
 }
 
-func (d *Dispatcher) dropLocked(hookID string, n *notice) {
+func (d *Dispatcher) dropLocked(r *row, n *notice) {
 	d.metrics.notifications.WithLabelValues(n.kind, dropped).Inc()
-	d.hookDebts.add(hookID, n.since)
+	if !r.owed(n.since) {
+		d.hookDebts.add(r.id, n.since)
+	}
 }
 
 func (d *Dispatcher) forgetIdleLanes(now time.Time) {
