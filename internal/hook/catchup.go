@@ -98,6 +98,9 @@ func (d *Dispatcher) settleDoubts(ctx context.Context) error {
 // catchUp takes over the debts that are due, which only one replica can do,
 // and sends for them. A delivery that fails owes its debt again.
 func (d *Dispatcher) catchUp(ctx context.Context) error {
+	if d.off() {
+		return nil
+	}
 	const due = `WHERE h.owed_since IS NOT NULL AND h.catch_up_at <= $1 AND COALESCE(h.paused_until, 0) <= $1`
 	now := db.Now(d.Clock)
 	some, err := db.Value[bool](ctx, d.DB, `SELECT EXISTS (SELECT 1 FROM notify_hooks h `+due+`)`, now)

@@ -42,11 +42,10 @@ type Dispatcher struct {
 
 // Dispatch starts to send notifications for the todos that become ready on this
 // replica. Call Sweep and Remind regularly, and Close at the end. If hooks are
-// turned off, it returns nil.
+// turned off, it only stores what they are owed, for when they are on again.
 func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
-	if h.PerEndpoint == 0 {
+	if h.off() {
 		h.Log.Warn("notify hooks are off: none can be created, and existing ones are not called", "SWITCHBOARD_NOTIFY_HOOK_MAX", 0)
-		return nil, standAside(ctx, h.DB)
 	}
 	self, err := join(ctx, h.DB, h.Clock.Now())
 	if err != nil {
@@ -65,6 +64,10 @@ func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
 
 // ready runs on the ingest path, so it never waits.
 func (d *Dispatcher) ready(todo queue.Ready) {
+	if d.off() {
+		d.loseUnmatched(todo)
+		return
+	}
 	d.metrics.held.Inc()
 	select {
 	case d.unmatched <- todo:

@@ -46,6 +46,8 @@ func New(c Config) *Hooks {
 	return h
 }
 
+func (h *Hooks) off() bool { return h.PerEndpoint == 0 }
+
 // CreateInput describes a new hook.
 type CreateInput struct {
 	endpoint.Ref
@@ -67,7 +69,7 @@ func (h *Hooks) Create(ctx context.Context, who endpoint.Caller, in CreateInput)
 	if err != nil {
 		return Created{}, err
 	}
-	if h.PerEndpoint == 0 {
+	if h.off() {
 		return Created{}, fault.New(fault.CeilingExceeded, "the operator has turned notify hooks off with SWITCHBOARD_NOTIFY_HOOK_MAX=0")
 	}
 	now := db.Now(h.Clock)

@@ -15,6 +15,9 @@ var reminders = []time.Duration{5 * time.Minute, 20 * time.Minute, time.Hour, 6 
 
 // Remind calls the hooks that asked to hear of work that waits with nothing claimed.
 func (d *Dispatcher) Remind(ctx context.Context) error {
+	if d.off() {
+		return nil
+	}
 	rows, err := db.All(ctx, d.DB, (*row).fields, selectHooks+`WHERE h.remind AND h.disabled_reason = ''`)
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = d.remindOne(ctx, &rows[i], db.Now(d.Clock))

@@ -42,13 +42,6 @@ func join(ctx context.Context, d *db.DB, now time.Time) (*replica, error) {
 	return r, err
 }
 
-// standAside is for a server that sends no hints. It leaves an entry that never
-// beats, so hooks get a catch-up once they are turned on again.
-func standAside(ctx context.Context, d *db.DB) error {
-	_, err := d.Exec(ctx, beatSQL, "off", 0)
-	return err
-}
-
 func (r *replica) leave(ctx context.Context) error {
 	_, err := r.db.Exec(ctx, `DELETE FROM replicas WHERE id = $1`, r.id)
 	return err
