@@ -102,8 +102,8 @@ func (d *Dispatcher) next(l *lane) *notice {
 	return nil
 }
 
-// drop leaves a notice to the hook's catch-up. r must have been read after the
-// notice was made: a debt that it shows is then paid late enough to cover it.
+// drop leaves a notice to the hook's catch-up. A debt that r shows was unpaid
+// when r was read, so it already covers the work that was ready by then.
 func (d *Dispatcher) drop(r *row, n *notice) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
