@@ -37,7 +37,7 @@ func (b *bench) measureIngest(ctx context.Context, chosen []subject, l load, rou
 // ingestOnce adds a round to r.
 func (b *bench) ingestOnce(ctx context.Context, l load, r *series) error {
 	return b.withServer(ctx, r.subject, func(srv *server) (int, error) {
-		o, err := l.run(ctx, srv.ingestURL, b.corpus.payloads)
+		o, err := l.run(ctx, srv.ingestURL, b.corpus)
 		if err != nil {
 			return 0, err
 		}

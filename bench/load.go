@@ -41,17 +41,17 @@ type outcome struct {
 // request is a whole HTTP request, cut where the delivery id goes.
 type request struct{ beforeID, afterID []byte }
 
-func newRequests(target *url.URL, payloads []payload) []request {
+func newRequests(target *url.URL, c *corpus) []request {
 	beforeID := fmt.Appendf(nil, "POST %s HTTP/1.1\r\n"+
 		"Host: %s\r\n"+
 		"User-Agent: GitHub-Hookshot/4f1d9c2\r\n"+
 		"Accept: */*\r\n"+
 		"Content-Type: application/json\r\n"+
 		"X-GitHub-Delivery: ", target.RequestURI(), target.Host)
-	requests := make([]request, len(payloads))
-	for i, p := range payloads {
+	requests := make([]request, len(c.payloads))
+	for i, p := range c.payloads {
 		requests[i] = request{beforeID, fmt.Appendf(nil, "\r\n"+
-			"X-GitHub-Event: pull_request\r\n"+
+			"X-GitHub-Event: "+c.event+"\r\n"+
 			"X-GitHub-Hook-ID: 518274093\r\n"+
 			"X-GitHub-Hook-Installation-Target-ID: 73019452\r\n"+
 			"X-GitHub-Hook-Installation-Target-Type: organization\r\n"+
@@ -69,8 +69,8 @@ func (r request) appendTo(dst []byte) []byte {
 }
 
 // run sends the payloads to target, and fails on any answer other than 202.
-func (l load) run(ctx context.Context, target *url.URL, payloads []payload) (outcome, error) {
-	requests := newRequests(target, payloads)
+func (l load) run(ctx context.Context, target *url.URL, c *corpus) (outcome, error) {
+	requests := newRequests(target, c)
 	from := time.Now().Add(l.warmUp)
 	until := from.Add(l.duration)
 

@@ -26,6 +26,7 @@ import (
 type options struct {
 	subjects []subject
 	load     load
+	event    string
 	rounds   int
 	binary   string
 	peerPool int
@@ -53,6 +54,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.load.connections, "connections", targetConnections, "concurrent senders")
 	flag.DurationVar(&o.load.duration, "duration", 5*time.Second, "measured time of each run")
 	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
+	flag.StringVar(&o.event, "event", events[0], "the payloads: "+strings.Join(events, " or "))
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each subject")
 	flag.StringVar(&o.binary, "binary", "", "the switchboard program (default: build ../cmd/switchboard)")
 	flag.IntVar(&o.peerPool, "peer-pool", 32, "the peer's connections to PostgreSQL")
@@ -63,6 +65,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unexpected argument %q: see -help", flag.Arg(0))
 	case o.load.connections < 1 || o.load.duration <= 0 || o.rounds < 1 || o.peerPool < 1:
 		return o, errors.New("-connections, -duration, -rounds and -peer-pool must be positive")
+	case !slices.Contains(events, o.event):
+		return o, fmt.Errorf("unknown event %q: choose from %s", o.event, strings.Join(events, ", "))
 	case o.load.warmUp < 0:
 		return o, errors.New("-warm-up must not be negative")
 	}
@@ -103,7 +107,7 @@ func run(opts options) error {
 	if err := b.buildPrograms(ctx, opts.subjects); err != nil {
 		return err
 	}
-	if b.corpus, err = newCorpus(); err != nil {
+	if b.corpus, err = newCorpus(opts.event); err != nil {
 		return err
 	}
 
@@ -114,8 +118,8 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nDurable ingest: %d connections, %.1f KB payloads, %d × %s\n%s\n\n",
-		opts.load.connections, float64(b.corpus.meanSize())/1e3, opts.rounds, opts.load.duration, machine)
+	fmt.Printf("\nDurable ingest: %d connections, %.1f KB %s payloads, %d × %s\n%s\n\n",
+		opts.load.connections, float64(b.corpus.meanSize())/1e3, opts.event, opts.rounds, opts.load.duration, machine)
 	printIngest(os.Stdout, results, opts.load.connections)
 	return nil
 }

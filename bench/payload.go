@@ -5,7 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha1"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -20,11 +20,17 @@ const (
 	corpusSize = 1024
 )
 
-//go:embed pull_request.tmpl
-var pullRequestTemplate string
+//go:embed *.tmpl
+var templates embed.FS
+
+// events are the kinds of payload. A push is whole, and compresses as GitHub's
+// real payloads of this size do. A pull request is cut down to the same size and
+// is mostly prose and hashes, so it takes nearly twice the space to store.
+var events = []string{"push", "pull_request"}
 
 // corpus is what every subject is sent. It is the same in every run.
 type corpus struct {
+	event    string
 	payloads []payload
 	logins   []string // every sender and author
 }
@@ -35,9 +41,9 @@ type payload struct {
 	legacySignature string // X-Hub-Signature, which GitHub still sends
 }
 
-// pullRequest is the template's input: the values that it uses more than once,
+// templateInput is a template's input: the values that it uses more than once,
 // and a source for the rest.
-type pullRequest struct {
+type templateInput struct {
 	Action, Branch        string
 	Number                int
 	Owner, Author, Sender account
@@ -55,12 +61,12 @@ type repository struct {
 	ID                                   int
 }
 
-func newCorpus() (*corpus, error) {
-	tmpl, err := template.New("pull_request").Parse(pullRequestTemplate)
+func newCorpus(event string) (*corpus, error) {
+	tmpl, err := template.ParseFS(templates, event+".tmpl")
 	if err != nil {
 		return nil, err
 	}
-	var c corpus
+	c := corpus{event: event}
 	r := newRandom()
 	owner := account{Login: "acme", NodeID: r.NodeID("O"), Type: "Organization", ID: r.Int(1e8)}
 	members := make([]account, 20)
@@ -76,7 +82,7 @@ func newCorpus() (*corpus, error) {
 
 	for range corpusSize {
 		var indented, body bytes.Buffer
-		err := tmpl.Execute(&indented, pullRequest{
+		err := tmpl.Execute(&indented, templateInput{
 			Action: pick(r, []string{"opened", "reopened", "ready_for_review"}),
 			Branch: r.slug(3),
 			Number: r.Int(9999),

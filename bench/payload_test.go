@@ -14,57 +14,52 @@ import (
 	"testing"
 )
 
-func mustCorpus(t *testing.T) *corpus {
+func mustCorpus(t *testing.T, event string) *corpus {
 	t.Helper()
-	c, err := newCorpus()
+	c, err := newCorpus(event)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
-func TestPayloadsAreTrustedPullRequests(t *testing.T) {
-	c := mustCorpus(t)
-	seen := map[string]bool{}
-	for i, p := range c.payloads {
-		var event struct {
-			Action      string
-			Number      int
-			PullRequest struct{ User struct{ Login string } } `json:"pull_request"`
-			Sender      struct{ Login string }
+func TestPayloadsAreDistinctAndFromTrustedSenders(t *testing.T) {
+	for _, event := range events {
+		c := mustCorpus(t, event)
+		seen := map[string]bool{}
+		for i, p := range c.payloads {
+			var body struct{ Sender struct{ Login string } }
+			if err := json.Unmarshal(p.body, &body); err != nil || !slices.Contains(c.logins, body.Sender.Login) {
+				t.Fatalf("%s %d is from %q: %v", event, i, body.Sender.Login, err)
+			}
+			if seen[p.signature] {
+				t.Fatalf("%s %d repeats an earlier one", event, i)
+			}
+			seen[p.signature] = true
 		}
-		if err := json.Unmarshal(p.body, &event); err != nil {
-			t.Fatalf("payload %d: %v", i, err)
+		if !reflect.DeepEqual(c, mustCorpus(t, event)) {
+			t.Errorf("two runs would send different %s payloads", event)
 		}
-		if event.Action == "" || event.Number == 0 ||
-			!slices.Contains(c.logins, event.Sender.Login) || !slices.Contains(c.logins, event.PullRequest.User.Login) {
-			t.Fatalf("payload %d is not a pull request from trusted logins: %+v", i, event)
-		}
-		if seen[p.signature] {
-			t.Fatalf("payload %d repeats an earlier one", i)
-		}
-		seen[p.signature] = true
-	}
-	if !reflect.DeepEqual(c, mustCorpus(t)) {
-		t.Error("two runs would send different payloads")
 	}
 }
 
 func TestPayloadSize(t *testing.T) {
-	c := mustCorpus(t)
-	if mean := c.meanSize(); mean < 6700 || mean > 7300 {
-		t.Errorf("the mean size is %d bytes, want about 7000", mean)
-	}
-
-	body := c.payloads[0].body
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write(body); err != nil {
-		t.Fatal(err)
-	}
-	w.Close()
-	if packed.Len() < len(body)/4 {
-		t.Errorf("%d bytes compress to %d, which flatters a subject that compresses", len(body), packed.Len())
+	// GitHub's own examples of 6 to 8 KB shrink to about a fifth.
+	for event, mostShrinking := range map[string]int{"push": 5, "pull_request": 4} {
+		c := mustCorpus(t, event)
+		if mean := c.meanSize(); mean < 6700 || mean > 7900 {
+			t.Errorf("the mean %s has %d bytes, want about 7000", event, mean)
+		}
+		body := c.payloads[0].body
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		if _, err := w.Write(body); err != nil {
+			t.Fatal(err)
+		}
+		w.Close()
+		if packed.Len() < len(body)/mostShrinking {
+			t.Errorf("a %s of %d bytes compresses to %d, which flatters a subject that compresses", event, len(body), packed.Len())
+		}
 	}
 }
 
@@ -77,7 +72,7 @@ func TestSignatureMatchesGitHubsPublishedExample(t *testing.T) {
 
 func TestRequestsAreSignedDeliveries(t *testing.T) {
 	uuid := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
-	for _, r := range newRequests(&url.URL{Host: "127.0.0.1", Path: "/webhook"}, mustCorpus(t).payloads) {
+	for _, r := range newRequests(&url.URL{Host: "127.0.0.1", Path: "/webhook"}, mustCorpus(t, events[0])) {
 		req, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(r.appendTo(nil))))
 		if err != nil {
 			t.Fatal(err)
