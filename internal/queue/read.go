@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -113,12 +114,38 @@ func (q *Queue) listScope(ctx context.Context, who endpoint.Caller, in ListInput
 		return `t.owner_id = $1 AND $2 IN ('', t.queue)`, who.OwnerID, []string{name}, nil
 	}
 	e, err := q.endpoints.Get(ctx, who, in.Ref)
-	if err != nil || name == "" {
-		return byQueue, e.ID, e.Queues, err
+	queues := []string{name}
+	// The owner also sees the history of queues that are no longer granted.
+	switch {
+	case err != nil:
+	case name == "" && who.Agent == nil:
+		queues, err = q.queuesEver(ctx, e)
+	case name == "":
+		queues = e.Queues
+	case who.Agent != nil:
+		_, err = e.Queue("queue", name)
 	}
-	// The owner may look at the history of a queue that is no longer granted.
-	if who.Agent != nil {
-		name, err = e.Queue("queue", name)
+	return byQueue, e.ID, queues, err
+}
+
+// queuesEver returns the endpoint's queues, and the removed ones that still hold
+// finished todos. It hops along the index, where DISTINCT would read every todo.
+func (q *Queue) queuesEver(ctx context.Context, e endpoint.Endpoint) ([]string, error) {
+	queues := slices.Clone(e.Queues)
+	for _, s := range []state{done, dead, canceled} {
+		for name := ""; ; {
+			var err error
+			name, err = db.Value[string](ctx, q.db, `SELECT queue FROM todos
+				WHERE endpoint_id = $1 AND state = $2 AND queue > $3 ORDER BY queue LIMIT 1`, e.ID, s, name)
+			if errors.Is(err, db.ErrNoRows) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			if !slices.Contains(queues, name) {
+				queues = append(queues, name)
+			}
+		}
 	}
-	return byQueue, e.ID, []string{name}, err
+	return queues, nil
 }
