@@ -3,6 +3,7 @@
 package api
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -76,7 +77,7 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // call gathers the input from the body, the query and the path. The body is
 // JSON whatever its Content-Type says, since curl -d calls it a form.
 func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	ownerID, err := rt.owners.Authenticate(r.Context(), secret.Bearer(r))
+	who, err := rt.authenticate(r.Context(), secret.Bearer(r))
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +98,15 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	for _, name := range rt.pathFields {
 		args.Set(name, r.PathValue(name))
 	}
-	return rt.op.Call(r.Context(), endpoint.Caller{OwnerID: ownerID}, args)
+	return rt.op.Call(r.Context(), who, args)
+}
+
+func (rt *route) authenticate(ctx context.Context, apiKey string) (endpoint.Caller, error) {
+	ownerID, err := rt.owners.Authenticate(ctx, apiKey)
+	return endpoint.Caller{OwnerID: ownerID, Recheck: func(ctx context.Context) error {
+		_, err := rt.owners.Authenticate(ctx, apiKey)
+		return err
+	}}, err
 }
 
 func answer(w http.ResponseWriter, status int, body []byte) {

@@ -48,6 +48,8 @@ type Caller struct {
 	OwnerID string
 	// Agent is nil for the owner.
 	Agent *Endpoint
+	// Recheck, if set, fails once the credential that the owner showed has ended.
+	Recheck func(context.Context) error
 }
 
 // Reaches reports whether the caller may see what belongs to an endpoint. If
@@ -94,10 +96,17 @@ func (s *Endpoints) Authenticate(ctx context.Context, slug, token string) (Calle
 
 // Refresh authenticates a caller again, for a call that has waited.
 func (s *Endpoints) Refresh(ctx context.Context, who Caller) (Caller, error) {
+	if who.Recheck != nil {
+		return who, who.Recheck(ctx)
+	}
 	if who.Agent == nil {
 		return who, nil
 	}
-	return s.authenticate(ctx, who.Agent.Slug, who.Agent.tokenHash)
+	who, err := s.authenticate(ctx, who.Agent.Slug, who.Agent.tokenHash)
+	if fault.Is(err, fault.Unauthorized) { // not a code that a tool may answer
+		err = fault.New(fault.Forbidden, "this endpoint's token was rotated or revoked during the call; ask its owner for a new one")
+	}
+	return who, err
 }
 
 func (s *Endpoints) authenticate(ctx context.Context, slug string, hash []byte) (Caller, error) {
@@ -109,7 +118,7 @@ func (s *Endpoints) authenticate(ctx context.Context, slug string, hash []byte) 
 		return Caller{}, fault.New(fault.Unauthorized,
 			"send this endpoint's token as \"Authorization: Bearer sbe_…\"; it may have been rotated or revoked")
 	}
-	return Caller{e.OwnerID, &e}, nil
+	return Caller{OwnerID: e.OwnerID, Agent: &e}, nil
 }
 
 // Get returns the endpoint that ref picks, even if it is revoked.

@@ -105,13 +105,12 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 	// Join the waiters before the first look, or a todo could slip in between.
 	w := q.waiters.join(e.ID, strings.ToLower(in.Queue))
 	defer q.waiters.leave(w)
+	if next, err := q.claimOldest(ctx, e, in); err != nil || !next.Empty {
+		return next, err
+	}
 	timeout := q.clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
 	defer timeout.Stop()
-	for {
-		next, err := q.claimOldest(ctx, e, in)
-		if err != nil || !next.Empty || !q.waiters.wait(ctx, w, timeout.Chan()) {
-			return next, err
-		}
+	for q.waiters.wait(ctx, w, timeout.Chan()) {
 		// The token or the grants may have changed during the wait.
 		if who, err = q.endpoints.Refresh(ctx, who); err != nil {
 			return Next{}, err
@@ -122,7 +121,11 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		if e, err = q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: e.Slug}); err != nil {
 			return Next{}, err
 		}
+		if next, err := q.claimOldest(ctx, e, in); err != nil || !next.Empty {
+			return next, err
+		}
 	}
+	return Next{Empty: true}, nil
 }
 
 func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
