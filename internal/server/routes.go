@@ -25,8 +25,9 @@ import (
 const healthTimeout = 3 * time.Second
 
 // routes never redirects: senders do not follow, or follow with a GET. A
-// trailing or doubled slash is served as if it were not there. The base URL's
-// path may be there or not, since proxies differ on whether they strip it.
+// trailing or doubled slash, or white space that was pasted with the URL, is
+// served as if it were not there. The base URL's path may be there or not,
+// since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
 	agents, err := mcp.New(ops, s.parts.Endpoints, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
@@ -56,7 +57,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 		return nil
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		clean := path.Clean(r.URL.Path)
+		clean := path.Clean(strings.TrimSpace(r.URL.Path))
 		for _, candidate := range []string{strings.TrimPrefix(clean, base.Path), clean} {
 			if handler := door(candidate); handler != nil {
 				r.URL.Path, r.URL.RawPath = candidate, ""
