@@ -17,11 +17,15 @@ import (
 func asIs(value string) (string, error) { return value, nil }
 
 func parseAddr(addr string) (string, error) {
-	_, port, err := net.SplitHostPort(addr)
-	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+	if _, port, err := net.SplitHostPort(addr); err != nil || !isPort(port) {
 		return "", errors.New("must be a host and a port, such as 127.0.0.1:8080, or :8080 for every interface")
 	}
 	return addr, nil
+}
+
+func isPort(port string) bool {
+	_, err := strconv.ParseUint(port, 10, 16)
+	return err == nil
 }
 
 func parseBaseURL(raw string) (string, error) {
@@ -29,13 +33,16 @@ func parseBaseURL(raw string) (string, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(raw, "?#") {
 		return "", errors.New("must be an http or https URL with no query, such as https://example.com/switchboard")
 	}
+	if u.Port() != "" && !isPort(u.Port()) {
+		return "", errors.New("its port must be at most 65535")
+	}
 	u.Path, u.RawPath = strings.TrimSuffix(path.Clean("/"+u.Path), "/"), ""
 	return u.String(), nil
 }
 
 func parseDatabaseURL(raw string) (string, error) {
-	scheme, rest, _ := strings.Cut(raw, "://")
-	if scheme = strings.ToLower(scheme); scheme != "postgres" && scheme != "postgresql" {
+	scheme, rest, isURL := strings.Cut(raw, "://")
+	if scheme = strings.ToLower(scheme); !isURL || scheme != "postgres" && scheme != "postgresql" {
 		return "", errors.New("must start with postgres://; leave it unset for SQLite")
 	}
 	return scheme + "://" + rest, nil
