@@ -3,10 +3,12 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
@@ -16,6 +18,7 @@ import (
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // Path is where every route begins.
@@ -89,14 +92,20 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, values := range r.URL.Query() {
-		if len(values) > 1 || args[name] != nil {
-			return nil, fault.New(fault.InvalidArgument, "%.64q is given more than once", name)
-		}
-		args.Set(name, values[0])
+	inURL, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, fault.Invalid("query", "join its parts with &, and percent-encode their values")
 	}
 	for _, name := range rt.pathFields {
-		args.Set(name, r.PathValue(name))
+		inURL.Add(name, r.PathValue(name))
+	}
+	for name, values := range inURL {
+		for _, value := range values {
+			before := args[name]
+			if args.Set(name, value); before != nil && !bytes.Equal(before, args[name]) {
+				return nil, fault.Invalid(text.Line(name, 64), "is given twice, with different values")
+			}
+		}
 	}
 	return rt.op.Call(r.Context(), who, args)
 }
