@@ -117,6 +117,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	r.Header.Set("Content-Type", "application/json") // curl -d calls it a form
+	r.Header.Del(server.HeaderKeySessionID)          // clients that sent the same one would share request ids
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	call := &request{who, gjson.GetBytes(body, "id").Raw}
 	h.transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, call)))
