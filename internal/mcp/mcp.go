@@ -92,6 +92,8 @@ type request struct {
 	who endpoint.Caller
 	// id is the JSON-RPC id, as it was written.
 	id string
+	// overRate becomes the tool's result: clients do not show the body of a 429.
+	overRate error
 }
 
 type requestKey struct{}
@@ -103,24 +105,14 @@ func requestOf(ctx context.Context) *request {
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	who, body, err := h.admit(w, r)
-	if err != nil {
+	switch {
+	case err != nil:
 		fault.Public(h.log, "mcp", err).Write(w)
-		return
-	}
-	if r.Method != http.MethodPost {
+	case r.Method != http.MethodPost:
 		fault.WrongMethod(w, http.MethodPost)
-		return
+	default:
+		h.serveMessage(w, r, who, body)
 	}
-	if gjson.GetBytes(body, "method").Str == string(protocol.MethodNotificationCancelled) {
-		h.waits.cancel(waitKey{who.Agent.ID, gjson.GetBytes(body, "params.requestId").Raw})
-		w.WriteHeader(http.StatusAccepted)
-		return
-	}
-	r.Header.Set("Content-Type", "application/json") // curl -d calls it a form
-	r.Header.Del(server.HeaderKeySessionID)          // clients that sent the same one would share request ids
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	call := &request{who, gjson.GetBytes(body, "id").Raw}
-	h.transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, call)))
 }
 
 func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (endpoint.Caller, []byte, error) {
@@ -129,11 +121,26 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (endpoint.Caller
 	if err != nil {
 		return who, nil, err
 	}
-	if err := h.rate.Take(who.Agent.ID, h.clock.Now()); err != nil {
-		return who, nil, err
-	}
 	body, err := op.ReadBody(w, r, op.MaxInput)
 	return who, body, err
+}
+
+// serveMessage answers one JSON-RPC message. It changes r's headers.
+func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who endpoint.Caller, body []byte) {
+	method := protocol.MCPMethod(gjson.GetBytes(body, "method").Str)
+	call := &request{who, gjson.GetBytes(body, "id").Raw, h.rate.Take(who.Agent.ID, h.clock.Now())}
+	switch {
+	case method == protocol.MethodNotificationCancelled:
+		h.waits.cancel(waitKey{who.Agent.ID, gjson.GetBytes(body, "params.requestId").Raw})
+		w.WriteHeader(http.StatusAccepted)
+	case call.overRate != nil && method != protocol.MethodToolsCall:
+		fault.Public(h.log, "mcp", call.overRate).Write(w)
+	default:
+		r.Header.Set("Content-Type", "application/json") // curl -d calls it a form
+		r.Header.Del(server.HeaderKeySessionID)          // clients that sent the same one would share request ids
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		h.transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, call)))
+	}
 }
 
 func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
@@ -150,11 +157,14 @@ func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 }
 
 func (h *Handler) call(ctx context.Context, o *op.Op, input []byte) ([]byte, error) {
+	r := requestOf(ctx)
+	if r.overRate != nil {
+		return nil, r.overRate
+	}
 	args, err := op.ParseArgs(input)
 	if err != nil {
 		return nil, err
 	}
-	r := requestOf(ctx)
 	if args["wait_seconds"] != nil {
 		var done func()
 		ctx, done = h.waits.begin(ctx, waitKey{r.who.Agent.ID, r.id})
