@@ -1,37 +1,89 @@
 package cli
 
 import (
-	"encoding/json"
+	"context"
+	"fmt"
+	"os"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/instance"
 	"github.com/switchboard/switchboard/internal/owner"
 )
 
 func adminCommand() *cobra.Command {
-	admin, user := &cobra.Command{Use: "admin"}, &cobra.Command{Use: "user"}
-	load := addSettings(admin.PersistentFlags(), "DATA_DIR", "DATABASE_URL")
-	add := &cobra.Command{Use: "add NAME", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
+	return group("admin", "Work on the database itself, even beside a running server",
+		group("user", "Manage the people of this instance",
+			onDatabase("add NAME", "Add a person, and print their first API key", mayCreate, addUser),
+			onDatabase("list", "List the people", mustExist, listUsers)),
+		group("key", "Replace a lost API key",
+			onDatabase("add NAME", "Give a person another API key", mustExist, addUserKey)))
+}
+
+// Whether a command may start a new data folder. For most, a missing one is a
+// typing mistake, and an empty database would give a wrong answer.
+const (
+	mayCreate = true
+	mustExist = false
+)
+
+func onDatabase(use, short string, create bool, do func(context.Context, *run, *owner.Owners) error) *cobra.Command {
+	var load settingsLoader
+	cmd := command(use, short, func(r *run) error {
 		c, err := load()
 		if err != nil {
 			return err
 		}
+		if c.DatabaseURL == "" && !create {
+			if _, err := os.Stat(c.DataDir); err != nil {
+				return fmt.Errorf("%w; name the server's folder with --data-dir, or set SWITCHBOARD_DATABASE_URL", err)
+			}
+		}
 		clock := clockwork.NewRealClock()
-		d, err := instance.Open(cmd.Context(), c, clock)
+		d, err := instance.Open(r.cmd.Context(), c, clock)
 		if err != nil {
 			return err
 		}
 		defer d.Close()
-		added, err := owner.New(d, clock).Add(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(added)
-	}}
-	add.Flags().Bool("json", false, "print JSON")
-	user.AddCommand(add)
-	admin.AddCommand(user)
-	return admin
+		return do(r.cmd.Context(), r, owner.New(d, clock))
+	})
+	load = addSettings(cmd.Flags(), "DATA_DIR", "DATABASE_URL")
+	return cmd
+}
+
+func addUser(ctx context.Context, r *run, owners *owner.Owners) error {
+	added, err := owners.Add(ctx, r.arg(0))
+	if err != nil {
+		return err
+	}
+	return printValue(r, added, func(s *screen, a owner.Added) {
+		s.heading("Person " + a.ID + ". The key is shown only now.")
+		s.fields("Name", a.Name, keyVariable, a.APIKey)
+	})
+}
+
+func listUsers(ctx context.Context, r *run, owners *owner.Owners) error {
+	all, err := owners.All(ctx)
+	if err != nil {
+		return err
+	}
+	return printValue(r, map[string][]owner.Owner{"users": all}, func(s *screen, list map[string][]owner.Owner) {
+		table(s, "people", list["users"], "ID\tCREATED\tNAME", func(o owner.Owner) []any { return []any{o.ID, o.CreatedAt, o.Name} })
+	})
+}
+
+func addUserKey(ctx context.Context, r *run, owners *owner.Owners) error {
+	person, err := owners.Named(ctx, r.arg(0))
+	if fault.Is(err, fault.NotFound) {
+		return fmt.Errorf("%w; 'switchboard admin user list' shows their names", err)
+	} else if err != nil {
+		return err
+	}
+	key, err := owners.CreateKey(ctx, person.ID, owner.CreateKeyInput{Name: "from the operator"})
+	if err != nil {
+		return err
+	}
+	return printValue(r, key, drawNewKey)
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/switchboard/switchboard/internal/config"
 )
 
+// settingsLoader reads settings once the flags are parsed. A flag wins over its variable.
+type settingsLoader func() (config.Config, error)
+
 // addSettings adds a flag for each named setting, or for all if none is named.
-// The result loads them: a flag wins over its variable.
-func addSettings(flags *pflag.FlagSet, names ...string) func() (config.Config, error) {
+func addSettings(flags *pflag.FlagSet, names ...string) settingsLoader {
 	wanted := func(s config.Setting) bool { return len(names) == 0 || slices.Contains(names, s.Name) }
 	for _, s := range config.Settings {
 		if !wanted(s) {

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	// longestValue is above every summary and URL that the server keeps.
+	longestValue = 4096
+	// longestTitle keeps a table's rows from wrapping many times.
+	longestTitle = 80
+)
+
+// printJSON prints a result as it came under --json, and otherwise as human draws it.
+func printJSON[T any](r *run, raw []byte, human func(*screen, T)) error {
+	if r.json {
+		_, err := fmt.Fprintln(r.cmd.OutOrStdout(), escapeControls(raw))
+		return err
+	}
+	var value T
+	if err := json.Unmarshal(raw, &value); err != nil {
+		return err
+	}
+	var s screen
+	human(&s, value)
+	_, err := s.buf.WriteTo(r.cmd.OutOrStdout())
+	return err
+}
+
+// printValue is printJSON for a result that did not come from the API.
+func printValue[T any](r *run, value T, human func(*screen, T)) error {
+	return printJSON(r, encode(value), human)
+}
+
+// encode leaves <, > and & as they were written. It is given only plain data
+// and JSON that has been checked, so it cannot fail.
+func encode(v any) []byte {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		panic(err)
+	}
+	return bytes.TrimSpace(buf.Bytes())
+}
+
+// steers reports whether a character could do more to a terminal than be shown.
+func steers(r rune) bool {
+	return r != '\n' && r != '\t' && unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)
+}
+
+// escapeControls spells out the control characters that JSON allows bare in a
+// string, such as the one-character CSI. The value stays the same.
+func escapeControls(doc []byte) string {
+	var out strings.Builder
+	for _, r := range string(doc) {
+		if r > ' ' && steers(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// printable keeps lines and tabs, and leaves a mark for any other control
+// character and for bytes that are not text.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if steers(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// screen gathers output for a person. Each method cleans what it is given, so
+// no command has to know which of its values a stranger wrote.
+type screen struct{ buf bytes.Buffer }
+
+// line prints a sentence. The format is ours, and may hold line breaks.
+func (s *screen) line(format string, args ...any) {
+	for i := range args {
+		args[i] = cell(args[i])
+	}
+	fmt.Fprintf(&s.buf, format+"\n", args...)
+}
+
+// heading starts a section.
+func (s *screen) heading(title string) {
+	if s.buf.Len() > 0 {
+		s.buf.WriteByte('\n')
+	}
+	s.line("%s", title)
+}
+
+// document prints JSON, indented.
+func (s *screen) document(doc []byte) {
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, doc, "", "  ") // it came out of a JSON document
+	fmt.Fprintln(&s.buf, escapeControls(indented.Bytes()))
+}
+
+// quote prints text of many lines, indented so that it cannot pass for a section of ours.
+func (s *screen) quote(lines string) {
+	for line := range strings.Lines(printable(lines)) {
+		fmt.Fprintln(&s.buf, " ", strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// fields prints labels and values, given in turn. Empty values are left out.
+func (s *screen) fields(pairs ...any) {
+	w := s.columns()
+	for i := 0; i < len(pairs); i += 2 {
+		if value := cell(pairs[i+1]); value != "" {
+			fmt.Fprintf(w, "  %s\t%s\n", cell(pairs[i]), value)
+		}
+	}
+	w.Flush()
+}
+
+func (s *screen) columns() *tabwriter.Writer { return tabwriter.NewWriter(&s.buf, 0, 0, 2, ' ', 0) }
+
+// table prints a row for each item, under a header with tabs between its
+// names. Put free text last: wide characters would push later columns aside.
+func table[T any](s *screen, plural string, items []T, header string, row func(T) []any) {
+	if len(items) == 0 {
+		s.line("No %s.", plural)
+		return
+	}
+	w := s.columns()
+	fmt.Fprintln(w, header)
+	for _, item := range items {
+		var cells []string
+		for _, value := range row(item) {
+			cells = append(cells, cmp.Or(cell(value), "-"))
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	w.Flush()
+}
+
+// cell is a value on one clean line, or "" if there is none.
+func cell(value any) string {
+	switch v := value.(type) {
+	case time.Time:
+		if v.IsZero() {
+			return ""
+		}
+		return v.UTC().Format(time.RFC3339)
+	case []string:
+		return oneLine(strings.Join(v, ", "))
+	case *time.Time:
+		return optional(v)
+	case *string:
+		return optional(v)
+	case *int:
+		return optional(v)
+	}
+	return oneLine(fmt.Sprint(value))
+}
+
+func optional[T any](v *T) string {
+	if v == nil {
+		return ""
+	}
+	return cell(*v)
+}
+
+func oneLine(s string) string { return text.Line(s, longestValue) }
+
+func brief(s string) string { return text.Line(s, longestTitle) }

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"encoding/json"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/page"
+)
+
+const (
+	defaultLimit = 50
+	// largestPage is the most that the API gives at once.
+	largestPage = 500
+)
+
+// pager follows a list's cursors until it has as many items as were asked for.
+type pager struct {
+	operation, plural string
+	// request is the part of the operation's input that picks the page.
+	request *page.Request
+	limit   count
+	all     bool
+}
+
+func (p *pager) addFlags(cmd *cobra.Command) {
+	p.limit = defaultLimit
+	cmd.Flags().Var(&p.limit, "limit", "list at most this many")
+	cmd.Flags().BoolVar(&p.all, "all", false, "list them all")
+	cmd.Flags().StringVar(&p.request.Cursor, "cursor", "", "go on from where an earlier list ended")
+	cmd.MarkFlagsMutuallyExclusive("limit", "all")
+}
+
+// showPages prints the pages as if the API had given one. in must point to the
+// input that holds p.request.
+func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) error {
+	items := []json.RawMessage{}
+	for more := true; more; more = p.request.Cursor != "" && (p.all || len(items) < int(p.limit)) {
+		if p.request.Limit = largestPage; !p.all {
+			p.request.Limit = min(largestPage, int(p.limit)-len(items))
+		}
+		next, raw, err := fetch[page.Next](r, p.operation, in)
+		if err != nil {
+			return err
+		}
+		for _, item := range gjson.GetBytes(raw, p.plural).Array() {
+			items = append(items, json.RawMessage(item.Raw))
+		}
+		p.request.Cursor = next.NextCursor
+	}
+	list := map[string]any{p.plural: items}
+	if p.request.Cursor != "" {
+		list["next_cursor"] = p.request.Cursor
+		defer r.note("There are more: add --all, or --cursor %s", p.request.Cursor)
+	}
+	return printJSON(r, encode(list), human)
+}

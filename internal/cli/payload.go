@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/queue"
+)
+
+// largestPart is the most of a payload that the API gives at once.
+const largestPart = 1 << 20
+
+func todoPayload() *cobra.Command {
+	return remote("payload ID", "Write a todo's whole payload, byte for byte unless to a terminal", func(r *run) error {
+		// All of it is read first, so that a failure leaves no half of a file.
+		data, err := readPayload(r, r.arg(0))
+		if err != nil {
+			return err
+		}
+		out := r.cmd.OutOrStdout()
+		switch {
+		case r.json && utf8.Valid(data):
+			return printValue(r, event.Part{Data: string(data), PayloadSize: len(data)}, nil)
+		case r.json:
+			return printValue(r, event.Part{Base64: data, PayloadSize: len(data)}, nil)
+		case isTerminal(out):
+			_, err = fmt.Fprintln(out, strings.TrimSuffix(printable(string(data)), "\n"))
+		default:
+			_, err = out.Write(data)
+		}
+		return err
+	})
+}
+
+func readPayload(r *run, todoID string) (data []byte, err error) {
+	in := queue.ReadInput{Ref: queue.Ref{ID: todoID}, Span: event.Span{Limit: largestPart}}
+	for {
+		part, _, err := fetch[event.Part](r, "read_payload", in)
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, part.Data...), part.Base64...)
+		if in.Offset = part.NextOffset; in.Offset == 0 {
+			return data, nil
+		}
+	}
+}
+
+// drawPayload prints a payload that came with its todo or event. advice says
+// how to get one that is too large, or is not text.
+func drawPayload(s *screen, p event.Payload, size int, advice string) {
+	if size == 0 {
+		return
+	}
+	s.heading("Payload")
+	var plain string
+	switch {
+	case p.Truncated:
+		s.line("  %s bytes, too large to show."+advice, size)
+	case p.Payload == nil:
+		s.line("  %s bytes that are not text."+advice, size)
+	case p.Payload[0] == '"' && json.Unmarshal(p.Payload, &plain) == nil:
+		s.quote(plain)
+	default:
+		s.document(p.Payload)
+	}
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/hook"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/webhook"
+)
+
+// vendOrder is what endpoint vend was asked to make.
+type vendOrder struct {
+	endpoint endpoint.VendInput
+	webhook  webhook.CreateInput
+	hook     hook.CreateInput
+	env      bool
+}
+
+// vendResult is the API's answer for the endpoint, with those for its webhook
+// and its hook as two more members.
+type vendResult struct {
+	endpoint.Vended
+	Webhook *webhook.Revealed `json:"webhook"`
+	Hook    *hook.Created     `json:"hook"`
+}
+
+func endpointVend() *cobra.Command {
+	var order vendOrder
+	cmd := remote("vend NAME", "Create an endpoint, with a webhook and a notify hook if you ask", order.run)
+	cmd.Example = "  switchboard endpoint vend reviewer --source github --trust octocat\n" +
+		`  eval "$(switchboard endpoint vend demo --source generic --env)"`
+	addGrantFlags(cmd, &order.endpoint.Grants)
+	addSenderFlags(cmd, &order.webhook)
+	cmd.Flags().StringVar(&order.endpoint.TTL, "ttl", "", "revoke it after this `time`, such as 12h or 7d")
+	cmd.Flags().StringVar(&order.hook.URL, "hook", "", "add a notify hook that calls this `URL`")
+	cmd.Flags().BoolVar(&order.env, "env", false, "print export lines for a POSIX shell")
+	cmd.MarkFlagsMutuallyExclusive("env", "json")
+	return cmd
+}
+
+func (o *vendOrder) run(r *run) (err error) {
+	if flag := r.given("trust", "trust-all", "trust-match", secretFile); flag != "" && r.given("source") == "" {
+		return usageError("--" + flag + " is for a webhook; add --source")
+	}
+	if o.webhook.SigningSecret, err = r.secret(); err != nil {
+		return err
+	}
+	o.endpoint.Name = r.arg(0)
+	made, raw, err := fetch[endpoint.Vended](r, "vend_endpoint", o.endpoint)
+	if err != nil {
+		return err
+	}
+	// From here an interrupt must undo the endpoint, as a refusal does.
+	ctx, stop := signal.NotifyContext(r.cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	err = o.finish(ctx, r, made.Endpoint, raw)
+	stop()
+	if err == nil {
+		return nil
+	}
+	// Revoking takes the webhook and the hook with it.
+	if _, undo := r.server.call(r.cmd.Context(), "revoke_endpoint", endpoint.Ref{Endpoint: made.Slug}); undo != nil {
+		return fmt.Errorf("%w\nThe half-made endpoint is still live (%w).\nRun: switchboard endpoint revoke %s", err, undo, made.Slug)
+	}
+	return fmt.Errorf("%w\nThe half-made endpoint was revoked, so you can run the command again", err)
+}
+
+// finish adds what else was ordered, and prints it all.
+func (o *vendOrder) finish(ctx context.Context, r *run, e endpoint.Endpoint, raw []byte) error {
+	var result op.Args
+	err := json.Unmarshal(raw, &result)
+	if err == nil && r.given("source") != "" {
+		o.webhook.Endpoint, o.webhook.TargetQueue = e.Slug, e.Queues[0]
+		result["webhook"], err = r.server.call(ctx, "create_webhook", o.webhook)
+	}
+	if err == nil && r.given("hook") != "" {
+		o.hook.Endpoint = e.Slug
+		result["hook"], err = r.server.call(ctx, "create_notify_hook", o.hook)
+	}
+	if err != nil {
+		return err
+	}
+	if o.env {
+		return printJSON(r, encode(result), drawExports)
+	}
+	return printJSON(r, encode(result), drawVended)
+}
+
+func drawVended(s *screen, v vendResult) {
+	drawEndpoint(s, v.Endpoint)
+	if v.Webhook != nil {
+		drawNewWebhook(s, *v.Webhook)
+	}
+	if v.Hook != nil {
+		drawNewHook(s, *v.Hook)
+	}
+	drawMCPConfig(s, v.Vended)
+}
+
+// drawExports also empties what this endpoint lacks, so that a shell keeps
+// nothing of an earlier one.
+func drawExports(s *screen, v vendResult) {
+	var ingestURL, webhookSecret, hookSecret string
+	if v.Webhook != nil {
+		ingestURL, webhookSecret = v.Webhook.IngestURL, v.Webhook.SigningSecret
+	}
+	if v.Hook != nil {
+		hookSecret = v.Hook.SigningSecret
+	}
+	for _, pair := range [][2]string{
+		{"MCP_URL", v.MCPURL}, {"TOKEN", v.Token},
+		{"INGEST_URL", ingestURL}, {"WEBHOOK_SECRET", webhookSecret}, {"HOOK_SECRET", hookSecret},
+	} {
+		// The quotes are in the format, where cleaning the value cannot cut them off.
+		s.line("export SWITCHBOARD_%s='%s'", pair[0], strings.ReplaceAll(pair[1], "'", `'\''`))
+	}
+}
