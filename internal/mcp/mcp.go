@@ -110,6 +110,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fault.Public(h.log, "mcp", err).Write(w)
 	case r.Method != http.MethodPost:
 		fault.WrongMethod(w, http.MethodPost)
+	case isBatch(body):
+		h.serveBatch(w, r, who, body)
 	default:
 		h.serveMessage(w, r, who, body)
 	}
