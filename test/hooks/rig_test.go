@@ -272,7 +272,7 @@ func (h hook) backlogs() []testbed.Call {
 
 // caughtUp checks that one catch-up, for so many todos, comes in time and that
 // no other follows it.
-func (h hook) caughtUp(pending int) testbed.Call {
+func (h hook) caughtUp(pending int) {
 	h.rig.T.Helper()
 	before := len(h.backlogs())
 	h.rig.pass(catchUpLimit)
@@ -282,7 +282,6 @@ func (h hook) caughtUp(pending int) testbed.Call {
 	}
 	got[0].Has(J{"reason": "catch_up", "pending": pending})
 	h.staysQuiet()
-	return got[0]
 }
 
 // staysQuiet checks that two hours bring no call. Each jump runs the servers'
