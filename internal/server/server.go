@@ -125,6 +125,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
 	}
+	closeUnusedAtShutdown(s.http)
 	go func() { s.failed <- s.http.Serve(listener) }()
 	return nil
 }
