@@ -54,7 +54,7 @@ func onDatabase(use, short string, create bool, do func(context.Context, *run, *
 }
 
 func addUser(ctx context.Context, r *run, owners *owner.Owners) error {
-	added, err := owners.Add(ctx, r.arg(0))
+	added, err := owners.Add(ctx, r.arg)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func listUsers(ctx context.Context, r *run, owners *owner.Owners) error {
 }
 
 func addUserKey(ctx context.Context, r *run, owners *owner.Owners) error {
-	person, err := owners.Named(ctx, r.arg(0))
+	person, err := owners.Named(ctx, r.arg)
 	if fault.Is(err, fault.NotFound) {
 		return fmt.Errorf("%w; 'switchboard admin user list' shows their names", err)
 	} else if err != nil {

@@ -9,19 +9,12 @@ import (
 
 // run is one run of one command.
 type run struct {
-	cmd  *cobra.Command
-	args []string
+	cmd *cobra.Command
+	// arg is the one argument, or "" if it is optional and was left out.
+	arg  string
 	json bool
 	// server is nil for a command that needs none.
 	server *client
-}
-
-// arg returns an argument, or "" if it is optional and was left out.
-func (r *run) arg(i int) string {
-	if i >= len(r.args) {
-		return ""
-	}
-	return r.args[i]
 }
 
 // given returns the first of the flags that is on the command line, or "".
@@ -41,12 +34,14 @@ func (r *run) note(format string, args ...any) {
 	}
 }
 
-// command makes a command that prints data. The words of use after the first
-// are its arguments, with optional ones in brackets.
+// command makes a command that prints data. A second word in use is its
+// argument, which is optional if it is in brackets.
 func command(use, short string, do func(*run) error) *cobra.Command {
 	r := &run{}
 	r.cmd = &cobra.Command{Use: use, Short: short, Args: checkArgs, RunE: func(_ *cobra.Command, args []string) error {
-		r.args = args
+		if len(args) > 0 {
+			r.arg = args[0]
+		}
 		return do(r)
 	}}
 	r.cmd.Flags().BoolVar(&r.json, "json", false, "print JSON")
@@ -54,18 +49,15 @@ func command(use, short string, do func(*run) error) *cobra.Command {
 }
 
 func checkArgs(cmd *cobra.Command, args []string) error {
-	names := strings.Fields(cmd.Use)[1:]
+	_, name, _ := strings.Cut(cmd.Use, " ")
 	switch {
-	case len(args) > len(names):
+	case len(args) > len(strings.Fields(name)):
 		return fmt.Errorf("too many arguments; the form is: %s", cmd.UseLine())
-	case len(args) < len(names)-strings.Count(cmd.Use, "["):
-		return fmt.Errorf("%s is missing; the form is: %s", names[len(args)], cmd.UseLine())
-	}
-	for i, arg := range args {
+	case len(args) == 0 && name != "" && name[0] != '[':
+		return fmt.Errorf("%s is missing; the form is: %s", name, cmd.UseLine())
+	case len(args) == 1 && strings.TrimSpace(args[0]) == "":
 		// An unset shell variable must not pass for an argument that was left out.
-		if strings.TrimSpace(arg) == "" {
-			return fmt.Errorf("%s is empty", strings.Trim(names[i], "[]"))
-		}
+		return fmt.Errorf("%s is empty", strings.Trim(name, "[]"))
 	}
 	return nil
 }

@@ -16,13 +16,13 @@ func endpointCommand() *cobra.Command {
 	return group("endpoint", "Manage each agent's access",
 		endpointVend(), endpointList(), endpointShow(), endpointChange(),
 		remote("rotate-token ENDPOINT", "Replace an endpoint's token; its work, webhooks and hooks stay", func(r *run) error {
-			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg(0)}, func(s *screen, v endpoint.Vended) {
+			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
 				s.line("The old token of %s no longer works.", v.Slug)
 				drawMCPConfig(s, v)
 			})
 		}),
 		remote("revoke ENDPOINT", "Revoke an endpoint; its open work becomes dead letters", func(r *run) error {
-			return show(r, "revoke_endpoint", endpoint.Ref{Endpoint: r.arg(0)}, func(s *screen, e endpoint.Endpoint) {
+			return show(r, "revoke_endpoint", endpoint.Ref{Endpoint: r.arg}, func(s *screen, e endpoint.Endpoint) {
 				s.line("Revoked %s.", e.Slug)
 			})
 		}))
@@ -45,7 +45,7 @@ func endpointList() *cobra.Command {
 
 func endpointShow() *cobra.Command {
 	return remote("show [ENDPOINT]", "Show an endpoint", func(r *run) error {
-		ref := endpoint.Ref{Endpoint: r.arg(0)}
+		ref := endpoint.Ref{Endpoint: r.arg}
 		if err := r.pickEndpoint(&ref); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func endpointShow() *cobra.Command {
 func endpointChange() *cobra.Command {
 	var in endpoint.ChangeInput
 	cmd := remote("change [ENDPOINT]", "Replace an endpoint's queues, verbs or number of attempts", func(r *run) error {
-		in.Endpoint = r.arg(0)
+		in.Endpoint = r.arg
 		if err := r.pickEndpoint(&in.Ref); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ func eventCommand() *cobra.Command {
 	return group("event", "Look at the deliveries that webhooks took",
 		eventList(),
 		remote("show ID", "Show a delivery with its headers and payload", func(r *run) error {
-			return show(r, "get_webhook_event", event.Ref{ID: r.arg(0)}, drawEvent)
+			return show(r, "get_webhook_event", event.Ref{ID: r.arg}, drawEvent)
 		}))
 }
 

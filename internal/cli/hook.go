@@ -12,20 +12,20 @@ func hookCommand() *cobra.Command {
 	return group("hook", "Manage the notify hooks that wake agents",
 		hookAdd(), hookList(),
 		remote("rotate ID", "Replace a hook's secret; both sign for 24 hours", func(r *run) error {
-			return show(r, "rotate_notify_hook", hook.Ref{HookID: r.arg(0)}, func(s *screen, h hook.Rotated) {
+			return show(r, "rotate_notify_hook", hook.Ref{HookID: r.arg}, func(s *screen, h hook.Rotated) {
 				drawNewHook(s, h.Created)
 				s.line("\nThe old secret also signs until %s.", h.PreviousSecretValidUntil)
 			})
 		}),
 		remote("enable ID", "Start a hook again, whatever stopped it", func(r *run) error {
-			return show(r, "enable_notify_hook", hook.Ref{HookID: r.arg(0)}, drawHookState)
+			return show(r, "enable_notify_hook", hook.Ref{HookID: r.arg}, drawHookState)
 		}),
 		remote("disable ID", "Stop a hook until you enable it", func(r *run) error {
-			return show(r, "disable_notify_hook", hook.Ref{HookID: r.arg(0)}, drawHookState)
+			return show(r, "disable_notify_hook", hook.Ref{HookID: r.arg}, drawHookState)
 		}),
 		remote("delete ID", "Delete a hook", func(r *run) error {
-			return show(r, "delete_notify_hook", hook.Ref{HookID: r.arg(0)}, func(s *screen, _ op.Deleted) {
-				s.line("Deleted %s.", r.arg(0))
+			return show(r, "delete_notify_hook", hook.Ref{HookID: r.arg}, func(s *screen, _ op.Deleted) {
+				s.line("Deleted %s.", r.arg)
 			})
 		}))
 }
@@ -33,7 +33,7 @@ func hookCommand() *cobra.Command {
 func hookAdd() *cobra.Command {
 	var in hook.CreateInput
 	cmd := remote("add URL", "Have a URL called with a signed POST whenever a todo is ready", func(r *run) error {
-		in.URL = r.arg(0)
+		in.URL = r.arg
 		if err := r.pickEndpoint(&in.Ref); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 func keyCommand() *cobra.Command {
 	return group("key", "Manage your API keys",
 		remote("add [NAME]", "Create another API key", func(r *run) error {
-			return show(r, "create_key", owner.CreateKeyInput{Name: r.arg(0)}, drawNewKey)
+			return show(r, "create_key", owner.CreateKeyInput{Name: r.arg}, drawNewKey)
 		}),
 		remote("list", "List your API keys", func(r *run) error {
 			return show(r, "list_keys", nil, func(s *screen, list owner.KeyList) {
@@ -18,8 +18,8 @@ func keyCommand() *cobra.Command {
 			})
 		}),
 		remote("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
-			return show(r, "revoke_key", owner.KeyRef{ID: r.arg(0)}, func(s *screen, _ op.Deleted) {
-				s.line("Revoked %s.", r.arg(0))
+			return show(r, "revoke_key", owner.KeyRef{ID: r.arg}, func(s *screen, _ op.Deleted) {
+				s.line("Revoked %s.", r.arg)
 			})
 		}))
 }

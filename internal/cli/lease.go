@@ -9,13 +9,13 @@ import (
 func todoClaim() *cobra.Command {
 	var in queue.NextInput
 	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none", func(r *run) error {
-		if r.arg(0) == "" {
+		if r.arg == "" {
 			return claimNext(r, in)
 		}
 		if flag := r.given("endpoint", "queue", "wait"); flag != "" {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
-		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg(0)}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
+		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
 			drawWork(s, c.Work, c.LeaseToken, c.PriorAttempts)
 		})
 	})
@@ -52,7 +52,7 @@ func claimNext(r *run, in queue.NextInput) error {
 func todoHeartbeat() *cobra.Command {
 	var in queue.HeartbeatInput
 	cmd := remote("heartbeat ID", "Extend the lease on a claimed todo", func(r *run) error {
-		in.ID = r.arg(0)
+		in.ID = r.arg
 		return show(r, "heartbeat", in, drawStanding)
 	})
 	addLeaseTokenFlag(cmd, &in.Held)
@@ -63,7 +63,7 @@ func todoHeartbeat() *cobra.Command {
 func todoComplete() *cobra.Command {
 	var in queue.CompleteInput
 	cmd := remote("complete ID", "Mark a claimed todo as done", func(r *run) (err error) {
-		in.ID = r.arg(0)
+		in.ID = r.arg
 		if in.Result, err = r.jsonValue("result"); err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func todoFail() *cobra.Command {
 		noRetry bool
 	)
 	cmd := remote("fail ID", "End an attempt that did not work; the todo is retried later", func(r *run) (err error) {
-		in.ID, in.Retry = r.arg(0), new(!noRetry)
+		in.ID, in.Retry = r.arg, new(!noRetry)
 		if in.Result, err = r.jsonValue("result"); err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func todoFail() *cobra.Command {
 func todoRelease() *cobra.Command {
 	var in queue.ReleaseInput
 	cmd := remote("release ID", "Give a claimed todo back without using an attempt", func(r *run) error {
-		in.ID = r.arg(0)
+		in.ID = r.arg
 		return show(r, "release", in, drawStanding)
 	})
 	addReportFlags(cmd, &in.Held, &in.Report)

@@ -18,7 +18,7 @@ const largestPart = 1 << 20
 func todoPayload() *cobra.Command {
 	return remote("payload ID", "Write a todo's whole payload, byte for byte unless to a terminal", func(r *run) error {
 		// All of it is read first, so that a failure leaves no half of a file.
-		data, err := readPayload(r, r.arg(0))
+		data, err := readPayload(r, r.arg)
 		if err != nil {
 			return err
 		}

@@ -17,14 +17,14 @@ func todoCommand() *cobra.Command {
 		todoAdd(), todoList(), todoShow(), todoPayload(),
 		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(),
 		remote("cancel ID", "Cancel a todo that is not finished", func(r *run) error {
-			return show(r, "cancel_todo", queue.Ref{ID: r.arg(0)}, drawStanding)
+			return show(r, "cancel_todo", queue.Ref{ID: r.arg}, drawStanding)
 		}))
 }
 
 func todoAdd() *cobra.Command {
 	var in intake.PushInput
 	cmd := remote("add TITLE", "Add a todo without a webhook", func(r *run) (err error) {
-		in.Title = r.arg(0)
+		in.Title = r.arg
 		if in.Payload, err = r.jsonValue("payload"); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func todoList() *cobra.Command {
 
 func todoShow() *cobra.Command {
 	return remote("show ID", "Show a todo with its attempts and its payload", func(r *run) error {
-		return show(r, "get_todo", queue.Ref{ID: r.arg(0)}, func(s *screen, t queue.Detail) {
+		return show(r, "get_todo", queue.Ref{ID: r.arg}, func(s *screen, t queue.Detail) {
 			drawWork(s, t.Work, "", t.Attempts)
 			if t.Result != nil {
 				s.heading("Result")
@@ -77,7 +77,7 @@ func todoShow() *cobra.Command {
 func todoRetry() *cobra.Command {
 	var in queue.RetryInput
 	cmd := remote("retry ID", "Run a finished todo again, with a fresh budget of attempts", func(r *run) error {
-		in.ID = r.arg(0)
+		in.ID = r.arg
 		err := show(r, "retry_todo", in, drawStanding)
 		if in.Endpoint != "" || !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), ": endpoint: ") {
 			return err

@@ -54,7 +54,7 @@ func (o *vendOrder) run(r *run) (err error) {
 	if o.webhook.SigningSecret, err = r.secret(); err != nil {
 		return err
 	}
-	o.endpoint.Name = r.arg(0)
+	o.endpoint.Name = r.arg
 	made, raw, err := fetch[endpoint.Vended](r, "vend_endpoint", o.endpoint)
 	if err != nil {
 		return err

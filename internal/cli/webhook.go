@@ -15,8 +15,8 @@ func webhookCommand() *cobra.Command {
 	return group("webhook", "Manage the URLs whose deliveries become todos",
 		webhookAdd(), webhookList(), webhookRotate(), webhookTrust(),
 		remote("delete ID", "Delete a webhook; its events and todos stay", func(r *run) error {
-			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg(0)}, func(s *screen, _ op.Deleted) {
-				s.line("Deleted %s.", r.arg(0))
+			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, func(s *screen, _ op.Deleted) {
+				s.line("Deleted %s.", r.arg)
 			})
 		}))
 }
@@ -64,7 +64,7 @@ func webhookRotate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg(0)}, SigningSecret: secret}
+		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}, SigningSecret: secret}
 		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
 			drawNewWebhook(s, w.Revealed)
 			s.line("\nThe old secret works until %s.", w.PreviousSecretValidUntil)
@@ -77,7 +77,7 @@ func webhookRotate() *cobra.Command {
 func webhookTrust() *cobra.Command {
 	var in webhook.TrustInput
 	cmd := remote("trust ID", "Replace whose deliveries a webhook lets through", func(r *run) error {
-		in.WebhookID = r.arg(0)
+		in.WebhookID = r.arg
 		return show(r, "set_trusted_actors", in, func(s *screen, w webhook.Webhook) {
 			if w.TrustedActors == nil {
 				s.line("A %s delivery names no actor, so %s takes them all.", w.SourceType, w.ID)

@@ -1,0 +1,65 @@
+package cli
+
+import "testing"
+
+func TestMistakesInTheCommandLineExit2(t *testing.T) {
+	sh, _ := local(t)
+	for line, word := range map[string]string{
+		"":                                 "name a command",
+		"todo":                             "claim",
+		"admin user":                       "add, list",
+		"nonsense":                         `unknown command "nonsense"`,
+		"todo lst --all":                   "did you mean list",
+		"admin user remove x":              `unknown command "remove"`,
+		"--nonsense":                       "--nonsense",
+		"todo list --nonsense":             "--nonsense",
+		"serve --nonsense":                 "--nonsense",
+		"serve now":                        "now",
+		"todo show":                        "ID is missing",
+		"todo add two words":               "too many arguments",
+		"todo claim td_1 --wait 5":         "--wait",
+		"todo claim --lease 0":             "above zero",
+		"todo claim --wait soon":           "length of time",
+		"todo list --limit 2 --all":        "limit",
+		"todo add x --text":                "--payload",
+		"webhook add":                      "source",
+		"webhook trust wh_1":               "trust-all",
+		"webhook delete ../endpoints/x":    "neither an id nor a slug",
+		"todo show .":                      "neither an id nor a slug",
+		"endpoint change":                  "max-attempts",
+		"endpoint revoke":                  "ENDPOINT is missing",
+		"endpoint vend x --trust octocat":  "add --source",
+		"endpoint vend x --env --json":     "env",
+		"endpoint vend x --max-attempts 0": "above zero",
+	} {
+		sh.run(line).fails(exitUsage, word, "--help")
+	}
+	sh.run("todo claim", "").fails(exitUsage, "ID is empty")
+	sh.run("endpoint list --revoked").prints("No endpoints.")
+}
+
+func TestRefusalsExit1AndAnEmptyQueue3(t *testing.T) {
+	sh, _ := local(t)
+	sh.run("endpoint vend agent").prints()
+	sh.run("todo show td_unknown --json").fails(exitRefused, "not_found")
+	sh.run("todo list --state asleep").fails(exitRefused, "invalid_argument: state")
+	sh.run("todo claim --wait 1h").fails(exitRefused, "--wait")
+	sh.run("todo claim").fails(exitEmpty, "nothing to claim")
+
+	empty := sh.run("--json todo claim")
+	equal(t, empty.code, exitEmpty)
+	equal(t, empty.stdout, `{"empty":true}`+"\n")
+}
+
+func TestABadSettingOfServeIsNamed(t *testing.T) {
+	t.Setenv("SWITCHBOARD_DATA_DIR", t.TempDir())
+	t.Setenv("SWITCHBOARD_RETENTION", "30")
+	shell{t: t}.run("serve --addr nowhere").fails(exitRefused, "SWITCHBOARD_ADDR", "SWITCHBOARD_RETENTION")
+}
+
+func TestVersionAndHelpNeedNoServer(t *testing.T) {
+	sh := shell{t: t}
+	sh.run("version").prints("switchboard " + sh.json("version").Get("version").Str)
+	sh.run("--help").prints("endpoint", "Exit codes")
+	sh.run("todo claim --help").prints("--wait")
+}
