@@ -2,6 +2,7 @@ package op
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -74,6 +75,9 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 			if err := decoder.Decode(&v); err != nil {
 				return nil, fault.Invalid(name, "is not JSON")
 			}
+			if err := checkNames(name, field, v); err != nil {
+				return nil, err
+			}
 			if v = tidy(field, v); v != nil {
 				values[name] = v
 			}
@@ -91,6 +95,26 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 		return nil, fault.Invalid(text.Line(detail.Location, 64), "%s", detail.Message)
 	}
 	return encode(values)
+}
+
+// checkNames refuses an unknown field inside a value. The validator and the
+// decoder would take one in another letter case, which tidy passes over.
+func checkNames(path string, s *huma.Schema, v any) (err error) {
+	switch v := v.(type) {
+	case []any:
+		for i := 0; i < len(v) && s.Items != nil && err == nil; i++ {
+			err = checkNames(path, s.Items, v[i])
+		}
+	case map[string]any:
+		for name, value := range v {
+			if field := s.Properties[name]; field != nil {
+				err = cmp.Or(err, checkNames(path+"."+name, field, value))
+			} else if len(s.Properties) > 0 {
+				return unknownField(path+"."+name, s)
+			}
+		}
+	}
+	return err
 }
 
 func unknownField(name string, schema *huma.Schema) error {
