@@ -3,6 +3,7 @@ package page
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/fault"
@@ -30,7 +31,8 @@ func (r Request) Before() (string, time.Time, error) {
 		return "~", time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC), nil
 	}
 	at, ok := id.Time(r.Cursor)
-	if !ok {
+	// A line break does not change the time, but it does change the order.
+	if !ok || strings.ContainsAny(r.Cursor, "\r\n") {
 		return "", at, fault.Invalid("cursor", "pass the next_cursor of an earlier page, or leave it out")
 	}
 	return r.Cursor, at, nil
