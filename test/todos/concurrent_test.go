@@ -1,0 +1,114 @@
+package todos_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
+)
+
+// agents returns a client of the endpoint at each replica.
+func (s *site) agents(e testbed.Endpoint) []testbed.Agent {
+	return []testbed.Agent{e.On(s.front).Connect(), e.On(s.back).Connect()}
+}
+
+func TestSixtyFourClaimersNeverShareATodo(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		w := s.worker(J{"queues": []string{"inbox", "other"}})
+		ids, agents := w.fill(120), s.agents(w.Endpoint)
+		for range 8 {
+			ids = append(ids, w.Push(J{"queue": "other"}))
+		}
+		claimed := make([][]string, 64)
+		together(len(claimed), func(i int) {
+			for {
+				next := agents[i%2].Call("claim_next", nil).Refused(none)
+				if !next.Get("todo").Exists() {
+					return
+				}
+				held := lease{next.Str("todo.id"), next.Str("lease_token")}
+				claimed[i] = append(claimed[i], held.id)
+				agents[(i+1)%2].Call("complete", held.with()).Refused(none)
+			}
+		})
+		sameSet(t, "claims", slices.Concat(claimed...), ids)
+		s.owner.Do("GET /todos?state=done&limit=500", nil).Has(J{"todos.#.attempt": slices.Repeat([]int{1}, len(ids))})
+	})
+}
+
+func TestOneOfManyRivalsWins(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		w := s.worker()
+		id, agents := w.Push(), s.agents(w.Endpoint)
+		race := func(n int, call func(i int) testbed.Answer) testbed.Answer {
+			t.Helper()
+			answers := make([]testbed.Answer, n)
+			together(n, func(i int) { answers[i] = call(i) })
+			answers = slices.DeleteFunc(answers, func(a testbed.Answer) bool { return a.Code == "conflict" })
+			if len(answers) != 1 {
+				t.Fatalf("%d calls were no conflict: %+v", len(answers), answers)
+			}
+			return answers[0].OK()
+		}
+		held := lease{id, race(64, func(i int) testbed.Answer { return agents[i%2].Call("claim", J{"id": id}) }).Str("lease_token")}
+		end := race(3, func(i int) testbed.Answer { return agents[i%2].Call(leaseVerbs[i+1], held.with()) })
+		s.todo(id).Has(J{"state": end.Str("state"), "attempts.#": 1})
+	})
+}
+
+func TestALeaseIsEitherCompletedOrReapedButNotBoth(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		w := s.worker()
+		var leases []lease
+		for _, id := range w.fill(24) {
+			leases = append(leases, w.claim(id))
+		}
+		s.Clock.Advance(302 * time.Second)
+		answers, reapers := make([]testbed.Answer, len(leases)), slices.Compact([]*testbed.Server{s.front, s.back})
+		together(len(leases), func(i int) {
+			answers[i] = w.Call("complete", leases[i].with())
+			if i < len(reapers) {
+				if err := reapers[i].Step(t.Context()); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		reaped := 0
+		for i, answer := range answers {
+			want := J{"state": "done", "attempts.#.outcome": []string{"completed"}}
+			if answer.Code != none {
+				answer.Refused("conflict", "lease_expired")
+				want = J{"state": "pending", "attempts.#.outcome": []string{"lease_expired"}}
+				reaped++
+			}
+			s.todo(leases[i].id).Has(want)
+		}
+		if n := s.counted("switchboard_todo_leases_expired_total"); n != reaped {
+			t.Errorf("%d leases were reaped, and %d counted", reaped, n)
+		}
+	})
+}
+
+func TestHeartbeatsThatRaceIngestNeverMeetALockedDatabase(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		const workers, rounds = 8, 15
+		w := s.worker()
+		send := w.sender()
+		var leases []lease
+		for range workers {
+			leases = append(leases, w.claim(w.Push()))
+		}
+		together(2*workers, func(i int) {
+			for range rounds {
+				if i < workers {
+					w.Call("heartbeat", leases[i].with()).Refused(none)
+				} else {
+					send("work").Refused(none)
+				}
+			}
+		})
+		s.owner.Do("GET /todos?state=pending&limit=500", nil).Has(J{"todos.#": workers * rounds})
+		s.owner.Do("GET /todos?state=claimed", nil).Has(J{"todos.#": workers})
+	})
+}
