@@ -2,6 +2,7 @@ package source
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"unicode"
@@ -68,7 +69,7 @@ func startsJSONArray(sample string) bool {
 	var array json.RawMessage
 	decoder := json.NewDecoder(strings.NewReader(sample))
 	if err := decoder.Decode(&array); err != nil {
-		_, malformed := err.(*json.SyntaxError)
+		_, malformed := errors.AsType[*json.SyntaxError](err)
 		return !malformed
 	}
 	return len(array) == len(sample)

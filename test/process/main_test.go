@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -83,7 +84,7 @@ func eachMachine(t *testing.T, test func(*testing.T, machine)) {
 func (m machine) set(name, value string) machine { return m.with("SWITCHBOARD_" + name + "=" + value) }
 
 func (m machine) with(variable string) machine {
-	m.env = append(m.env[:len(m.env):len(m.env)], variable)
+	m.env = append(slices.Clip(m.env), variable)
 	return m
 }
 
