@@ -148,7 +148,7 @@ func lock(ctx context.Context, tx *db.Tx, who endpoint.Caller, todoID string) (r
 
 func reached(ctx context.Context, q db.Querier, who endpoint.Caller, sql, todoID string) (row, error) {
 	r, err := db.One(ctx, q, (*row).fields, sql, todoID, who.OwnerID)
-	if err == nil && !(who.Reaches(r.ownerID, r.endpointID) && who.Drains(r.queue)) {
+	if err == nil && (!who.Reaches(r.ownerID, r.endpointID) || !who.Drains(r.queue)) {
 		err = db.ErrNoRows
 	}
 	return r, db.Or(err, fault.Missing("todo"))

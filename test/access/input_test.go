@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func TestEveryFieldRefusesTheWrongTypeByName(t *testing.T) {
 			t.Helper()
 			var answers []testbed.Answer
 			// In a URL every value is text.
-			if !strings.Contains(o.route, "{"+name+"}") && (described.Method != "GET" || name == "colour") {
+			if !strings.Contains(o.route, "{"+name+"}") && (described.Method != http.MethodGet || name == "colour") {
 				answers = append(answers, do(x.Owner, o.route, with(o.args, name, json.RawMessage(value))))
 			}
 			if described.IsTool() && name != "endpoint" {

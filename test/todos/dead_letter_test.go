@@ -20,8 +20,8 @@ func TestFailureBacksOffFromThirtySecondsToFifteenMinutes(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		w := s.worker(J{"max_attempts": 9})
 		id := w.Push()
-		for i, seconds := range []time.Duration{30, 60, 120, 240, 480, 900, 900, 900} {
-			wait := seconds * time.Second
+		for i, seconds := range []int{30, 60, 120, 240, 480, 900, 900, 900} {
+			wait := time.Duration(seconds) * time.Second
 			w.Call("fail", w.claim(id).with()).Has(J{
 				"state": "failed", "attempt": i + 1, "dead_letter": false, "next_retry_at": s.in(wait), "lease_expires_at": nil,
 			})

@@ -185,7 +185,7 @@ func (todo *modelTodo) loseLease() {
 }
 
 func (m *model) wait(t *rapid.T) {
-	m.Advance(rapid.SampledFrom([]time.Duration{1, 19, 30, 120, 300}).Draw(t, "seconds") * time.Second)
+	m.Advance(time.Duration(rapid.SampledFrom([]int{1, 19, 30, 120, 300}).Draw(t, "seconds")) * time.Second)
 	for _, todo := range m.todos {
 		if todo.due.IsZero() || todo.due.After(m.in(0)) {
 			continue

@@ -82,7 +82,7 @@ func TestThePartsOfAPayloadJoinUpToIt(t *testing.T) {
 			for more := true; more; {
 				part := w.Call("read_payload", J{"id": id, "offset": len(joined), "limit": c.limit}).Has(J{"payload_size": len(c.body)})
 				binary, err := base64.StdEncoding.DecodeString(part.Str("data_base64"))
-				data := append(binary, part.Str("data")...)
+				data := string(binary) + part.Str("data")
 				if err != nil || len(data) == 0 || len(data) > c.limit || c.text && len(binary) > 0 {
 					t.Fatalf("at %d of %.8q: %.200s", len(joined), c.body, part.Raw)
 				}
