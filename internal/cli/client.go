@@ -87,7 +87,7 @@ func (c *client) request(ctx context.Context, operation string, in any) (*http.R
 	for name, raw := range args {
 		if slot := "{" + name + "}"; strings.Contains(o.Path, slot) {
 			value := strings.TrimSpace(gjson.ParseBytes(raw).String())
-			// The server tidies paths, so these would reach another route.
+			// Neither can stand for a name in a path.
 			if strings.Trim(value, ".") == "" || strings.Contains(value, "/") {
 				return nil, usageError(fmt.Sprintf("%.64q is neither an id nor a slug; the list commands show them", value))
 			}

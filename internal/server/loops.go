@@ -24,11 +24,8 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
-	}
-	if s.dispatcher != nil {
-		s.loops = append(s.loops,
-			&loop{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
-			&loop{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind})
+		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
+		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
 	}
 	ctx, s.stopLoops = context.WithCancel(ctx)
 	s.running.Go(func() { q.Listen(ctx) })

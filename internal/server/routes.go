@@ -57,6 +57,11 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 		return nil
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Cleaning would turn an id that holds a slash into the way to another route.
+		if strings.Contains(strings.ToUpper(r.URL.RawPath), "%2F") {
+			fault.New(fault.NotFound, "no id or slug holds a slash").Write(w)
+			return
+		}
 		clean := path.Clean(strings.TrimSpace(r.URL.Path))
 		for _, candidate := range []string{strings.TrimPrefix(clean, base.Path), clean} {
 			if handler := door(candidate); handler != nil {

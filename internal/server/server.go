@@ -60,7 +60,7 @@ type Server struct {
 	db         *db.DB
 	client     *egress.Client
 	parts      op.Parts
-	dispatcher *hook.Dispatcher // nil if hooks are off
+	dispatcher *hook.Dispatcher
 	http       *http.Server
 	failed     chan error
 
@@ -101,7 +101,8 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 	s.client = egress.New(network)
 
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	prometheus.WrapRegistererWithPrefix("switchboard_", metrics).
+		MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.assemble(box, metrics)
 	handler, err := s.routes(metrics)
 	if err != nil {
@@ -173,7 +174,7 @@ func (s *Server) Close() error {
 	}
 }
 
-func (s *Server) close(ctx context.Context) (err error) {
+func (s *Server) close(ctx context.Context) error {
 	s.parts.Queue.StopWaiting()
 	requests, cancel := context.WithTimeout(ctx, requestGrace)
 	defer cancel()
@@ -181,9 +182,7 @@ func (s *Server) close(ctx context.Context) (err error) {
 	_ = s.http.Close()
 	s.stopLoops()
 	s.running.Wait()
-	if s.dispatcher != nil {
-		err = s.dispatcher.Close(ctx, clean)
-	}
+	err := s.dispatcher.Close(ctx, clean)
 	s.client.Close()
 	s.db.Close()
 	return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
 )
 
@@ -70,4 +71,11 @@ func TestBehindAProxyUnderASubPath(t *testing.T) {
 			agent.Call("claim_next", nil).Has(J{"todo.id": id})
 		})
 	}
+}
+
+func TestAnIDThatHoldsASlashReachesNoOtherRoute(t *testing.T) {
+	t.Parallel()
+	e := testbed.New(t, dbtest.SQLite(t)).Start().Owner().Vend()
+	e.Owner.Do("DELETE /webhooks/..%2Fendpoints%2F"+e.Slug, nil).Refused("not_found")
+	e.Owner.Do("GET /endpoints/"+e.Slug, nil).Has(J{"revoked_at": nil})
 }
