@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,12 @@ import (
 	"github.com/switchboard/switchboard/internal/server"
 	"github.com/switchboard/switchboard/internal/version"
 )
+
+// ballastSize is an allocation that is never touched, so it takes no memory.
+// With a live heap of a few megabytes the collector would otherwise run a
+// hundred times a second under load. Raising GOGC would do the same, but would
+// also multiply the memory that large bodies take.
+const ballastSize = 12 << 20
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -30,6 +37,9 @@ func serveCommand() *cobra.Command {
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+		ballast := make([]byte, ballastSize)
+		defer runtime.KeepAlive(ballast)
 
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		s, err := server.Start(ctx, c, server.Options{Log: log})
