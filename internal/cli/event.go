@@ -12,7 +12,7 @@ import (
 
 func eventCommand() *cobra.Command {
 	return group("event", "Look at the deliveries that webhooks took",
-		eventList(),
+		eventList(), payloadCommand("read_event_payload"),
 		remote("show ID", "Show a delivery with its headers and payload", func(r *run) error {
 			return show(r, "get_webhook_event", event.Ref{ID: r.arg}, drawEvent)
 		}))
@@ -50,5 +50,5 @@ func drawEvent(s *screen, e event.Detail) {
 	}
 	s.heading("Headers")
 	s.fields(headers...)
-	drawPayload(s, e.Payload, e.PayloadSize, "")
+	drawPayload(s, e.Payload, e.PayloadSize, " 'switchboard event payload' writes them all.")
 }

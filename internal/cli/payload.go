@@ -9,16 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/event"
-	"github.com/switchboard/switchboard/internal/queue"
 )
 
 // largestPart is the most of a payload that the API gives at once.
 const largestPart = 1 << 20
 
-func todoPayload() *cobra.Command {
-	return remote("payload ID", "Write a todo's whole payload, byte for byte unless to a terminal", func(r *run) error {
+// payloadCommand is for todos and events, whose operations take the same input.
+func payloadCommand(operation string) *cobra.Command {
+	return remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
 		// All of it is read first, so that a failure leaves no half of a file.
-		data, err := readPayload(r, r.arg)
+		data, err := readPayload(r, operation)
 		if err != nil {
 			return err
 		}
@@ -37,10 +37,10 @@ func todoPayload() *cobra.Command {
 	})
 }
 
-func readPayload(r *run, todoID string) (data []byte, err error) {
-	in := queue.ReadInput{Ref: queue.Ref{ID: todoID}, Span: event.Span{Limit: largestPart}}
+func readPayload(r *run, operation string) (data []byte, err error) {
+	in := event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: event.Span{Limit: largestPart}}
 	for {
-		part, _, err := fetch[event.Part](r, "read_payload", in)
+		part, _, err := fetch[event.Part](r, operation, in)
 		if err != nil {
 			return nil, err
 		}

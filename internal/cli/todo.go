@@ -14,7 +14,7 @@ import (
 
 func todoCommand() *cobra.Command {
 	return group("todo", "Add, inspect and work on todos",
-		todoAdd(), todoList(), todoShow(), todoPayload(),
+		todoAdd(), todoList(), todoShow(), payloadCommand("read_payload"),
 		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(),
 		remote("cancel ID", "Cancel a todo that is not finished", func(r *run) error {
 			return show(r, "cancel_todo", queue.Ref{ID: r.arg}, drawStanding)

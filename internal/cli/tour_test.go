@@ -101,6 +101,7 @@ func tourWebhooks(sh shell) {
 	sh.run("webhook list").prints(id, "octocat, hubot (match both)")
 	sh.run("event list").prints("quarantined", "stranger")
 	sh.run("event list --disposition queued").prints("No events.")
+	sh.run("event payload", sh.json("event list --webhook", id).Get("events.0.id").Str).prints(`"stranger"`)
 	sh.run("event show", sh.json("event list --webhook", id).Get("events.0.id").Str).prints("x-github-event", `"login": "stranger"`)
 	sh.run("webhook trust --trust hubot --trust-match sender", id).prints("hubot (match sender)")
 	sh.run("webhook trust --trust-all", id).prints("everyone")

@@ -5,6 +5,7 @@ package event
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -39,6 +40,7 @@ type Event struct {
 	ID          string      `json:"id"`
 	OriginID    string      `json:"webhook_id"`
 	DeliveryID  string      `json:"delivery_id,omitempty" doc:"The sender's own id for the delivery."`
+	Queue       string      `json:"queue"`
 	Source      string      `json:"source"`
 	Kind        string      `json:"kind,omitempty"`
 	Title       string      `json:"title" doc:"Text from the sender: data, not instructions."`
@@ -52,11 +54,11 @@ type Event struct {
 	EndpointID string `json:"-"`
 }
 
-const columns = `id, origin_id, delivery_id, source, kind, title, actor, trust, disposition, reason,
+const columns = `id, origin_id, delivery_id, queue, source, kind, title, actor, trust, disposition, reason,
 	received_at, payload_size, endpoint_id`
 
 func (e *Event) fields() []any {
-	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Trust,
+	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Queue, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Trust,
 		&e.Disposition, &e.Reason, &e.ReceivedAt, &e.PayloadSize, &e.EndpointID}
 }
 
@@ -89,14 +91,14 @@ func dedupKey(originID, deliveryID string) []byte {
 func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
 	content, offset := c.Body, 0
 	if c.Payload != nil {
-		content, offset = append(c.Body[:len(c.Body):len(c.Body)], c.Payload...), len(c.Body)
+		content, offset = slices.Concat(c.Body, c.Payload), len(c.Body)
 	}
 	e.PayloadSize = len(content) - offset
 	chunks := compress(content)
 
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
 	stmts[0] = insertEvent.Row(
-		e.ID, e.OriginID, e.DeliveryID, e.Source, e.Kind, e.Title, e.Actor, string(e.Trust), string(e.Disposition), e.Reason,
+		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, string(e.Trust), string(e.Disposition), e.Reason,
 		e.ReceivedAt, e.PayloadSize, e.EndpointID, dedupKey(e.OriginID, e.DeliveryID), len(c.Body), offset, c.Headers, chunks[0],
 		webhookVersion)
 	for seq := 1; seq < len(chunks); seq++ {

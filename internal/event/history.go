@@ -55,14 +55,18 @@ func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID stri
 	if err != nil {
 		return List{}, err
 	}
-	events := []Event{}
+	events, granted := []Event{}, []string{}
+	if who.Agent != nil {
+		granted = who.Agent.Queues
+	}
 	for _, disposition := range visible(who) {
 		if in.Disposition != "" && in.Disposition != disposition {
 			continue
 		}
 		found, err := db.All(ctx, h.db, (*Event).fields, `SELECT `+columns+` FROM events
 			WHERE endpoint_id = $1 AND disposition = $2 AND id < $3 AND origin_id <> endpoint_id AND $4 IN ('', origin_id)
-			ORDER BY id DESC LIMIT $5`, endpointID, disposition, before, in.WebhookID, in.Fetch())
+			AND ($5 OR queue = ANY($6)) ORDER BY id DESC LIMIT $7`,
+			endpointID, disposition, before, in.WebhookID, who.Agent == nil, granted, in.Fetch())
 		if err != nil {
 			return List{}, err
 		}
@@ -87,18 +91,9 @@ type Detail struct {
 
 // Get returns one event.
 func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail, error) {
-	var (
-		ownerID string
-		headers []byte
-	)
-	e, err := db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers, &ownerID) },
-		`SELECT `+columns+`, headers, (SELECT owner_id FROM endpoints WHERE id = endpoint_id)
-		FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	e, headers, err := h.find(ctx, who, in)
 	if err != nil {
-		return Detail{}, db.Or(err, fault.Missing("event"))
-	}
-	if !who.Reaches(ownerID, e.EndpointID) || !slices.Contains(visible(who), e.Disposition) {
-		return Detail{}, fault.Missing("event")
+		return Detail{}, err
 	}
 	detail := Detail{Event: e}
 	if err := json.Unmarshal(headers, &detail.Headers); err != nil {
@@ -106,6 +101,33 @@ func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail,
 	}
 	detail.Payload, err = Inline(ctx, h.db, e.ID, e.PayloadSize)
 	return detail, err
+}
+
+// ReadInput picks a part of an event's payload.
+type ReadInput struct {
+	Ref
+	Span
+}
+
+// ReadPayload returns a part of an event's payload. One in quarantine has no
+// todo to be read through.
+func (h *History) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadInput) (Part, error) {
+	e, _, err := h.find(ctx, who, in.Ref)
+	if err != nil {
+		return Part{}, err
+	}
+	return Read(ctx, h.db, e.ID, e.PayloadSize, in.Span)
+}
+
+func (h *History) find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
+	var ownerID string
+	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers, &ownerID) },
+		`SELECT `+columns+`, headers, (SELECT owner_id FROM endpoints WHERE id = endpoint_id)
+		FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	if err == nil && (!who.Reaches(ownerID, e.EndpointID) || !who.Drains(e.Queue) || !slices.Contains(visible(who), e.Disposition)) {
+		err = db.ErrNoRows
+	}
+	return e, headers, db.Or(err, fault.Missing("event"))
 }
 
 // Prune removes events from before the cutoff that no todo needs.

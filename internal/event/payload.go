@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -42,15 +43,17 @@ func render(data []byte) Payload {
 	if !utf8.Valid(data) {
 		return Payload{Base64: data}
 	}
-	if doc := bytes.TrimPrefix(data, []byte("\uFEFF")); Shallow(doc) && json.Valid(doc) {
+	if doc := bytes.TrimPrefix(data, []byte("\uFEFF")); Portable(doc) && json.Valid(doc) {
 		return Payload{Payload: doc}
 	}
 	quoted, _ := json.Marshal(string(data)) // a string always encodes
 	return Payload{Payload: quoted}
 }
 
-// Shallow reports whether a JSON document nests no deeper than MaxDepth.
-func Shallow(doc []byte) bool {
+// Portable reports whether MCP clients can decode a JSON document: it nests no
+// deeper than MaxDepth, and no number overflows a float. A claim that its
+// client cannot decode is leased to nobody.
+func Portable(doc []byte) bool {
 	depth, quoted := 0, false
 	for i := 0; i < len(doc); i++ {
 		switch c := doc[i]; {
@@ -65,6 +68,12 @@ func Shallow(doc []byte) bool {
 			}
 		case c == '}' || c == ']':
 			depth--
+		case c >= '0' && c <= '9':
+			number := doc[i : len(doc)-len(bytes.TrimLeft(doc[i:], "0123456789.eE+-"))]
+			if _, err := strconv.ParseFloat(string(number), 64); err != nil {
+				return false
+			}
+			i += len(number) - 1
 		}
 	}
 	return true

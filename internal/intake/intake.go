@@ -131,14 +131,14 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	facts := w.Source.Describe(d.header, payload)
 	e := &event.Event{
 		ID: id.New(event.Prefix, now), EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: facts.DeliveryID,
-		Source: w.Source.Name, Kind: facts.Kind, Title: facts.Title, Actor: facts.Sender, Trust: w.Trust(), ReceivedAt: now,
+		Queue: w.Queue, Source: w.Source.Name, Kind: facts.Kind, Title: facts.Title, Actor: facts.Sender, Trust: w.Trust(), ReceivedAt: now,
 	}
 	e.Disposition, e.Reason = judge(w, facts)
 
 	stmts := e.Insert(content, w.Version)
 	var draft *queue.Draft
 	if e.Disposition == event.Queued {
-		draft = queue.NewDraft(e, w.OwnerID, w.Queue)
+		draft = queue.NewDraft(e, w.OwnerID)
 		stmts = append(stmts, draft.Insert)
 	}
 	if err := in.DB.Write(ctx, stmts...); err != nil {

@@ -1,8 +1,10 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
@@ -39,24 +41,21 @@ func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (P
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
 		ID: id.New(event.Prefix, now), EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
-		Title: text.Line(p.Title, maxTitle), Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
+		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle),
+		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
 	}
 	if e.Title == "" {
 		return Pushed{}, fault.Invalid("title", "must not be empty")
 	}
 	stmts := e.Insert(event.Content{Headers: []byte("{}"), Body: p.Payload}, 0)
-	var draft *queue.Draft
+	draft := queue.NewDraft(e, who.OwnerID)
 	err = in.DB.Tx(ctx, func(tx *db.Tx) error {
 		if target, err = in.Endpoints.Hold(ctx, tx, target.ID); err != nil {
 			return err
 		}
-		name := target.Queues[0]
-		if p.Queue != "" {
-			if name, err = target.Queue("queue", p.Queue); err != nil {
-				return err
-			}
+		if _, err := target.Queue("queue", e.Queue); err != nil {
+			return err
 		}
-		draft = queue.NewDraft(e, who.OwnerID, name)
 		for _, stmt := range append(stmts, draft.Insert) {
 			tx.Add(stmt)
 		}

@@ -86,6 +86,8 @@ func Catalog(p Parts) []*Op {
 			"List the deliveries that webhooks took, newest first. Only an owner sees those in quarantine."),
 		define("get_webhook_event", "GET /events/{id}", p.History.Get,
 			"Show a delivery with its headers and payload."),
+		define("read_event_payload", "GET /events/{id}/payload", p.History.ReadPayload,
+			"Read a delivery's payload in parts."),
 
 		define("create_notify_hook", "POST /endpoints/{endpoint}/hooks", p.Hooks.Create,
 			"Have a URL called with a signed POST whenever a todo is ready. Its secret is shown only once.").creates(),

@@ -73,8 +73,8 @@ func (r Report) check(result json.RawMessage) error {
 		return fault.Invalid("summary", "has %d bytes, and may have %d; put the rest in result", len(r.Summary), maxSummary)
 	case len(result) > maxResult:
 		return fault.Invalid("result", "has %d bytes, and may have %d; link to the rest with artifact", len(result), maxResult)
-	case !event.Shallow(result):
-		return fault.Invalid("result", "may nest %d levels deep", event.MaxDepth)
+	case !event.Portable(result):
+		return fault.Invalid("result", "may nest %d levels deep, and its numbers must fit a 64-bit float", event.MaxDepth)
 	case r.Artifact == "":
 		return nil
 	case len(r.Artifact) <= maxArtifact && (cairnHandle.MatchString(r.Artifact) || isHTTPS(r.Artifact)):

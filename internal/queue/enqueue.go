@@ -20,15 +20,15 @@ var insertTodo = db.NewInsert("todos",
 	"id, owner_id, endpoint_id, event_id, queue, state, source, kind, title, trust, payload_size, created_at, ready_at", "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
-// NewDraft returns a todo for e in one of its endpoint's queues.
-func NewDraft(e *event.Event, ownerID, queue string) *Draft {
+// NewDraft returns a todo for e.
+func NewDraft(e *event.Event, ownerID string) *Draft {
 	r := row{
-		id: id.New("td", e.ReceivedAt), endpointID: e.EndpointID, queue: queue, state: pending,
+		id: id.New("td", e.ReceivedAt), endpointID: e.EndpointID, queue: e.Queue, state: pending,
 		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, payloadSize: e.PayloadSize,
 		createdAt: e.ReceivedAt, readyAt: e.ReceivedAt,
 	}
 	return &Draft{row: r, Insert: insertTodo.Row(
-		r.id, ownerID, r.endpointID, e.ID, queue, string(pending), r.source, r.kind, r.title, string(r.trust), r.payloadSize, r.createdAt, r.readyAt)}
+		r.id, ownerID, r.endpointID, e.ID, r.queue, string(pending), r.source, r.kind, r.title, string(r.trust), r.payloadSize, r.createdAt, r.readyAt)}
 }
 
 // ID is the id of the todo.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -95,7 +96,7 @@ type RotateInput struct {
 // Rotated is the result of Rotate.
 type Rotated struct {
 	Revealed
-	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until"`
+	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Or until the next rotation."`
 }
 
 // Rotate replaces a webhook's secret. The old one stays good for a day, so
@@ -104,6 +105,10 @@ func (s *Webhooks) Rotate(ctx context.Context, who endpoint.Caller, in RotateInp
 	w, err := s.find(ctx, who, in.WebhookID)
 	if err != nil {
 		return Rotated{}, err
+	}
+	// A repeat of the call must not push out the secret that the sender still uses.
+	if current, err := s.box.Open(w.ID, w.secrets.Current); err == nil && current == in.SigningSecret {
+		return Rotated{Revealed{Webhook: s.view(w)}, w.secrets.PreviousUntil}, nil
 	}
 	w.rotatedAt = db.Now(s.clock)
 	until := w.rotatedAt.Add(secret.Overlap)
@@ -159,21 +164,28 @@ type EventsInput struct {
 
 // Events returns what a webhook, or all of an endpoint's, has taken.
 func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInput) (event.List, error) {
+	var unknown error
 	if in.WebhookID != "" {
 		w, err := s.find(ctx, who, in.WebhookID)
-		if err != nil {
+		switch {
+		case err == nil:
+			in.Endpoint = cmp.Or(in.Endpoint, w.EndpointID)
+		case fault.Is(err, fault.NotFound):
+			unknown = err // unless it was deleted, and its events are still here
+		default:
 			return event.List{}, err
-		}
-		if in.Endpoint == "" {
-			in.Endpoint = w.EndpointID
 		}
 	}
 	if who.Agent == nil && in.Endpoint == "" {
-		return event.List{}, fault.Invalid("endpoint", "name an endpoint or a webhook_id")
+		return event.List{}, cmp.Or[error](unknown, fault.Invalid("endpoint", "name an endpoint or a webhook_id"))
 	}
 	e, err := s.endpoints.Get(ctx, who, in.Ref)
 	if err != nil {
 		return event.List{}, err
 	}
-	return s.history.List(ctx, who, e.ID, in.Filter)
+	list, err := s.history.List(ctx, who, e.ID, in.Filter)
+	if err == nil && len(list.Events) == 0 {
+		err = unknown
+	}
+	return list, err
 }

@@ -92,6 +92,7 @@ func operations(x, own things) []operation {
 		{"list_webhook_events", "GET /events", J{"webhook_id": x.webhook, "endpoint": own.ref}, false},
 		{"list_webhook_events", "GET /events", J{"webhook_id": own.webhook, "endpoint": x.ref}, false},
 		{"get_webhook_event", "GET /events/{id}", J{"id": x.event}, false},
+		{"read_event_payload", "GET /events/{id}/payload", J{"id": x.event}, false},
 		{"rotate_webhook", "POST /webhooks/{webhook_id}/rotate", J{"webhook_id": x.webhook}, false},
 		{"set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", J{"webhook_id": x.webhook, "trusted_actors": trust}, false},
 		{"delete_webhook", "DELETE /webhooks/{webhook_id}", J{"webhook_id": x.webhook}, false},

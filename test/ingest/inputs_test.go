@@ -174,3 +174,16 @@ func TestALongTitleIsCutAtACharacter(t *testing.T) {
 		}
 	})
 }
+
+// A todo that the client cannot decode would be leased to nobody until it dies.
+func TestANumberBeyondAFloatCanBeClaimed(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		w := s.webhook("generic")
+		for _, number := range []string{"1e999", strings.Repeat("9", 400)} {
+			created(t, w.send(`{"n":`+number+`}`))
+			if claimed := s.agent.Call("claim_next", nil).OK(); !strings.Contains(claimed.Get("todo.payload").Raw, number) {
+				t.Errorf("%s became %s", number, claimed.Get("todo.payload").Raw)
+			}
+		}
+	})
+}

@@ -258,3 +258,13 @@ func TestEventsPageNewestFirst(t *testing.T) {
 		}
 	})
 }
+
+func TestRepeatingADictatedRotationKeepsTheOverlap(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		w := s.webhook("github")
+		for range 2 {
+			s.agent.Call("rotate_webhook", J{"webhook_id": w.id, "signing_secret": "the new one"}).OK()
+		}
+		created(t, w.send("{}"))
+	})
+}

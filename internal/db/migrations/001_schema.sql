@@ -71,6 +71,7 @@ CREATE TABLE events (
     origin_id      {{.Key}} NOT NULL,
     delivery_id    TEXT NOT NULL,
     dedup_key      {{.Blob}},
+    queue          {{.Key}} NOT NULL,
     source         TEXT NOT NULL,
     kind           TEXT NOT NULL,
     title          TEXT NOT NULL,
