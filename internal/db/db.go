@@ -61,7 +61,8 @@ type Stmt struct {
 	sql  string
 	args []any
 	// insert is set if the statement can be merged with others.
-	insert *Insert
+	insert     *Insert
+	contending []byte
 	// Changed is the number of rows written. It is set once the commit is done.
 	Changed int64
 }

@@ -57,7 +57,8 @@ func TestMergedInsertsEachLearnWhetherTheyWereStored(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range rows {
 			// Of each three with one name, one is not wanted and one comes second.
-			rows[i] = insert.Row(strconv.Itoa(i), strconv.Itoa(i/3), time.Now(), min(i%3, 1))
+			name := strconv.Itoa(i % 100)
+			rows[i] = insert.Row(strconv.Itoa(i), name, time.Now(), min(i%3, 1)).Contending([]byte(name))
 			wg.Go(func() {
 				if err := d.Write(ctx, rows[i]); err != nil {
 					t.Error(err)

@@ -6,8 +6,13 @@ import (
 	"sync"
 )
 
-// maxGroup bounds how long the first job of a group waits for the last.
-const maxGroup = 256
+const (
+	// maxGroup bounds how long the first job of a group waits for the last.
+	maxGroup = 256
+	// crowd is how many waiting jobs are worth a second commit beside the
+	// first. With fewer, two small groups cost more than they gain.
+	crowd = 24
+)
 
 var errClosed = errors.New("the database is closed")
 
@@ -24,32 +29,52 @@ type job struct {
 // it at once. There is no timer: a lone write waits for nobody, and under load
 // the next group gathers during the sync of the last.
 type writer struct {
-	mu      sync.RWMutex // held shared to send on jobs, exclusively to close it
+	commit  func([]*job)
+	mu      sync.RWMutex // held shared to send on the channels, exclusively to close them
 	closed  bool
 	jobs    chan *job
-	stopped chan struct{}
+	crowded chan struct{}
+	running sync.WaitGroup
 }
 
 // startWriter calls commit with each group. It sets err on the jobs that fail.
 func startWriter(commit func([]*job)) *writer {
-	w := &writer{jobs: make(chan *job, 4*maxGroup), stopped: make(chan struct{})}
-	go func() {
-		defer close(w.stopped)
-		group := make([]*job, 0, maxGroup)
+	w := &writer{commit: commit, jobs: make(chan *job, 4*maxGroup), crowded: make(chan struct{})}
+	w.running.Go(func() {
 		for first := range w.jobs {
-			group = append(group, first)
-			for len(group) < maxGroup && len(w.jobs) > 0 {
-				group = append(group, <-w.jobs)
-			}
-			commit(group)
-			for _, j := range group {
-				close(j.done)
-			}
-			clear(group)
-			group = group[:0]
+			w.commitWaiting(first)
 		}
-	}()
+	})
 	return w
+}
+
+// overlap lets a crowd commit while another group is under way, for a database
+// that can work on both.
+func (w *writer) overlap() {
+	w.running.Go(func() {
+		for range w.crowded {
+			w.commitWaiting()
+		}
+	})
+}
+
+func (w *writer) commitWaiting(group ...*job) {
+	for more := true; more && len(group) < maxGroup; {
+		select {
+		case j, open := <-w.jobs:
+			if more = open; open {
+				group = append(group, j)
+			}
+		default:
+			more = false
+		}
+	}
+	if len(group) > 0 {
+		w.commit(group)
+	}
+	for _, j := range group {
+		close(j.done)
+	}
 }
 
 func (w *writer) submit(j *job) error {
@@ -69,10 +94,16 @@ func (w *writer) enqueue(j *job) error {
 	}
 	select {
 	case w.jobs <- j:
-		return nil
 	case <-j.ctx.Done():
 		return j.ctx.Err()
 	}
+	if len(w.jobs) >= crowd {
+		select {
+		case w.crowded <- struct{}{}:
+		default:
+		}
+	}
+	return nil
 }
 
 func (w *writer) stop() {
@@ -80,9 +111,10 @@ func (w *writer) stop() {
 	if !w.closed {
 		w.closed = true
 		close(w.jobs)
+		close(w.crowded)
 	}
 	w.mu.Unlock()
-	<-w.stopped
+	w.running.Wait()
 }
 
 func failAll(group []*job, err error) {

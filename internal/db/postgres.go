@@ -28,7 +28,7 @@ const plannerSettings = `SET plan_cache_mode = force_generic_plan; SET enable_se
 
 type postgres struct {
 	pool *pgxpool.Pool
-	// groups is the writer's own connection, which no flood of reads can take.
+	// groups is the writer's own connections, which no flood of reads can take.
 	groups  *pgxpool.Pool
 	writer  *writer
 	signals *signals
@@ -63,18 +63,19 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 			return err
 		}
 	}
-	single := config.Copy()
-	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	writers := config.Copy()
+	writers.MaxConns, writers.MinConns, writers.MinIdleConns = 2, 0, 0
 
 	p := &postgres{}
 	if p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
-	if p.groups, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), single); err != nil {
+	if p.groups, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), writers); err != nil {
 		p.pool.Close()
 		return nil, err
 	}
 	p.writer = startWriter(func(group []*job) { p.commit(p.groups, group) })
+	p.writer.overlap()
 	p.signals = startSignals(p.pool, pooled)
 	return migrated(ctx, p, postgresDialect)
 }

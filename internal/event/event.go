@@ -94,13 +94,13 @@ func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
 		content, offset = slices.Concat(c.Body, c.Payload), len(c.Body)
 	}
 	e.PayloadSize = len(content) - offset
-	chunks := compress(content)
+	chunks, key := compress(content), dedupKey(e.OriginID, e.DeliveryID)
 
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
 	stmts[0] = insertEvent.Row(
 		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, string(e.Trust), string(e.Disposition), e.Reason,
-		e.ReceivedAt, e.PayloadSize, e.EndpointID, dedupKey(e.OriginID, e.DeliveryID), len(c.Body), offset, c.Headers, chunks[0],
-		webhookVersion)
+		e.ReceivedAt, e.PayloadSize, e.EndpointID, key, len(c.Body), offset, c.Headers, chunks[0], webhookVersion,
+	).Contending(key)
 	for seq := 1; seq < len(chunks); seq++ {
 		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content)
 			SELECT id, $2, $3 FROM events WHERE id = $1`, e.ID, seq, chunks[seq]))
