@@ -25,7 +25,7 @@ type Insert struct {
 
 // NewInsert describes a statement. The first of the columns must be a unique
 // text id. extras are further inputs, for rest to use. rest is a WHERE clause,
-// which sees each input as input.NAME, and perhaps ON CONFLICT DO NOTHING.
+// which sees each input as input.NAME, and perhaps an ON CONFLICT clause.
 func NewInsert(table, columns, extras, rest string) *Insert {
 	names := func(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 	in := &Insert{table: table, rest: rest, columns: names(columns), inputs: names(columns + " " + extras)}

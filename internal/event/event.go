@@ -72,7 +72,8 @@ type Content struct {
 }
 
 var insertEvent = db.NewInsert("events", columns+", dedup_key, body_size, payload_offset, headers, content", "webhook_version",
-	`WHERE input.webhook_version = COALESCE((SELECT version FROM webhooks WHERE id = input.origin_id), 0) ON CONFLICT DO NOTHING`)
+	`WHERE input.webhook_version = COALESCE((SELECT version FROM webhooks WHERE id = input.origin_id), 0)
+	ON CONFLICT (dedup_key) WHERE dedup_key IS NOT NULL DO NOTHING`)
 
 // dedupKey is part of the storage format. Senders' ids are random, so each
 // lands on another page of their index; a short key keeps those pages few.

@@ -90,10 +90,9 @@ func (a *TrustedActors) Allows(f Facts) bool {
 	return true
 }
 
+// lists relies on CheckActors to have put the list in lower case.
 func (a *TrustedActors) lists(login string) bool {
-	return login != unknownAuthor && slices.ContainsFunc(a.Logins, func(listed string) bool {
-		return len(listed) == len(login) && lowerASCII(listed) == lowerASCII(login)
-	})
+	return login != unknownAuthor && slices.Contains(a.Logins, lowerASCII(login))
 }
 
 // lowerASCII leaves other letters alone: Unicode's folding would let the Kelvin

@@ -31,9 +31,15 @@ func KeptHeaders(h http.Header) []byte {
 	kept := make([]header, 0, 32)
 	size := len("{}")
 	for name, values := range h {
-		name = strings.ToLower(text.Clean(name))
+		lower, usual := usualNames[name]
+		if !usual {
+			lower = keptName(name)
+		}
+		if name = lower; name == "" {
+			continue
+		}
 		value := text.Clean(strings.Join(values, ", "))
-		if secretName(name) || secretValue(name) || secretValue(value) {
+		if secretValue(value) {
 			continue
 		}
 		value = text.Cut(value, maxHeaderValue)
@@ -56,6 +62,26 @@ func KeptHeaders(h http.Header) []byte {
 	}
 	return append(object, '}')
 }
+
+// keptName returns the name to store a header under, or "" to leave it out.
+func keptName(name string) string {
+	if name = strings.ToLower(text.Clean(name)); secretName(name) || secretValue(name) {
+		return ""
+	}
+	return name
+}
+
+// usualNames is keptName, worked out once for what nearly every delivery sends.
+var usualNames = func() map[string]string {
+	names := map[string]string{}
+	for name := range strings.FieldsSeq(`Accept Accept-Encoding Content-Length Content-Type User-Agent
+		X-Forwarded-For X-Forwarded-Host X-Forwarded-Proto Webhook-Id Webhook-Signature Webhook-Timestamp
+		X-Github-Delivery X-Github-Event X-Github-Hook-Id X-Github-Hook-Installation-Target-Id
+		X-Github-Hook-Installation-Target-Type X-Hub-Signature X-Hub-Signature-256`) {
+		names[name] = keptName(name)
+	}
+	return names
+}()
 
 // secretName takes a name in lower case.
 func secretName(name string) bool {
