@@ -22,9 +22,10 @@ const (
 )
 
 // Each statement is planned once per connection. A plan made while a table was
-// small must still be good after a burst, so it may not scan the table; and the
-// cost that this puts on the few plans that have to must not start the compiler.
-const plannerSettings = `SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`
+// small must still be good after a burst, so it has to follow an index in order.
+// The cost that this puts on the few plans that cannot must not start the compiler.
+const plannerSettings = `SET plan_cache_mode = force_generic_plan;
+	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET jit = off`
 
 type postgres struct {
 	pool *pgxpool.Pool
@@ -74,7 +75,7 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		p.pool.Close()
 		return nil, err
 	}
-	p.writer = startWriter(func(group []*job) { p.commit(p.groups, group) })
+	p.writer = startWriter(p.commit)
 	p.writer.overlap()
 	p.signals = startSignals(p.pool, pooled)
 	return migrated(ctx, p, postgresDialect)
@@ -102,15 +103,18 @@ func (p *postgres) query(ctx context.Context, sql string, args []any, next func(
 }
 
 func (p *postgres) write(ctx context.Context, stmts []*Stmt) error {
-	j := &job{ctx: ctx, stmts: stmts}
-	if blobBytes(stmts) < soloBytes {
-		return p.writer.submit(j)
+	if blobBytes(stmts...) < soloBytes {
+		return p.writer.submit(&job{ctx: ctx, stmts: stmts})
 	}
-	p.commit(p.pool, []*job{j})
-	return j.err
+	return p.transact(ctx, func(s session) error {
+		for _, stmt := range stmts {
+			s.exec(stmt)
+		}
+		return nil
+	})
 }
 
-func blobBytes(stmts []*Stmt) (n int) {
+func blobBytes(stmts ...*Stmt) (n int) {
 	for _, stmt := range stmts {
 		for _, arg := range stmt.args {
 			if blob, ok := arg.([]byte); ok {
@@ -123,15 +127,15 @@ func blobBytes(stmts []*Stmt) (n int) {
 
 // commit sends the group as one pipeline, which is one transaction and one
 // round trip. If the server refuses it, each job is tried alone.
-func (p *postgres) commit(pool *pgxpool.Pool, group []*job) {
+func (p *postgres) commit(group []*job) {
 	ctx, cancel := context.WithTimeout(context.Background(), WriteTimeout)
 	defer cancel()
 	var batch pgx.Batch
 	queueGroup(&batch, group)
-	err := pool.SendBatch(ctx, &batch).Close()
+	err := p.groups.SendBatch(ctx, &batch).Close()
 	if refused(err) && len(group) > 1 {
 		for i := range group {
-			p.commit(pool, group[i:i+1])
+			p.commit(group[i : i+1])
 		}
 		return
 	}

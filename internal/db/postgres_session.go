@@ -16,10 +16,17 @@ type pgSession struct {
 	ctx   context.Context // the transaction's, which outlives the caller's
 	conn  *pgx.Conn
 	batch pgx.Batch
+	held  int // bytes of content in batch
 	err   error
 }
 
-func (s *pgSession) exec(stmt *Stmt) { queue(&s.batch, stmt) }
+// exec sends large content as it comes, since pgx builds a whole batch in memory.
+func (s *pgSession) exec(stmt *Stmt) {
+	queue(&s.batch, stmt)
+	if s.held += blobBytes(stmt); s.held >= soloBytes {
+		_ = s.flush() // the next query or the commit returns it
+	}
+}
 
 func (s *pgSession) query(_ context.Context, sql string, args []any, next func() []any) error {
 	s.batch.Queue(sql, pgArgs(args)...).Query(func(rows pgx.Rows) error { return scanRows(rows, next) })
@@ -37,7 +44,7 @@ func (s *pgSession) flush() error {
 	if s.err == nil {
 		s.err = s.conn.SendBatch(s.ctx, &s.batch).Close()
 	}
-	s.batch = pgx.Batch{}
+	s.batch, s.held = pgx.Batch{}, 0
 	return s.err
 }
 

@@ -43,6 +43,20 @@ func Values[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T
 	return All(ctx, q, whole[T], sql, args...)
 }
 
+// Distinct returns the values of a text column among the rows that meet a
+// condition on $1 and $2. It hops along an index that starts with those two and
+// then the column, where SELECT DISTINCT would read every row.
+func Distinct(ctx context.Context, q Querier, column, table, where string, first, second any) ([]string, error) {
+	sql := "SELECT " + column + " FROM " + table + " WHERE " + where + " AND " + column + " > $3 ORDER BY " + column + " LIMIT 1"
+	var values []string
+	for last := ""; ; values = append(values, last) {
+		var err error
+		if last, err = Value[string](ctx, q, sql, first, second, last); err != nil {
+			return values, Or(err, nil)
+		}
+	}
+}
+
 func whole[T any](v *T) []any { return []any{v} }
 
 // Or returns instead if err is ErrNoRows, and err otherwise.

@@ -51,26 +51,35 @@ type List struct {
 
 // List returns an endpoint's events, newest first. The caller must reach the endpoint.
 func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (List, error) {
-	before, _, err := in.Before()
+	beforeID, beforeTime, err := in.Before()
 	if err != nil {
 		return List{}, err
 	}
-	events, granted := []Event{}, []string{}
-	if who.Agent != nil {
-		granted = who.Agent.Queues
-	}
+	const scope = `endpoint_id = $1 AND disposition = $2`
+	events := []Event{}
 	for _, disposition := range visible(who) {
 		if in.Disposition != "" && in.Disposition != disposition {
 			continue
 		}
-		found, err := db.All(ctx, h.db, (*Event).fields, `SELECT `+columns+` FROM events
-			WHERE endpoint_id = $1 AND disposition = $2 AND id < $3 AND origin_id <> endpoint_id AND $4 IN ('', origin_id)
-			AND ($5 OR queue = ANY($6)) ORDER BY id DESC LIMIT $7`,
-			endpointID, disposition, before, in.WebhookID, who.Agent == nil, granted, in.Fetch())
+		origins, err := db.Distinct(ctx, h.db, "origin_id", "events", scope, endpointID, disposition)
 		if err != nil {
 			return List{}, err
 		}
-		events = append(events, found...)
+		for _, origin := range origins {
+			if origin == endpointID || in.WebhookID != "" && in.WebhookID != origin {
+				continue
+			}
+			found, err := db.All(ctx, h.db, (*Event).fields, `SELECT `+columns+` FROM events WHERE `+scope+` AND origin_id = $3
+				AND received_at <= $4 AND (received_at < $4 OR id < $5) ORDER BY received_at DESC, id DESC LIMIT $6`,
+				endpointID, disposition, origin, beforeTime, beforeID, in.Fetch())
+			if err != nil {
+				return List{}, err
+			}
+			// All of a webhook's events are in one queue.
+			if len(found) > 0 && who.Drains(found[0].Queue) {
+				events = append(events, found...)
+			}
+		}
 	}
 	slices.SortFunc(events, func(a, b Event) int { return strings.Compare(b.ID, a.ID) })
 	events, next := page.Cut(in.Request, events, func(e Event) string { return e.ID })

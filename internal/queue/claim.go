@@ -145,7 +145,7 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 		got, err := q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
 			return db.One(ctx, tx, (*row).fields, selectTodos+`
 				WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
-				ORDER BY t.created_at, t.id LIMIT 1 FOR UPDATE OF t SKIP LOCKED`, e.ID, name)
+				ORDER BY t.created_at LIMIT 1 FOR UPDATE OF t SKIP LOCKED`, e.ID, name)
 		})
 		if !errors.Is(err, db.ErrNoRows) {
 			return Next{Todo: &got.Work, Lease: got.Lease}, err

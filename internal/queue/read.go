@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -80,19 +79,26 @@ func (q *Queue) List(ctx context.Context, who endpoint.Caller, in ListInput) (Li
 	if err != nil {
 		return List{}, err
 	}
-	scope, scopeID, queues, err := q.listScope(ctx, who, in)
+	scope, scopeID, err := q.listScope(ctx, who, in)
 	if err != nil {
 		return List{}, err
 	}
-	sql := selectTodos + `WHERE ` + scope + ` AND t.state = $3 AND (t.created_at, t.id) < ($4, $5)
-		ORDER BY t.created_at DESC, t.id DESC LIMIT $6`
 	var rows []row
 	for _, s := range allStates {
 		if in.State != "" && in.State != s.public() && (in.State != "dead_letter" || s != dead) {
 			continue
 		}
-		for _, name := range queues {
-			found, err := db.All(ctx, q.db, (*row).fields, sql, scopeID, name, s, beforeTime, beforeID, in.Fetch())
+		queues := []string{strings.ToLower(in.Queue)}
+		if in.Queue == "" {
+			if queues, err = db.Distinct(ctx, q.db, "queue", "todos t", scope, scopeID, s); err != nil {
+				return List{}, err
+			}
+		}
+		// The owner also sees the history of queues that are no longer granted.
+		for _, name := range slices.DeleteFunc(queues, func(name string) bool { return !who.Drains(name) }) {
+			found, err := db.All(ctx, q.db, (*row).fields, selectTodos+`WHERE `+scope+` AND t.queue = $3
+				AND t.created_at <= $4 AND (t.created_at < $4 OR t.id < $5) ORDER BY t.created_at DESC, t.id DESC LIMIT $6`,
+				scopeID, s, name, beforeTime, beforeID, in.Fetch())
 			if err != nil {
 				return List{}, err
 			}
@@ -106,46 +112,14 @@ func (q *Queue) List(ctx context.Context, who endpoint.Caller, in ListInput) (Li
 	return List{todos(rows), next}, nil
 }
 
-// listScope returns a condition on $1 and $2, with the value of $1 and each value of $2.
-func (q *Queue) listScope(ctx context.Context, who endpoint.Caller, in ListInput) (string, string, []string, error) {
-	const byQueue = `t.endpoint_id = $1 AND t.queue = $2`
-	name := strings.ToLower(in.Queue)
+// listScope returns a condition on $1 and the state in $2, with the value of $1.
+func (q *Queue) listScope(ctx context.Context, who endpoint.Caller, in ListInput) (string, string, error) {
 	if who.Agent == nil && in.Endpoint == "" {
-		return `t.owner_id = $1 AND $2 IN ('', t.queue)`, who.OwnerID, []string{name}, nil
+		return `t.owner_id = $1 AND t.state = $2`, who.OwnerID, nil
 	}
 	e, err := q.endpoints.Get(ctx, who, in.Ref)
-	queues := []string{name}
-	// The owner also sees the history of queues that are no longer granted.
-	switch {
-	case err != nil:
-	case name == "" && who.Agent == nil:
-		queues, err = q.queuesEver(ctx, e)
-	case name == "":
-		queues = e.Queues
-	case who.Agent != nil:
-		_, err = e.Queue("queue", name)
+	if err == nil && who.Agent != nil && in.Queue != "" {
+		_, err = e.Queue("queue", in.Queue)
 	}
-	return byQueue, e.ID, queues, err
-}
-
-// queuesEver returns the endpoint's queues, and the removed ones that still hold
-// finished todos. It hops along the index, where DISTINCT would read every todo.
-func (q *Queue) queuesEver(ctx context.Context, e endpoint.Endpoint) ([]string, error) {
-	queues := slices.Clone(e.Queues)
-	for _, s := range []state{done, dead, canceled} {
-		for name := ""; ; {
-			var err error
-			name, err = db.Value[string](ctx, q.db, `SELECT queue FROM todos
-				WHERE endpoint_id = $1 AND state = $2 AND queue > $3 ORDER BY queue LIMIT 1`, e.ID, s, name)
-			if errors.Is(err, db.ErrNoRows) {
-				break
-			} else if err != nil {
-				return nil, err
-			}
-			if !slices.Contains(queues, name) {
-				queues = append(queues, name)
-			}
-		}
-	}
-	return queues, nil
+	return `t.endpoint_id = $1 AND t.state = $2`, e.ID, err
 }

@@ -138,16 +138,16 @@ func (r *row) standing() string {
 
 // find returns a todo that the caller reaches.
 func find(ctx context.Context, q db.Querier, who endpoint.Caller, todoID string) (row, error) {
-	return reached(ctx, q, who, selectTodos+`WHERE t.id = $1 AND t.owner_id = $2`, todoID)
+	return reached(ctx, q, who, selectTodos+`WHERE t.id = $1`, todoID)
 }
 
 // lock is find for a transition.
 func lock(ctx context.Context, tx *db.Tx, who endpoint.Caller, todoID string) (row, error) {
-	return reached(ctx, tx, who, selectTodos+`WHERE t.id = $1 AND t.owner_id = $2 FOR UPDATE OF t`, todoID)
+	return reached(ctx, tx, who, selectTodos+`WHERE t.id = $1 FOR UPDATE OF t`, todoID)
 }
 
 func reached(ctx context.Context, q db.Querier, who endpoint.Caller, sql, todoID string) (row, error) {
-	r, err := db.One(ctx, q, (*row).fields, sql, todoID, who.OwnerID)
+	r, err := db.One(ctx, q, (*row).fields, sql, todoID)
 	if err == nil && (!who.Reaches(r.ownerID, r.endpointID) || !who.Drains(r.queue)) {
 		err = db.ErrNoRows
 	}

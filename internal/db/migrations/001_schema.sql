@@ -59,7 +59,9 @@ CREATE TABLE webhooks (
 CREATE INDEX webhooks_by_endpoint ON webhooks (endpoint_id);
 
 -- Events, todos and attempts have no foreign keys: each would add a lookup and
--- a row lock to every delivery, and history outlives its webhook.
+-- a row lock to every delivery, and history outlives its webhook. Their lists go
+-- by time and not by id, so that no planner can prefer a walk along the primary
+-- key through everybody's history.
 
 -- origin_id is the webhook, or the endpoint for work that its owner pushed.
 -- dedup_key is a hash of it and the delivery id, or NULL if there is no id.
@@ -87,7 +89,7 @@ CREATE TABLE events (
     content        {{.Blob}} NOT NULL
 );
 CREATE UNIQUE INDEX events_by_delivery ON events (dedup_key) WHERE dedup_key IS NOT NULL;
-CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, id);
+CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, origin_id, received_at);
 
 CREATE TABLE event_chunks (
     event_id {{.Key}} NOT NULL,
@@ -128,10 +130,9 @@ CREATE TABLE todos (
     lost_lease   BOOLEAN NOT NULL DEFAULT FALSE,
     cause        TEXT NOT NULL DEFAULT ''
 ) {{.Clustered}};
--- Order is by created_at, not by id alone, so that no planner can prefer a walk
--- along the primary key through every finished todo.
-CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at, id);
-CREATE INDEX todos_by_owner ON todos (owner_id, state, created_at, id);
+CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at);
+-- The condition is always true. It keeps queries that name no owner off this index.
+CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_event ON todos (event_id);
 CREATE INDEX todos_due ON todos (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX todos_finished ON todos (finished_at) WHERE finished_at IS NOT NULL;
