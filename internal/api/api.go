@@ -19,17 +19,18 @@ import (
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/upload"
 )
 
 // Path is where every route begins.
 const Path = "/api/v1"
 
 // New returns the handler for everything under Path.
-func New(ops []*op.Op, owners *owner.Owners, baseURL string, log *slog.Logger) http.Handler {
+func New(ops []*op.Op, owners *owner.Owners, uploads upload.Reader, baseURL string, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, o := range ops {
-		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, log})
+		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, uploads, log})
 		methods[o.Path] = append(methods[o.Path], o.Method)
 	}
 	for path, allowed := range methods {
@@ -65,6 +66,7 @@ type route struct {
 	op         *op.Op
 	pathFields []string
 	owners     *owner.Owners
+	uploads    upload.Reader
 	log        *slog.Logger
 }
 
@@ -84,11 +86,12 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := op.ReadBody(w, r, rt.op.MaxInput)
+	body, err := rt.read(w, r)
 	if err != nil {
 		return nil, err
 	}
-	args, err := op.ParseArgs(body)
+	defer body.Release()
+	args, err := op.ParseArgs(body.Plain)
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +119,14 @@ func (rt *route) authenticate(ctx context.Context, apiKey string) (endpoint.Call
 		_, err := rt.owners.Authenticate(ctx, apiKey)
 		return err
 	}}, err
+}
+
+func (rt *route) read(w http.ResponseWriter, r *http.Request) (upload.Body, error) {
+	if rt.op.Large {
+		return rt.uploads.Read(r.Context(), r)
+	}
+	data, err := op.ReadBody(w, r)
+	return upload.Body{Plain: data, Release: func() {}}, err
 }
 
 func answer(w http.ResponseWriter, status int, body []byte) {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/switchboard/switchboard/internal/intake"
+	"github.com/switchboard/switchboard/internal/upload"
 )
 
 // readText reads the file that a flag names, or standard input for "-". A byte
@@ -30,12 +30,12 @@ func (r *run) readText(flag, path string) ([]byte, error) {
 		defer file.Close()
 		source = file
 	}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), intake.MaxBody+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), upload.Max+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("--%s: %w", flag, err)
-	case len(data) > intake.MaxBody:
-		return nil, fmt.Errorf("--%s: is over %d MiB; send a link to it instead", flag, intake.MaxBody>>20)
+	case len(data) > upload.Max:
+		return nil, fmt.Errorf("--%s: is over %d MiB; send a link to it instead", flag, upload.Max>>20)
 	}
 	return data, checkText(flag, data)
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/switchboard/switchboard/internal/event"
 )
 
-// largestPart is the most of a payload that the API gives at once.
-const largestPart = 1 << 20
-
 // payloadCommand is for todos and events, whose operations take the same input.
 func payloadCommand(operation string) *cobra.Command {
 	return remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
@@ -38,7 +35,7 @@ func payloadCommand(operation string) *cobra.Command {
 }
 
 func readPayload(r *run, operation string) (data []byte, err error) {
-	in := event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: event.Span{Limit: largestPart}}
+	in := event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: event.Span{Limit: event.MaxPart}}
 	for {
 		part, _, err := fetch[event.Part](r, operation, in)
 		if err != nil {

@@ -2,6 +2,7 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 const (
 	// InlineLimit is the largest payload that a todo carries whole.
 	InlineLimit = 64 << 10
+	// MaxPart bounds one answer, where escaping can make text twelve times as long.
+	MaxPart = 256 << 10
 	// MaxDepth is the deepest JSON that is passed on as JSON. The parsers of
 	// common MCP clients give up not far beyond it.
 	MaxDepth = 100
@@ -82,7 +85,7 @@ func Portable(doc []byte) bool {
 // Span picks a part of a payload.
 type Span struct {
 	Offset int `json:"offset,omitempty" minimum:"0" doc:"The first byte: 0, or the next_offset of the part before."`
-	Limit  int `json:"limit,omitempty" minimum:"1" maximum:"1048576" doc:"At most this many bytes. The default is 65536."`
+	Limit  int `json:"limit,omitempty" minimum:"1" doc:"At most this many bytes. The default is 65536, and no part exceeds 262144."`
 }
 
 // Part is some of a payload's bytes. Joined in order, the parts are the payload.
@@ -99,10 +102,7 @@ func Read(ctx context.Context, q db.Querier, eventID string, size int, span Span
 	if span.Offset > size {
 		return Part{}, fault.Invalid("offset", "the payload has only %d bytes", size)
 	}
-	if span.Limit == 0 {
-		span.Limit = InlineLimit
-	}
-	data, err := readPayload(ctx, q, eventID, span.Offset, span.Limit)
+	data, err := readPayload(ctx, q, eventID, span.Offset, min(cmp.Or(span.Limit, InlineLimit), MaxPart))
 	if err != nil {
 		return Part{}, err
 	}

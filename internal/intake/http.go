@@ -28,13 +28,13 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		in.refuse(rw, r, nil, err)
 		return
 	}
-	b, err := in.bodies.read(ctx, r)
+	b, err := in.Uploads.Read(ctx, r)
 	if err != nil {
 		in.refuse(rw, r, w, err)
 		return
 	}
 	receipt, err := in.accept(ctx, w, &delivery{token: token, header: r.Header, body: b})
-	b.release()
+	b.Release()
 	if err != nil {
 		in.refuse(rw, r, w, err)
 		return

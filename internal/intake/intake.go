@@ -20,6 +20,7 @@ import (
 	"github.com/switchboard/switchboard/internal/limit"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/source"
+	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -32,6 +33,7 @@ type Config struct {
 	Endpoints *endpoint.Endpoints
 	Webhooks  *webhook.Webhooks
 	Queue     *queue.Queue
+	Uploads   upload.Reader
 	// Rate counts each webhook's verified deliveries.
 	Rate *limit.Rate
 	// ClientAddr says who sent a request, for the log.
@@ -42,14 +44,13 @@ type Config struct {
 type Intake struct {
 	Config
 	cache   cache
-	bodies  bodies
 	order   id.Sequence
 	metrics metrics
 }
 
 // New returns an Intake.
 func New(c Config) *Intake {
-	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, bodies: newBodies(), metrics: newMetrics(c.Metrics)}
+	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics)}
 }
 
 // Receipt is the answer to an accepted delivery.
@@ -80,7 +81,7 @@ func receiptFor(e *event.Event) Receipt {
 type delivery struct {
 	token  string
 	header http.Header
-	body   body
+	body   upload.Body
 	// counted is set once it has been charged to the rate limit.
 	counted bool
 }
@@ -112,23 +113,23 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if err := in.Webhooks.CheckURL(w, d.token); err != nil {
 		return Receipt{}, err
 	}
-	if err := in.Webhooks.CheckSignature(w, d.header, d.body.forms()...); err != nil {
+	if err := in.Webhooks.CheckSignature(w, d.header, d.body.Forms()...); err != nil {
 		return Receipt{}, err
 	}
-	now := in.order.Next(in.Clock.Now())
 	if !d.counted {
-		if err := in.Rate.Take(w.ID, now); err != nil {
+		if err := in.Rate.Take(w.ID, in.Clock.Now()); err != nil {
 			return Receipt{}, err
 		}
 		d.counted = true
 	}
 
-	content := event.Content{Headers: source.KeptHeaders(d.header), Body: d.body.plain}
-	payload, derived := w.Source.Payload(d.header, d.body.plain)
+	content := event.Content{Headers: source.KeptHeaders(d.header), Body: d.body.Plain}
+	payload, derived := w.Source.Payload(d.header, d.body.Plain)
 	if derived {
 		content.Payload = payload
 	}
 	facts := w.Source.Describe(d.header, payload)
+	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
 		ID: id.New(event.Prefix, now), EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: facts.DeliveryID,
 		Queue: w.Queue, Source: w.Source.Name, Kind: facts.Kind, Title: facts.Title, Actor: facts.Sender, Trust: w.Trust(), ReceivedAt: now,

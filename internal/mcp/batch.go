@@ -2,13 +2,10 @@ package mcp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
-	"runtime/debug"
-	"slices"
-	"sync"
 
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -20,16 +17,15 @@ const (
 	// lastBatchRevision requires servers to take batches, which the library
 	// does not. Its clients send no version header.
 	lastBatchRevision = "2025-03-26"
-	// maxBatch bounds the results that one request holds in memory.
-	maxBatch = 32
+	maxBatch          = 32
 )
 
 func isBatch(body []byte) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) && json.Valid(body)
 }
 
-// serveBatch serves the messages side by side, so that waits do not add up.
-// Each counts against the rate limit.
+// serveBatch answers the messages in turn, so that it holds one result at a
+// time. Each counts against the rate limit.
 func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who endpoint.Caller, body []byte) {
 	var messages []json.RawMessage
 	_ = json.Unmarshal(body, &messages) // isBatch has checked it
@@ -38,29 +34,25 @@ func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who endpoin
 			fmt.Sprintf("a batch holds 1 to %d messages, and no revision after %s has batches", maxBatch, lastBatchRevision)))
 		return
 	}
-	replies := make([][]byte, len(messages))
-	var all sync.WaitGroup
-	for i, message := range messages {
-		all.Go(func() { replies[i] = h.reply(r.Clone(r.Context()), who, message) })
+	w.Header().Set("Content-Type", "application/json")
+	before := "["
+	for _, message := range messages {
+		if reply := h.reply(r, who, message); reply != nil {
+			_, _ = io.WriteString(w, before)
+			_, _ = w.Write(reply)
+			before = ","
+		}
 	}
-	all.Wait()
-	if replies = slices.DeleteFunc(replies, func(reply []byte) bool { return reply == nil }); len(replies) == 0 {
+	if before == "[" {
 		w.WriteHeader(http.StatusAccepted)
-		return
+	} else {
+		_, _ = io.WriteString(w, "]")
 	}
-	writeJSON(w, http.StatusOK, slices.Concat([]byte("["), bytes.Join(replies, []byte(",")), []byte("]")))
 }
 
 // reply returns the answer to one message of a batch, or nil if it gets none.
-func (h *Handler) reply(r *http.Request, who endpoint.Caller, message []byte) (reply []byte) {
+func (h *Handler) reply(r *http.Request, who endpoint.Caller, message []byte) []byte {
 	requestID := gjson.GetBytes(message, "id").Raw
-	// net/http recovers only on the request's own goroutine.
-	defer func() {
-		if p := recover(); p != nil {
-			h.log.Error("panic in a batch", "panic", p, "stack", string(debug.Stack()))
-			reply = rpcError(cmp.Or(requestID, "null"), "internal: the server failed; its log has the cause")
-		}
-	}()
 	w := &recorder{header: http.Header{}}
 	h.serveMessage(w, r, who, message)
 	switch answer := gjson.ParseBytes(w.Bytes()); {

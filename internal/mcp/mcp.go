@@ -123,7 +123,7 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (endpoint.Caller
 	if err != nil {
 		return who, nil, err
 	}
-	body, err := op.ReadBody(w, r, op.MaxInput)
+	body, err := op.ReadBody(w, r)
 	return who, body, err
 }
 

@@ -21,11 +21,11 @@ import (
 // Args is an operation's input as it arrived, by field.
 type Args map[string]json.RawMessage
 
-// ReadBody reads a request of at most limit bytes.
-func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+// ReadBody reads the request for an operation that is not Large.
+func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxInput))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, fault.New(fault.TooLarge, "the body may be at most %d MiB", limit>>20)
+		return nil, fault.New(fault.TooLarge, "the body may be at most %d MiB", maxInput>>20)
 	} else if err != nil {
 		return nil, fault.Invalid("body", "it broke off")
 	}

@@ -48,7 +48,7 @@ func Catalog(p Parts) []*Op {
 			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
 
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
-			"Add a todo without a webhook.").creates().takes(intake.MaxBody),
+			"Add a todo without a webhook.").creates().large(),
 		define("list_todos", "GET /todos", p.Queue.List,
 			"List todos, newest first, without their payloads. To get work, use claim_next."),
 		define("get_todo", "GET /todos/{id}", p.Queue.Get,

@@ -19,8 +19,8 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
-// MaxInput is the most JSON that an operation takes, unless it says otherwise.
-const MaxInput = 1 << 20
+// maxInput is the most JSON that an operation takes, unless it is Large.
+const maxInput = 1 << 20
 
 // ownersField picks an endpoint. Agents have no such choice, so tools lack it.
 const ownersField = "endpoint"
@@ -32,8 +32,9 @@ type Op struct {
 	// Path is under /api/v1. Each {name} in it is a field of the input.
 	Method, Path string
 	Status       int
-	MaxInput     int64
-	In, Out      reflect.Type
+	// Large is set if the input may be as large as an upload.
+	Large   bool
+	In, Out reflect.Type
 
 	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
 	ownerInput, toolInput func() *huma.Schema
@@ -43,7 +44,7 @@ type Op struct {
 func define[In, Out any](name, route string, fn func(context.Context, endpoint.Caller, In) (Out, error), doc string) *Op {
 	method, path, _ := strings.Cut(route, " ")
 	o := &Op{
-		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, MaxInput: MaxInput,
+		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK,
 		In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}
 	o.ownerInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In) })
@@ -63,8 +64,8 @@ func (o *Op) creates() *Op {
 	return o
 }
 
-func (o *Op) takes(bytes int64) *Op {
-	o.MaxInput = bytes
+func (o *Op) large() *Op {
+	o.Large = true
 	return o
 }
 

@@ -38,7 +38,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	owners := api.New(ops, s.parts.Owners, s.BaseURL, s.opts.Log)
+	owners := api.New(ops, s.parts.Owners, s.parts.Intake.Uploads, s.BaseURL, s.opts.Log)
 	scrape := s.guardMetrics(promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 
 	door := func(path string) http.Handler {

@@ -28,6 +28,7 @@ import (
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -140,7 +141,7 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, Queue: p.Queue,
-		Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,

@@ -1,4 +1,5 @@
-package intake
+// Package upload reads request bodies of up to 25 MiB with bounded memory.
+package upload
 
 import (
 	"bytes"
@@ -21,44 +22,50 @@ import (
 )
 
 const (
-	// MaxBody is the largest delivery, before and after inflating.
-	MaxBody = 25 << 20
+	// Max is the largest body, before and after inflating.
+	Max = 25 << 20
 	// smallBody is the most that an upload holds in memory while it arrives.
 	smallBody = 128 << 10
 	// largeBudget bounds the large bodies that are in memory at once.
 	largeBudget = 32 << 20
-	budgetWait  = 30 * time.Second
+	// maxInflating bounds the disk that small, unverified requests can fill.
+	maxInflating = 2
+	budgetWait   = 30 * time.Second
 )
 
 var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, after inflating")
 
-// bodies reads requests with bounded memory. A large body arrives into a
+// Reader is shared by all that take large bodies. A large body arrives into a
 // temporary file, and only then waits for its share of the budget, so a slow
 // upload holds up nobody and small deliveries never wait at all.
-type bodies struct{ budget *semaphore.Weighted }
+type Reader struct{ budget, inflating *semaphore.Weighted }
 
-func newBodies() bodies { return bodies{semaphore.NewWeighted(largeBudget)} }
+// NewReader returns a Reader with a budget of its own.
+func NewReader() Reader {
+	return Reader{semaphore.NewWeighted(largeBudget), semaphore.NewWeighted(maxInflating)}
+}
 
-// body is a request's content in memory. Call release when it is no longer needed.
-type body struct {
-	plain []byte
+// Body is a request's content in memory. Call Release when it is no longer needed.
+type Body struct {
+	Plain []byte
 	// gzipped is the body as it was sent, if it was compressed.
 	gzipped []byte
-	release func()
+	Release func()
 }
 
-// forms returns what the signature may cover: senders differ on whether they
+// Forms returns what the signature may cover: senders differ on whether they
 // sign before or after compressing.
-func (b body) forms() [][]byte {
+func (b Body) Forms() [][]byte {
 	if b.gzipped == nil {
-		return [][]byte{b.plain}
+		return [][]byte{b.Plain}
 	}
-	return [][]byte{b.plain, b.gzipped}
+	return [][]byte{b.Plain, b.gzipped}
 }
 
-func (bs bodies) read(ctx context.Context, r *http.Request) (body, error) {
-	if r.ContentLength > MaxBody {
-		return body{}, errTooLarge
+// Read returns the body of r, inflated if need be.
+func (bs Reader) Read(ctx context.Context, r *http.Request) (Body, error) {
+	if r.ContentLength > Max {
+		return Body{}, errTooLarge
 	}
 	var plain, gzipped spool
 	defer plain.discard()
@@ -67,49 +74,65 @@ func (bs bodies) read(ctx context.Context, r *http.Request) (body, error) {
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity", "utf-8", "utf8": // some senders mistake it for the charset
 		if err := plain.fill(r.Body, r.ContentLength); err != nil {
-			return body{}, err
+			return Body{}, err
 		}
 	case "gzip", "x-gzip":
 		if err := gzipped.fill(r.Body, r.ContentLength); err != nil {
-			return body{}, err
+			return Body{}, err
 		}
 		inflater, err := gzip.NewReader(gzipped.reader())
 		if err != nil {
-			return body{}, fault.Invalid("Content-Encoding", "says gzip, but the body is not")
+			return Body{}, fault.Invalid("Content-Encoding", "says gzip, but the body is not")
 		}
-		if err := plain.fill(inflater, -1); err != nil {
-			return body{}, err
+		if full, err := plain.fillHead(inflater); err != nil {
+			return Body{}, err
+		} else if !full {
+			break
+		}
+		if err := acquire(ctx, bs.inflating, 1); err != nil {
+			return Body{}, err
+		}
+		defer bs.inflating.Release(1)
+		if err := plain.fillFile(inflater); err != nil {
+			return Body{}, err
 		}
 	default:
-		return body{}, fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
+		return Body{}, fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
 	}
 	return bs.load(ctx, &plain, &gzipped)
 }
 
-func (bs bodies) load(ctx context.Context, plain, gzipped *spool) (body, error) {
+func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) {
 	share := min(plain.onDisk+gzipped.onDisk, largeBudget)
 	if share == 0 {
 		pooled := plain.pooled
-		return body{plain.head, gzipped.head, func() {
+		return Body{plain.head, gzipped.head, func() {
 			if pooled != nil {
 				smallBuffers.Put(pooled)
 			}
 		}}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, budgetWait)
-	defer cancel()
-	if bs.budget.Acquire(ctx, share) != nil {
-		return body{}, &fault.Error{Code: fault.Unavailable, Message: "too many large deliveries at once", RetryAfter: budgetWait}
+	if err := acquire(ctx, bs.budget, share); err != nil {
+		return Body{}, err
 	}
-	b := body{release: func() { bs.budget.Release(share) }}
+	b := Body{Release: func() { bs.budget.Release(share) }}
 	var plainErr, gzippedErr error
-	b.plain, plainErr = plain.bytes()
+	b.Plain, plainErr = plain.bytes()
 	b.gzipped, gzippedErr = gzipped.bytes()
 	if err := errors.Join(plainErr, gzippedErr); err != nil {
-		b.release()
-		return body{}, err
+		b.Release()
+		return Body{}, err
 	}
 	return b, nil
+}
+
+func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
+	ctx, cancel := context.WithTimeout(ctx, budgetWait)
+	defer cancel()
+	if from.Acquire(ctx, n) != nil {
+		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: budgetWait}
+	}
+	return nil
 }
 
 var smallBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -131,15 +154,25 @@ func (s *spool) fill(r io.Reader, size int64) (err error) {
 		_, err = io.ReadFull(r, s.head)
 		return readFault(err)
 	}
-	if s.head, err = io.ReadAll(io.LimitReader(r, smallBody)); err != nil || len(s.head) < smallBody {
-		return readFault(err)
+	if full, err := s.fillHead(r); err != nil || !full {
+		return err
 	}
+	return s.fillFile(r)
+}
+
+// fillHead reports whether more may follow.
+func (s *spool) fillHead(r io.Reader) (full bool, err error) {
+	s.head, err = io.ReadAll(io.LimitReader(r, smallBody))
+	return len(s.head) == smallBody, readFault(err)
+}
+
+func (s *spool) fillFile(r io.Reader) (err error) {
 	if s.file, err = os.CreateTemp("", "switchboard-body-"); err != nil {
 		return readFault(err)
 	}
 	// Where an open file can be unlinked, not even a crash leaves it behind.
 	_ = os.Remove(s.file.Name())
-	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, MaxBody-smallBody+1)); s.onDisk > MaxBody-smallBody {
+	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Max-smallBody+1)); s.onDisk > Max-smallBody {
 		return errTooLarge
 	}
 	return readFault(err)
