@@ -128,6 +128,21 @@ func TestACallerThatLeavesStillLearnsOfItsCommit(t *testing.T) {
 	})
 }
 
+func TestAFrozenTransactionLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	at := dbtest.Postgres(t)
+	frozen, other, ctx := at.Open(t), at.Open(t), t.Context()
+	must(other.Exec(ctx, addReplica, "a", 1))
+	err := frozen.Tx(ctx, func(tx *db.Tx) error {
+		must(db.Value[int](ctx, tx, `UPDATE replicas SET beat = 2 RETURNING beat`))
+		must(other.Exec(ctx, `UPDATE replicas SET beat = beat + 10`)) // waits for the lock
+		return nil
+	})
+	if beat := must(db.Value[int](ctx, other, `SELECT beat FROM replicas`)); err == nil || beat != 11 {
+		t.Errorf("beat %d, error %v", beat, err)
+	}
+}
+
 func TestValuesComeBackAsTheyWent(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, at dbtest.Location) {
 		d, ctx := at.Open(t), t.Context()

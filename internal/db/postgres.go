@@ -163,6 +163,8 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 	// Row locks are the only isolation that the queries ask for, whatever
 	// the server's default is.
 	s.batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
+	// A replica that freezes or loses its host would keep its locks for hours.
+	s.batch.Queue(`SET LOCAL idle_in_transaction_session_timeout = '10s'`)
 	if err = fn(s); err == nil {
 		s.batch.Queue(`COMMIT`)
 		err = p.committed(s.flush())

@@ -78,7 +78,7 @@ func (d *Dispatcher) storeDebts(ctx context.Context) error {
 // with nothing pending will hear nothing.
 func (d *Dispatcher) oweAll(tx *db.Tx) {
 	tx.Exec(`UPDATE notify_hooks SET owed_since = $1, catch_up_at = CASE WHEN owed_since IS NULL THEN $2 ELSE catch_up_at END
-		WHERE disabled_reason = ''`, always, d.Clock.Now())
+		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, d.Clock.Now())
 }
 
 // settleDoubts covers commits whose answer was lost: they may have made todos
