@@ -141,14 +141,19 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 	if err != nil {
 		return Next{}, err
 	}
-	for _, name := range queues {
-		got, err := q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
-			return db.One(ctx, tx, (*row).fields, selectTodos+`
-				WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
-				ORDER BY t.created_at LIMIT 1 FOR UPDATE OF t SKIP LOCKED`, e.ID, name)
-		})
-		if !errors.Is(err, db.ErrNoRows) {
-			return Next{Todo: &got.Work, Lease: got.Lease}, err
+	// A locked todo is usually being claimed, so pass over it. But the lock may
+	// be a late call from its last worker, and an agent that hears "empty" leaves;
+	// so wait for the locks before saying that.
+	for _, locked := range []string{" SKIP LOCKED", ""} {
+		for _, name := range queues {
+			got, err := q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
+				return db.One(ctx, tx, (*row).fields, selectTodos+`
+					WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
+					ORDER BY t.created_at LIMIT 1 FOR UPDATE OF t`+locked, e.ID, name)
+			})
+			if !errors.Is(err, db.ErrNoRows) {
+				return Next{Todo: &got.Work, Lease: got.Lease}, err
+			}
 		}
 	}
 	return Next{Empty: true}, nil
