@@ -21,9 +21,9 @@ const (
 	ByOwner Trust = "owner"  // its owner pushed it
 )
 
-// PassesGate is the sender gate. Only work that passes may cause a hint of any
+// Gate is the sender gate. Only work with one of these may cause a hint of any
 // kind. An event in quarantine has no todo, so it never gets this far.
-func (t Trust) PassesGate() bool { return t == Signed || t == ByToken || t == ByOwner }
+var Gate = []string{string(Signed), string(ByToken), string(ByOwner)}
 
 // Disposition is what became of an event.
 type Disposition string

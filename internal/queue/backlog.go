@@ -20,31 +20,29 @@ type Backlog struct {
 
 // Backlog sums up some of an endpoint's queues.
 func (q *Queue) Backlog(ctx context.Context, endpointID string, queues []string) (Backlog, error) {
-	type group struct {
-		queue          string
-		trust          event.Trust
-		count          int
-		oldest, newest time.Time
-	}
-	groups, err := db.All(ctx, q.db, func(g *group) []any { return []any{&g.queue, &g.trust, &g.count, &g.oldest, &g.newest} },
-		`SELECT queue, trust, COUNT(*), MIN(ready_at), MAX(ready_at) FROM todos
-		WHERE endpoint_id = $1 AND state = 'pending' AND queue = ANY($2) GROUP BY queue, trust ORDER BY queue`, endpointID, queues)
+	q.counting.Lock()
+	defer q.counting.Unlock()
 	var b Backlog
-	for _, g := range groups {
-		if !g.trust.PassesGate() {
+	for _, name := range slices.Sorted(slices.Values(queues)) {
+		one, err := db.One(ctx, q.db, func(b *Backlog) []any { return []any{&b.Pending, &b.Oldest, &b.Newest} },
+			`SELECT COUNT(*), MIN(ready_at), MAX(ready_at) FROM todos
+			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)`, endpointID, name, event.Gate)
+		if err != nil {
+			return b, err
+		}
+		if one.Pending == 0 {
 			continue
 		}
-		if b.Pending == 0 || g.oldest.Before(b.Oldest) {
-			b.Oldest = g.oldest
+		if b.Pending == 0 || one.Oldest.Before(b.Oldest) {
+			b.Oldest = one.Oldest
 		}
-		if g.newest.After(b.Newest) {
-			b.Newest = g.newest
+		if one.Newest.After(b.Newest) {
+			b.Newest = one.Newest
 		}
-		b.Pending += g.count
-		b.Queues = append(b.Queues, g.queue)
+		b.Pending += one.Pending
+		b.Queues = append(b.Queues, name)
 	}
-	b.Queues = slices.Compact(b.Queues)
-	return b, err
+	return b, nil
 }
 
 // LastClaim returns when a todo was last claimed from any of the queues, or

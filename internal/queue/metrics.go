@@ -42,7 +42,7 @@ var (
 	todosDesc = prometheus.NewDesc("switchboard_queue_todos",
 		"Stored todos.", []string{"queue", "state"}, nil)
 	oldestDesc = prometheus.NewDesc("switchboard_queue_oldest_pending_seconds",
-		"The age of the oldest pending todo, or 0.", []string{"queue"}, nil)
+		"How long the oldest pending todo has waited, or 0.", []string{"queue"}, nil)
 )
 
 // gauges asks the database at each scrape. If that fails they are left out,
@@ -66,7 +66,7 @@ func (g gauges) Collect(ch chan<- prometheus.Metric) {
 	// The inner grouping follows the index, which saves sorting every todo.
 	groups, err := db.All(ctx, g.q.db, func(g *group) []any { return []any{&g.queue, &g.state, &g.count, &g.oldest} },
 		`SELECT queue, state, CAST(SUM(n) AS BIGINT), MIN(oldest) FROM (
-			SELECT queue, state, COUNT(*) AS n, MIN(created_at) AS oldest FROM todos GROUP BY endpoint_id, state, queue
+			SELECT queue, state, COUNT(*) AS n, MIN(ready_at) AS oldest FROM todos GROUP BY endpoint_id, state, queue
 		) AS by_endpoint GROUP BY queue, state ORDER BY queue`)
 	if err != nil {
 		return

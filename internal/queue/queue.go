@@ -11,6 +11,8 @@
 package queue
 
 import (
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
 )
 
 // Queue is the todos of one instance.
@@ -28,6 +31,9 @@ type Queue struct {
 	waiters     *waiters
 	subscribers []func(Ready)
 	metrics     metrics
+	// counting lets one Backlog run at a time. It takes as long as the backlog
+	// is, and must leave the other readers to everybody else.
+	counting sync.Mutex
 }
 
 // New returns the queue stored in d.
@@ -55,7 +61,7 @@ func (q *Queue) OnReady(f func(Ready)) { q.subscribers = append(q.subscribers, f
 
 // announce is the one way from a committed todo to a hint.
 func (q *Queue) announce(r *row, requeued bool) {
-	if !r.trust.PassesGate() {
+	if !slices.Contains(event.Gate, string(r.trust)) {
 		return
 	}
 	for _, f := range q.subscribers {

@@ -130,7 +130,8 @@ CREATE TABLE todos (
     lost_lease   BOOLEAN NOT NULL DEFAULT FALSE,
     cause        TEXT NOT NULL DEFAULT ''
 ) {{.Clustered}};
-CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at);
+-- The last two columns let a backlog be summed up from the index alone.
+CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at, ready_at, trust);
 -- The condition is always true. It keeps queries that name no owner off this index.
 CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_event ON todos (event_id);
