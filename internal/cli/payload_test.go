@@ -13,6 +13,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
+	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/testbed"
 )
 
@@ -35,8 +36,8 @@ func TestPayloadIsWrittenByteForByte(t *testing.T) {
 		"",
 		"\uFEFF{ \"id\": 1234567890123456789 }\r\n",
 		hostile + "\x00",
-		strings.Repeat("€", largestPart), // parts end inside a character
-		strings.Repeat("x", largestPart) + "\xff\xfe",
+		strings.Repeat("€", event.MaxPart), // parts end inside a character
+		strings.Repeat("x", event.MaxPart) + "\xff\xfe",
 	} {
 		id := send(body)
 		equal(t, sh.run("todo payload", id).prints().stdout, body)
