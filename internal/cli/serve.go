@@ -18,7 +18,7 @@ import (
 // With a live heap of a few megabytes the collector would otherwise run a
 // hundred times a second under load. Raising GOGC would do the same, but would
 // also multiply the memory that large bodies take.
-const ballastSize = 12 << 20
+const ballastSize = 24 << 20
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{

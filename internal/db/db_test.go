@@ -93,6 +93,25 @@ func TestTheSQLiteLogStaysShortUnderSteadyWrites(t *testing.T) {
 	}
 }
 
+// The first transaction is larger than the cache, so it reaches the log before it fails.
+func TestARolledBackSpillNeverLandsOnAnotherProcessesCommit(t *testing.T) {
+	at, ctx := dbtest.SQLite(t), t.Context()
+	server, admin := at.Open(t), at.Open(t)
+	const addChunk = `INSERT INTO event_chunks (event_id, seq, content) VALUES ('e', $1, $2)`
+	if err := server.Write(ctx, db.Statement(addChunk, 1, make([]byte, 10<<20)), db.Statement(addChunk, 1, []byte{1})); err == nil {
+		t.Fatal("a repeated key was stored")
+	}
+	must(admin.Exec(ctx, addChunk, 2, slices.Repeat([]byte{7}, 12<<20)))
+	must(server.Exec(ctx, addChunk, 3, []byte{1}))
+	fresh := at.Open(t)
+	if got := must(db.Value[[]byte](ctx, fresh, `SELECT content FROM event_chunks WHERE seq = 2`)); !slices.Equal(got, slices.Repeat([]byte{7}, 12<<20)) {
+		t.Error("the other process's commit is damaged")
+	}
+	if got := must(db.Value[string](ctx, fresh, `PRAGMA integrity_check`)); got != "ok" {
+		t.Error(got)
+	}
+}
+
 func TestARolledBackTransactionLeavesNothing(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, at dbtest.Location) {
 		d, ctx := at.Open(t), t.Context()

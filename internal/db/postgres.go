@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -204,7 +205,7 @@ func classify(err error) error {
 	}
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && refused(err) {
 		// Connection, read-only, deadlock, resources, operator and system.
-		if !strings.Contains("08 25 40 53 57 58", e.Code[:2]) {
+		if !slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, e.Code[:2]) {
 			return fmt.Errorf("postgres: %w", err)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	// signalGap follows each send. NOTIFY takes a lock on the whole cluster,
 	// so it stays out of the commits and a busy replica merges its signals.
-	signalGap   = 5 * time.Millisecond
+	signalGap   = 10 * time.Millisecond
 	relistenGap = time.Second
 )
 

@@ -48,7 +48,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	conn, err := openSQLiteConn(path, writerPragmas)
+	conn, err := openSQLiteConn(path, bufferedVFS, writerPragmas)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -74,7 +74,7 @@ func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() 
 	}
 	defer func() { s.readers <- conn }()
 	if conn == nil {
-		if conn, err = openSQLiteConn(s.path, readerPragmas); err != nil {
+		if conn, err = openSQLiteConn(s.path, "os", readerPragmas); err != nil {
 			return unavailable(err)
 		}
 	}
@@ -95,6 +95,7 @@ func (s *sqlite) commit(group []*job) {
 		_ = s.conn.run(`ROLLBACK`, nil, nil) // fails if SQLite has already rolled back
 		failAll(group, err)
 	}
+	s.conn.forgetUnsynced()
 	s.log.step()
 }
 

@@ -23,10 +23,10 @@ type sqliteConn struct {
 	stmts map[string]*sqlite3.Stmt
 }
 
-func openSQLiteConn(path, pragmas string) (*sqliteConn, error) {
+func openSQLiteConn(path, vfs, pragmas string) (*sqliteConn, error) {
 	// modeof gives the log the permissions of the database.
 	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
-	conn, err := sqlite3.Open("file:" + escaped + "?modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"))
+	conn, err := sqlite3.Open("file:" + escaped + "?vfs=" + vfs + "&psow=1&modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"))
 	if err != nil {
 		return nil, err
 	}

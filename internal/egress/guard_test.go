@@ -74,7 +74,8 @@ func (n *fakeNet) client(t *testing.T, cfg Config) *Client {
 // classOf calls rawURL, and returns the error's class or "" for an answer.
 func classOf(ctx context.Context, c *Client, rawURL string) string {
 	if _, err := c.Do(ctx, Request{Method: "POST", URL: rawURL}); err != nil {
-		return err.(*Error).Class
+		e, _ := errors.AsType[*Error](err)
+		return e.Class
 	}
 	return ""
 }

@@ -15,6 +15,7 @@ import (
 const (
 	// maxUnmatched bounds the todos that wait to be matched with hooks.
 	maxUnmatched = 1024
+	hooklessWait = 20 * time.Millisecond
 	// closeGrace is how long a shutdown lets calls to receivers go on.
 	closeGrace = 2 * time.Second
 )
@@ -88,26 +89,39 @@ func (d *Dispatcher) loseUnmatched(todos ...queue.Ready) {
 
 func (d *Dispatcher) matchLoop() {
 	defer close(d.matched)
-	var batch []queue.Ready
-	for closing := false; !closing; batch = batch[:0] {
+	var (
+		batch []queue.Ready
+		// hookless is the endpoints that had no hooks a moment ago. Their todos
+		// wait until later fires, which spares a busy one a query per commit.
+		hookless map[string]bool
+		later    <-chan time.Time
+	)
+	for closing := false; !closing; {
 		select {
 		case todo := <-d.unmatched:
-			batch = append(batch, todo)
+			if batch = append(batch, todo); hookless[todo.EndpointID] && len(batch) < maxUnmatched {
+				continue
+			}
+		case <-later:
 		case <-d.closing:
 			closing = true
 		}
 		for range len(d.unmatched) {
 			batch = append(batch, <-d.unmatched)
 		}
-		d.match(batch)
+		if hookless = d.match(batch); len(hookless) > 0 {
+			later = time.After(hooklessWait)
+		}
 		d.metrics.held.Sub(float64(len(batch)))
+		batch = batch[:0]
 	}
 }
 
-// match finds the hooks for all the todos that were waiting, with one query.
-func (d *Dispatcher) match(todos []queue.Ready) {
+// match finds the hooks for all the todos that were waiting, with one query. It
+// returns the endpoints that have none.
+func (d *Dispatcher) match(todos []queue.Ready) (hookless map[string]bool) {
 	if len(todos) == 0 {
-		return
+		return nil
 	}
 	byEndpoint := map[string][]*row{}
 	for _, todo := range todos {
@@ -116,15 +130,16 @@ func (d *Dispatcher) match(todos []queue.Ready) {
 	rows, err := db.All(d.calls, d.DB, (*row).fields, selectHooks+`WHERE h.endpoint_id = ANY($1)`, slices.Collect(maps.Keys(byEndpoint)))
 	if err != nil {
 		d.loseUnmatched(todos...)
-		return
+		return nil
 	}
 	for i := range rows {
 		byEndpoint[rows[i].endpointID] = append(byEndpoint[rows[i].endpointID], &rows[i])
 	}
-	now := d.Clock.Now()
+	now, hookless := d.Clock.Now(), map[string]bool{}
 	for _, todo := range todos {
 		hooks := byEndpoint[todo.EndpointID]
 		if len(hooks) == 0 {
+			hookless[todo.EndpointID] = true
 			continue
 		}
 		n := readyNotice(todo)
@@ -134,6 +149,7 @@ func (d *Dispatcher) match(todos []queue.Ready) {
 			}
 		}
 	}
+	return hookless
 }
 
 // Close lets deliveries finish for a moment, and leaves a catch-up owed for the
