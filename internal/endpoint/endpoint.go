@@ -199,7 +199,7 @@ func (s *Endpoints) List(ctx context.Context, who Caller, in ListInput) (List, e
 	}
 	found, err := s.all(ctx, s.db, `WHERE owner_id = $1 AND id < $2 AND ($3 OR revoked_at IS NULL) ORDER BY id DESC LIMIT $4`,
 		who.OwnerID, before, in.Revoked, in.Fetch())
-	found, next := page.Cut(in.Request, found, func(e Endpoint) string { return e.ID })
+	found, next := page.Merge(in.Request, found, func(e Endpoint) string { return e.ID })
 	return List{found, next}, err
 }
 

@@ -15,12 +15,15 @@ type Group struct {
 }
 
 // Groups holds every verb. Only the first is granted by default: the others
-// let an agent choose who can send it work and where the server calls out to.
+// let an agent choose who can send it work, where the server calls out to, and
+// what its owner is told.
 var Groups = []Group{
 	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}},
 	{"webhooks", []string{"create_webhook", "list_webhooks", "rotate_webhook", "delete_webhook", "set_trusted_actors",
 		"list_webhook_events", "get_webhook_event"}},
 	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"}},
+	{"notifications", []string{"list_sinks", "set_sink", "delete_sink", "test_sink", "set_sink_subscriptions", "notify_owner"}},
+	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"}},
 }
 
 // May returns a forbidden fault unless the caller is the owner or was granted the verb.
@@ -52,14 +55,23 @@ func (e Endpoint) Queue(field, name string) (string, error) {
 	return name, nil
 }
 
-var queueName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+
+// CleanName returns the name of a queue, a sink or a connection in lower case.
+// Such a name is safe in a URL's path and in a message.
+func CleanName(field, name string) (string, error) {
+	if name = strings.ToLower(name); !plainName.MatchString(name) {
+		return "", fault.Invalid(field, "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit")
+	}
+	return name, nil
+}
 
 func cleanQueues(names []string) ([]string, error) {
 	var queues []string
 	for _, name := range names {
-		name = strings.ToLower(name)
-		if !queueName.MatchString(name) {
-			return nil, fault.Invalid("queues", "%.64q is not a queue name: use up to 64 letters, digits, dots, dashes and underscores", name)
+		name, err := CleanName("queues", name)
+		if err != nil {
+			return nil, err
 		}
 		if !slices.Contains(queues, name) {
 			queues = append(queues, name)

@@ -25,7 +25,7 @@ const (
 // Grants is what an owner allows an endpoint. What is left out stays as it is.
 type Grants struct {
 	Queues      []string `json:"queues,omitzero" minItems:"1" maxItems:"32" doc:"The queues that it may drain. A new endpoint gets inbox."`
-	Verbs       []string `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks and hooks. A list replaces the old one. A new endpoint gets work."`
+	Verbs       []string `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks, hooks, notifications and connections. A list replaces the old one. A new endpoint gets work."`
 	MaxAttempts int      `json:"max_attempts,omitempty" minimum:"1" maximum:"100" doc:"Attempts before a todo is a dead letter. A new endpoint gets 5."`
 }
 

@@ -22,6 +22,7 @@ const (
 	NotFound        Code = "not_found"
 	Conflict        Code = "conflict"
 	CeilingExceeded Code = "ceiling_exceeded"
+	ForbiddenScheme Code = "forbidden_scheme"
 	TooLarge        Code = "too_large"
 	RateLimited     Code = "rate_limited"
 	Unavailable     Code = "unavailable"

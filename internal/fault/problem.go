@@ -22,6 +22,7 @@ var statuses = map[Code]int{
 	NotFound:        http.StatusNotFound,
 	Conflict:        http.StatusConflict,
 	CeilingExceeded: http.StatusConflict,
+	ForbiddenScheme: http.StatusBadRequest,
 	TooLarge:        http.StatusRequestEntityTooLarge,
 	RateLimited:     http.StatusTooManyRequests,
 	Unavailable:     http.StatusServiceUnavailable,

@@ -3,6 +3,7 @@ package owner
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,4 +107,24 @@ func (o *Owners) All(ctx context.Context) ([]Owner, error) {
 func Lock(ctx context.Context, tx *db.Tx, ownerID string) error {
 	_, err := db.Value[string](ctx, tx, `SELECT id FROM owners WHERE id = $1 FOR UPDATE`, ownerID)
 	return db.Or(err, fault.Missing("person"))
+}
+
+// MakeRoom takes the owner's lock, and checks that they may have one more of a
+// thing under the name. The thing's table is its plural.
+func MakeRoom(ctx context.Context, tx *db.Tx, ownerID, thing, name string, ceiling int) error {
+	if err := Lock(ctx, tx, ownerID); err != nil {
+		return err
+	}
+	names, err := db.Values[string](ctx, tx, `SELECT name FROM `+thing+`s WHERE owner_id = $1`, ownerID)
+	switch _, isID := id.Time(name); {
+	case err != nil:
+		return err
+	case isID:
+		return fault.Invalid("name", "must not look like an id")
+	case slices.Contains(names, name):
+		return fault.New(fault.Conflict, "you have a %s named %s; choose another name, or delete that one", thing, name)
+	case len(names) >= ceiling:
+		return fault.New(fault.CeilingExceeded, "you have %d %ss, which is the most; delete one first", len(names), thing)
+	}
+	return nil
 }

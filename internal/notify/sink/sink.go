@@ -1,0 +1,196 @@
+// Package sink speaks to push services. Each is one file that fills in a Kind.
+package sink
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/egress"
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// Severity is how loudly a person is told.
+type Severity string
+
+// The severities.
+const (
+	Low    Severity = "low"
+	Normal Severity = "normal"
+	High   Severity = "high"
+)
+
+// Severities is in rising order, so an index into it is a rank.
+var Severities = []Severity{Low, Normal, High}
+
+// Rank is 0 for Low, 1 for Normal and 2 for High.
+func (s Severity) Rank() int { return slices.Index(Severities, s) }
+
+// Message is plain text for a person.
+type Message struct {
+	Title, Body string
+	// Link is what a tap opens.
+	Link     string
+	Severity Severity
+}
+
+// Options is a sink's settings. Each kind takes some of them.
+type Options struct {
+	Topic      string      `json:"topic,omitempty" doc:"ntfy: the topic. Required."`
+	ConfigKey  string      `json:"config_key,omitempty" doc:"Apprise: the key of a stored configuration. It is sealed and never returned. Required unless the connection holds Apprise URLs."`
+	Tag        string      `json:"tag,omitempty" maxLength:"200" doc:"Apprise: which of the configuration's URLs to use. None reaches only untagged ones, and all reaches every one."`
+	Priorities *Priorities `json:"priorities,omitempty" doc:"Gotify (0 to 10) and ntfy (1 to 5): the priority for each severity."`
+	Types      *Types      `json:"types,omitempty" doc:"Apprise: the type for each severity."`
+}
+
+// Priorities overrides a kind's priorities. 0 is one that Gotify has.
+type Priorities struct {
+	Low    *int `json:"low,omitempty"`
+	Normal *int `json:"normal,omitempty"`
+	High   *int `json:"high,omitempty"`
+}
+
+// Types overrides Apprise's types.
+type Types struct {
+	Low    string `json:"low,omitempty" enum:"info,success,warning,failure"`
+	Normal string `json:"normal,omitempty" enum:"info,success,warning,failure"`
+	High   string `json:"high,omitempty" enum:"info,success,warning,failure"`
+}
+
+func (p *Priorities) all() []*int {
+	if p == nil {
+		return make([]*int, len(Severities))
+	}
+	return []*int{p.Low, p.Normal, p.High}
+}
+
+func (p *Priorities) of(s Severity, defaults ...int) int {
+	if chosen := p.all()[s.Rank()]; chosen != nil {
+		return *chosen
+	}
+	return defaults[s.Rank()]
+}
+
+func (p *Priorities) check(least, most int) error {
+	if slices.ContainsFunc(p.all(), func(n *int) bool { return n != nil && (*n < least || *n > most) }) {
+		return fault.Invalid("options.priorities", "must be from %d to %d", least, most)
+	}
+	return nil
+}
+
+// Account is a server, and the secret for it if there is one.
+type Account struct {
+	// BaseURL has no trailing slash.
+	BaseURL, Secret string
+}
+
+// Kind is one push service.
+type Kind struct {
+	Name string
+	// CheckAccount refuses a URL or a secret that cannot work. It makes no
+	// call, and its refusals hold neither.
+	CheckAccount func(Account) error
+
+	options      []string // the names of those that it takes
+	checkOptions func(Account, Options) error
+	message      func(Account, Options, Message) egress.Request
+	// probe is a call that shows whether the account works and tells nobody.
+	probe   func(Account) egress.Request
+	probeOK []int
+	// advice says what to do about a status.
+	advice map[int]string
+}
+
+var kinds = []*Kind{&apprise, &gotify, &ntfy}
+
+// Lookup returns the kind with the name, in any letter case.
+func Lookup(name string) (*Kind, error) {
+	var names []string
+	for _, k := range kinds {
+		if strings.EqualFold(k.Name, name) {
+			return k, nil
+		}
+		names = append(names, k.Name)
+	}
+	return nil, fault.Invalid("kind", "must be one of: %s", strings.Join(names, ", "))
+}
+
+// CheckOptions refuses options that the kind does not take, or cannot send with.
+func (k *Kind) CheckOptions(a Account, o Options) error {
+	for _, option := range []struct {
+		name string
+		set  bool
+	}{
+		{"topic", o.Topic != ""}, {"config_key", o.ConfigKey != ""}, {"tag", o.Tag != ""},
+		{"priorities", o.Priorities != nil}, {"types", o.Types != nil},
+	} {
+		if option.set && !slices.Contains(k.options, option.name) {
+			return fault.Invalid("options."+option.name, "%s takes only: %s", k.Name, strings.Join(k.options, ", "))
+		}
+	}
+	return k.checkOptions(a, o)
+}
+
+// Outcome is what became of a call.
+type Outcome int
+
+// The outcomes.
+const (
+	Sent Outcome = iota
+	// Later is a failure that may pass.
+	Later
+	// Unconfirmed may have reached some, all or none of its targets.
+	Unconfirmed
+	// Refused will fail again until a person changes something.
+	Refused
+)
+
+// Result is how a call went. It holds no text from the service.
+type Result struct {
+	Outcome Outcome
+	// Class is empty if the outcome is Sent.
+	Class string
+	// Advice says what to do about it.
+	Advice string
+	// Unseen is set if it is certain that nobody was told.
+	Unseen bool
+}
+
+// Send makes one attempt, for as long as ctx lasts. Only a 200 is Sent: Apprise
+// answers 204 when it has sent nothing.
+func (k *Kind) Send(ctx context.Context, client *egress.Client, a Account, o Options, m Message) Result {
+	return k.call(ctx, client, k.message(a, o, m), http.StatusOK)
+}
+
+// Probe checks an account without telling anybody.
+func (k *Kind) Probe(ctx context.Context, client *egress.Client, a Account) Result {
+	return k.call(ctx, client, k.probe(a), k.probeOK...)
+}
+
+func (k *Kind) call(ctx context.Context, client *egress.Client, request egress.Request, ok ...int) Result {
+	answer, err := client.Do(ctx, request)
+	if e, failed := errors.AsType[*egress.Error](err); failed {
+		return unanswered(e)
+	}
+	if slices.Contains(ok, answer.Status) {
+		return Result{Outcome: Sent}
+	}
+	return k.declined(answer.Status)
+}
+
+func post(url string, body any, header http.Header) egress.Request {
+	data, _ := json.Marshal(body) // only strings and numbers
+	header.Set("Content-Type", "application/json")
+	return egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: data}
+}
+
+// checkToken checks a secret that travels in a header.
+func checkToken(token string) error {
+	if len(token) > 1024 || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fault.Invalid("secret", "must be the token alone, with no spaces or line breaks")
+	}
+	return nil
+}
