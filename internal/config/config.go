@@ -24,9 +24,10 @@ type Config struct {
 	DatabaseURL   string
 	EncryptionKey string
 
-	NotifyHookMax int
-	AllowCIDRs    []netip.Prefix
-	AllowHTTP     bool
+	NotifyHookMax  int
+	SinkMaxPerHour int
+	AllowCIDRs     []netip.Prefix
+	AllowHTTP      bool
 
 	WebhookRate, MCPRate      int
 	MaxEndpoints, MaxWebhooks int
@@ -77,15 +78,17 @@ var Settings = []Setting{
 	setting("NOTIFY_HOOK_MAX", "5", func(c *Config) *int { return &c.NotifyHookMax }, parseCount,
 		"notify hooks per endpoint; 0 turns them off"),
 	setting("NOTIFY_HOOK_ALLOW_CIDRS", "", func(c *Config) *[]netip.Prefix { return &c.AllowCIDRs }, egress.ParseCIDRs,
-		"private ranges that every owner's hooks may call, separated by commas"),
+		"private ranges that every owner's hooks and sinks may call, separated by commas"),
 	setting("PUSH_ALLOW_HTTP", "false", func(c *Config) *bool { return &c.AllowHTTP }, parseSwitch,
-		"let hooks use http:// URLs"),
+		"let hooks and sinks use http:// URLs"),
+	setting("SINK_MAX_PER_HOUR", "600", func(c *Config) *int { return &c.SinkMaxPerHour }, parsePositive,
+		"the most that an owner may raise a sink's hourly budget to"),
 	setting("WEBHOOK_RATE_RPS", "1000", func(c *Config) *int { return &c.WebhookRate }, parseCount,
 		"verified deliveries a second per webhook, with bursts of ten times that; 0 is no limit"),
 	setting("MCP_RATE_RPS", "1000", func(c *Config) *int { return &c.MCPRate }, parseCount,
 		"MCP requests a second per endpoint, with bursts of ten times that; 0 is no limit"),
 	setting("RETENTION", "30d", func(c *Config) *time.Duration { return &c.Retention }, duration.Parse,
-		"how long to keep finished todos and events"),
+		"how long to keep finished todos, events and finished notifications"),
 	setting("MAX_ENDPOINTS", "1000", func(c *Config) *int { return &c.MaxEndpoints }, parseCount,
 		"live endpoints per owner"),
 	setting("MAX_WEBHOOKS", "20", func(c *Config) *int { return &c.MaxWebhooks }, parseCount,

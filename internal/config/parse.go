@@ -56,6 +56,14 @@ func parseCount(value string) (int, error) {
 	return n, nil
 }
 
+func parsePositive(value string) (int, error) {
+	n, err := parseCount(value)
+	if err != nil || n == 0 {
+		return 0, errors.New("must be a whole number from 1 to 100000000")
+	}
+	return n, nil
+}
+
 func parseSwitch(value string) (bool, error) {
 	switch strings.ToLower(value) {
 	case "true", "1", "yes", "on":

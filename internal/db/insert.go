@@ -1,9 +1,7 @@
 package db
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -46,8 +44,8 @@ func (in *Insert) from(source string) string {
 // []byte or a time.Time that is not zero.
 func (in *Insert) Row(values ...any) *Stmt { return &Stmt{sql: in.single, args: values, insert: in} }
 
-// Contending names the unique key on which the row may meet another. Merged rows
-// go in the order of these, so that two groups cannot each wait for the other.
+// Contending names the unique key on which the row may meet another. A group's
+// rows go in the order of these, so that two groups cannot each wait for the other.
 func (s *Stmt) Contending(key []byte) *Stmt {
 	s.contending = key
 	return s
@@ -55,7 +53,6 @@ func (s *Stmt) Contending(key []byte) *Stmt {
 
 // queue adds one PostgreSQL statement for all the rows, with an array per input.
 func (in *Insert) queue(batch *pgx.Batch, rows []*Stmt) {
-	slices.SortStableFunc(rows, func(a, b *Stmt) int { return bytes.Compare(a.contending, b.contending) })
 	arrays, types := make([]any, len(in.inputs)), make([]string, len(in.inputs))
 	for i := range arrays {
 		arrays[i], types[i] = array(rows, i)

@@ -1,6 +1,7 @@
 package db
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -52,14 +53,17 @@ func (s *pgSession) flush() error {
 // so on. That keeps each job in order and brings like inserts together.
 func queueGroup(batch *pgx.Batch, group []*job) {
 	for step, more := 0, true; more; step++ {
-		more = false
-		inserts := map[*Insert][]*Stmt{}
+		var stmts []*Stmt
 		for _, j := range group {
-			if step >= len(j.stmts) {
-				continue
+			if step < len(j.stmts) {
+				stmts = append(stmts, j.stmts[step])
 			}
-			more = true
-			if stmt := j.stmts[step]; stmt.insert == nil {
+		}
+		more = len(stmts) > 0
+		slices.SortStableFunc(stmts, func(a, b *Stmt) int { return bytes.Compare(a.contending, b.contending) })
+		inserts := map[*Insert][]*Stmt{}
+		for _, stmt := range stmts {
+			if stmt.insert == nil {
 				queue(batch, stmt)
 			} else {
 				inserts[stmt.insert] = append(inserts[stmt.insert], stmt)

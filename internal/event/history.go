@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -81,8 +80,7 @@ func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID stri
 			}
 		}
 	}
-	slices.SortFunc(events, func(a, b Event) int { return strings.Compare(b.ID, a.ID) })
-	events, next := page.Cut(in.Request, events, func(e Event) string { return e.ID })
+	events, next := page.Merge(in.Request, events, func(e Event) string { return e.ID })
 	return List{events, next}, nil
 }
 
@@ -137,6 +135,15 @@ func (h *History) find(ctx context.Context, who endpoint.Caller, in Ref) (e Even
 		err = db.ErrNoRows
 	}
 	return e, headers, db.Or(err, fault.Missing("event"))
+}
+
+// Head returns an event's source and the start of its payload, whoever owns it.
+func (h *History) Head(ctx context.Context, eventID string) (source string, payload []byte, err error) {
+	if source, err = db.Value[string](ctx, h.db, `SELECT source FROM events WHERE id = $1`, eventID); err != nil {
+		return "", nil, db.Or(err, fault.Missing("event"))
+	}
+	payload, err = readPayload(ctx, h.db, eventID, 0, MaxPart)
+	return source, payload, err
 }
 
 // Prune removes events from before the cutoff that no todo needs.

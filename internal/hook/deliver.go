@@ -3,12 +3,14 @@ package hook
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/signature"
 )
 
@@ -139,6 +141,9 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result) {
 		}
 		r.record(res, n.since, db.Now(d.Clock))
 		r.save(tx)
+		if !r.enabled() {
+			d.Notifier.Raise(tx, r.disabledEvent())
+		}
 		tx.AfterCommit(func() { d.report(&r, outcome) })
 		return nil
 	})
@@ -148,6 +153,14 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result) {
 		d.mu.Unlock()
 	}
 	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()
+}
+
+func (r *row) disabledEvent() notify.Event {
+	why := "its receiver answered 410 Gone"
+	if r.disabledReason == byFailures {
+		why = fmt.Sprintf("%d deliveries in a row failed (%s)", r.failures, r.lastError)
+	}
+	return notify.HookDisabled(notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, why)
 }
 
 // report logs no URL: even its path may hold a token.

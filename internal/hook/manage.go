@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/signature"
@@ -29,6 +30,7 @@ type Config struct {
 	Client    *egress.Client
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
+	Notifier  *notify.Notifier
 	// PerEndpoint is the ceiling. 0 turns hooks off, existing ones too.
 	PerEndpoint int
 }

@@ -26,17 +26,9 @@ func (d *Dispatcher) Remind(ctx context.Context) error {
 }
 
 func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error {
-	scope := r.scope(now)
-	stalled, err := d.Queue.LastClaim(ctx, r.endpointID, scope)
-	if err != nil || now.Sub(stalled) < reminders[0] {
+	stalled, _, err := d.Queue.StalledSince(ctx, r.endpointID, r.scope(now), reminders[0])
+	if err != nil || stalled.IsZero() {
 		return err
-	}
-	backlog, err := d.Queue.Backlog(ctx, r.endpointID, scope)
-	if err != nil || backlog.Pending == 0 {
-		return err
-	}
-	if backlog.Oldest.After(stalled) {
-		stalled = backlog.Oldest
 	}
 	// After downtime, one reminder stands for all that fell due.
 	var due time.Time

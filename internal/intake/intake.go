@@ -18,6 +18,7 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/limit"
+	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/source"
 	"github.com/switchboard/switchboard/internal/upload"
@@ -33,6 +34,7 @@ type Config struct {
 	Endpoints *endpoint.Endpoints
 	Webhooks  *webhook.Webhooks
 	Queue     *queue.Queue
+	Notifier  *notify.Notifier
 	Uploads   upload.Reader
 	// Rate counts each webhook's verified deliveries.
 	Rate *limit.Rate
@@ -138,9 +140,13 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 
 	stmts := e.Insert(content, w.Version)
 	var draft *queue.Draft
-	if e.Disposition == event.Queued {
+	switch e.Disposition {
+	case event.Queued:
 		draft = queue.NewDraft(e, w.OwnerID)
 		stmts = append(stmts, draft.Insert)
+	case event.Quarantined:
+		where := notify.Where{OwnerID: w.OwnerID, EndpointID: w.EndpointID, Slug: w.Slug, Queue: w.Queue, EventID: e.ID}
+		stmts = append(stmts, in.Notifier.Statement(notify.Quarantined(where, w.Source.Name, w.ID)))
 	}
 	if err := in.DB.Write(ctx, stmts...); err != nil {
 		return Receipt{}, err

@@ -5,8 +5,10 @@ import (
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/intake"
+	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -20,6 +22,8 @@ type Parts struct {
 	Webhooks  *webhook.Webhooks
 	History   *event.History
 	Hooks     *hook.Hooks
+	Vault     *vault.Vault
+	Notifier  *notify.Notifier
 }
 
 // Catalog returns every operation.
@@ -101,5 +105,43 @@ func Catalog(p Parts) []*Op {
 			"Start a hook again, whatever stopped it. It gets a catch-up if work is pending."),
 		define("disable_notify_hook", "POST /hooks/{hook_id}/disable", p.Hooks.Disable,
 			"Stop a hook until you enable it."),
+
+		define("create_connection", "POST /connections", p.Vault.Create,
+			"Store a push server's URL and secret, for sinks to use. The secret is never returned.").creates(),
+		define("list_connections", "GET /connections", p.Vault.List,
+			"List the owner's connections, without their secrets."),
+		define("rotate_connection", "POST /connections/{name}/rotate", p.Vault.Rotate,
+			"Replace a connection's secret. Its sinks use the new one from their next message."),
+		define("test_connection", "POST /connections/{name}/test", p.Notifier.TestConnection,
+			"Check a connection's server and token without sending anything."),
+		define("delete_connection", "DELETE /connections/{name}", deletes(p.Vault.Delete),
+			"Delete a connection that no sink uses."),
+
+		define("create_sink", "POST /sinks", p.Notifier.Create,
+			"Add a place where you are told of dead letters and other events.").creates(),
+		define("list_sinks", "GET /sinks", p.Notifier.List,
+			"List the places where the owner is told, with their subscriptions."),
+		define("set_sink", "PUT /sinks/{name}", p.Notifier.Set,
+			"Change the sink with this name, or create it with a subscription to every event."),
+		define("change_sink", "PATCH /sinks/{name}", p.Notifier.Change,
+			"Change a sink. What it has not sent is tried at once."),
+		define("test_sink", "POST /sinks/{name}/test", p.Notifier.Test,
+			"Send a test message now, and say how it went. At most 6 a minute."),
+		define("delete_sink", "DELETE /sinks/{name}", deletes(p.Notifier.Delete),
+			"Delete a sink, with what it has not sent. Its connection stays."),
+		define("list_subscriptions", "GET /sinks/{sink}/subscriptions", p.Notifier.Subscriptions,
+			"List which events a sink takes."),
+		define("add_subscription", "POST /sinks/{sink}/subscriptions", p.Notifier.Subscribe,
+			"Have a sink take more events.").creates(),
+		define("set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", p.Notifier.ReplaceSubscriptions,
+			"Replace which events a sink takes."),
+		define("delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", deletes(p.Notifier.Unsubscribe),
+			"Remove one of a sink's subscriptions."),
+		define("notify_owner", "POST /endpoints/{endpoint}/notify", p.Queue.NotifyOwner,
+			"Send the owner a one-line message, which may reach their phone. No reply comes back."),
+		define("list_notifications", "GET /notifications", p.Notifier.Notifications,
+			"List what sinks were sent and are yet to be, newest first."),
+		define("retry_notification", "POST /notifications/{id}/retry", p.Notifier.Retry,
+			"Send an undeliverable or unconfirmed notification again."),
 	}
 }

@@ -3,6 +3,7 @@ package page
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,8 +39,11 @@ func (r Request) Before() (string, time.Time, error) {
 	return r.Cursor, at, nil
 }
 
-// Cut trims the fetched rows to the page.
-func Cut[T any](r Request, rows []T, idOf func(T) string) ([]T, Next) {
+// Merge returns the page among rows that one or more queries fetched. A row that
+// changed between two of them, and was found by both, is kept once.
+func Merge[T any](r Request, rows []T, idOf func(T) string) ([]T, Next) {
+	slices.SortFunc(rows, func(a, b T) int { return cmp.Compare(idOf(b), idOf(a)) })
+	rows = slices.CompactFunc(rows, func(a, b T) bool { return idOf(a) == idOf(b) })
 	size := r.Fetch() - 1
 	if len(rows) <= size {
 		return rows, Next{}

@@ -45,17 +45,25 @@ func (q *Queue) Backlog(ctx context.Context, endpointID string, queues []string)
 	return b, nil
 }
 
-// LastClaim returns when a todo was last claimed from any of the queues, or
-// the zero time.
-func (q *Queue) LastClaim(ctx context.Context, endpointID string, queues []string) (last time.Time, err error) {
+// StalledSince returns since when work has waited in the queues with nothing
+// claimed from them, and how much waits. If that is for less than atLeast, it
+// returns the zero time.
+func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
 	for _, name := range queues {
-		at, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
-		if err != nil {
-			return last, err
+		claimed, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
+		if err != nil || q.clock.Since(claimed) < atLeast {
+			return time.Time{}, 0, err
 		}
-		if at.After(last) {
-			last = at
+		if claimed.After(since) {
+			since = claimed
 		}
 	}
-	return last, nil
+	b, err := q.Backlog(ctx, endpointID, queues)
+	if err != nil || b.Pending == 0 || q.clock.Since(b.Oldest) < atLeast {
+		return time.Time{}, 0, err
+	}
+	if b.Oldest.After(since) {
+		since = b.Oldest
+	}
+	return since, b.Pending, nil
 }

@@ -32,13 +32,14 @@ type HeartbeatInput struct {
 
 // Heartbeat extends the caller's lease.
 func (q *Queue) Heartbeat(ctx context.Context, who endpoint.Caller, in HeartbeatInput) (Todo, error) {
-	return q.underLease(ctx, who, in.Held, "", func(tx *db.Tx, r *row, l lease, now time.Time) {
+	return q.underLease(ctx, who, in.Held, "", func(tx *db.Tx, r *row, l lease, now time.Time) error {
 		if in.LeaseTTLSeconds > 0 {
 			r.dueAt = now.Add(time.Duration(in.LeaseTTLSeconds) * time.Second)
 		} else if end := now.Add(time.Duration(l.seconds) * time.Second); end.After(r.dueAt) {
 			r.dueAt = end
 		}
 		r.save(tx)
+		return nil
 	})
 }
 
@@ -51,7 +52,10 @@ type CompleteInput struct {
 
 // Complete marks the todo done.
 func (q *Queue) Complete(ctx context.Context, who endpoint.Caller, in CompleteInput) (Todo, error) {
-	return q.end(ctx, who, in, Completed, func(tx *db.Tx, r *row, now time.Time) { r.finish(tx, done, now) })
+	return q.end(ctx, who, in, Completed, func(tx *db.Tx, r *row, now time.Time) error {
+		r.finish(tx, done, now)
+		return nil
+	})
 }
 
 // FailInput ends an attempt badly.
@@ -62,12 +66,11 @@ type FailInput struct {
 
 // Fail schedules a retry, or makes a dead letter.
 func (q *Queue) Fail(ctx context.Context, who endpoint.Caller, in FailInput) (Todo, error) {
-	return q.end(ctx, who, in.CompleteInput, Failed, func(tx *db.Tx, r *row, now time.Time) {
+	return q.end(ctx, who, in.CompleteInput, Failed, func(tx *db.Tx, r *row, now time.Time) error {
 		if in.Retry != nil && !*in.Retry {
-			q.bury(tx, r, FailedForGood, now)
-		} else {
-			q.retryLater(tx, r, now)
+			return q.bury(ctx, tx, r, FailedForGood, now)
 		}
+		return q.retryLater(ctx, tx, r, now)
 	})
 }
 
@@ -79,33 +82,33 @@ type ReleaseInput struct {
 
 // Release makes the todo pending again without using up an attempt.
 func (q *Queue) Release(ctx context.Context, who endpoint.Caller, in ReleaseInput) (Todo, error) {
-	return q.end(ctx, who, CompleteInput{Held: in.Held, Report: in.Report}, Released, func(tx *db.Tx, r *row, now time.Time) {
+	return q.end(ctx, who, CompleteInput{Held: in.Held, Report: in.Report}, Released, func(tx *db.Tx, r *row, now time.Time) error {
 		if r.releases++; r.releases > freeReleases {
-			q.retryLater(tx, r, now)
-			return
+			return q.retryLater(ctx, tx, r, now)
 		}
 		r.attempt--
 		q.requeue(tx, r, now)
+		return nil
 	})
 }
 
-func (q *Queue) retryLater(tx *db.Tx, r *row, now time.Time) {
+func (q *Queue) retryLater(ctx context.Context, tx *db.Tx, r *row, now time.Time) error {
 	if r.attempt >= r.maxAttempts {
-		q.bury(tx, r, AttemptsExhausted, now)
-		return
+		return q.bury(ctx, tx, r, AttemptsExhausted, now)
 	}
 	r.state, r.dueAt = retrying, now.Add(min(firstRetry<<min(r.attempt-1, 10), longestRetry))
 	r.save(tx)
+	return nil
 }
 
 // end closes the caller's attempt, and leaves it to then where the todo goes.
-func (q *Queue) end(ctx context.Context, who endpoint.Caller, in CompleteInput, outcome Outcome, then func(*db.Tx, *row, time.Time)) (Todo, error) {
+func (q *Queue) end(ctx context.Context, who endpoint.Caller, in CompleteInput, outcome Outcome, then move) (Todo, error) {
 	if err := in.check(in.Result); err != nil {
 		return Todo{}, err
 	}
-	return q.underLease(ctx, who, in.Held, outcome, func(tx *db.Tx, r *row, _ lease, now time.Time) {
+	return q.underLease(ctx, who, in.Held, outcome, func(tx *db.Tx, r *row, _ lease, now time.Time) error {
 		r.endAttempt(tx, outcome, in.Report, in.Result, now)
-		then(tx, r, now)
+		return then(tx, r, now)
 	})
 }
 
@@ -120,7 +123,7 @@ type lease struct {
 // is past its time but not yet reaped still counts: nobody else has the todo.
 // If the caller's attempt already ended with the outcome that it asks for, the
 // call is a repeat, and succeeds with no effect.
-func (q *Queue) underLease(ctx context.Context, who endpoint.Caller, in Held, asked Outcome, fn func(*db.Tx, *row, lease, time.Time)) (Todo, error) {
+func (q *Queue) underLease(ctx context.Context, who endpoint.Caller, in Held, asked Outcome, fn func(*db.Tx, *row, lease, time.Time) error) (Todo, error) {
 	var r row
 	err := q.db.Tx(ctx, func(tx *db.Tx) (err error) {
 		if r, err = lock(ctx, tx, who, in.ID); err != nil {
@@ -131,7 +134,7 @@ func (q *Queue) underLease(ctx context.Context, who endpoint.Caller, in Held, as
 		case err != nil:
 			return err
 		case l.outcome == "":
-			fn(tx, &r, l, db.Now(q.clock))
+			return fn(tx, &r, l, db.Now(q.clock))
 		case l.outcome != asked:
 			return fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.standing())
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/notify"
 )
 
 // Queue is the todos of one instance.
@@ -28,6 +29,7 @@ type Queue struct {
 	db          *db.DB
 	clock       clockwork.Clock
 	endpoints   *endpoint.Endpoints
+	notifier    *notify.Notifier
 	waiters     *waiters
 	subscribers []func(Ready)
 	metrics     metrics
@@ -37,8 +39,8 @@ type Queue struct {
 }
 
 // New returns the queue stored in d.
-func New(d *db.DB, clock clockwork.Clock, endpoints *endpoint.Endpoints, reg prometheus.Registerer) *Queue {
-	q := &Queue{db: d, clock: clock, endpoints: endpoints, waiters: newWaiters()}
+func New(d *db.DB, clock clockwork.Clock, endpoints *endpoint.Endpoints, notifier *notify.Notifier, reg prometheus.Registerer) *Queue {
+	q := &Queue{db: d, clock: clock, endpoints: endpoints, notifier: notifier, waiters: newWaiters()}
 	q.metrics = newMetrics(q, reg)
 	endpoints.Attach(q)
 	return q
@@ -71,6 +73,9 @@ func (q *Queue) announce(r *row, requeued bool) {
 	q.db.Signal(r.endpointID)
 }
 
+// move changes a locked todo.
+type move func(tx *db.Tx, r *row, now time.Time) error
+
 // requeue makes a todo pending again.
 func (q *Queue) requeue(tx *db.Tx, r *row, now time.Time) {
 	r.state, r.readyAt, r.dueAt, r.finishedAt, r.cause = pending, now, time.Time{}, time.Time{}, ""
@@ -82,11 +87,4 @@ func (q *Queue) requeue(tx *db.Tx, r *row, now time.Time) {
 func (r *row) finish(tx *db.Tx, final state, now time.Time) {
 	r.state, r.dueAt, r.finishedAt = final, time.Time{}, now
 	r.save(tx)
-}
-
-// bury is the one way to a dead letter.
-func (q *Queue) bury(tx *db.Tx, r *row, cause Cause, now time.Time) {
-	r.cause = cause
-	r.finish(tx, dead, now)
-	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
 }

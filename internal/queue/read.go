@@ -105,10 +105,7 @@ func (q *Queue) List(ctx context.Context, who endpoint.Caller, in ListInput) (Li
 			rows = append(rows, found...)
 		}
 	}
-	slices.SortFunc(rows, func(a, b row) int { return strings.Compare(b.id, a.id) })
-	// A todo that changed state between two of the queries was found by both.
-	rows = slices.CompactFunc(rows, func(a, b row) bool { return a.id == b.id })
-	rows, next := page.Cut(in.Request, rows, func(r row) string { return r.id })
+	rows, next := page.Merge(in.Request, rows, func(r row) string { return r.id })
 	return List{todos(rows), next}, nil
 }
 

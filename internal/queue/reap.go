@@ -19,7 +19,7 @@ func (q *Queue) Reap(ctx context.Context) error {
 	if err != nil || next.IsZero() || next.After(now) {
 		return err
 	}
-	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, now, func(tx *db.Tx, r *row, now time.Time) {
+	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, now, func(tx *db.Tx, r *row, now time.Time) error {
 		lapsed := r.state == claimed
 		if lapsed {
 			r.takeLease(tx, Expired, now)
@@ -28,25 +28,27 @@ func (q *Queue) Reap(ctx context.Context) error {
 		switch {
 		case r.attempt < r.maxAttempts:
 			q.requeue(tx, r, now)
+			return nil
 		case lapsed:
-			q.bury(tx, r, LeaseLapsed, now)
+			return q.bury(ctx, tx, r, LeaseLapsed, now)
 		default: // the budget was lowered during the wait
-			q.bury(tx, r, AttemptsExhausted, now)
+			return q.bury(ctx, tx, r, AttemptsExhausted, now)
 		}
 	})
 }
 
 // Prune removes todos that finished before the cutoff, with their attempts.
 func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
-	return q.inBatches(ctx, `t.finished_at < $1 ORDER BY t.finished_at`, cutoff, func(tx *db.Tx, r *row, _ time.Time) {
+	return q.inBatches(ctx, `t.finished_at < $1 ORDER BY t.finished_at`, cutoff, func(tx *db.Tx, r *row, _ time.Time) error {
 		tx.Exec(`DELETE FROM attempts WHERE todo_id = $1`, r.id)
 		tx.Exec(`DELETE FROM todos WHERE id = $1`, r.id)
+		return nil
 	})
 }
 
-// inBatches locks each todo that meets the condition and hands it to move,
+// inBatches locks each todo that meets the condition and hands it to next,
 // which must leave it no longer meeting it. It passes over locked todos.
-func (q *Queue) inBatches(ctx context.Context, where string, arg any, move func(*db.Tx, *row, time.Time)) error {
+func (q *Queue) inBatches(ctx context.Context, where string, arg any, next move) error {
 	for more := true; more; {
 		err := q.db.Tx(ctx, func(tx *db.Tx) error {
 			rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE `+where+` LIMIT $2 FOR UPDATE OF t SKIP LOCKED`, arg, batchSize)
@@ -55,7 +57,9 @@ func (q *Queue) inBatches(ctx context.Context, where string, arg any, move func(
 			}
 			now := db.Now(q.clock)
 			for i := range rows {
-				move(tx, &rows[i], now)
+				if err := next(tx, &rows[i], now); err != nil {
+					return err
+				}
 			}
 			more = len(rows) == batchSize
 			return nil

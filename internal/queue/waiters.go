@@ -102,6 +102,10 @@ func (w *waiter) wake() bool {
 // Listen wakes waiting claims for todos that other replicas made, until ctx ends.
 func (q *Queue) Listen(ctx context.Context) { q.db.Listen(ctx, q.waiters.nudge) }
 
+// hasPending is a condition on endpoints. It is not an EXISTS, which a planner
+// may turn into a pass over every pending todo.
+const hasPending = `(SELECT 1 FROM todos WHERE endpoint_id = endpoints.id AND state = 'pending' ORDER BY queue LIMIT 1) = 1`
+
 // Poll wakes waiting claims whose signal was lost, with one query for them all.
 func (q *Queue) Poll(ctx context.Context) error {
 	q.waiters.mu.Lock()
@@ -110,8 +114,7 @@ func (q *Queue) Poll(ctx context.Context) error {
 	if len(waiting) == 0 {
 		return nil
 	}
-	busy, err := db.Values[string](ctx, q.db, `SELECT id FROM endpoints WHERE id = ANY($1)
-		AND (SELECT 1 FROM todos WHERE endpoint_id = endpoints.id AND state = 'pending' ORDER BY queue LIMIT 1) = 1`, waiting)
+	busy, err := db.Values[string](ctx, q.db, `SELECT id FROM endpoints WHERE id = ANY($1) AND `+hasPending, waiting)
 	for _, endpointID := range busy {
 		q.waiters.nudge(endpointID)
 	}

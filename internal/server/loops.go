@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/hook"
+	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/queue"
 )
 
 // loop is background work. Every replica runs every loop; none is a leader.
@@ -26,6 +28,8 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
+		{name: "check for stalls", every: queue.StallCheckEvery, runOnce: q.CheckStalls},
+		{name: "sweep the outbox", every: notify.SweepEvery, runOnce: s.sender.Sweep},
 	}
 	ctx, s.stopLoops = context.WithCancel(ctx)
 	s.running.Go(func() { q.Listen(ctx) })
@@ -75,5 +79,6 @@ func (s *Server) Step(ctx context.Context) error {
 // prune goes from todos to events to endpoints, since each keeps the next alive.
 func (s *Server) prune(ctx context.Context) error {
 	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
-	return errors.Join(s.parts.Queue.Prune(ctx, cutoff), s.parts.History.Prune(ctx, cutoff), s.parts.Endpoints.Prune(ctx, cutoff))
+	p := s.parts
+	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
 }

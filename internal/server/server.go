@@ -24,11 +24,13 @@ import (
 	"github.com/switchboard/switchboard/internal/instance"
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/limit"
+	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/upload"
+	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -62,6 +64,7 @@ type Server struct {
 	client     *egress.Client
 	parts      op.Parts
 	dispatcher *hook.Dispatcher
+	sender     *notify.Sender
 	http       *http.Server
 	failed     chan error
 
@@ -117,6 +120,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 	if s.dispatcher, err = s.parts.Hooks.Dispatch(ctx); err != nil {
 		return err
 	}
+	s.sender = s.parts.Notifier.StartSender(ctx)
 	s.startLoops(context.WithoutCancel(ctx))
 	s.http = &http.Server{
 		Handler:           handler,
@@ -137,15 +141,20 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	p.Owners = owner.New(s.db, clock)
 	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
 	p.History = event.NewHistory(s.db)
-	p.Queue = queue.New(s.db, clock, p.Endpoints, metrics)
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
+	p.Vault = vault.New(s.db, clock, box, s.client)
+	p.Notifier = notify.New(notify.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Vault: p.Vault,
+		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
+	})
+	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Notifier, metrics)
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, Queue: p.Queue,
-		Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
-		Endpoints: p.Endpoints, Queue: p.Queue, PerEndpoint: c.NotifyHookMax,
+		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
 	})
 }
 
@@ -183,7 +192,9 @@ func (s *Server) close(ctx context.Context) error {
 	_ = s.http.Close()
 	s.stopLoops()
 	s.running.Wait()
+	s.running.Go(s.sender.Close)
 	err := s.dispatcher.Close(ctx, clean)
+	s.running.Wait()
 	s.client.Close()
 	s.db.Close()
 	return err

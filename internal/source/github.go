@@ -21,6 +21,7 @@ var github = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      verifyGitHub,
 	describe:    describeGitHub,
+	origin:      gitHubOrigin,
 }
 
 // checkLiteralSecret checks a secret whose own bytes are the key. There is no
@@ -110,4 +111,14 @@ func addGitHubAuthors(f *Facts, key string, value gjson.Result) {
 			f.addAuthor(login)
 		}
 	}
+}
+
+// gitHubOrigin goes by the narrowest thing that the payload holds.
+func gitHubOrigin(payload gjson.Result) Origin {
+	for _, key := range []string{"comment", "review", "pull_request", "issue", "discussion", "release", "workflow_run", "check_run"} {
+		if item := payload.Get(key); item.IsObject() {
+			return Origin{item.Get("html_url").Str, item.Get("body").Str}
+		}
+	}
+	return Origin{firstOf(payload, "compare", "repository.html_url"), payload.Get("head_commit.message").Str}
 }

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // Source is one kind of sender.
@@ -25,6 +27,8 @@ type Source struct {
 
 	// describe may return text that is unclean, unbounded or part of payload.
 	describe func(h http.Header, payload string) Facts
+	// origin is nil for a sender whose payloads have no known shape.
+	origin func(payload gjson.Result) Origin
 }
 
 var sources = []*Source{&generic, &github, &standard}

@@ -102,7 +102,7 @@ type Rotated struct {
 // Rotate replaces a webhook's secret. The old one stays good for a day, so
 // that nothing is refused while the sender is being changed.
 func (s *Webhooks) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Rotated, error) {
-	w, err := s.find(ctx, who, in.WebhookID)
+	w, err := s.Find(ctx, who, in.WebhookID)
 	if err != nil {
 		return Rotated{}, err
 	}
@@ -128,7 +128,7 @@ type TrustInput struct {
 
 // SetTrustedActors takes effect with the next delivery.
 func (s *Webhooks) SetTrustedActors(ctx context.Context, who endpoint.Caller, in TrustInput) (Webhook, error) {
-	w, err := s.find(ctx, who, in.WebhookID)
+	w, err := s.Find(ctx, who, in.WebhookID)
 	if err != nil {
 		return Webhook{}, err
 	}
@@ -148,7 +148,7 @@ func (s *Webhooks) change(ctx context.Context, set string, args ...any) error {
 
 // Delete closes the URL at once. Its events and todos stay.
 func (s *Webhooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
-	w, err := s.find(ctx, who, in.WebhookID)
+	w, err := s.Find(ctx, who, in.WebhookID)
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ type EventsInput struct {
 func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInput) (event.List, error) {
 	var unknown error
 	if in.WebhookID != "" {
-		w, err := s.find(ctx, who, in.WebhookID)
+		w, err := s.Find(ctx, who, in.WebhookID)
 		switch {
 		case err == nil:
 			in.Endpoint = cmp.Or(in.Endpoint, w.EndpointID)

@@ -37,6 +37,8 @@ type Webhook struct {
 // Stored is a webhook as the database has it.
 type Stored struct {
 	ID, OwnerID, EndpointID string
+	// Slug is the endpoint's.
+	Slug string
 	// Version rises with every change.
 	Version int
 	Queue   string
@@ -48,12 +50,12 @@ type Stored struct {
 	createdAt, rotatedAt time.Time
 }
 
-const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors,
+const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, e.slug, w.version, w.queue, w.source, w.trusted_actors,
 	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at
 	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
 
 func (w *Stored) fields() []any {
-	return []any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors),
+	return []any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Slug, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors),
 		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}
 }
 
@@ -95,7 +97,8 @@ func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) 
 	return &found[0], nil
 }
 
-func (s *Webhooks) find(ctx context.Context, who endpoint.Caller, webhookID string) (*Stored, error) {
+// Find returns a webhook that the caller reaches.
+func (s *Webhooks) Find(ctx context.Context, who endpoint.Caller, webhookID string) (*Stored, error) {
 	w, err := s.Load(ctx, webhookID)
 	if err == nil && !who.Reaches(w.OwnerID, w.EndpointID) {
 		return nil, fault.Missing("webhook")

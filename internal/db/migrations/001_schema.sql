@@ -189,6 +189,96 @@ CREATE TABLE notify_hooks (
 CREATE INDEX notify_hooks_by_endpoint ON notify_hooks (endpoint_id);
 CREATE INDEX notify_hooks_owed ON notify_hooks (catch_up_at) WHERE owed_since IS NOT NULL;
 
+-- secret is sealed, or NULL if the service needs none.
+CREATE TABLE connections (
+    id          {{.Key}} PRIMARY KEY,
+    owner_id    {{.Key}} NOT NULL REFERENCES owners,
+    name        {{.Key}} NOT NULL,
+    kind        TEXT NOT NULL,
+    account_key TEXT NOT NULL,
+    secret      {{.Blob}},
+    created_at  BIGINT NOT NULL,
+    rotated_at  BIGINT,
+    UNIQUE (owner_id, name)
+) {{.Clustered}};
+
+-- config_key is sealed, and is not in options. Nothing is sent before
+-- busy_until: it ends the lease of the call send_id or, if there is none, a rest.
+CREATE TABLE sinks (
+    id            {{.Key}} PRIMARY KEY,
+    owner_id      {{.Key}} NOT NULL REFERENCES owners,
+    name          {{.Key}} NOT NULL,
+    connection_id {{.Key}} NOT NULL REFERENCES connections,
+    options       TEXT NOT NULL,
+    config_key    {{.Blob}},
+    enabled       BOOLEAN NOT NULL,
+    per_hour      INTEGER NOT NULL,
+    per_minute    INTEGER NOT NULL,
+    send_id       {{.Key}} NOT NULL DEFAULT '',
+    busy_until    BIGINT,
+    failures      INTEGER NOT NULL DEFAULT 0,
+    last_error    TEXT NOT NULL DEFAULT '',
+    last_sent_at  BIGINT,
+    created_at    BIGINT NOT NULL,
+    UNIQUE (owner_id, name)
+) {{.Clustered}};
+CREATE INDEX sinks_by_connection ON sinks (connection_id);
+
+-- A severity is 0 for low, 1 for normal and 2 for high.
+CREATE TABLE subscriptions (
+    id              {{.Key}} PRIMARY KEY,
+    sink_id         {{.Key}} NOT NULL REFERENCES sinks ON DELETE CASCADE,
+    event_types     TEXT NOT NULL,
+    queues          TEXT NOT NULL,
+    endpoint_ids    TEXT NOT NULL,
+    webhook_ids     TEXT NOT NULL,
+    min_severity    INTEGER NOT NULL,
+    include_excerpt BOOLEAN NOT NULL
+) {{.Clustered}};
+CREATE INDEX subscriptions_by_sink ON subscriptions (sink_id);
+
+-- The outbox. It has no foreign key, so that deleting a sink can never fail the
+-- transaction that raises an event. fold_key equals dedup_key while like events
+-- still fold into the row. due_at is set while it is pending, and queued_at is
+-- when its day of retries began. send_id is the last call that carried it.
+CREATE TABLE notifications (
+    id            {{.Key}} PRIMARY KEY,
+    owner_id      {{.Key}} NOT NULL,
+    sink_id       {{.Key}} NOT NULL,
+    type          {{.Key}} NOT NULL,
+    severity      INTEGER NOT NULL,
+    dedup_key     {{.Key}} NOT NULL,
+    fold_key      {{.Key}},
+    count         INTEGER NOT NULL DEFAULT 1,
+    subject       TEXT NOT NULL,
+    excerpt       BOOLEAN NOT NULL,
+    state         {{.Key}} NOT NULL DEFAULT 'pending',
+    held          BOOLEAN NOT NULL DEFAULT FALSE,
+    attempts      INTEGER NOT NULL DEFAULT 0,
+    unconfirmed   INTEGER NOT NULL DEFAULT 0,
+    send_id       {{.Key}} NOT NULL DEFAULT '',
+    last_error    TEXT NOT NULL DEFAULT '',
+    created_at    BIGINT NOT NULL,
+    last_event_at BIGINT NOT NULL,
+    queued_at     BIGINT NOT NULL,
+    due_at        BIGINT,
+    finished_at   BIGINT
+);
+CREATE UNIQUE INDEX notifications_folding ON notifications (sink_id, fold_key) WHERE fold_key IS NOT NULL;
+CREATE INDEX notifications_by_state ON notifications (sink_id, state, created_at);
+CREATE INDEX notifications_by_key ON notifications (dedup_key, sink_id);
+CREATE INDEX notifications_due ON notifications (sink_id, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX notifications_finished ON notifications (finished_at) WHERE finished_at IS NOT NULL;
+
+-- The last hour's calls, from which budgets are worked out. ledger is a sink's
+-- id, or "test " and the id of what was tested.
+CREATE TABLE sends (
+    id     {{.Key}} PRIMARY KEY,
+    ledger {{.Key}} NOT NULL,
+    at     BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX sends_by_ledger ON sends (ledger, at);
+
 -- Running servers. A row whose beat stops rising belongs to one that died.
 CREATE TABLE replicas (
     id   {{.Key}} PRIMARY KEY,

@@ -1,0 +1,128 @@
+package notify
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/notify/sink"
+)
+
+const (
+	// sendLease outlasts sendTimeout. It is how long a crash delays a sink.
+	sendLease = 30 * time.Second
+	// shownTitles is how many rows a coalesced message names.
+	shownTitles = 5
+)
+
+// dispatch is one message on its way: the rows of a sink that carry its id.
+type dispatch struct {
+	id     string
+	sink   Sink
+	target target
+	// first is the first of its rows, most severe first, and tallies counts them all.
+	first   []Notification
+	tallies []tally
+}
+
+type tally struct {
+	kind                   Type
+	rows, events, attempts int
+}
+
+// pendingOf is the start of a condition on one sink's pending rows.
+const pendingOf = `sink_id = $1 AND state = 'pending' AND `
+
+// claim takes the sink's lease and its next message, or returns nil. The lease
+// makes one replica at a time the judge of the sink's budget.
+func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
+	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
+		s, err := db.One(ctx, tx, (*Sink).fields, selectSinks+`WHERE s.id = $1 FOR UPDATE OF s`, sinkID)
+		now := db.Now(n.Clock)
+		if err != nil || !s.Enabled || s.busyUntil.After(now) {
+			return db.Or(err, nil)
+		}
+		if err := spaceQuarantines(ctx, tx, sinkID, now); err != nil {
+			return err
+		}
+		which, arg, err := n.choose(ctx, tx, &s, now)
+		if err != nil {
+			return db.Or(err, nil)
+		}
+		d := &dispatch{id: ledger(sinkID).record(tx, now), sink: s}
+		tx.Exec(`UPDATE sinks SET send_id = $2, busy_until = $3 WHERE id = $1`, sinkID, d.id, now.Add(sendLease))
+		// From here on a new event starts a new row, and does not wait for the call.
+		tx.Exec(`UPDATE notifications SET send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4
+			WHERE `+pendingOf+which, sinkID, arg, d.id, now)
+		claimed = d
+		return n.load(ctx, tx, d)
+	})
+	return claimed, err
+}
+
+// spaceQuarantines puts off the rows about webhooks that had a message lately.
+// It also locks the rest, in the order in which a group commit folds into them.
+func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Time) error {
+	type row struct {
+		id        string
+		due, last time.Time
+	}
+	rows, err := db.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.due, &r.last} },
+		`SELECT id, due_at, (SELECT MAX(finished_at) FROM notifications told
+			WHERE told.sink_id = n.sink_id AND told.dedup_key = n.dedup_key AND told.state <> 'undeliverable')
+		FROM notifications n WHERE `+pendingOf+`type = $2 ORDER BY dedup_key FOR UPDATE`, sinkID, TypeQuarantined)
+	for _, r := range rows {
+		if at := r.last.Add(quarantineGap); at.After(now) && at.After(r.due) {
+			tx.Exec(`UPDATE notifications SET due_at = $2, held = FALSE WHERE id = $1`, r.id, at)
+		}
+	}
+	return err
+}
+
+// choose holds back what the budget has no room for, and returns a condition,
+// with its $2, for the rows of the next message. If there are none it returns
+// db.ErrNoRows.
+func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) (which string, arg any, err error) {
+	sent, err := ledger(s.ID).recent(ctx, tx, now)
+	if err != nil {
+		return "", nil, err
+	}
+	// The operator may have lowered the ceiling since the budget was set.
+	budget := Budget{min(s.Budget.PerHour, n.MaxPerHour), s.Budget.PerMinute}
+	for _, severity := range sink.Severities {
+		share := budget
+		if severity != sink.High {
+			share = budget.ordinary()
+		}
+		if opens := share.opensAt(sent, now); opens.After(now) {
+			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+pendingOf+`due_at <= $2 AND severity = $3`,
+				s.ID, now, severity.Rank(), opens)
+		}
+	}
+	// A row that has failed goes last, so that one which a service always
+	// fails on cannot block the others.
+	next, err := db.One(ctx, tx, func(r *Notification) []any { return []any{&r.ID, &r.Held, &r.rank} },
+		`SELECT id, held, severity FROM notifications WHERE `+pendingOf+`due_at <= $2
+		ORDER BY attempts, severity DESC, held DESC, created_at LIMIT 1`, s.ID, now)
+	if err != nil || !next.Held {
+		return `id = $2`, next.ID, err
+	}
+	// All that was held goes at once, with whatever has come since.
+	return `(held OR due_at <= $2)`, now, nil
+}
+
+func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
+	if d.target, err = n.open(ctx, tx, &d.sink); err != nil {
+		return err
+	}
+	// Of equal severity, what an agent chose to say goes after what died.
+	d.first, err = notifications(ctx, tx, `WHERE n.sink_id = $1 AND n.state = 'pending' AND n.send_id = $2
+		ORDER BY n.severity DESC, n.type = $3, n.created_at LIMIT $4`, d.sink.ID, d.id, TypeOwnerNotify, shownTitles)
+	if err != nil {
+		return err
+	}
+	d.tallies, err = db.All(ctx, tx, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.events, &t.attempts} },
+		`SELECT type, COUNT(*), SUM(count), MAX(attempts) FROM notifications WHERE `+pendingOf+`send_id = $2
+		GROUP BY type ORDER BY MAX(severity) DESC, SUM(count) DESC, type`, d.sink.ID, d.id)
+	return err
+}

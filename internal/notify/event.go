@@ -1,0 +1,182 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/notify/sink"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+// Type is a kind of event that a person can be told of.
+type Type string
+
+// The types.
+const (
+	TypeDeadLettered   Type = "todo.dead_lettered"
+	TypeRelayExhausted Type = "relay.exhausted"
+	TypeHookDisabled   Type = "hook.disabled"
+	TypeQueueStalled   Type = "queue.stalled"
+	TypeQuarantined    Type = "delivery.quarantined"
+	TypeRuleNotify     Type = "rule.notify"
+	TypeOwnerNotify    Type = "owner.notify"
+)
+
+const (
+	// maxQuote is in characters, for text from senders and agents.
+	maxQuote = 120
+	// maxLink is in bytes. A link is no use once cut, so it gets more room.
+	maxLink = 500
+
+	quarantineGather = 30 * time.Second
+	// quarantineGap is the least time between two messages about one webhook.
+	quarantineGap = 10 * time.Minute
+	// revocationGather outlasts the pause between two batches of a revocation.
+	revocationGather = 2 * time.Second
+)
+
+// Where is the place of an event, which subscriptions filter on.
+type Where struct {
+	OwnerID, EndpointID, Slug string
+	// Queue and EventID are empty if the event has none. The delivery with that
+	// id gives the webhook, the origin's link and the excerpt.
+	Queue, EventID string
+}
+
+// Event is something to tell a person. Make one with the functions below.
+type Event struct {
+	Where
+	kind     Type
+	severity sink.Severity
+	// Events with one key fold into one row until that row is first sent.
+	key     string
+	subject subject
+	// wait is how long a new row gathers more. If sliding, each fold starts it again.
+	wait    time.Duration
+	sliding bool
+	// since, if set, makes this a condition that began then, to be told once.
+	since time.Time
+}
+
+// subject is what a row needs to be put into words. It holds no payload text.
+type subject struct {
+	Heading string `json:"heading"`
+	// Title stands for the row in a list.
+	Title string `json:"title"`
+	Text  string `json:"text"`
+	// Plural, if set, replaces Text for a count above one, which goes before it.
+	Plural string `json:"plural,omitempty"`
+	// Path is on the board.
+	Path string `json:"path"`
+	// EventID is set if the message may draw on that delivery's payload.
+	EventID string `json:"event_id,omitempty"`
+}
+
+func quote(s string) string { return "“" + text.Line(s, maxQuote) + "”" }
+
+func todoPath(todoID string) string { return "/todos/" + todoID }
+
+// Death is how a todo became a dead letter.
+type Death struct {
+	TodoID, Title string
+	// Claims differs for each death of one todo.
+	Claims int
+	// Cause goes on from the title, as in "failed 5 of 5 attempts".
+	Cause string
+	// Relay is set if any attempt was a relay attempt.
+	Relay bool
+	// Summary and Artifact are the latest that any attempt gave.
+	Summary, Artifact string
+}
+
+// DeadLetter is the event for one todo's death.
+func DeadLetter(where Where, d Death) Event {
+	e := Event{Where: where, kind: TypeDeadLettered, severity: sink.High, key: "dead " + d.TodoID + " " + strconv.Itoa(d.Claims)}
+	heading := "Dead letter"
+	if d.Relay {
+		e.kind, heading = TypeRelayExhausted, "Relay exhausted"
+	}
+	story := fmt.Sprintf("%s %s, on %s.", quote(d.Title), d.Cause, where.Slug)
+	if summary := text.Line(d.Summary, maxQuote); summary != "" {
+		story += "\nLast summary: " + summary
+	}
+	if d.Artifact != "" {
+		story += "\nArtifact: " + text.Cut(d.Artifact, maxLink)
+	}
+	e.subject = subject{Heading: heading + " · " + where.Queue, Title: quote(d.Title), Text: story, Path: todoPath(d.TodoID), EventID: where.EventID}
+	return e
+}
+
+// Revoked is the event for each todo that died with its endpoint. They fold into one message.
+func Revoked(where Where) Event {
+	return Event{
+		Where: where, kind: TypeDeadLettered, severity: sink.High, key: "revoked " + where.EndpointID,
+		wait: revocationGather, sliding: true,
+		subject: subject{
+			Heading: "Endpoint revoked · " + where.Slug, Title: "revoked endpoint " + where.Slug,
+			Text:   "1 open todo became a dead letter when " + where.Slug + " was revoked. Retry it on another endpoint.",
+			Plural: "open todos became dead letters when " + where.Slug + " was revoked. Retry them on another endpoint.",
+			Path:   "/todos?state=dead_letter&endpoint=" + where.Slug,
+		},
+	}
+}
+
+// Quarantined is the event for a held delivery. Nothing that its sender wrote
+// goes into it, not even a login.
+func Quarantined(where Where, source, webhookID string) Event {
+	place := fmt.Sprintf("the %s webhook %s of %s", source, webhookID, where.Slug)
+	return Event{
+		Where: where, kind: TypeQuarantined, severity: sink.Normal, key: "quarantined " + webhookID, wait: quarantineGather,
+		subject: subject{
+			Heading: "Quarantine · " + where.Queue, Title: "quarantine on " + place,
+			Text:   "1 delivery from an untrusted actor is held on " + place + ".",
+			Plural: "deliveries from untrusted actors are held on " + place + ".",
+			Path:   "/events?cause=quarantine",
+		},
+	}
+}
+
+// HookDisabled is the event for a hook that the server stopped calling. why
+// goes on from "because".
+func HookDisabled(where Where, hookID, why string) Event {
+	return Event{
+		Where: where, kind: TypeHookDisabled, severity: sink.High, key: "hook " + hookID,
+		subject: subject{
+			Heading: "Hook disabled · " + where.Slug, Title: "disabled hook " + hookID + " of " + where.Slug,
+			Text: fmt.Sprintf("The notify hook %s of %s is disabled because %s. It wakes nothing until you run: switchboard hook enable %[1]s",
+				hookID, where.Slug, why),
+			Path: "/endpoints/" + where.Slug,
+		},
+	}
+}
+
+// Stalled is the event for a queue in which nothing has moved since since.
+// Raise it as often as that holds; each sink is told once.
+func Stalled(where Where, pending int, since, now time.Time) Event {
+	waited := now.Sub(since)
+	return Event{
+		Where: where, kind: TypeQueueStalled, severity: sink.Normal, key: "stalled " + where.EndpointID + " " + where.Queue, since: since,
+		subject: subject{
+			Heading: "Queue stalled · " + where.Queue, Title: "stalled queue " + where.Queue + " of " + where.Slug,
+			Text: fmt.Sprintf("Nothing has been claimed from %s on %s for %dh %dm, with %d pending. Is its agent running?",
+				where.Queue, where.Slug, int(waited.Hours()), int(waited.Minutes())%60, pending),
+			Path: "/todos?state=pending&endpoint=" + where.Slug + "&queue=" + where.Queue,
+		},
+	}
+}
+
+// FromAgent is the event for an agent's own message. todoID may be empty.
+func FromAgent(where Where, title string, severity sink.Severity, todoID string) Event {
+	severity = cmp.Or(severity, sink.Normal)
+	s := subject{
+		Heading: "Message · " + where.Slug, Title: quote(title), Text: where.Slug + " says: " + quote(title),
+		Path: "/endpoints/" + where.Slug, EventID: where.EventID,
+	}
+	if todoID != "" {
+		s.Path = todoPath(todoID)
+	}
+	// The severity is in the key, or an urgent repeat could fold into a row that is held.
+	return Event{Where: where, kind: TypeOwnerNotify, severity: severity, key: fmt.Sprint("agent ", where.EndpointID, " ", severity, " ", s.Title), subject: s}
+}

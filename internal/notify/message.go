@@ -1,0 +1,91 @@
+package notify
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/notify/sink"
+	"github.com/switchboard/switchboard/internal/source"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const maxExcerpt = 280 // characters
+
+// nouns is what to call one event of each type, and several.
+var nouns = map[Type][2]string{
+	TypeDeadLettered:   {"dead letter", "dead letters"},
+	TypeRelayExhausted: {"exhausted relay", "exhausted relays"},
+	TypeHookDisabled:   {"disabled hook", "disabled hooks"},
+	TypeQueueStalled:   {"stalled queue", "stalled queues"},
+	TypeQuarantined:    {"quarantined delivery", "quarantined deliveries"},
+	TypeRuleNotify:     {"rule match", "rule matches"},
+	TypeOwnerNotify:    {"message from an agent", "messages from agents"},
+}
+
+func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
+	if len(d.first) == 1 {
+		return n.single(ctx, d.first[0])
+	}
+	return n.coalesced(d)
+}
+
+func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
+	s, link := r.subject, n.BaseURL+r.subject.Path
+	switch {
+	case r.Count == 1:
+	case s.Plural != "":
+		s.Text = fmt.Sprint(r.Count, " ", s.Plural)
+	default:
+		s.Text += fmt.Sprintf(" (%d times)", r.Count)
+	}
+	lines := []string{s.Text, "Board: " + link}
+	origin := n.origin(ctx, s.EventID)
+	if origin.Link != "" && len(origin.Link) <= maxLink {
+		lines = append(lines, "Origin: "+origin.Link)
+	}
+	if excerpt := text.Line(origin.Body, maxExcerpt); r.excerpt && excerpt != "" {
+		lines = append(lines, "Excerpt: "+excerpt)
+	}
+	return sink.Message{Title: s.Heading, Body: strings.Join(lines, "\n"), Link: link, Severity: r.Severity}
+}
+
+// origin is read from the delivery at the last moment, so the outbox holds no
+// payload text. A message is worth sending without it.
+func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
+	if eventID == "" {
+		return source.Origin{}
+	}
+	sourceName, payload, err := n.History.Head(ctx, eventID)
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		n.Log.Warn("a message goes without its origin", "event", eventID, "error", err)
+	}
+	return source.OriginOf(sourceName, payload)
+}
+
+// coalesced accounts for all that the budget held back.
+func (n *Notifier) coalesced(d *dispatch) sink.Message {
+	var counts []string
+	rows, events := 0, 0
+	for _, t := range d.tallies {
+		rows, events = rows+t.rows, events+t.events
+		counts = append(counts, fmt.Sprint(t.events, " ", nouns[t.kind][min(t.events-1, 1)]))
+	}
+	lines := []string{"Held back to spare you a flood: " + strings.Join(counts, ", ") + "."}
+	for _, r := range d.first {
+		line := "• " + r.Title
+		if r.Count > 1 {
+			line += fmt.Sprintf(" (%d times)", r.Count)
+		}
+		lines = append(lines, line)
+	}
+	if rows > len(d.first) {
+		lines = append(lines, fmt.Sprintf("…and %d more.", rows-len(d.first)))
+	}
+	link := n.BaseURL + "/"
+	return sink.Message{
+		Title: fmt.Sprintf("Switchboard · %d more alerts", events), Body: strings.Join(append(lines, "Board: "+link), "\n"),
+		Link: link, Severity: d.first[0].Severity,
+	}
+}

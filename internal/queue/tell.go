@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/notify/sink"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const (
+	// StallCheckEvery is how often CheckStalls should run.
+	StallCheckEvery = time.Minute
+	stalledAfter    = time.Hour
+)
+
+func (r *row) where() notify.Where {
+	return notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug, Queue: r.queue, EventID: r.eventID}
+}
+
+// bury is the one way to a dead letter. The owner's notice is in the same transaction.
+func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now time.Time) error {
+	r.cause = cause
+	r.finish(tx, dead, now)
+	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
+	if cause == EndpointRevoked {
+		q.notifier.Raise(tx, notify.Revoked(r.where()))
+		return nil
+	}
+	latest := func(column string) string {
+		return `COALESCE((SELECT ` + column + ` FROM attempts WHERE todo_id = $1 AND ` + column + ` <> '' ORDER BY seq DESC LIMIT 1), '')`
+	}
+	d, err := db.One(ctx, tx, func(d *notify.Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
+		`SELECT EXISTS (SELECT 1 FROM attempts WHERE todo_id = $1 AND relay), `+latest("summary")+`, `+latest("artifact"), r.id)
+	if err != nil {
+		return err
+	}
+	d.TodoID, d.Title, d.Claims = r.id, r.title, r.claims
+	d.Cause = fmt.Sprintf(map[Cause]string{
+		AttemptsExhausted: "failed %d of %d attempts",
+		FailedForGood:     "failed for good at attempt %d of %d",
+		LeaseLapsed:       "lost its worker: the lease expired at attempt %d of %d",
+	}[cause], r.attempt, max(r.maxAttempts, r.attempt))
+	q.notifier.Raise(tx, notify.DeadLetter(r.where(), d))
+	return nil
+}
+
+// CheckStalls tells owners of queues in which work has waited an hour with nothing claimed.
+func (q *Queue) CheckStalls(ctx context.Context) error {
+	busy, err := db.All(ctx, q.db, func(w *notify.Where) []any { return []any{&w.OwnerID, &w.EndpointID, &w.Slug} },
+		`SELECT owner_id, id, slug FROM endpoints WHERE revoked_at IS NULL AND `+hasPending)
+	if err != nil {
+		return err
+	}
+	for _, where := range busy {
+		queues, err := db.Distinct(ctx, q.db, "queue", "todos", `endpoint_id = $1 AND state = $2`, where.EndpointID, pending)
+		if err != nil {
+			return err
+		}
+		for _, where.Queue = range queues {
+			if err := q.checkStall(ctx, where); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q *Queue) checkStall(ctx context.Context, where notify.Where) error {
+	since, waiting, err := q.StalledSince(ctx, where.EndpointID, []string{where.Queue}, stalledAfter)
+	if err != nil || since.IsZero() {
+		return err
+	}
+	return q.db.Tx(ctx, func(tx *db.Tx) error {
+		q.notifier.Raise(tx, notify.Stalled(where, waiting, since, q.clock.Now()))
+		return nil
+	})
+}
+
+// NotifyInput is an agent's message to its owner.
+type NotifyInput struct {
+	endpoint.Ref
+	Title    string        `json:"title" doc:"The whole message. It is cut to one line of 120 characters."`
+	Severity sink.Severity `json:"severity,omitempty" enum:"low,normal,high" doc:"The default is normal. high may wake a person."`
+	TodoID   string        `json:"todo_id,omitempty" doc:"The todo that it is about, to link to."`
+}
+
+// Notified is the result of NotifyOwner.
+type Notified struct {
+	Sinks int `json:"sinks" doc:"How many sinks will pass it on. With 0, nobody is told."`
+}
+
+// NotifyOwner puts a message in the outbox. No reply comes back.
+func (q *Queue) NotifyOwner(ctx context.Context, who endpoint.Caller, in NotifyInput) (Notified, error) {
+	e, err := q.endpoints.Live(ctx, who, in.Ref)
+	if err != nil {
+		return Notified{}, err
+	}
+	where := notify.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug}
+	if in.TodoID != "" {
+		r, err := find(ctx, q.db, endpoint.Caller{OwnerID: e.OwnerID, Agent: &e}, in.TodoID)
+		if err != nil {
+			return Notified{}, err
+		}
+		where = r.where()
+	}
+	if text.Line(in.Title, 2) == "" {
+		return Notified{}, fault.Invalid("title", "must not be empty")
+	}
+	var raised *db.Stmt
+	err = q.db.Tx(ctx, func(tx *db.Tx) error {
+		raised = q.notifier.Raise(tx, notify.FromAgent(where, in.Title, in.Severity, in.TodoID))
+		return nil
+	})
+	if err != nil {
+		return Notified{}, err
+	}
+	return Notified{int(raised.Changed)}, nil
+}

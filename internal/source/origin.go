@@ -1,0 +1,47 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+// Origin is what a delivery is about, for a message to a person.
+type Origin struct {
+	// Link is where it happened, if the sender says.
+	Link string
+	// Body is what was written there. It is the sender's text, as sent.
+	Body string
+}
+
+// OriginOf reads a payload, which may be cut short. sourceName is empty for
+// work that came through no webhook.
+func OriginOf(sourceName string, payload []byte) Origin {
+	doc := string(bytes.TrimPrefix(payload, []byte(byteOrderMark)))
+	if firstByte(doc) != '{' {
+		if looksBinary(doc) {
+			return Origin{}
+		}
+		return Origin{Body: doc}
+	}
+	root := gjson.Parse(doc)
+	if s, known := Lookup(sourceName); known && s.origin != nil {
+		o := s.origin(root)
+		if !isLink(o.Link) {
+			o.Link = ""
+		}
+		return o
+	}
+	return Origin{Body: cmp.Or(firstOf(root, "body", "message", "text", "description", "data.body", "data.message"), doc)}
+}
+
+func isLink(s string) bool {
+	u, err := url.Parse(s)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" && u.User == nil &&
+		!strings.Contains(s, " ") && text.Line(s, len(s)) == s
+}
