@@ -29,7 +29,7 @@ func load(given values) (config.Config, error) {
 
 func defaults() config.Config {
 	return config.Config{
-		Addr: "127.0.0.1:8080", DataDir: "data", NotifyHookMax: 5, WebhookRate: 1000, MCPRate: 1000,
+		Addr: "127.0.0.1:8080", DataDir: "data", NotifyHookMax: 5, SinkMaxPerHour: 600, WebhookRate: 1000, MCPRate: 1000,
 		MaxEndpoints: 1000, MaxWebhooks: 20, Retention: 30 * 24 * time.Hour,
 	}
 }
@@ -65,6 +65,7 @@ var good = []struct {
 	{values{"SECRET_ENCRYPTION_KEY": hexKey}, func(c *config.Config) { c.EncryptionKey = hexKey }},
 	{values{"SECRET_ENCRYPTION_KEY": base64Key + "\n"}, func(c *config.Config) { c.EncryptionKey = base64Key }},
 	{values{"NOTIFY_HOOK_MAX": "0"}, func(c *config.Config) { c.NotifyHookMax = 0 }},
+	{values{"SINK_MAX_PER_HOUR": "60"}, func(c *config.Config) { c.SinkMaxPerHour = 60 }},
 	{values{"NOTIFY_HOOK_ALLOW_CIDRS": "10.0.0.0/8, 127.0.0.1,"}, func(c *config.Config) { c.AllowCIDRs = prefixes("10.0.0.0/8", "127.0.0.1/32") }},
 	{values{"PUSH_ALLOW_HTTP": "TRUE"}, func(c *config.Config) { c.AllowHTTP = true }},
 	{values{"PUSH_ALLOW_HTTP": "1"}, func(c *config.Config) { c.AllowHTTP = true }},
@@ -88,6 +89,7 @@ var bad = map[string][]string{
 	"DATABASE_URL":            {"sqlite://x.db", "mysql://db/x", "host=db dbname=x", "postgres:/db/x", "postgres"},
 	"SECRET_ENCRYPTION_KEY":   {"password", hexKey[2:], hexKey + "00", strings.Repeat("k", 32)},
 	"NOTIFY_HOOK_MAX":         {"-1", "five"},
+	"SINK_MAX_PER_HOUR":       {"0", "many"},
 	"NOTIFY_HOOK_ALLOW_CIDRS": {"localhost", "10.0.0.0/33", "10.0.0.0/8;10.1.0.0/16"},
 	"PUSH_ALLOW_HTTP":         {"maybe", "2"},
 	"WEBHOOK_RATE_RPS":        {"-1", "0.5", "1e3"},
