@@ -87,9 +87,9 @@ func (c *client) request(ctx context.Context, operation string, in any) (*http.R
 	for name, raw := range args {
 		if slot := "{" + name + "}"; strings.Contains(o.Path, slot) {
 			value := strings.TrimSpace(gjson.ParseBytes(raw).String())
-			// Neither can stand for a name in a path.
+			// Neither can stand for a name in a path. It is not repeated, since a pasted URL may hold a secret.
 			if strings.Trim(value, ".") == "" || strings.Contains(value, "/") {
-				return nil, usageError(fmt.Sprintf("%.64q is neither an id nor a slug; the list commands show them", value))
+				return nil, usageError("that is neither an id nor a slug nor a name; the list commands show them")
 			}
 			path = strings.Replace(path, slot, url.PathEscape(value), 1)
 			delete(args, name)
@@ -131,6 +131,13 @@ var flagsFor = map[string]string{
 	"lease_token":       "--lease-token",
 	"lease_ttl_seconds": "--lease",
 	"wait_seconds":      "--wait",
+
+	"account_key":        "the URL after --gotify, --ntfy or --apprise",
+	"options.topic":      "--topic",
+	"options.tag":        "--tag",
+	"options.priorities": "--priority",
+	"options.types":      "--type",
+	"options.config_key": "what 'sink add' asks for, or --ask-key of 'sink change' and 'sink set'",
 }
 
 func (c *client) refused(response *http.Response, body []byte) error {

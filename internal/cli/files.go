@@ -17,8 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/upload"
 )
 
-// readText reads the file that a flag names, or standard input for "-". A byte
-// order mark picks the encoding, since PowerShell's > writes UTF-16.
+// readText reads the file that a flag names, or standard input for "-".
 func (r *run) readText(flag, path string) ([]byte, error) {
 	source := r.cmd.InOrStdin()
 	if path != "-" {
@@ -30,25 +29,39 @@ func (r *run) readText(flag, path string) ([]byte, error) {
 		defer file.Close()
 		source = file
 	}
+	data, err := decodeText("--"+flag, source)
+	if err != nil {
+		return nil, err
+	}
+	return data, checkFilled(flag, data)
+}
+
+// decodeText lets a byte order mark pick the encoding, since PowerShell's >
+// writes UTF-16. Its errors start with label.
+func decodeText(label string, source io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), upload.Max+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("--%s: %w", flag, err)
+		return nil, fmt.Errorf("%s: %w", label, err)
 	case len(data) > upload.Max:
-		return nil, fmt.Errorf("--%s: is over %d MiB; send a link to it instead", flag, upload.Max>>20)
+		return nil, fmt.Errorf("%s: is over %d MiB; send a link to it instead", label, upload.Max>>20)
 	}
-	return data, checkText(flag, data)
+	return data, checkText(label, data)
 }
 
-// checkText refuses what JSON would carry only with its bytes replaced.
-func checkText(flag string, data []byte) error {
+func checkFilled(flag string, data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return fmt.Errorf("--%s: is empty; leave the flag out if that is meant", flag)
 	}
+	return nil
+}
+
+// checkText refuses what JSON would carry only with its bytes replaced.
+func checkText(label string, data []byte) error {
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return fmt.Errorf("--%s: line %d is not UTF-8 text; save it as UTF-8", flag, number)
+			return fmt.Errorf("%s: line %d is not UTF-8 text; save it as UTF-8", label, number)
 		}
 	}
 	return nil
@@ -101,7 +114,7 @@ func (r *run) jsonValue(name string) (json.RawMessage, error) {
 	data := []byte(r.cmd.Flag(flag).Value.String())
 	var err error
 	if flag == name {
-		err = checkText(flag, data)
+		err = errors.Join(checkFilled(flag, data), checkText("--"+flag, data))
 	} else {
 		data, err = r.readText(flag, string(data))
 	}

@@ -54,7 +54,7 @@ func hookList() *cobra.Command {
 		}
 		return show(r, "list_notify_hooks", ref, func(s *screen, list hook.List) {
 			table(s, "hooks", list.Hooks, "ID\tSTATE\tQUEUES\tLAST CALL\tSTATUS\tERROR\tFAILURES\tURL", func(h hook.Hook) []any {
-				return []any{h.ID, hookState(h), hookQueues(h), h.LastAttemptAt, h.LastStatus, h.LastError, h.ConsecutiveFailures, h.URL}
+				return []any{h.ID, hookState(h), orAll(h.Queues), h.LastAttemptAt, h.LastStatus, h.LastError, h.ConsecutiveFailures, h.URL}
 			})
 		})
 	})
@@ -64,7 +64,7 @@ func hookList() *cobra.Command {
 
 func drawNewHook(s *screen, h hook.Created) {
 	s.heading("Notify hook " + h.ID + ". Give the receiver the secret, which is shown only now.")
-	s.fields("URL", h.URL, "Secret", h.SigningSecret, "Queues", hookQueues(h.Hook), "State", hookState(h.Hook))
+	s.fields("URL", h.URL, "Secret", h.SigningSecret, "Queues", orAll(h.Queues), "State", hookState(h.Hook))
 }
 
 func drawHookState(s *screen, h hook.Hook) { s.line("%s is %s.", h.ID, hookState(h)) }
@@ -77,11 +77,4 @@ func hookState(h hook.Hook) string {
 		return "paused until " + cell(h.PausedUntil)
 	}
 	return "enabled"
-}
-
-func hookQueues(h hook.Hook) []string {
-	if len(h.Queues) == 0 {
-		return []string{"all"}
-	}
-	return h.Queues
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -87,8 +86,8 @@ func printable(s string) string {
 	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
@@ -183,6 +182,17 @@ func optional[T any](v *T) string {
 		return ""
 	}
 	return cell(*v)
+}
+
+// orAll is a filter's list, in which nothing stands for everything.
+func orAll[T ~string](list []T) (words []string) {
+	if len(list) == 0 {
+		return []string{"all"}
+	}
+	for _, word := range list {
+		words = append(words, string(word))
+	}
+	return words
 }
 
 func oneLine(s string) string { return text.Line(s, longestValue) }

@@ -49,7 +49,7 @@ func TestEveryOperationHasACommand(t *testing.T) {
 
 			sh := shell{t: t}
 			sh.run("endpoint vend agent").prints("mcpServers")
-			for _, part := range []func(shell){tourKeys, tourTodos, tourWebhooks, tourHooks, tourEndpoints} {
+			for _, part := range []func(shell){tourKeys, tourTodos, tourWebhooks, tourHooks, tourAlerts, tourEndpoints} {
 				part(sh)
 			}
 			for _, o := range op.Catalog(op.Parts{}) {
@@ -120,6 +120,43 @@ func tourHooks(sh shell) {
 	sh.run("hook rotate", id).prints("whsec_", "signs until")
 	sh.run("hook delete", id).prints("Deleted")
 	sh.run("hook list").prints("No hooks.")
+}
+
+func tourAlerts(sh shell) {
+	phone := newGotify(sh.t)
+	sh.run("notify hello").prints("Nobody is told")
+	sh.with("Awrong").run("connection add home --gotify", phone.URL).prints("gotify", phone.URL).hides("Awrong")
+	sh.run("connection test home").fails(exitRefused, "http_401", "rotate")
+	sh.run("sink add phone --connection home --no-test").prints("30/h, 10/min")
+	sh.run("sink test phone").fails(exitRefused, "http_401")
+	sh.run("notify hello --severity high").prints("Queued for 1 sink")
+	refused := sh.awaitNotification("undeliverable")
+	sh.run("notification list --sink phone").prints(refused, "http_401", "owner.notify", "high", "hello")
+
+	sh.with(goodToken).run("connection rotate home").prints("Rotated").hides(goodToken)
+	sh.run("connection test home").prints("No message was sent")
+	sh.run("connection list").prints("home", phone.URL).hides(goodToken)
+	sh.run("notification retry", refused).prints("is pending")
+	equal(sh.t, sh.awaitNotification("sent"), refused)
+	sh.run("sink test phone").prints("was sent")
+	sh.run("sink change phone --per-hour 60 --disable").prints("60/h, 10/min", "disabled")
+	sh.run("sink set tablet --connection home --priority low=0").prints("low=0")
+	sh.run("sink list").prints("phone", "disabled", "tablet", "enabled")
+
+	webhook := sh.id("webhook add --source generic")
+	added := sh.json("subscription add phone --event todo.dead_lettered,queue.stalled --queue inbox --endpoint agent --min-severity high --excerpt --webhook", webhook)
+	equal(sh.t, added.Get("[event_types,queues,endpoint_ids.#,webhook_ids.0,min_severity,include_excerpt]").Raw,
+		`[["todo.dead_lettered","queue.stalled"],["inbox"],1,"`+webhook+`","high",true]`)
+	sh.run("subscription list phone").prints(added.Get("id").Str, "todo.dead_lettered, queue.stalled", "all")
+	sh.run("subscription remove", added.Get("id").Str).prints("from phone").hides("its last")
+	equal(sh.t, sh.json("subscription replace phone --min-severity normal").Get("subscriptions.#.min_severity").Raw, `["normal"]`)
+	sh.run("subscription replace phone --queue", "").fails(exitUsage, "--queue is empty")
+	sh.run("subscription replace phone --none").prints("No subscriptions.")
+
+	sh.run("sink delete phone").prints("Deleted")
+	sh.run("connection delete home").fails(exitRefused, "tablet")
+	sh.run("sink delete tablet").prints()
+	sh.run("connection delete home").prints("Deleted")
 }
 
 func tourEndpoints(sh shell) {
