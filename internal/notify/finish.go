@@ -41,8 +41,11 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 		rest, failures := time.Time{}, 0
 		if result.Outcome == sink.Later {
-			// The whole sink rests, so an outage costs one call at a time and not one per row.
-			failures = d.sink.failures + 1
+			// The whole sink rests, so an outage does not cost a call per row. Only a
+			// message's first failure lengthens the rest: the fault may be in the message.
+			if failures = d.sink.failures; attempts == 1 {
+				failures++
+			}
 			rest = now.Add(backoff(failures))
 		}
 		tx.Exec(`UPDATE sinks SET send_id = '', busy_until = $3, failures = $4, last_error = $5,
