@@ -103,7 +103,7 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 	// fails on cannot block the others.
 	next, err := db.One(ctx, tx, func(r *Notification) []any { return []any{&r.ID, &r.Held, &r.rank} },
 		`SELECT id, held, severity FROM notifications WHERE `+pendingOf+`due_at <= $2
-		ORDER BY attempts, severity DESC, held DESC, created_at LIMIT 1`, s.ID, now)
+		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now)
 	if err != nil || !next.Held {
 		return `id = $2`, next.ID, err
 	}
@@ -117,7 +117,7 @@ func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error)
 	}
 	// Of equal severity, what an agent chose to say goes after what died.
 	d.first, err = notifications(ctx, tx, `WHERE n.sink_id = $1 AND n.state = 'pending' AND n.send_id = $2
-		ORDER BY n.severity DESC, n.type = $3, n.created_at LIMIT $4`, d.sink.ID, d.id, TypeOwnerNotify, shownTitles)
+		ORDER BY n.severity DESC, n.type = $3, n.created_at, n.id LIMIT $4`, d.sink.ID, d.id, TypeOwnerNotify, shownTitles)
 	if err != nil {
 		return err
 	}
