@@ -26,8 +26,8 @@ type dispatch struct {
 }
 
 type tally struct {
-	kind                   Type
-	rows, events, attempts int
+	kind                         Type
+	rows, keys, events, attempts int
 }
 
 // pendingOf is the start of a condition on one sink's pending rows.
@@ -101,11 +101,16 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 	}
 	// A row that has failed goes last, so that one which a service always
 	// fails on cannot block the others.
-	next, err := db.One(ctx, tx, func(r *Notification) []any { return []any{&r.ID, &r.Held, &r.rank} },
-		`SELECT id, held, severity FROM notifications WHERE `+pendingOf+`due_at <= $2
+	type candidate struct {
+		key  string
+		held bool
+	}
+	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.held} },
+		`SELECT dedup_key, held FROM notifications WHERE `+pendingOf+`due_at <= $2
 		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now)
-	if err != nil || !next.Held {
-		return `id = $2`, next.ID, err
+	if err != nil || !next.held {
+		// A row stops folding at its first try, so an outage leaves several with one key.
+		return `dedup_key = $2`, next.key, err
 	}
 	// All that was held goes at once, with whatever has come since.
 	return `(held OR due_at <= $2)`, now, nil
@@ -121,8 +126,8 @@ func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error)
 	if err != nil {
 		return err
 	}
-	d.tallies, err = db.All(ctx, tx, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.events, &t.attempts} },
-		`SELECT type, COUNT(*), SUM(count), MAX(attempts) FROM notifications WHERE `+pendingOf+`send_id = $2
+	d.tallies, err = db.All(ctx, tx, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.keys, &t.events, &t.attempts} },
+		`SELECT type, COUNT(*), COUNT(DISTINCT dedup_key), SUM(count), MAX(attempts) FROM notifications WHERE `+pendingOf+`send_id = $2
 		GROUP BY type ORDER BY MAX(severity) DESC, SUM(count) DESC, type`, d.sink.ID, d.id)
 	return err
 }

@@ -25,8 +25,10 @@ var nouns = map[Type][2]string{
 }
 
 func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
-	if len(d.first) == 1 {
-		return n.single(ctx, d.first[0])
+	if len(d.tallies) == 1 && d.tallies[0].keys == 1 {
+		all := d.first[0]
+		all.Count = d.tallies[0].events
+		return n.single(ctx, all)
 	}
 	return n.coalesced(d)
 }
