@@ -175,8 +175,8 @@ func TestRetriesDoubleFromFiveSecondsToTenMinutesForADay(t *testing.T) {
 		r.phone.status(http.StatusServiceUnavailable)
 		end := r.Clock.Now().Add(day)
 		r.kill("the job")
-		for i, seconds := range []time.Duration{5, 10, 20, 40, 80, 160, 320, 600, 600} {
-			r.jump((seconds - 1) * time.Second)
+		for i, seconds := range []int{5, 10, 20, 40, 80, 160, 320, 600, 600} {
+			r.jump(time.Duration(seconds-1) * time.Second)
 			equal(t, "calls before the wait is over", len(r.phone.calls()), i+1)
 			r.jump(time.Second)
 			equal(t, "calls after it", len(r.phone.calls()), i+2)

@@ -72,7 +72,7 @@ func (s *storm) events(t *rapid.T) {
 }
 
 func (s *storm) wait(t *rapid.T) {
-	s.jump(rapid.SampledFrom([]time.Duration{31, 5, 60, 600, 3600, 90000}).Draw(t, "seconds") * time.Second)
+	s.jump(time.Duration(rapid.SampledFrom([]int{31, 5, 60, 600, 3600, 90000}).Draw(t, "seconds")) * time.Second)
 }
 
 func (s *storm) weather(t *rapid.T) {

@@ -30,8 +30,7 @@ const (
 type rig struct {
 	*testbed.Bed
 	person
-	servers  []*testbed.Server
-	settings []testbed.Settings
+	servers []*testbed.Server
 }
 
 // person has an endpoint whose todos get one attempt, and a sink that takes everything.
@@ -40,10 +39,10 @@ type person struct {
 	phone    *gotify
 }
 
-func each(t *testing.T, test func(*testing.T, *rig), settings ...testbed.Settings) {
+func each(t *testing.T, test func(*testing.T, *rig)) {
 	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		r := &rig{Bed: bed, settings: append(settings, testbed.Settings{"BASE_URL": board})}
+		r := &rig{Bed: bed}
 		r.start()
 		r.newPerson()
 		test(t, r)
@@ -51,9 +50,10 @@ func each(t *testing.T, test func(*testing.T, *rig), settings ...testbed.Setting
 }
 
 func (r *rig) start() {
-	r.servers = []*testbed.Server{r.Start(r.settings...)}
+	settings := testbed.Settings{"BASE_URL": board}
+	r.servers = []*testbed.Server{r.Start(settings)}
 	if r.At.URL != "" {
-		r.servers = append(r.servers, r.Start(r.settings...))
+		r.servers = append(r.servers, r.Start(settings))
 	}
 	r.endpoint = r.endpoint.On(r.servers[0])
 }
@@ -143,18 +143,16 @@ func (r *rig) fail(id string, report ...J) {
 }
 
 // kill makes a dead letter, and waits for what that starts.
-func (r *rig) kill(title string) (id string) {
+func (r *rig) kill(title string) {
 	r.T.Helper()
-	id = r.endpoint.Push(J{"title": title})
-	r.fail(id)
+	r.fail(r.endpoint.Push(J{"title": title}))
 	r.settle()
-	return id
 }
 
 // say raises an agent's message. It does not wait for it to be sent.
-func (r *rig) say(title, severity string) testbed.Answer {
+func (r *rig) say(title, severity string) {
 	r.T.Helper()
-	return r.owner("POST /endpoints/"+r.endpoint.Slug+"/notify", J{"title": title, "severity": severity}).OK()
+	r.owner("POST /endpoints/"+r.endpoint.Slug+"/notify", J{"title": title, "severity": severity}).OK()
 }
 
 // sayEach sends n different messages, one after the other.
