@@ -54,6 +54,9 @@ func TestEveryFieldRefusesTheWrongTypeByName(t *testing.T) {
 		try("colour", `"red"`)
 		for name, field := range op.Schema(described.In).Properties {
 			for _, value := range wrong[field.Type] {
+				if value == `[{}]` && field.Items.Type == "object" {
+					value = `["a"]`
+				}
 				try(name, value)
 			}
 		}

@@ -18,6 +18,7 @@ func nobodys() things {
 	x := things{
 		ref: "agent-" + id.Suffix(), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
 		webhook: mint("wh"), event: mint("ev"), hook: mint("nh"),
+		connection: mint("cn"), spare: mint("cn"), sink: mint("sk"), notification: mint("nt"), subscriptions: [2]string{mint("su"), mint("su")},
 	}
 	for _, verb := range leaseVerbs {
 		x.claimed[verb] = J{"id": mint("td"), "lease_token": "sbl_0"}
@@ -63,7 +64,7 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 		}
 		for _, x := range []things{sibling, strangers} {
 			for i, o := range operations(x, own) {
-				if !slices.Contains(tools, o.name) {
+				if !slices.Contains(tools, o.name) || o.isOwnerWide() && x.ID == sibling.ID {
 					continue
 				}
 				if o.args["endpoint"] != nil {
@@ -74,6 +75,8 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 				}
 			}
 		}
+		// A message comes from one endpoint, so even its owner cannot attach another's todo.
+		owner.Do("POST /endpoints/"+own.Slug+"/notify", J{"title": "look", "todo_id": sibling.pending}).Refused("not_found")
 		unchanged()
 
 		for i, o := range operations(strangers, own) {
@@ -83,8 +86,18 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 				}
 				showsNothing(o, do(owner, o.route, o.args), strangers)
 			}
+		}
+		for i, o := range operations(strangers, own) {
 			if slices.Contains(tools, o.name) && namesNothing(i, o) {
-				showsNothing(o, agent.Call(o.name, o.asTool()), sibling, strangers)
+				answer := agent.Call(o.name, o.asTool())
+				if showsNothing(o, answer, strangers); !o.isOwnerWide() {
+					showsNothing(o, answer, sibling)
+				}
+			}
+		}
+		for _, o := range operations(sibling, own) {
+			if slices.Contains(tools, o.name) && o.isOwnerWide() {
+				agent.Call(o.name, o.asTool()).OK()
 			}
 		}
 		agent.Call("claim_next", nil).Has(J{"todo.endpoint": own.Slug})

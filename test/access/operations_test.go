@@ -2,11 +2,15 @@ package access_test
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/testbed"
 )
 
-var leaseVerbs = []string{"heartbeat", "complete", "fail", "release"}
+var (
+	leaseVerbs = []string{"heartbeat", "complete", "fail", "release"}
+	everyGroup = []string{"work", "webhooks", "hooks", "notifications", "connections"}
+)
 
 // things is an endpoint with one of everything that an operation can name.
 type things struct {
@@ -18,13 +22,16 @@ type things struct {
 	claimed              map[string]J // by the verb that it is for
 	webhook, event, hook string
 	hookURL              string
+	// These belong to the endpoint's owner. No sink uses the spare connection.
+	connection, spare, sink, notification string
+	subscriptions                         [2]string
 }
 
 // furnish makes an endpoint's things. Its hook hears of a queue that stays
-// empty, so nothing changes in the background.
+// empty, and its sink only of what its agent says, so nothing changes in the background.
 func furnish(o testbed.Owner, name string) things {
 	o.T.Helper()
-	e := o.Vend(J{"name": name, "queues": []string{"inbox", "quiet"}})
+	e := o.Vend(J{"name": name, "queues": []string{"inbox", "quiet"}, "verbs": everyGroup})
 	x := things{Endpoint: e, ref: e.Slug, claimed: map[string]J{}, hookURL: testbed.NewReceiver(o.T).URL}
 	x.key = o.Do("POST /keys", J{"name": name}).OK().Str("id")
 	for _, verb := range leaseVerbs {
@@ -41,12 +48,28 @@ func furnish(o testbed.Owner, name string) things {
 	testbed.Send(o.T, http.MethodPost, webhook.Str("ingest_url"), body, testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).OK()
 	x.event = o.Do("GET /events?webhook_id="+x.webhook, nil).OK().Str("events.0.id")
 	x.hook = o.Do("POST /endpoints/"+e.Slug+"/hooks", J{"url": x.hookURL, "queues": []string{"quiet"}}).OK().Str("id")
+
+	x.connection = o.Do("POST /connections", x.newConnection(name)).OK().Str("id")
+	x.spare = o.Do("POST /connections", x.newConnection(name+"-spare")).OK().Str("id")
+	said := J{"event_types": []string{"owner.notify"}, "endpoint_ids": []string{e.ID}}
+	sink := o.Do("POST /sinks", J{"name": name, "connection": name, "subscriptions": []J{said, said}}).OK()
+	x.sink, x.subscriptions = sink.Str("id"), [2]string{sink.Str("subscriptions.0.id"), sink.Str("subscriptions.1.id")}
+	// The receiver's 202 is not how Gotify answers, so this ends as one that can be retried.
+	o.Do("POST /endpoints/"+e.Slug+"/notify", J{"title": "hello"}).Has(J{"sinks": 1})
+	testbed.Eventually(o.T, "the message is undeliverable", func() bool {
+		x.notification = o.Do("GET /notifications?state=undeliverable&sink="+x.sink, nil).OK().Str("notifications.0.id")
+		return x.notification != ""
+	})
 	return x
+}
+
+func (x things) newConnection(name string) J {
+	return J{"name": name, "kind": "gotify", "account_key": x.hookURL, "secret": "token"}
 }
 
 // ids is all that a list of somebody else's must not show.
 func (x things) ids() []string {
-	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.hook}
+	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification}
 }
 
 // operation is one way to call a verb or a route.
@@ -62,6 +85,7 @@ type operation struct {
 // a row for each, in which the other is the caller's own.
 func operations(x, own things) []operation {
 	trust := J{"logins": []string{"octocat"}}
+	endpoints, webhooks := []string{x.ref}, []string{x.webhook}
 	return []operation{
 		{"get_me", "GET /me", nil, true},
 		{"create_key", "POST /keys", nil, true},
@@ -95,7 +119,6 @@ func operations(x, own things) []operation {
 		{"read_event_payload", "GET /events/{id}/payload", J{"id": x.event}, false},
 		{"rotate_webhook", "POST /webhooks/{webhook_id}/rotate", J{"webhook_id": x.webhook}, false},
 		{"set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", J{"webhook_id": x.webhook, "trusted_actors": trust}, false},
-		{"delete_webhook", "DELETE /webhooks/{webhook_id}", J{"webhook_id": x.webhook}, false},
 
 		{"create_notify_hook", "POST /endpoints/{endpoint}/hooks", J{"endpoint": x.ref, "url": own.hookURL, "queues": []string{"quiet"}}, false},
 		{"disable_notify_hook", "POST /hooks/{hook_id}/disable", J{"hook_id": x.hook}, false},
@@ -104,6 +127,42 @@ func operations(x, own things) []operation {
 		{"enable_notify_hook", "POST /hooks/{hook_id}/enable", J{"hook_id": x.hook}, false},
 		{"delete_notify_hook", "DELETE /hooks/{hook_id}", J{"hook_id": x.hook}, false},
 
+		{"create_connection", "POST /connections", own.newConnection("brief"), true},
+		{"list_connections", "GET /connections", nil, true},
+		{"delete_connection", "DELETE /connections/{name}", J{"name": "brief"}, true},
+		{"rotate_connection", "POST /connections/{name}/rotate", J{"name": x.connection, "secret": "another"}, false},
+		{"test_connection", "POST /connections/{name}/test", J{"name": x.connection}, false},
+		{"delete_connection", "DELETE /connections/{name}", J{"name": x.spare}, false},
+
+		{"list_notifications", "GET /notifications", nil, true},
+		{"list_notifications", "GET /notifications", J{"sink": x.sink}, false},
+		{"retry_notification", "POST /notifications/{id}/retry", J{"id": x.notification}, false},
+		{"notify_owner", "POST /endpoints/{endpoint}/notify", J{"endpoint": x.ref, "title": "look"}, false},
+		{"notify_owner", "POST /endpoints/{endpoint}/notify", J{"endpoint": x.ref, "title": "look", "todo_id": own.pending}, false},
+		{"notify_owner", "POST /endpoints/{endpoint}/notify", J{"endpoint": own.ref, "title": "look", "todo_id": x.pending}, false},
+
+		{"create_sink", "POST /sinks", J{"name": "a", "connection": x.connection}, false},
+		{"create_sink", "POST /sinks", J{"name": "b", "connection": own.connection, "subscriptions": []J{{"endpoint_ids": endpoints}}}, false},
+		{"create_sink", "POST /sinks", J{"name": "c", "connection": own.connection, "subscriptions": []J{{"webhook_ids": webhooks}}}, false},
+		{"list_sinks", "GET /sinks", nil, true},
+		{"set_sink", "PUT /sinks/{name}", J{"name": "d", "connection": x.connection}, false},
+		{"set_sink", "PUT /sinks/{name}", J{"name": x.sink, "connection": own.connection}, false},
+		{"set_sink", "PUT /sinks/{name}", J{"name": own.sink, "connection": x.connection}, false},
+		{"change_sink", "PATCH /sinks/{name}", J{"name": x.sink, "connection": own.connection}, false},
+		{"change_sink", "PATCH /sinks/{name}", J{"name": own.sink, "connection": x.connection}, false},
+		{"test_sink", "POST /sinks/{name}/test", J{"name": x.sink}, false},
+		{"list_subscriptions", "GET /sinks/{sink}/subscriptions", J{"sink": x.sink}, false},
+		{"add_subscription", "POST /sinks/{sink}/subscriptions", J{"sink": x.sink}, false},
+		{"add_subscription", "POST /sinks/{sink}/subscriptions", J{"sink": own.sink, "endpoint_ids": endpoints}, false},
+		{"add_subscription", "POST /sinks/{sink}/subscriptions", J{"sink": own.sink, "webhook_ids": webhooks}, false},
+		{"delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", J{"sink": x.sink, "id": own.subscriptions[0]}, false},
+		{"delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", J{"sink": own.sink, "id": x.subscriptions[1]}, false},
+		{"set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", J{"sink": x.sink, "subscriptions": []J{}}, false},
+		{"set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", J{"sink": own.sink, "subscriptions": []J{{"endpoint_ids": endpoints}}}, false},
+		{"set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", J{"sink": own.sink, "subscriptions": []J{{"webhook_ids": webhooks}}}, false},
+		{"delete_sink", "DELETE /sinks/{name}", J{"name": x.sink}, false},
+		{"delete_webhook", "DELETE /webhooks/{webhook_id}", J{"webhook_id": x.webhook}, false},
+
 		{"vend_endpoint", "POST /endpoints", J{"name": "another"}, true},
 		{"list_endpoints", "GET /endpoints", J{"revoked": true}, true},
 		{"get_endpoint", "GET /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
@@ -111,6 +170,11 @@ func operations(x, own things) []operation {
 		{"rotate_endpoint_token", "POST /endpoints/{endpoint}/token", J{"endpoint": x.ref}, false},
 		{"revoke_endpoint", "DELETE /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
 	}
+}
+
+// isOwnerWide reports whether it is about what all of an owner's agents share.
+func (o operation) isOwnerWide() bool {
+	return strings.Contains(o.route, " /sinks") || strings.Contains(o.route, " /connections")
 }
 
 // asTool is the arguments without the endpoint, which an agent cannot choose.

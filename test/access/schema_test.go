@@ -58,7 +58,8 @@ func conforms(t *testing.T, what string, schema gjson.Result, value string) {
 
 func TestEveryToolKeepsToItsSchemas(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		x := furnish(bed.Start().Owner(), "own")
+		s := bed.Start()
+		x := furnish(s.Owner(), "own")
 		tools := map[string]gjson.Result{}
 		for _, tool := range post(x.Endpoint, request(1, "tools/list", J{})).OK().Get("result.tools").Array() {
 			tools[tool.Get("name").Str] = tool
@@ -97,8 +98,8 @@ func TestEveryToolKeepsToItsSchemas(t *testing.T) {
 		call("list_todos", J{"limit": 3})
 		call("list_todos", J{"queue": "quiet"})
 		call("claim_next", J{"queue": "quiet"})
-		x.Endpoint = x.Owner.Vend()
-		for _, verb := range []string{"list_webhooks", "list_webhook_events", "list_notify_hooks"} {
+		x.Endpoint = s.Owner().Vend(J{"verbs": everyGroup})
+		for _, verb := range []string{"list_webhooks", "list_webhook_events", "list_notify_hooks", "list_sinks", "list_connections"} {
 			call(verb, J{})
 		}
 	})

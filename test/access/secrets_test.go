@@ -52,8 +52,9 @@ func TestNoSecretIsLoggedOrStoredOrShownTwice(t *testing.T) {
 		canary := strings.Repeat(secret.NewToken("canary"), 4)
 		e := useEverySecret(bed, s, kept, canary)
 
-		places := map[string][]byte{}
-		for _, route := range []string{"/me", "/keys", "/endpoints", "/todos", "/endpoints/" + e.Slug + "/webhooks", "/endpoints/" + e.Slug + "/hooks"} {
+		places := map[string][]byte{"an answer about a sink": useEverySink(bed, e.Owner, kept)}
+		for _, route := range []string{"/me", "/keys", "/endpoints", "/todos", "/connections", "/sinks", "/notifications",
+			"/endpoints/" + e.Slug + "/webhooks", "/endpoints/" + e.Slug + "/hooks"} {
 			places[route] = []byte(e.Owner.Do("GET "+route, nil).OK().Raw)
 		}
 		for kind, query := range map[string]string{"todos": "", "events": "?endpoint=" + e.Slug} {
@@ -71,7 +72,7 @@ func TestNoSecretIsLoggedOrStoredOrShownTwice(t *testing.T) {
 		breakTheDatabase(bed, e, kept)
 		s.Stop()
 		places["the log"] = []byte(bed.Logs())
-		for _, line := range []string{"delivery refused", "call failed"} {
+		for _, line := range []string{"delivery refused", "call failed", "a sink did not take a message"} {
 			if !strings.Contains(bed.Logs(), line) {
 				t.Errorf("the run did not log %q", line)
 			}
@@ -200,6 +201,12 @@ func breakTheDatabase(bed *testbed.Bed, e testbed.Endpoint, kept secrets) {
 			return agent.Call("create_webhook", J{
 				"source_type": "github", "trusted_actors": J{"allow_all": true}, "signing_secret": kept.keep("an unsaved secret", secret.NewToken("d")),
 			})
+		}},
+		{"sinks", func() testbed.Answer {
+			return e.Owner.Do("PUT /sinks/unsaved", J{"connection": "keyed-0", "options": J{"config_key": kept.keep("an unsaved key", secret.NewToken("k"))}})
+		}},
+		{"connections", func() testbed.Answer {
+			return e.Owner.Do("POST /connections/gotify-0/rotate", J{"secret": kept.keep("an unsaved token", secret.NewToken("t"))})
 		}},
 		{"api_keys", func() testbed.Answer { return e.Owner.Do("GET /me", nil) }},
 	} {
