@@ -2,6 +2,7 @@
 package sink
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -182,9 +183,13 @@ func (k *Kind) call(ctx context.Context, client *egress.Client, request egress.R
 }
 
 func post(url string, body any, header http.Header) egress.Request {
-	data, _ := json.Marshal(body) // only strings and numbers
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	// ntfy limits the JSON to 8 KiB, and escaping makes six bytes of each & in a link.
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // only strings and numbers
 	header.Set("Content-Type", "application/json")
-	return egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: data}
+	return egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: data.Bytes()}
 }
 
 // checkToken checks a secret that travels in a header.
