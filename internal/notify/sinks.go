@@ -158,7 +158,10 @@ func (n *Notifier) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (
 	// An id that is unknown, or somebody else's, must not become a name.
 	_, isID := id.Time(in.Name)
 	if _, err := findSink(ctx, n.DB, who, in.Name); fault.Is(err, fault.NotFound) && !isID {
-		return n.Create(ctx, who, CreateInput{SinkInput: in})
+		// A conflict means that another call has just made it.
+		if s, err := n.Create(ctx, who, CreateInput{SinkInput: in}); !fault.Is(err, fault.Conflict) {
+			return s, err
+		}
 	}
 	return n.Change(ctx, who, in)
 }
