@@ -18,11 +18,16 @@ var (
 	appriseOptions = strings.Fields("expire footer format image overflow preview priority region retry silent sound thread to topic tts")
 )
 
-const maxAppriseURLs = 8 << 10 // bytes
+const (
+	maxAppriseURLs = 8 << 10 // bytes
+	appriseScheme  = `[A-Za-z0-9+.-]+://`
+)
 
 var (
 	// Apprise starts a new URL at a scheme after a comma or white space.
-	appriseNext = regexp.MustCompile(`[\s,]+([A-Za-z0-9+.-]+://)`)
+	appriseNext = regexp.MustCompile(`[\s,]+(` + appriseScheme + `)`)
+	// It undoes no escape in a scheme, so one must be spelled out.
+	appriseStart = regexp.MustCompile(`^` + appriseScheme)
 	// word is what a refusal may repeat. Anything longer or odder could be a token.
 	word = regexp.MustCompile(`^[+:-]?[a-z][a-z0-9_]{0,15}$`)
 )
@@ -33,14 +38,19 @@ func appriseURLs(list string) ([]string, error) {
 		return nil, fault.Invalid("secret", "may be at most %d bytes", maxAppriseURLs)
 	}
 	urls := strings.Fields(appriseNext.ReplaceAllString(strings.Trim(list, ", \t\r\n"), " $1"))
+	if len(urls) == 0 && list != "" {
+		return nil, fault.Invalid("secret", "holds no Apprise URL")
+	}
 	for i, raw := range urls {
 		// Our reading must not depend on when Apprise undoes escapes.
 		plain, err := url.PathUnescape(raw)
-		if err != nil || strings.Count(plain, "://") != 1 || !strings.Contains(raw, "://") || strings.Contains(plain, "%") {
-			return nil, fault.Invalid("secret", "entry %d is not one Apprise URL; separate them with commas or spaces, and put no other URL inside one", i+1)
-		}
-		if err := checkAppriseURL(strings.ToLower(plain)); err != nil {
+		readable := err == nil && appriseStart.MatchString(raw) && !strings.Contains(plain, "%")
+		// This comes first, so that a refusal names the key of "template=https://…".
+		if err := checkAppriseURL(strings.ToLower(plain)); readable && err != nil {
 			return nil, err
+		}
+		if !readable || strings.Count(plain, "://") != 1 {
+			return nil, fault.Invalid("secret", "entry %d is not one Apprise URL; start each with its scheme, separate them with commas or spaces, and put no other URL inside one", i+1)
 		}
 	}
 	return urls, nil
