@@ -34,10 +34,10 @@ func each(t *testing.T, test func(*testing.T, rig)) {
 }
 
 // onSQLite is for what no database can change.
-func onSQLite(t *testing.T, settings ...testbed.Settings) rig {
+func onSQLite(t *testing.T) rig {
 	t.Helper()
 	t.Parallel()
-	return newRig(testbed.New(t, dbtest.SQLite(t)), settings...)
+	return newRig(testbed.New(t, dbtest.SQLite(t)))
 }
 
 func (r rig) connect(name, kind, url, secret string) testbed.Answer {

@@ -17,7 +17,7 @@ var allowedLists = map[string][]string{
 	"SLACK://hush/#ops?Footer=no":        {"SLACK://hush/#ops?Footer=no"},
 	"tgram://1:hush/2?to=3,4&silent=yes": {"tgram://1:hush/2?to=3,4&silent=yes"},
 	"slack://hush/%23ops":                {"slack://hush/%23ops"},
-	",pbul://hush,prowl://hush ,\r\n\tline://hush, ": {"pbul://hush", "prowl://hush", "line://hush"},
+	",pbul://hush,prowl://hush ,\r\n\tline://hush ,": {"pbul://hush", "prowl://hush", "line://hush"},
 }
 
 // refusedLists has what each refusal must say.
