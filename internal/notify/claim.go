@@ -33,6 +33,10 @@ type tally struct {
 // pendingOf is the start of a condition on one sink's pending rows.
 const pendingOf = `sink_id = $1 AND state = 'pending' AND `
 
+// dueOf is a condition on one sink's rows that are due at $2. It leaves out the
+// state, so that it goes by the index of due times and passes no held row.
+const dueOf = `sink_id = $1 AND due_at <= $2`
+
 // claim takes the sink's lease and its next message, or returns nil. The lease
 // makes one replica at a time the judge of the sink's budget.
 func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
@@ -64,15 +68,15 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 // It also locks the rest, in the order in which a group commit folds into them.
 func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Time) error {
 	type row struct {
-		id        string
-		due, last time.Time
+		id   string
+		last time.Time
 	}
-	rows, err := db.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.due, &r.last} },
-		`SELECT id, due_at, (SELECT MAX(finished_at) FROM notifications told
+	rows, err := db.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.last} },
+		`SELECT id, (SELECT MAX(finished_at) FROM notifications told
 			WHERE told.sink_id = n.sink_id AND told.dedup_key = n.dedup_key AND told.state <> 'undeliverable')
-		FROM notifications n WHERE `+pendingOf+`type = $2 ORDER BY dedup_key FOR UPDATE`, sinkID, TypeQuarantined)
+		FROM notifications n WHERE `+dueOf+` AND type = $3 ORDER BY dedup_key FOR UPDATE`, sinkID, now, TypeQuarantined)
 	for _, r := range rows {
-		if at := r.last.Add(quarantineGap); at.After(now) && at.After(r.due) {
+		if at := r.last.Add(quarantineGap); at.After(now) {
 			tx.Exec(`UPDATE notifications SET due_at = $2, held = FALSE WHERE id = $1`, r.id, at)
 		}
 	}
@@ -95,7 +99,7 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 			share = budget.ordinary()
 		}
 		if opens := share.opensAt(sent, now); opens.After(now) {
-			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+pendingOf+`due_at <= $2 AND severity = $3`,
+			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+dueOf+` AND severity = $3`,
 				s.ID, now, severity.Rank(), opens)
 		}
 	}
@@ -106,7 +110,7 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 		held bool
 	}
 	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.held} },
-		`SELECT dedup_key, held FROM notifications WHERE `+pendingOf+`due_at <= $2
+		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+`
 		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now)
 	if err != nil || !next.held {
 		// A row stops folding at its first try, so an outage leaves several with one key.
@@ -118,6 +122,9 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 
 func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
 	if d.target, err = n.open(ctx, tx, &d.sink); err != nil {
+		return err
+	}
+	if d.sink.Subscriptions, err = subscriptionsOf(ctx, tx, d.sink.ID); err != nil {
 		return err
 	}
 	// Of equal severity, what an agent chose to say goes after what died.

@@ -68,7 +68,10 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 			end(tx, statePartial, pendingOf+`unconfirmed >= $2`, maxUnconfirmed)
 		case sink.Later:
 			again(0)
-			end(tx, stateUndeliverable, pendingOf+`queued_at <= $2`, now.Add(-giveUpAfter))
+			// The day runs from a failure, not from the event: a row may have
+			// waited longer than that for a disabled sink or a stopped server.
+			tx.Exec(`UPDATE notifications SET failing_since = $2 WHERE `+pendingOf+`failing_since IS NULL`, d.sink.ID, now)
+			end(tx, stateUndeliverable, pendingOf+`failing_since <= $2`, now.Add(-giveUpAfter))
 		}
 		return nil
 	})

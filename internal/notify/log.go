@@ -135,7 +135,7 @@ func (n *Notifier) Retry(ctx context.Context, who endpoint.Caller, in Notificati
 		}
 		n.resume(tx, r.sinkID)
 		tx.Exec(`UPDATE notifications SET state = 'pending', held = FALSE, attempts = 0, unconfirmed = 0, send_id = '',
-			queued_at = $2, due_at = $2, finished_at = NULL WHERE id = $1 AND state = $3`, r.ID, n.Clock.Now(), r.State)
+			failing_since = NULL, due_at = $2, finished_at = NULL WHERE id = $1 AND state = $3`, r.ID, n.Clock.Now(), r.State)
 		r, err = find(tx)
 		return err
 	})

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/fault"
@@ -28,6 +29,8 @@ func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
 	if len(d.tallies) == 1 && d.tallies[0].keys == 1 {
 		all := d.first[0]
 		all.Count = d.tallies[0].events
+		// The owner may have opted out while the row waited.
+		all.excerpt = all.excerpt && slices.ContainsFunc(d.sink.Subscriptions, func(s Subscription) bool { return s.IncludeExcerpt })
 		return n.single(ctx, all)
 	}
 	return n.coalesced(d)

@@ -239,7 +239,7 @@ CREATE INDEX subscriptions_by_sink ON subscriptions (sink_id);
 
 -- The outbox. It has no foreign key, so that deleting a sink can never fail the
 -- transaction that raises an event. fold_key equals dedup_key while like events
--- still fold into the row. due_at is set while it is pending, and queued_at is
+-- still fold into the row. due_at is set while it is pending, and failing_since is
 -- when its day of retries began. send_id is the last call that carried it.
 CREATE TABLE notifications (
     id            {{.Key}} PRIMARY KEY,
@@ -260,7 +260,7 @@ CREATE TABLE notifications (
     last_error    TEXT NOT NULL DEFAULT '',
     created_at    BIGINT NOT NULL,
     last_event_at BIGINT NOT NULL,
-    queued_at     BIGINT NOT NULL,
+    failing_since BIGINT,
     due_at        BIGINT,
     finished_at   BIGINT
 );
