@@ -93,16 +93,19 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 	}
 	// The operator may have lowered the ceiling since the budget was set.
 	budget := Budget{min(s.Budget.PerHour, n.MaxPerHour), s.Budget.PerMinute}
+	leastOpen := 0 // the lowest rank that has room
 	for _, severity := range sink.Severities {
 		share := budget
 		if severity != sink.High {
 			share = budget.ordinary()
 		}
 		if opens := share.opensAt(sent, now); opens.After(now) {
+			leastOpen = severity.Rank() + 1
 			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+dueOf+` AND severity = $3`,
 				s.ID, now, severity.Rank(), opens)
 		}
 	}
+	// A row may have been raised since those were held, so ask for the rank again.
 	// A row that has failed goes last, so that one which a service always
 	// fails on cannot block the others.
 	type candidate struct {
@@ -110,8 +113,8 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 		held bool
 	}
 	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.held} },
-		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+`
-		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now)
+		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+` AND severity >= $3
+		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen)
 	if err != nil || !next.held {
 		// A row stops folding at its first try, so an outage leaves several with one key.
 		return `dedup_key = $2`, next.key, err
