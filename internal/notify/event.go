@@ -27,7 +27,7 @@ const (
 const (
 	// maxQuote is in characters, for text from senders and agents.
 	maxQuote = 120
-	// maxLink is in bytes. A link is no use once cut, so it gets more room.
+	// maxLink is in bytes. A link is no use once cut, so a longer one is left out.
 	maxLink = 500
 
 	quarantineGather = 30 * time.Second
@@ -102,8 +102,11 @@ func DeadLetter(where Where, d Death) Event {
 	if summary := text.Line(d.Summary, maxQuote); summary != "" {
 		story += "\nLast summary: " + summary
 	}
+	if len(d.Artifact) > maxLink {
+		d.Artifact = "its link is too long for a message; the todo has it"
+	}
 	if d.Artifact != "" {
-		story += "\nArtifact: " + text.Cut(d.Artifact, maxLink)
+		story += "\nArtifact: " + d.Artifact
 	}
 	e.subject = subject{Heading: heading + " · " + where.Queue, Title: quote(d.Title), Text: story, Path: todoPath(d.TodoID), EventID: where.EventID}
 	return e

@@ -51,7 +51,7 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 		tx.Exec(`UPDATE sinks SET send_id = '', busy_until = $3, failures = $4, last_error = $5,
 			last_sent_at = CASE WHEN $5 = '' THEN $6 ELSE last_sent_at END WHERE id = $1 AND send_id = $2`,
 			d.sink.ID, d.id, rest, failures, result.Class, now)
-		if result.Unseen {
+		if result.Free {
 			tx.Exec(`DELETE FROM sends WHERE id = $1`, d.id)
 		}
 		again := func(unconfirmed int) {

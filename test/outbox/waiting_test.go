@@ -2,6 +2,8 @@ package outbox_test
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 )
@@ -32,5 +34,40 @@ func TestAnExcerptIsNotSentOnceItsOwnerOptsOut(t *testing.T) {
 		r.phone.status(http.StatusOK)
 		r.jump(5 * time.Second)
 		omits(t, r.phone.shows(1), "private words")
+	})
+}
+
+func TestRefusedConnectionsUseNoBudget(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		gone := httptest.NewServer(nil)
+		gone.Close()
+		r.owner("POST /connections", J{"name": "gone", "kind": "gotify", "account_key": gone.URL, "secret": appToken}).OK()
+		r.change(J{"connection": "gone", "budget": J{"per_hour": 3}})
+		r.kill("waited")
+		r.jump(5*time.Second, 10*time.Second, 20*time.Second, 40*time.Second)
+		r.rows("").Has(J{"0.attempts": 5, "0.last_error": "connection"})
+		r.change(J{"connection": "phone"})
+		says(t, r.phone.shows(1), "waited")
+	})
+}
+
+func TestAWrongTokenDoesNotFloodTheService(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.phone.status(http.StatusUnauthorized)
+		r.sayEach(30, "high")
+		r.jump(time.Minute)
+		if calls := len(r.phone.calls()); calls != 11 {
+			t.Errorf("%d calls, want ten and one for the rest", calls)
+		}
+		r.rows("state=undeliverable").Has(J{"#": 30})
+	})
+}
+
+func TestALinkIsLeftOutRatherThanCut(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.fail(r.endpoint.Push(), J{"artifact": "https://ci.example/" + strings.Repeat("x", 2000)})
+		r.settle()
+		says(t, r.phone.shows(1), "Artifact:", "too long")
+		omits(t, r.phone.shows(1), "ci.example")
 	})
 }

@@ -166,14 +166,17 @@ func TestNtfyTokens(t *testing.T) {
 		if got := r.test(c.name).Has(J{"ok": c.send == ""}); got.Str("error") != c.send || !strings.Contains(got.Str("detail"), c.advice) {
 			t.Errorf("the sink %s: %s", c.name, got.Raw)
 		}
+		if c.send == "" {
+			// There is one, so the test of the connection was silent.
+			n.only("mine", "Authorization", "Bearer "+token).Has(J{"title": "Test · right"})
+		}
+		r.say("look", "normal")
+		if got := r.latest(c.name).Has(J{"attempts": 1}); got.Str("last_error") != c.send || (got.Str("state") == "undeliverable") != (c.send != "") {
+			t.Errorf("the message to %s: %s", c.name, got.Raw)
+		}
+		// One sink at a time: ntfy mixed up the users of calls that came together from one address.
+		r.Do("DELETE /sinks/"+c.name, nil).OK()
 	}
-	// There is one, so the tests of the connections were silent.
-	n.only("mine", "Authorization", "Bearer "+token).Has(J{"title": "Test · right"})
-
-	r.say("look", "normal")
-	r.latest("right").Has(J{"state": "sent"})
-	r.latest("wrong").Has(J{"state": "undeliverable", "last_error": "http_401", "attempts": 1})
-	r.latest("elsewhere").Has(J{"state": "undeliverable", "last_error": "http_403", "attempts": 1})
 
 	// What ntfy's own pages show is a topic's URL, and not the server's.
 	r.add("pasted", "ntfy", n.URL+"/open", "", J{"topic": "open"})
@@ -207,7 +210,7 @@ func TestTheLongestMessageFitsNtfy(t *testing.T) {
 		link := "https://forge.example/?"
 		link += strings.Repeat("&", 500-len(link))
 		id := r.openIssue(long, long, link)
-		r.fail(id, long[:2048/len(filler)*len(filler)], link+strings.Repeat("&", 2048-len(link)))
+		r.fail(id, long[:2048/len(filler)*len(filler)], link)
 		r.settle()
 		if sent := r.latest("phone"); sent.Str("state") != "sent" {
 			t.Fatalf("with %s it is %s: %s", filler, sent.Str("state"), sent.Str("last_error"))
@@ -216,7 +219,7 @@ func TestTheLongestMessageFitsNtfy(t *testing.T) {
 		if len(message) >= 4096 || strings.ContainsRune(message, utf8.RuneError) {
 			t.Errorf("%d bytes: %s", len(message), message)
 		}
-		for _, part := range []string{"failed 1 of 1", "Last summary: " + filler, "Artifact: " + link[:400], "Board: " + board + "/todos/" + id, "Origin: " + link, "Excerpt: " + filler} {
+		for _, part := range []string{"failed 1 of 1", "Last summary: " + filler, "Artifact: " + link, "Board: " + board + "/todos/" + id, "Origin: " + link, "Excerpt: " + filler} {
 			if !strings.Contains(message, part) {
 				t.Errorf("%q is not in %s", part, message)
 			}

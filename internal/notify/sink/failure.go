@@ -16,30 +16,29 @@ var networkAdvice = map[string]string{
 	egress.ClassTLS:            "the server's certificate is not trusted, or it does not speak https",
 }
 
-func unanswered(e *egress.Error) Result {
+func unanswered(e *egress.Error, connected bool) Result {
 	r := Result{
 		Outcome: Refused, Class: e.Class,
 		Advice: cmp.Or(networkAdvice[e.Class], "the server gave no answer; check its URL and that it runs"),
-		Unseen: e.Class != egress.ClassTimeout && e.Class != egress.ClassConnection,
 	}
 	if e.Retryable() {
-		r.Outcome = Later
+		r.Outcome, r.Free = Later, !connected
 	}
 	return r
 }
 
 func (k *Kind) declined(status int) Result {
 	r := Result{
-		Outcome: Refused, Class: "http_" + strconv.Itoa(status), Unseen: true,
+		Outcome: Refused, Class: "http_" + strconv.Itoa(status),
 		Advice: "that is not how " + k.Name + " answers; check the connection's URL, and any proxy in front of it",
 	}
 	switch {
 	case status == http.StatusFailedDependency && k.advice[status] != "":
-		r.Outcome, r.Unseen = Unconfirmed, false
+		r.Outcome = Unconfirmed
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
 		r.Outcome, r.Advice = Later, "the server is busy or failing"
 		// A proxy that gave up does not know what the service did.
-		r.Unseen = status != http.StatusBadGateway && status != http.StatusGatewayTimeout
+		r.Free = status != http.StatusGatewayTimeout
 	case status >= 300 && status < 400:
 		r.Advice = "the server redirects, which is not followed; make a connection with its final URL"
 	}

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/fault"
@@ -156,8 +158,10 @@ type Result struct {
 	Class string
 	// Advice says what to do about it.
 	Advice string
-	// Unseen is set if it is certain that nobody was told.
-	Unseen bool
+	// Free is set if the service is out and nobody was told. Such a call costs no
+	// budget, or an outage would use up what its backlog needs. A refusal does
+	// cost, so that a wrong token cannot flood the service.
+	Free bool
 }
 
 // Send makes one attempt, for as long as ctx lasts. Only a 200 is Sent: Apprise
@@ -172,9 +176,11 @@ func (k *Kind) Probe(ctx context.Context, client *egress.Client, a Account) Resu
 }
 
 func (k *Kind) call(ctx context.Context, client *egress.Client, request egress.Request, ok ...int) Result {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	answer, err := client.Do(ctx, request)
 	if e, failed := errors.AsType[*egress.Error](err); failed {
-		return unanswered(e)
+		return unanswered(e, connected.Load())
 	}
 	if slices.Contains(ok, answer.Status) {
 		return Result{Outcome: Sent}
