@@ -46,13 +46,17 @@ func (f *logFile) WriteAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
+// flush keeps what it could not write. SQLite may take the failure for that of
+// one statement, and go on to commit the pages that are held here.
 func (f *logFile) flush() error {
 	if len(f.held) == 0 {
 		return nil
 	}
-	_, err := f.File.WriteAt(f.held, f.at)
+	if _, err := f.File.WriteAt(f.held, f.at); err != nil {
+		return err
+	}
 	f.held = f.held[:0]
-	return err
+	return nil
 }
 
 func (f *logFile) Sync(flags vfs.SyncFlag) error {
