@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/jonboulle/clockwork"
@@ -146,7 +147,8 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		stmts = append(stmts, draft.Insert)
 	case event.Quarantined:
 		where := notify.Where{OwnerID: w.OwnerID, EndpointID: w.EndpointID, Slug: w.Slug, Queue: w.Queue, EventID: e.ID}
-		stmts = append(stmts, in.Notifier.Statement(notify.Quarantined(where, w.Source.Name, w.ID)))
+		// It comes second however many chunks follow, so that groups lock the outbox in one order.
+		stmts = slices.Insert(stmts, 1, in.Notifier.Statement(notify.Quarantined(where, w.Source.Name, w.ID)))
 	}
 	if err := in.DB.Write(ctx, stmts...); err != nil {
 		return Receipt{}, err

@@ -33,6 +33,12 @@ type tally struct {
 // pendingOf is the start of a condition on one sink's pending rows.
 const pendingOf = `sink_id = $1 AND state = 'pending' AND `
 
+// unlocked is a condition on those of a sink's pending rows that nobody holds.
+// Waiting for a row that a delivery is folding into could deadlock with ingest.
+func unlocked(where string) string {
+	return `id IN (SELECT id FROM notifications WHERE ` + pendingOf + where + ` FOR UPDATE SKIP LOCKED)`
+}
+
 // dueOf is a condition on one sink's rows that are due at $2. It leaves out the
 // state, so that it goes by the index of due times and passes no held row.
 const dueOf = `sink_id = $1 AND due_at <= $2`
@@ -58,10 +64,16 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 		// From here on a new event starts a new row, and does not wait for the call.
 		tx.Exec(`UPDATE notifications SET send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4
 			WHERE `+pendingOf+which, sinkID, arg, d.id, now)
+		if err := n.load(ctx, tx, d); err != nil {
+			return err
+		}
+		if len(d.first) == 0 {
+			return db.ErrNoRows // a sender whose lease had run out has just ended them
+		}
 		claimed = d
-		return n.load(ctx, tx, d)
+		return nil
 	})
-	return claimed, err
+	return claimed, db.Or(err, nil)
 }
 
 // spaceQuarantines puts off the rows about webhooks that had a message lately.

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	firstRetry   = 5 * time.Second
-	longestRetry = 10 * time.Minute
-	giveUpAfter  = 24 * time.Hour
+	firstRetry      = 5 * time.Second
+	longestRetry    = 10 * time.Minute
+	giveUpAfter     = 24 * time.Hour
+	unattendedAfter = 6 * longestRetry
 	// maxUnconfirmed is low because each try repeats the sends that worked.
 	maxUnconfirmed = 3
 
@@ -42,8 +43,9 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 		rest, failures := time.Time{}, 0
 		if result.Outcome == sink.Later {
 			// The whole sink rests, so an outage does not cost a call per row. Only a
-			// message's first failure lengthens the rest: the fault may be in the message.
-			if failures = d.sink.failures; attempts == 1 {
+			// message's first failure lengthens the rest, as the fault may be in the
+			// message; and any that costs budget, which must outlast the outage.
+			if failures = d.sink.failures; attempts == 1 || !result.Free {
 				failures++
 			}
 			rest = now.Add(backoff(failures))
@@ -68,10 +70,11 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 			end(tx, statePartial, pendingOf+`unconfirmed >= $2`, maxUnconfirmed)
 		case sink.Later:
 			again(0)
-			// The day runs from a failure, not from the event: a row may have
-			// waited longer than that for a disabled sink or a stopped server.
-			tx.Exec(`UPDATE notifications SET failing_since = $2 WHERE `+pendingOf+`failing_since IS NULL`, d.sink.ID, now)
-			end(tx, stateUndeliverable, pendingOf+`failing_since <= $2`, now.Add(-giveUpAfter))
+			// The day is one of trying. It starts at a failure, not at the event, and
+			// starts again if no server was there to try.
+			unattended := !d.sink.busyUntil.IsZero() && now.Sub(d.sink.busyUntil) > unattendedAfter
+			tx.Exec(`UPDATE notifications SET failing_since = $2 WHERE `+unlocked(`(failing_since IS NULL OR $3)`), d.sink.ID, now, unattended)
+			end(tx, stateUndeliverable, unlocked(`failing_since <= $2`), now.Add(-giveUpAfter))
 		}
 		return nil
 	})

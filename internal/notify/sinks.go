@@ -204,11 +204,11 @@ func (n *Notifier) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) 
 }
 
 // resume ends a sink's rest, though not a sender's lease, and makes its rows due
-// if they wait for a retry or for the budget.
+// if they wait for a retry or for the budget. Their day of retries starts again.
 func (n *Notifier) resume(tx *db.Tx, sinkID string) {
 	tx.Exec(`UPDATE sinks SET failures = 0, busy_until = CASE WHEN send_id <> '' THEN busy_until END WHERE id = $1`, sinkID)
-	tx.Exec(`UPDATE notifications SET due_at = $2 WHERE id IN (SELECT id FROM notifications
-		WHERE sink_id = $1 AND state = 'pending' AND due_at > $2 AND (held OR attempts > 0) FOR UPDATE SKIP LOCKED)`, sinkID, n.Clock.Now())
+	tx.Exec(`UPDATE notifications SET failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR attempts > 0) THEN $2 ELSE due_at END
+		WHERE `+unlocked(`(held OR attempts > 0 OR failing_since IS NOT NULL)`), sinkID, n.Clock.Now())
 	tx.AfterCommit(n.kick)
 }
 

@@ -181,7 +181,10 @@ func TestRetriesDoubleFromFiveSecondsToTenMinutesForADay(t *testing.T) {
 			r.jump(time.Second)
 			equal(t, "calls after it", len(r.phone.calls()), i+2)
 		}
-		r.jump(r.Clock.Until(end) - time.Second)
+		// One jump would be a server that was off, which starts the day again.
+		for r.Clock.Until(end) > time.Second {
+			r.jump(min(r.Clock.Until(end)-time.Second, time.Hour))
+		}
 		r.rows("").Has(J{"0.state": "pending"})
 		r.jump(10 * time.Minute)
 		r.rows("").Has(J{"0.state": "undeliverable", "0.last_error": "http_503"})

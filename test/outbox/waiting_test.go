@@ -3,6 +3,7 @@ package outbox_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -69,5 +70,46 @@ func TestALinkIsLeftOutRatherThanCut(t *testing.T) {
 		r.settle()
 		says(t, r.phone.shows(1), "Artifact:", "too long")
 		omits(t, r.phone.shows(1), "ci.example")
+	})
+}
+
+func TestADayOfRetriesLeavesOutTimeWhenNothingWasTried(t *testing.T) {
+	for name, pause := range map[string]func(*rig){
+		"disabled": func(r *rig) {
+			r.change(J{"enabled": false})
+			r.jump(25 * time.Hour)
+			r.change(J{"enabled": true})
+		},
+		"stopped": func(r *rig) {
+			r.stop()
+			r.Advance(25 * time.Hour)
+			r.start()
+			r.jump(time.Second)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				r.phone.status(http.StatusServiceUnavailable)
+				r.kill("waited")
+				r.settle()
+				pause(r)
+				r.rows("").Has(J{"0.attempts": 2, "0.state": "pending"})
+				r.phone.status(http.StatusOK)
+				r.jump(time.Minute)
+				says(t, r.phone.shows(1), "waited")
+			})
+		})
+	}
+}
+
+// A gateway's timeout may hide a message that arrived, so each costs budget.
+func TestAnOutageThatCostsBudgetLeavesSomeForItsBacklog(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.phone.status(http.StatusGatewayTimeout)
+		r.sayEach(3, "normal")
+		r.jump(slices.Repeat([]time.Duration{10 * time.Second}, 120)...)
+		r.phone.status(http.StatusOK)
+		r.jump(10*time.Minute, time.Second)
+		r.phone.shows(3)
 	})
 }
