@@ -48,7 +48,7 @@ type Notification struct {
 }
 
 const selectNotifications = `SELECT n.id, s.name, n.type, n.severity, n.subject, n.count, n.state, n.held, n.attempts, n.last_error,
-	n.created_at, n.last_event_at, n.due_at, n.finished_at, n.owner_id, n.sink_id, n.excerpt
+	n.created_at, n.last_event_at, n.due_at, n.finished_at, s.owner_id, n.sink_id, n.excerpt
 	FROM notifications n JOIN sinks s ON s.id = n.sink_id `
 
 func (r *Notification) fields() []any {

@@ -82,8 +82,8 @@ var subscribed = `SELECT 1 FROM subscriptions WHERE sink_id = s.id AND min_sever
 // Subscriptions are matched in SQL, so that raising needs no read and can ride
 // in a group commit. A row's id is a fresh one that ends like its sink's.
 var raiseSQL = `INSERT INTO notifications
-	(id, owner_id, sink_id, type, severity, dedup_key, fold_key, subject, excerpt, created_at, last_event_at, due_at)
-	SELECT substr($1, 1, 19) || substr(s.id, 20), s.owner_id, s.id, e.type, e.severity, $2, $3, $4,
+	(id, sink_id, type, severity, dedup_key, fold_key, subject, excerpt, created_at, last_event_at, due_at)
+	SELECT substr($1, 1, 19) || substr(s.id, 20), s.id, e.type, e.severity, $2, $3, $4,
 		EXISTS (` + subscribed + ` AND include_excerpt), $5, $5, $6
 	FROM sinks s, (SELECT CAST($7 AS TEXT) AS type, CAST($8 AS TEXT) AS also, CAST($9 AS INTEGER) AS severity,
 		CAST($10 AS TEXT) AS queue, CAST($11 AS TEXT) AS endpoint_id,

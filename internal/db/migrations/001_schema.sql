@@ -243,7 +243,6 @@ CREATE INDEX subscriptions_by_sink ON subscriptions (sink_id);
 -- when its day of retries began. send_id is the last call that carried it.
 CREATE TABLE notifications (
     id            {{.Key}} PRIMARY KEY,
-    owner_id      {{.Key}} NOT NULL,
     sink_id       {{.Key}} NOT NULL,
     type          {{.Key}} NOT NULL,
     severity      INTEGER NOT NULL,
