@@ -3,6 +3,8 @@ package db
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 )
 
 // ErrNoRows is what One and Value return when the query finds nothing.
@@ -44,14 +46,14 @@ func Values[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T
 }
 
 // Distinct returns the values of a text column among the rows that meet a
-// condition on $1 and $2. It hops along an index that starts with those two and
-// then the column, where SELECT DISTINCT would read every row.
-func Distinct(ctx context.Context, q Querier, column, table, where string, first, second any) ([]string, error) {
-	sql := "SELECT " + column + " FROM " + table + " WHERE " + where + " AND " + column + " > $3 ORDER BY " + column + " LIMIT 1"
+// condition. It hops along an index that has the condition's columns and then
+// this one, where SELECT DISTINCT would read every row.
+func Distinct(ctx context.Context, q Querier, column, table, where string, args ...any) ([]string, error) {
+	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %[1]s > $%[4]d ORDER BY %[1]s LIMIT 1", column, table, where, len(args)+1)
 	var values []string
 	for last := ""; ; values = append(values, last) {
 		var err error
-		if last, err = Value[string](ctx, q, sql, first, second, last); err != nil {
+		if last, err = Value[string](ctx, q, sql, append(slices.Clip(args), last)...); err != nil {
 			return values, Or(err, nil)
 		}
 	}

@@ -152,19 +152,16 @@ func (n *Notifier) Prune(ctx context.Context, cutoff time.Time) error {
 	if err := n.deleteWhere(ctx, `finished_at < $1`, cutoff); err != nil {
 		return err
 	}
-	for sinkID := ""; ; {
-		var err error
-		sinkID, err = db.Value[string](ctx, n.DB, `SELECT sink_id FROM notifications WHERE sink_id > $1 ORDER BY sink_id LIMIT 1`, sinkID)
-		if err == nil {
-			err = n.deleteWhere(ctx, `NOT EXISTS (SELECT 1 FROM sinks WHERE id = $1) AND sink_id = $1`, sinkID)
-		}
-		if err = db.Or(err, nil); err != nil {
+	sinkIDs, err := db.Distinct(ctx, n.DB, "sink_id", "notifications", "TRUE")
+	if err != nil {
+		return err
+	}
+	for _, sinkID := range sinkIDs {
+		if err := n.deleteWhere(ctx, `NOT EXISTS (SELECT 1 FROM sinks WHERE id = $1) AND sink_id = $1`, sinkID); err != nil {
 			return err
-		} else if sinkID == "" {
-			break
 		}
 	}
-	_, err := n.DB.Exec(ctx, `DELETE FROM sends WHERE at < $1`, n.Clock.Now().Add(-time.Hour))
+	_, err = n.DB.Exec(ctx, `DELETE FROM sends WHERE at < $1`, n.Clock.Now().Add(-time.Hour))
 	return err
 }
 

@@ -3,6 +3,8 @@ package notify
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/switchboard/switchboard/internal/notify/sink"
 )
 
 type metrics struct {
@@ -20,7 +22,7 @@ func newMetrics(reg prometheus.Registerer) metrics {
 		}),
 	}
 	// A series that appears only with its first event hides that event from increase().
-	for _, kind := range []string{"apprise", "gotify", "ntfy"} {
+	for _, kind := range sink.Names() {
 		for _, outcome := range []string{stateSent, statePartial, stateUndeliverable, outcomeRetry} {
 			m.messages.WithLabelValues(kind, outcome)
 		}

@@ -109,16 +109,22 @@ type Kind struct {
 
 var kinds = []*Kind{&apprise, &gotify, &ntfy}
 
+// Names lists the kinds.
+func Names() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.Name)
+	}
+	return names
+}
+
 // Lookup returns the kind with the name, in any letter case.
 func Lookup(name string) (*Kind, error) {
-	var names []string
 	for _, k := range kinds {
 		if strings.EqualFold(k.Name, name) {
 			return k, nil
 		}
-		names = append(names, k.Name)
 	}
-	return nil, fault.Invalid("kind", "must be one of: %s", strings.Join(names, ", "))
+	return nil, fault.Invalid("kind", "must be one of: %s", strings.Join(Names(), ", "))
 }
 
 // CheckOptions refuses options that the kind does not take, or cannot send with.
