@@ -14,10 +14,6 @@ import (
 	"time"
 )
 
-// toleranceSeconds bounds both the replay of a captured message and the
-// difference between two clocks.
-const toleranceSeconds = 5 * 60
-
 // headerSet names the three headers of a message.
 type headerSet struct{ id, timestamp, signature string }
 
@@ -62,18 +58,12 @@ func Verify(h http.Header, secret string, now time.Time, body []byte) error {
 	names := headersOf(h)
 	for _, name := range []string{names.signature, names.id, names.timestamp} {
 		if h.Get(name) == "" {
-			return fmt.Errorf("the %s header is missing", strings.ToLower(name))
+			return fmt.Errorf("the %s header is missing; check that the sender signs as Standard Webhooks defines", strings.ToLower(name))
 		}
 	}
 	timestamp := h.Get(names.timestamp)
-	sent, err := strconv.ParseInt(timestamp, 10, 64)
-	switch {
-	case err != nil:
-		return fmt.Errorf("the %s header is not a Unix time in seconds", strings.ToLower(names.timestamp))
-	case sent < now.Unix()-toleranceSeconds:
-		return errors.New("the timestamp is more than 5 minutes old; check the sender's clock")
-	case sent > now.Unix()+toleranceSeconds:
-		return errors.New("the timestamp is more than 5 minutes ahead; check the sender's clock, and that it counts seconds")
+	if err := CheckTimestamp(timestamp, now); err != nil {
+		return err
 	}
 	want := []byte(compute(key, h.Get(names.id), timestamp, body))
 	for _, line := range h.Values(names.signature) {

@@ -4,104 +4,128 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
 const (
 	maxLogins = 500
-	maxLogin  = 100 // bytes
 
 	matchBoth   = "both"
 	matchSender = "sender"
 
-	actorsField   = "trusted_actors"
-	actorsChoices = `give {"logins": ["octocat"]} to trust only those people, or {"allow_all": true} to trust everyone`
+	actorsField = "trusted_actors"
 )
 
 // TrustedActors says whose deliveries may reach an agent.
 type TrustedActors struct {
-	Logins   []string `json:"logins,omitempty" doc:"The logins to trust, in any letter case."`
+	Logins   []string `json:"logins,omitempty" doc:"The logins to trust, in any letter case. For Slack, Linear and Sentry these are user ids. GitLab also takes a user's number, as id:42."`
+	ActorIDs []string `json:"actor_ids,omitempty" doc:"For Cairn, in place of logins: the actor ids to trust, compared exactly."`
 	Match    string   `json:"match,omitempty" enum:"both,sender" doc:"With both, the default, the sender and every author whose text the payload embeds must be listed. With sender, only the sender must."`
-	AllowAll bool     `json:"allow_all,omitempty" doc:"Trust everyone, in place of logins. Strangers' text then reaches the agent."`
+	AllowAll bool     `json:"allow_all,omitempty" doc:"Trust everyone, in place of a list. Strangers' text then reaches the agent."`
 }
 
-// CheckActors returns a in the form to store, which is nil for a source that has
-// no actors. It does not change a.
+// CheckActors returns a in the form to store, which is nil if the source needs
+// no list and has none. It does not change a.
 func (s *Source) CheckActors(a *TrustedActors) (*TrustedActors, error) {
 	if a == nil {
 		a = &TrustedActors{}
 	}
+	field, names, otherField, others := "logins", a.Logins, "actor_ids", a.ActorIDs
+	if s.naming == byActorID {
+		field, names, otherField, others = otherField, others, field, names
+	}
+	choices := `give {"` + field + `": ["…"]} to trust only those people, or {"allow_all": true} to trust everyone`
 	match := cmp.Or(lowerASCII(strings.TrimSpace(a.Match)), matchBoth)
 	switch {
 	case match != matchBoth && match != matchSender:
 		return nil, fault.Invalid(actorsField, "match must be %s or %s", matchBoth, matchSender)
-	case !s.NeedsActors && len(a.Logins) > 0:
-		return nil, fault.Invalid(actorsField, "a %s delivery names no actor to compare with logins; leave %s out", s.Name, actorsField)
-	case !s.NeedsActors:
+	case s.naming == noActors && len(names)+len(others) > 0:
+		return nil, fault.Invalid(actorsField, "a %s delivery names no actor to compare with a list; leave %s out", s.Name, actorsField)
+	case s.naming == noActors:
 		return nil, nil
-	case a.AllowAll && len(a.Logins) > 0:
-		return nil, fault.Invalid(actorsField, "logins and allow_all exclude each other; %s", actorsChoices)
+	case len(others) > 0:
+		return nil, fault.Invalid(actorsField, "%s takes %s, not %s; %s", s.Name, field, otherField, choices)
+	case a.AllowAll && len(names) > 0:
+		return nil, fault.Invalid(actorsField, "%s and allow_all exclude each other; %s", field, choices)
 	case a.AllowAll:
 		return &TrustedActors{AllowAll: true}, nil
-	case len(a.Logins) == 0:
-		return nil, fault.Invalid(actorsField, "required for %s, where strangers can write text that the agent will read; %s", s.Name, actorsChoices)
-	case len(a.Logins) > maxLogins:
-		return nil, fault.Invalid(actorsField, "at most %d logins", maxLogins)
+	case len(names) == 0 && s.NeedsActors:
+		return nil, fault.Invalid(actorsField, "required for %s, where strangers can write text that the agent will read; %s", s.Name, choices)
+	case names == nil:
+		return nil, nil
+	case len(names) == 0: // taking this for no list would turn "nobody" into "everybody"
+		return nil, fault.Invalid(actorsField, "%s is empty; %s", field, choices)
+	case len(names) > maxLogins:
+		return nil, fault.Invalid(actorsField, "at most %d %s", maxLogins, field)
 	}
 	checked := &TrustedActors{Match: match}
-	for i, login := range a.Logins {
-		login = lowerASCII(strings.TrimPrefix(strings.TrimSpace(login), "@"))
-		if validLogin(login) == "" || strings.ContainsFunc(login, outsideLogin) {
-			return nil, fault.Invalid(actorsField, "logins[%d] must be one login of at most %d bytes, such as octocat or dependabot[bot]; "+
-				"teams and patterns are not read, and allow_all trusts everyone", i, maxLogin)
+	list := s.listOf(checked)
+	for i, name := range names {
+		name, ok := s.naming.normal(name)
+		if !ok {
+			return nil, fault.Invalid(actorsField, "%s[%d] must be %s; teams and patterns are not read, and allow_all trusts everyone", field, i, s.naming.form())
 		}
-		if !slices.Contains(checked.Logins, login) {
-			checked.Logins = append(checked.Logins, login)
-		}
+		*list = appendNew(*list, name)
 	}
 	return checked, nil
 }
 
-// outsideLogin catches lists, teams, addresses and wildcards, which would
-// otherwise be stored and silently match nobody.
-func outsideLogin(r rune) bool {
-	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.[]", r)
+// WithTrusted returns a checked copy of a that also trusts names. If a is nil,
+// the copy trusts only them.
+func (s *Source) WithTrusted(a *TrustedActors, names []string) (*TrustedActors, error) {
+	var wider TrustedActors
+	if a != nil {
+		wider = *a
+	}
+	if !wider.AllowAll {
+		list := s.listOf(&wider)
+		*list = append(slices.Clip(*list), names...)
+	}
+	return s.CheckActors(&wider)
 }
 
-// Allows reports whether a delivery with these facts is trusted. A nil a, as a
-// source without actors has, allows everything.
+func (s *Source) listOf(a *TrustedActors) *[]string {
+	if s.naming == byActorID {
+		return &a.ActorIDs
+	}
+	return &a.Logins
+}
+
+// Allows reports whether a delivery with these facts is trusted. A nil a allows
+// everything.
 func (a *TrustedActors) Allows(f Facts) bool {
+	names, unknown := a.Strangers(f)
+	return len(names) == 0 && !unknown
+}
+
+// Strangers says who keeps a delivery from being trusted, in the form that a
+// list stores. unknown is set if the sender or an author has no name, so that
+// no list would do.
+func (a *TrustedActors) Strangers(f Facts) (names []string, unknown bool) {
 	if a == nil || a.AllowAll {
-		return true
+		return nil, false
 	}
-	if !a.lists(f.Sender) {
-		return false
+	list := a.Logins
+	if len(a.ActorIDs) > 0 {
+		list, f.exactNames = a.ActorIDs, true
 	}
-	if a.Match == matchSender {
-		return true
-	}
-	for _, author := range f.Authors {
-		if !a.lists(author) {
-			return false
+	judge := func(name string) {
+		switch {
+		case name == unknownAuthor:
+			unknown = true
+		case f.listedIn(list, name):
+		case f.exactNames:
+			names = appendNew(names, name)
+		default:
+			names = appendNew(names, lowerASCII(name))
 		}
 	}
-	return true
-}
-
-// lists relies on CheckActors to have put the list in lower case.
-func (a *TrustedActors) lists(login string) bool {
-	return login != unknownAuthor && slices.Contains(a.Logins, lowerASCII(login))
-}
-
-// lowerASCII leaves other letters alone: Unicode's folding would let the Kelvin
-// sign pass for a k.
-func lowerASCII(s string) string {
-	return strings.Map(func(r rune) rune {
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
+	judge(f.Sender)
+	if a.Match != matchSender {
+		for _, author := range f.Authors {
+			judge(author)
 		}
-		return r
-	}, s)
+	}
+	return names, unknown
 }

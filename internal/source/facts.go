@@ -19,6 +19,7 @@ const (
 	maxTitle      = 200 // characters
 	maxKind       = 100 // characters
 	maxDeliveryID = 200 // bytes
+	maxSubject    = 300 // bytes
 	maxAuthors    = 100
 
 	hashedIDPrefix = "sha256:"
@@ -36,6 +37,11 @@ type Facts struct {
 	DeliveryID string
 	// Kind is the sender's event type, if it has one.
 	Kind string
+	// Action is what happened, such as opened, if the sender says.
+	Action string
+	// Subject is what the delivery is about, such as github:acme/api#482. It is
+	// the same for every event on that thing, and empty if there is none.
+	Subject string
 	// Title is one line, and never empty.
 	Title string
 	// Sender is the login that caused the event, if it is known.
@@ -45,6 +51,16 @@ type Facts struct {
 	Authors []string
 	// Handshake marks a delivery that only tests the URL, and is not work.
 	Handshake bool
+
+	// otherKind is a second name for Kind, which a filter may use.
+	otherKind string
+	// numbers maps a login to its user's number, as a list would hold it.
+	numbers map[string]string
+	// exactNames is set if letter case tells two actors apart.
+	exactNames bool
+	// ownReply is set if the sender needs reply in place of a receipt.
+	ownReply bool
+	reply    string
 }
 
 // Describe reads the facts from a delivery's headers and from what Payload
@@ -53,6 +69,10 @@ func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	f := s.describe(h, view(bytes.TrimPrefix(payload, []byte(byteOrderMark))))
 	f.DeliveryID = storableID(f.DeliveryID)
 	f.Kind = text.Line(f.Kind, maxKind)
+	f.otherKind = text.Line(f.otherKind, maxKind)
+	f.Action = text.Line(f.Action, maxKind)
+	f.Subject = storableSubject(f.Subject)
+	f.exactNames = s.naming == byActorID
 	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
 	f.Sender = strings.Clone(validLogin(f.Sender))
 	for i, author := range f.Authors {
@@ -89,7 +109,29 @@ func storableID(id string) string {
 	if len(id) <= maxDeliveryID && printable(id) && !strings.HasPrefix(id, hashedIDPrefix) {
 		return strings.Clone(id)
 	}
-	sum := sha256.Sum256([]byte(id))
+	return hashed(id)
+}
+
+// storableSubject hashes for the same reason, and keeps the sender's name in
+// front.
+func storableSubject(subject string) string {
+	sender, rest, _ := strings.Cut(subject, ":")
+	if len(subject) <= maxSubject && printable(subject) && !strings.HasPrefix(rest, hashedIDPrefix) {
+		return strings.Clone(subject)
+	}
+	return sender + ":" + hashed(rest)
+}
+
+// subjectOf joins a sender's name and the parts, or is empty if a part is.
+func subjectOf(sender string, parts ...string) string {
+	if slices.Contains(parts, "") {
+		return ""
+	}
+	return sender + ":" + strings.Join(parts, "")
+}
+
+func hashed(s string) string {
+	sum := sha256.Sum256(unsafe.Slice(unsafe.StringData(s), len(s)))
 	return hashedIDPrefix + hex.EncodeToString(sum[:])
 }
 

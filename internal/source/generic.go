@@ -8,7 +8,10 @@ import (
 // generic takes deliveries from anything that can POST. It knows the forges'
 // headers so that one pointed at it still has its repeats merged.
 var generic = Source{
-	Name: "generic",
+	Name:   "generic",
+	Label:  "Any sender",
+	Advice: "Have the sender POST to the URL, and keep the URL private: it is the only secret.",
+	events: anyEventNames,
 	describe: func(h http.Header, payload string) Facts {
 		kind, title := summarize(payload)
 		return Facts{

@@ -1,60 +1,31 @@
 package source
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/switchboard/switchboard/internal/secret"
 )
 
 var github = Source{
 	Name:        "github",
+	Label:       "GitHub",
+	Advice:      "In the repository's Settings > Webhooks > Add webhook, enter the URL as Payload URL and the secret as Secret.",
+	KindHeader:  "X-GitHub-Event",
 	NeedsActors: true,
-	newSecret:   func() string { return secret.NewToken("sbs") },
+	naming:      byLogin,
+	events:      forgeEventNames,
+	newSecret:   newLiteralSecret,
 	checkSecret: checkLiteralSecret,
-	verify:      verifyGitHub,
+	verify:      signatureHeader{name: "X-Hub-Signature-256", prefix: "sha256="}.verify,
 	describe:    describeGitHub,
 	origin:      gitHubOrigin,
 }
 
-// checkLiteralSecret checks a secret whose own bytes are the key. There is no
-// least length, because the sender may have been given it long ago.
-func checkLiteralSecret(secret string) error {
-	if secret == "" || len(secret) > 1024 || !printable(secret) || secret != strings.TrimSpace(secret) {
-		return errors.New("the secret must be one line of 1 to 1024 bytes, with no space around it")
-	}
-	return nil
-}
-
-// verifyGitHub ignores the time: GitHub signs none, so only the delivery id
-// stops a repeat.
-func verifyGitHub(h http.Header, secret string, _ time.Time, body []byte) error {
-	if secret == "" {
-		return errors.New("the webhook has no signing secret")
-	}
-	header := h.Get("X-Hub-Signature-256")
-	if header == "" {
-		return errors.New("the X-Hub-Signature-256 header is missing; enter the signing secret in the webhook's settings on GitHub")
-	}
-	digits, prefixOK := strings.CutPrefix(header, "sha256=")
-	got, err := hex.DecodeString(digits)
-	if !prefixOK || err != nil || len(got) != sha256.Size {
-		return errors.New("the X-Hub-Signature-256 header is not sha256= followed by 64 hex digits")
-	}
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
-	if !hmac.Equal(got, mac.Sum(nil)) {
-		return errors.New("the signature does not match; check that GitHub has this secret and that nothing changes the body on the way")
-	}
-	return nil
-}
+var forgeEventNames = eventNames{example: "pull_request.opened", meant: map[string]string{
+	"issue": "issues", "issue_comments": "issue_comment", "comment": "issue_comment", "pushes": "push", "releases": "release",
+	"pr": "pull_request", "pull_requests": "pull_request", "pull-request": "pull_request", "merge_request": "pull_request",
+}}
 
 func describeGitHub(h http.Header, payload string) Facts {
 	f := Facts{DeliveryID: h.Get("X-Github-Delivery"), Kind: h.Get("X-Github-Event")}
@@ -67,6 +38,12 @@ func describeGitHub(h http.Header, payload string) Facts {
 		addGitHubAuthors(&f, key, value)
 		event.note(key, value)
 	})
+	f.Action = event.action
+	if item, _ := event.item(); item != "" {
+		f.Subject = subjectOf("github", firstOf(event.repository, "full_name"), "#", item[strings.LastIndex(item, "#")+1:])
+	} else {
+		f.Subject = subjectOf("github", firstOf(event.repository, "full_name"), "@", event.ref)
+	}
 	f.Title = event.title(f.Sender)
 	return f
 }

@@ -26,7 +26,7 @@ func TestGitHubsPublishedSignature(t *testing.T) {
 		{digest, secret, body, "64 hex digits"},
 		{"", secret, body, "missing"},
 	} {
-		err := github.Verify(headers("X-Hub-Signature-256", c.header), c.secret, time.Time{}, []byte(c.body))
+		_, err := github.Verify(headers("X-Hub-Signature-256", c.header), c.secret, time.Time{}, []byte(c.body))
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}

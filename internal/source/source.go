@@ -5,6 +5,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"time"
@@ -16,16 +17,37 @@ import (
 type Source struct {
 	// Name is the source_type that users give.
 	Name string
+	// Label is the name in a sentence, such as GitHub.
+	Label string
+	// Advice is one sentence on where the URL and the secret go in the sender's
+	// settings.
+	Advice string
+	// KindHeader carries the event type. It is empty if the body does.
+	KindHeader string
 	// NeedsActors is set where strangers can write text that the sender passes
 	// on, so that a webhook has to say whom it trusts.
 	NeedsActors bool
+	// Dictates is set if the sender chooses the secret, often only once it has
+	// been given the URL.
+	Dictates bool
 
-	// These three are nil for a sender that does not sign.
+	alias  string
+	naming naming
+	events eventNames
+	// status answers an accepted delivery, if 202 will not do.
+	status int
+
+	// newSecret is nil if the sender dictates the secret, and all three are nil
+	// if the URL is the secret.
 	newSecret   func() string
 	checkSecret func(secret string) error
 	verify      func(h http.Header, secret string, now time.Time, body []byte) error
+	// hasToken is set for a sender that may send the secret itself in place of a
+	// signature.
+	hasToken func(h http.Header, secret string) bool
 
-	// describe may return text that is unclean, unbounded or part of payload.
+	// describe may return text that is unclean, unbounded or part of payload. It
+	// reads only headers that KeptHeaders keeps.
 	describe func(h http.Header, payload string) Facts
 	// origin is nil for a sender whose payloads have no known shape.
 	origin func(payload gjson.Result) Origin
@@ -33,17 +55,17 @@ type Source struct {
 
 var sources = []*Source{&generic, &github, &standard}
 
-// Lookup returns the source with the given name.
+// Lookup returns the source with the given name or alias.
 func Lookup(name string) (*Source, bool) {
 	for _, s := range sources {
-		if s.Name == name {
+		if name != "" && (s.Name == name || s.alias == name) {
 			return s, true
 		}
 	}
 	return nil, false
 }
 
-// Names lists the sources in alphabetical order.
+// Names lists the sources in alphabetical order, without their aliases.
 func Names() []string {
 	names := make([]string, len(sources))
 	for i, s := range sources {
@@ -52,14 +74,17 @@ func Names() []string {
 	return names
 }
 
-// Signed reports whether the sender signs its deliveries. If it does not, the
-// webhook's URL is its only secret.
-func (s *Source) Signed() bool { return s.verify != nil }
+// SecretInURL reports whether the webhook's URL is its only secret.
+func (s *Source) SecretInURL() bool { return s.verify == nil }
 
-// NewSecret returns a random signing secret in the form that the sender
-// expects, or "" if it does not sign.
+// Signed reports whether every accepted delivery was signed. Otherwise a token
+// is enough, in the URL or in a header.
+func (s *Source) Signed() bool { return !s.SecretInURL() && s.hasToken == nil }
+
+// NewSecret returns a random secret in the form that the sender expects, or ""
+// if the URL is the secret or the sender dictates it.
 func (s *Source) NewSecret() string {
-	if !s.Signed() {
+	if s.newSecret == nil {
 		return ""
 	}
 	return s.newSecret()
@@ -68,17 +93,49 @@ func (s *Source) NewSecret() string {
 // CheckSecret says why a secret that a user supplied cannot be used. The caller
 // trims it first.
 func (s *Source) CheckSecret(secret string) error {
-	if !s.Signed() {
+	if s.SecretInURL() {
 		return errors.New("a " + s.Name + " webhook takes no signing secret, because its URL is the secret; leave it out")
 	}
 	return s.checkSecret(secret)
 }
 
-// Verify checks the signature over the body as it arrived. It passes everything
-// from a source that does not sign. The error is safe to show to the sender.
-func (s *Source) Verify(h http.Header, secret string, now time.Time, body []byte) error {
-	if !s.Signed() {
-		return nil
+// Verify checks the proof that came with the body as it arrived. signed is true
+// if that was a signature, not a mere token. It passes everything if the URL is
+// the secret.
+//
+// An error's text is one of a fixed set and holds nothing from the request, so
+// it is safe to store and to show to anyone.
+func (s *Source) Verify(h http.Header, secret string, now time.Time, body []byte) (signed bool, err error) {
+	if s.SecretInURL() {
+		return false, nil
 	}
-	return s.verify(h, secret, now, body)
+	if secret == "" {
+		return false, errors.New("the webhook has no signing secret yet; give it the one that " + s.Label + " shows")
+	}
+	if err = s.verify(h, secret, now, body); err == nil {
+		return true, nil
+	}
+	if s.hasToken != nil && s.hasToken(h, secret) {
+		return false, nil
+	}
+	return false, err
+}
+
+// Reply is the answer to an accepted delivery.
+type Reply struct {
+	Status int
+	// Own is set if the sender needs Body, which may be empty, in place of the
+	// usual receipt.
+	Own         bool
+	ContentType string
+	Body        []byte
+}
+
+// Reply returns the answer to a delivery that Describe gave f for.
+func (s *Source) Reply(f Facts) Reply {
+	r := Reply{Status: cmp.Or(s.status, http.StatusAccepted)}
+	if f.ownReply {
+		r.Own, r.ContentType, r.Body = true, "text/plain; charset=utf-8", []byte(f.reply)
+	}
+	return r
 }

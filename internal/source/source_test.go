@@ -35,7 +35,7 @@ func TestEverySourceAcceptsItsOwnSecretAndNoUnsignedDelivery(t *testing.T) {
 		if err := s.CheckSecret(secret); (err == nil) != s.Signed() || s.CheckSecret("") == nil {
 			t.Errorf("%s: CheckSecret gave %v, or accepts an empty secret", name, err)
 		}
-		if err := s.Verify(http.Header{}, secret, time.Now(), nil); (err != nil) != s.Signed() {
+		if _, err := s.Verify(http.Header{}, secret, time.Now(), nil); (err != nil) != s.Signed() {
 			t.Errorf("%s: Verify gave %v", name, err)
 		}
 	}
@@ -50,7 +50,7 @@ func TestStandardTakesTheReferenceLibrarysDelivery(t *testing.T) {
 	}
 	sig, _ := ref.Sign("msg_1", now, body)
 	h := headers("svix-id", "msg_1", "svix-timestamp", "1800000000", "svix-signature", sig)
-	if err := standard.Verify(h, secret, now, body); err != nil {
+	if _, err := standard.Verify(h, secret, now, body); err != nil {
 		t.Error(err)
 	}
 	want := Facts{DeliveryID: "msg_1", Kind: "invoice.paid", Title: "invoice.paid: 1234567890123456789"}
