@@ -1,0 +1,125 @@
+package routing
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/predicate"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+const maxName = 100
+
+var ruleID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// Check returns the rules in the form to store. checkSink is asked about each
+// sink that an action names. It does not change r.
+func Check(r Rules, targets []Target, checkSink func(field, name string) error) (Rules, error) {
+	if _, err := r.compile(); err != nil {
+		if e, ok := errors.AsType[*predicate.Error](err); ok && e.Index >= 0 {
+			return r, fault.Invalid(fmt.Sprintf("rules[%d].expr", e.Index), "%s", e.Message)
+		} else if ok {
+			return r, fault.Invalid("params", "%s", e.Message)
+		}
+		return r, err
+	}
+	checked := Rules{Rules: make([]Rule, len(r.Rules)), Params: r.Params}
+	if string(r.Params) == "{}" {
+		checked.Params = nil
+	}
+	for i, rule := range r.Rules {
+		field := fmt.Sprintf("rules[%d]", i)
+		if rule.ID == "" { // the same file gives the same ids each time
+			rule.ID = fmt.Sprintf("rl_%.4x", sha256.Sum256([]byte(rule.Expr)))
+		}
+		if !ruleID.MatchString(rule.ID) {
+			return r, fault.Invalid(field+".id", "use letters, digits, dots, dashes and underscores; name takes any text")
+		}
+		for j, earlier := range checked.Rules[:i] {
+			if earlier.ID == rule.ID && earlier.Expr == rule.Expr {
+				return r, fault.Invalid(field+".expr", "is the same as that of rules[%d], which always decides first", j)
+			} else if earlier.ID == rule.ID {
+				return r, fault.Invalid(field+".id", "is also that of rules[%d]", j)
+			}
+		}
+		rule.Name = text.Line(rule.Name, maxName)
+		if err := rule.Action.check(field+".action", targets, checkSink); err != nil {
+			return r, err
+		}
+		checked.Rules[i] = rule
+	}
+	if r.Default == nil || reflect.ValueOf(*r.Default).IsZero() {
+		return checked, nil
+	}
+	checked.Default = new(*r.Default)
+	return checked, checked.Default.check("default_action", targets, checkSink)
+}
+
+// check also puts the action's names into their stored form.
+func (a *Action) check(field string, targets []Target, checkSink func(field, name string) error) error {
+	a.Queue, a.Notify = strings.ToLower(a.Queue), strings.ToLower(a.Notify)
+	queued := a.Queue != ""
+	switch {
+	case queued == (a.Drop || a.Quarantine), a.Drop && a.Quarantine:
+		return fault.Invalid(field, `give exactly one of queue, drop and quarantine, as in {"queue": %q} or {"drop": true}`, targets[0].Queues[0])
+	case !queued && (len(a.Endpoints) > 0 || a.Exclusive || a.Once || a.Latest || a.WorkOrder):
+		return fault.Invalid(field, "endpoints, exclusive, once, latest and work_order go only with queue")
+	case a.Once && a.Latest:
+		return fault.Invalid(field, "once keeps a subject's first todo and latest its last; choose one")
+	case a.Notify == "" && a.NotifySeverity != "":
+		return fault.Invalid(field+".notify_severity", "name the sink to tell in notify")
+	}
+	if a.Notify != "" {
+		if err := checkSink(field+".notify", a.Notify); err != nil {
+			return err
+		}
+	}
+	var slugs []string
+	for _, name := range a.Endpoints {
+		t, err := pick(field+".endpoints", targets, name)
+		if err != nil {
+			return err
+		}
+		// With exclusive, the list is an order of preference.
+		if !slices.Contains(t.Queues, a.Queue) && !a.Exclusive {
+			return fault.Invalid(field+".endpoints", "%s does not drain %.64q, so it would get no todo; it drains: %s", t.Slug, a.Queue, strings.Join(t.Queues, ", "))
+		}
+		if !slices.Contains(slugs, t.Slug) {
+			slugs = append(slugs, t.Slug)
+		}
+	}
+	if a.Endpoints = slugs; queued && len(a.Recipients(targets)) == 0 {
+		return fault.Invalid(field+".queue", "no target drains %.64q; the owner can grant it, or choose from: %s", a.Queue, describe(targets))
+	}
+	return nil
+}
+
+// pick finds a target by its slug or id, or by a name that no other shares.
+func pick(field string, targets []Target, name string) (Target, error) {
+	var named []Target
+	for _, t := range targets {
+		if strings.EqualFold(name, t.Slug) || strings.EqualFold(name, t.ID) {
+			return t, nil
+		} else if strings.EqualFold(name, t.Name) {
+			named = append(named, t)
+		}
+	}
+	if len(named) != 1 {
+		return Target{}, fault.Invalid(field, "%.64q is not the slug of one of the webhook's targets; the owner can add one, or choose from: %s", name, describe(targets))
+	}
+	return named[0], nil
+}
+
+func describe(targets []Target) string {
+	each := make([]string, len(targets))
+	for i, t := range targets {
+		each[i] = t.Slug + " (" + strings.Join(t.Queues, ", ") + ")"
+	}
+	return strings.Join(each, "; ")
+}
