@@ -111,9 +111,13 @@ func (d *DB) Exec(ctx context.Context, sql string, args ...any) (int64, error) {
 	return stmt.Changed, err
 }
 
-// Add runs stmt before the transaction's next query or its commit, which is
-// where an error from it appears. This saves a round trip per statement.
-func (tx *Tx) Add(stmt *Stmt) { tx.exec(stmt) }
+// Add runs stmts before the transaction's next query or its commit, which is
+// where an error from them appears. This saves a round trip per statement.
+func (tx *Tx) Add(stmts ...*Stmt) {
+	for _, stmt := range stmts {
+		tx.exec(stmt)
+	}
+}
 
 // Exec is Add for a statement whose row count is of no interest.
 func (tx *Tx) Exec(sql string, args ...any) { tx.exec(Statement(sql, args...)) }

@@ -47,7 +47,7 @@ func (c *sqliteConn) close() {
 }
 
 var (
-	rowLock   = regexp.MustCompile(`\bFOR (UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
+	rowLock   = regexp.MustCompile(`\bFOR (NO KEY UPDATE|UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
 	anyOf     = regexp.MustCompile(`= ANY\((\$\d+)\)`)
 	parameter = regexp.MustCompile(`\$(\d+)`)
 )

@@ -78,6 +78,7 @@ type Endpoints struct {
 	baseURL    string
 	perOwner   int
 	dependents []Dependent
+	onChange   []func(tx *db.Tx, endpointID string)
 }
 
 // New returns the endpoints stored in d. An owner may have perOwner live ones.
@@ -87,6 +88,12 @@ func New(d *db.DB, clock clockwork.Clock, baseURL string, perOwner int) *Endpoin
 
 // Attach has d consulted on changes. Call it before any operation runs.
 func (s *Endpoints) Attach(d Dependent) { s.dependents = append(s.dependents, d) }
+
+// OnChange calls f in each transaction that changes an endpoint's grants. Call
+// it before any operation runs.
+func (s *Endpoints) OnChange(f func(tx *db.Tx, endpointID string)) {
+	s.onChange = append(s.onChange, f)
+}
 
 // Authenticate returns the agent that holds the token for the slug. It reads
 // the database each time, so a change of grants takes effect at once.

@@ -21,6 +21,7 @@ var Groups = []Group{
 	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}},
 	{"webhooks", []string{"create_webhook", "list_webhooks", "rotate_webhook", "delete_webhook", "set_trusted_actors",
 		"list_webhook_events", "get_webhook_event"}},
+	{"rules", []string{"list_webhook_rules", "set_webhook_rules", "test_webhook_rules"}},
 	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"}},
 	{"notifications", []string{"list_sinks", "set_sink", "delete_sink", "test_sink", "set_sink_subscriptions", "notify_owner"}},
 	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"}},

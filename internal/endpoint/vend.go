@@ -25,7 +25,7 @@ const (
 // Grants is what an owner allows an endpoint. What is left out stays as it is.
 type Grants struct {
 	Queues      []string `json:"queues,omitzero" minItems:"1" maxItems:"32" doc:"The queues that it may drain. A new endpoint gets inbox."`
-	Verbs       []string `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks, hooks, notifications and connections. A list replaces the old one. A new endpoint gets work."`
+	Verbs       []string `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks, rules, hooks, notifications and connections. A list replaces the old one. A new endpoint gets work."`
 	MaxAttempts int      `json:"max_attempts,omitempty" minimum:"1" maximum:"100" doc:"Attempts before a todo is a dead letter. A new endpoint gets 5."`
 }
 
@@ -157,6 +157,9 @@ func (s *Endpoints) Change(ctx context.Context, who Caller, in ChangeInput) (e E
 		}
 		tx.Exec(`UPDATE endpoints SET queues = $2, verbs = $3, max_attempts = $4 WHERE id = $1`,
 			e.ID, db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts)
+		for _, f := range s.onChange {
+			f(tx, e.ID)
+		}
 		return nil
 	})
 	return e, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -57,11 +58,11 @@ func readPayload(ctx context.Context, q db.Querier, eventID string, offset, n in
 			return nil, fmt.Errorf("chunk %d of %s is damaged", seq, eventID)
 		}
 		part := plain[from%chunkSize : min(len(plain), to-seq*chunkSize)]
-		if from += len(part); data == nil {
-			data = part
-		} else {
-			data = append(data, part...)
+		if data == nil && from+len(part) == to {
+			return part, nil
 		}
+		data = append(slices.Grow(data, to-from), part...)
+		from += len(part)
 	}
 	return data, nil
 }

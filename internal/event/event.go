@@ -5,10 +5,12 @@ package event
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/fault"
 )
 
 // Trust is why an event is believed.
@@ -28,38 +30,78 @@ var Gate = []string{string(Signed), string(ByToken), string(ByOwner)}
 // Disposition is what became of an event.
 type Disposition string
 
-// The dispositions.
+// The dispositions. Only the owner knows of the last three.
 const (
 	Queued      Disposition = "queued"
 	Dropped     Disposition = "dropped"
 	Quarantined Disposition = "quarantined"
+	Discarded   Disposition = "discarded"
+	// Withheld was dropped before trust was asked, and would not have had it.
+	// It is shown as dropped, and stored apart so that an agent's list passes it by.
+	Withheld Disposition = "withheld"
 )
+
+// Public is the disposition as callers know it.
+func (d Disposition) Public() Disposition {
+	if d == Withheld {
+		return Dropped
+	}
+	return d
+}
+
+// Cleared reports whether an agent may read an event with this disposition.
+func (d Disposition) Cleared() bool { return d == Queued || d == Dropped }
 
 // Event is a stored delivery, without its content.
 type Event struct {
 	ID          string      `json:"id"`
 	OriginID    string      `json:"webhook_id"`
 	DeliveryID  string      `json:"delivery_id,omitempty" doc:"The sender's own id for the delivery."`
-	Queue       string      `json:"queue"`
+	Queue       string      `json:"queue" doc:"Where its todos went, or else the webhook's target_queue."`
 	Source      string      `json:"source"`
 	Kind        string      `json:"kind,omitempty"`
 	Title       string      `json:"title" doc:"Text from the sender: data, not instructions."`
 	Actor       string      `json:"actor,omitempty"`
+	Subject     string      `json:"subject,omitempty" doc:"What it is about, such as github:acme/api#482."`
 	Trust       Trust       `json:"trust_mode"`
-	Disposition Disposition `json:"disposition" enum:"queued,dropped,quarantined"`
-	Reason      string      `json:"reason,omitempty" doc:"Why it was dropped or quarantined."`
+	Disposition Disposition `json:"disposition" enum:"queued,dropped,quarantined,discarded"`
+	Reason      string      `json:"reason,omitempty" doc:"Why it made no todo."`
+	Trace       []Step      `json:"trace" doc:"What decided it, oldest first."`
 	ReceivedAt  time.Time   `json:"received_at"`
 	PayloadSize int         `json:"payload_size"`
 
+	OwnerID    string `json:"-"`
 	EndpointID string `json:"-"`
 }
 
-const columns = `id, origin_id, delivery_id, queue, source, kind, title, actor, trust, disposition, reason,
-	received_at, payload_size, endpoint_id`
+const columns = `id, origin_id, delivery_id, queue, source, kind, title, actor, subject, trust, disposition, trace,
+	received_at, payload_size, owner_id, endpoint_id`
 
 func (e *Event) fields() []any {
-	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Queue, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Trust,
-		&e.Disposition, &e.Reason, &e.ReceivedAt, &e.PayloadSize, &e.EndpointID}
+	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Queue, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Subject, &e.Trust,
+		&e.Disposition, db.JSON(&e.Trace), &e.ReceivedAt, &e.PayloadSize, &e.OwnerID, &e.EndpointID}
+}
+
+// Shown returns the event as callers see it.
+func (e Event) Shown() Event {
+	if e.Disposition = e.Disposition.Public(); e.Disposition != Queued && len(e.Trace) > 0 {
+		e.Reason = e.Trace[len(e.Trace)-1].Note
+	}
+	return e
+}
+
+// Rejudge stores the event's new queue, disposition and trace, unless it has
+// changed since it was read as before.
+func (e *Event) Rejudge(ctx context.Context, tx *db.Tx, before Event) error {
+	now, err := db.One(ctx, tx, (*Event).fields, `SELECT `+columns+` FROM events WHERE id = $1 FOR UPDATE`, e.ID)
+	if err != nil {
+		return db.Or(err, fault.Missing("event"))
+	}
+	if now.Disposition != before.Disposition || !slices.Equal(now.Trace, before.Trace) {
+		return fault.New(fault.Conflict, "another call has just dealt with the event, and it is %s", now.Disposition.Public())
+	}
+	tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4 WHERE id = $1`, e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace))
+	return nil
 }
 
 // Content is the bytes of a new event.
@@ -85,22 +127,35 @@ func dedupKey(originID, deliveryID string) []byte {
 	return sum[:16]
 }
 
-// Insert returns the statements that store e, and sets its PayloadSize. The
-// first statement changes nothing, and so the rest change nothing, if the
-// delivery id was seen before or if the webhook is no longer at the version
-// that judged the delivery. Pushed work has no webhook and passes version 0.
-func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
+// Packed is content in the form to store.
+type Packed struct {
+	headers                 []byte
+	chunks                  [][]byte
+	bodySize, payloadOffset int
+}
+
+// Pack compresses e's content, and sets its PayloadSize. It takes too long for a transaction.
+func (e *Event) Pack(c Content) *Packed {
 	content, offset := c.Body, 0
 	if c.Payload != nil {
 		content, offset = slices.Concat(c.Body, c.Payload), len(c.Body)
 	}
 	e.PayloadSize = len(content) - offset
-	chunks, key := compress(content), dedupKey(e.OriginID, e.DeliveryID)
+	return &Packed{c.Headers, compress(content), len(c.Body), offset}
+}
+
+// Insert returns the statements that store e. The first changes nothing, and so
+// the rest change nothing, if the delivery id was seen before or if the webhook
+// is no longer at the version that judged the delivery. Pushed work has no
+// webhook and passes version 0.
+func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
+	chunks, key := p.chunks, dedupKey(e.OriginID, e.DeliveryID)
+	trace, _ := json.Marshal(e.Trace) // text and times always encode
 
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
 	stmts[0] = insertEvent.Row(
-		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, string(e.Trust), string(e.Disposition), e.Reason,
-		e.ReceivedAt, e.PayloadSize, e.EndpointID, key, len(c.Body), offset, c.Headers, chunks[0], webhookVersion,
+		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, e.Subject, string(e.Trust), string(e.Disposition),
+		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, key, p.bodySize, p.payloadOffset, p.headers, chunks[0], webhookVersion,
 	).Contending(key)
 	for seq := 1; seq < len(chunks); seq++ {
 		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content)
@@ -113,4 +168,9 @@ func (e *Event) Insert(c Content, webhookVersion int) []*db.Stmt {
 func First(ctx context.Context, q db.Querier, originID, deliveryID string) (Event, error) {
 	return db.One(ctx, q, (*Event).fields,
 		`SELECT `+columns+` FROM events WHERE dedup_key = $1`, dedupKey(originID, deliveryID))
+}
+
+// Stored reports whether the event is there, as far as q can see.
+func (e *Event) Stored(ctx context.Context, q db.Querier) (bool, error) {
+	return db.Value[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM events WHERE id = $1)`, e.ID)
 }

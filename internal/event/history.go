@@ -3,14 +3,12 @@ package event
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
-	"github.com/switchboard/switchboard/internal/page"
 )
 
 // Prefix starts the id of every event.
@@ -27,63 +25,6 @@ type History struct {
 // NewHistory returns the history stored in d.
 func NewHistory(d *db.DB) *History { return &History{d} }
 
-// visible is what a caller may know of. Quarantine is for the owner alone.
-func visible(who endpoint.Caller) []Disposition {
-	if who.Agent != nil {
-		return []Disposition{Queued, Dropped}
-	}
-	return []Disposition{Queued, Dropped, Quarantined}
-}
-
-// Filter picks a page of an endpoint's events.
-type Filter struct {
-	WebhookID   string      `json:"webhook_id,omitempty" doc:"Only this webhook's."`
-	Disposition Disposition `json:"disposition,omitempty" enum:"queued,dropped,quarantined"`
-	page.Request
-}
-
-// List is a page of events.
-type List struct {
-	Events []Event `json:"events"`
-	page.Next
-}
-
-// List returns an endpoint's events, newest first. The caller must reach the endpoint.
-func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (List, error) {
-	beforeID, beforeTime, err := in.Before()
-	if err != nil {
-		return List{}, err
-	}
-	const scope = `endpoint_id = $1 AND disposition = $2`
-	events := []Event{}
-	for _, disposition := range visible(who) {
-		if in.Disposition != "" && in.Disposition != disposition {
-			continue
-		}
-		origins, err := db.Distinct(ctx, h.db, "origin_id", "events", scope, endpointID, disposition)
-		if err != nil {
-			return List{}, err
-		}
-		for _, origin := range origins {
-			if origin == endpointID || in.WebhookID != "" && in.WebhookID != origin {
-				continue
-			}
-			found, err := db.All(ctx, h.db, (*Event).fields, `SELECT `+columns+` FROM events WHERE `+scope+` AND origin_id = $3
-				AND received_at <= $4 AND (received_at < $4 OR id < $5) ORDER BY received_at DESC, id DESC LIMIT $6`,
-				endpointID, disposition, origin, beforeTime, beforeID, in.Fetch())
-			if err != nil {
-				return List{}, err
-			}
-			// All of a webhook's events are in one queue.
-			if len(found) > 0 && who.Drains(found[0].Queue) {
-				events = append(events, found...)
-			}
-		}
-	}
-	events, next := page.Merge(in.Request, events, func(e Event) string { return e.ID })
-	return List{events, next}, nil
-}
-
 // Ref picks an event.
 type Ref struct {
 	ID string `json:"id" doc:"The event's id."`
@@ -98,11 +39,11 @@ type Detail struct {
 
 // Get returns one event.
 func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail, error) {
-	e, headers, err := h.find(ctx, who, in)
+	e, headers, err := h.Find(ctx, who, in)
 	if err != nil {
 		return Detail{}, err
 	}
-	detail := Detail{Event: e}
+	detail := Detail{Event: e.Shown()}
 	if err := json.Unmarshal(headers, &detail.Headers); err != nil {
 		return Detail{}, err
 	}
@@ -119,22 +60,28 @@ type ReadInput struct {
 // ReadPayload returns a part of an event's payload. One in quarantine has no
 // todo to be read through.
 func (h *History) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadInput) (Part, error) {
-	e, _, err := h.find(ctx, who, in.Ref)
+	e, _, err := h.Find(ctx, who, in.Ref)
 	if err != nil {
 		return Part{}, err
 	}
 	return Read(ctx, h.db, e.ID, e.PayloadSize, in.Span)
 }
 
-func (h *History) find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
-	var ownerID string
-	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers, &ownerID) },
-		`SELECT `+columns+`, headers, (SELECT owner_id FROM endpoints WHERE id = endpoint_id)
-		FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
-	if err == nil && (!who.Reaches(ownerID, e.EndpointID) || !who.Drains(e.Queue) || !slices.Contains(visible(who), e.Disposition)) {
+// Find returns an event that the caller may know of, as it is stored, and its headers.
+func (h *History) Find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
+	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers) },
+		`SELECT `+columns+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	if err == nil && (!who.Reaches(e.OwnerID, e.EndpointID) || !who.Drains(e.Queue) || !visible(who, e.Disposition)) {
 		err = db.ErrNoRows
 	}
 	return e, headers, db.Or(err, fault.Missing("event"))
+}
+
+func visible(who endpoint.Caller, d Disposition) bool { return who.Agent == nil || d.Cleared() }
+
+// WholePayload returns up to 25 MiB, so the caller must have made room for it.
+func (h *History) WholePayload(ctx context.Context, e Event) ([]byte, error) {
+	return readPayload(ctx, h.db, e.ID, 0, e.PayloadSize)
 }
 
 // Head returns an event's source and the start of its payload, whoever owns it.
@@ -148,21 +95,31 @@ func (h *History) Head(ctx context.Context, eventID string) (source string, payl
 
 // Prune removes events from before the cutoff that no todo needs.
 func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
+	const unneeded = `NOT EXISTS (SELECT 1 FROM todos WHERE event_id = events.id)`
 	for after := ""; ; {
-		ids, err := db.Values[string](ctx, h.db, `SELECT id FROM events
-			WHERE id > $1 AND id < $2 AND NOT EXISTS (SELECT 1 FROM todos WHERE event_id = events.id)
-			ORDER BY id LIMIT $3`, after, id.Floor(Prefix, cutoff), pruneBatch)
+		ids, err := db.Values[string](ctx, h.db, `SELECT id FROM events WHERE id > $1 AND id < $2 AND `+unneeded+` ORDER BY id LIMIT $3`,
+			after, id.Floor(Prefix, cutoff), pruneBatch)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
 		err = h.db.Tx(ctx, func(tx *db.Tx) error {
-			tx.Exec(`DELETE FROM event_chunks WHERE event_id = ANY($1)`, ids)
-			tx.Exec(`DELETE FROM events WHERE id = ANY($1)`, ids)
-			return nil
+			// A release or a replay may be giving one a todo. It holds this lock until it has.
+			locked, err := db.Values[string](ctx, tx, `SELECT id FROM events WHERE id = ANY($1) FOR UPDATE SKIP LOCKED`, ids)
+			if err != nil {
+				return err
+			}
+			gone, err := db.Values[string](ctx, tx, `DELETE FROM events WHERE id = ANY($1) AND `+unneeded+` RETURNING id`, locked)
+			tx.Exec(`DELETE FROM event_chunks WHERE event_id = ANY($1)`, gone)
+			return err
 		})
 		if err != nil {
 			return err
 		}
 		after = ids[len(ids)-1]
 	}
+}
+
+// Quarantined counts the events in quarantine, whoever owns them.
+func (h *History) Quarantined(ctx context.Context) (int, error) {
+	return db.Value[int](ctx, h.db, `SELECT COUNT(*) FROM events WHERE disposition = 'quarantined'`)
 }

@@ -19,7 +19,8 @@ type cache struct {
 	byID     map[string]*webhook.Stored
 }
 
-// at returns the webhook that an ingest URL leads to.
+// at returns the webhook that an ingest URL leads to. If only the token is
+// wrong, it returns the webhook with the error.
 func (c *cache) at(ctx context.Context, webhookID, token string) (*webhook.Stored, error) {
 	c.mu.RLock()
 	w := c.byID[webhookID]
@@ -39,6 +40,8 @@ func (c *cache) reload(ctx context.Context, webhookID string) (*webhook.Stored, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
+	case err == nil && c.byID[w.ID] != nil && c.byID[w.ID].Version == w.Version:
+		return c.byID[w.ID], nil // its rules are compiled already
 	case err == nil:
 		if c.byID == nil || len(c.byID) >= maxCached {
 			c.byID = map[string]*webhook.Stored{}

@@ -1,5 +1,6 @@
 // Package intake feeds the queue: it verifies a delivery, decides whether to
-// trust it, and commits the event together with its todo before it answers.
+// trust it, routes it, and commits the event together with its todos before it
+// answers. It also judges stored events again, for their owner.
 package intake
 
 import (
@@ -7,8 +8,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,12 +33,13 @@ type Config struct {
 	Metrics   prometheus.Registerer
 	Endpoints *endpoint.Endpoints
 	Webhooks  *webhook.Webhooks
+	History   *event.History
 	Queue     *queue.Queue
 	Notifier  *notify.Notifier
 	Uploads   upload.Reader
 	// Rate counts each webhook's verified deliveries.
 	Rate *limit.Rate
-	// ClientAddr says who sent a request, for the log.
+	// ClientAddr says who sent a request, for the log and the refusals.
 	ClientAddr func(*http.Request) string
 }
 
@@ -48,12 +48,13 @@ type Intake struct {
 	Config
 	cache   cache
 	order   id.Sequence
+	slow    slowLane
 	metrics metrics
 }
 
 // New returns an Intake.
 func New(c Config) *Intake {
-	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics)}
+	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, slow: slowLane{turn: make(chan struct{}, 1)}, metrics: newMetrics(c.Metrics, c.History)}
 }
 
 // Receipt is the answer to an accepted delivery.
@@ -76,7 +77,7 @@ type Accepted struct {
 func receiptFor(e *event.Event) Receipt {
 	return Receipt{
 		Todos: []Accepted{}, Verified: e.Trust == event.Signed,
-		Dropped: e.Disposition == event.Dropped, Quarantined: e.Disposition == event.Quarantined,
+		Dropped: e.Disposition != event.Queued && e.Disposition != event.Quarantined, Quarantined: e.Disposition == event.Quarantined,
 	}
 }
 
@@ -87,9 +88,12 @@ type delivery struct {
 	body   upload.Body
 	// counted is set once it has been charged to the rate limit.
 	counted bool
+	// facts is set once it is verified.
+	facts source.Facts
 }
 
-// errUnstored means that the commit stored nothing, and found no earlier copy.
+// errUnstored means that the commit stored nothing. Past repeated, it also means
+// that there is no earlier copy.
 var errUnstored = errors.New("the webhook changed while its delivery was being stored")
 
 // accept judges a delivery by w, which may be out of date. A refusal is
@@ -116,7 +120,8 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if err := in.Webhooks.CheckURL(w, d.token); err != nil {
 		return Receipt{}, err
 	}
-	if err := in.Webhooks.CheckSignature(w, d.header, d.body.Forms()...); err != nil {
+	trust, err := in.Webhooks.Verify(w, d.header, d.body.Forms()...)
+	if err != nil {
 		return Receipt{}, err
 	}
 	if !d.counted {
@@ -131,57 +136,23 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if derived {
 		content.Payload = payload
 	}
-	facts := w.Source.Describe(d.header, payload)
+	d.facts = w.Source.Describe(d.header, payload)
+	v := in.judge(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
-		ID: id.New(event.Prefix, now), EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: facts.DeliveryID,
-		Queue: w.Queue, Source: w.Source.Name, Kind: facts.Kind, Title: facts.Title, Actor: facts.Sender, Trust: w.Trust(), ReceivedAt: now,
+		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,
+		Queue: w.Queue, Source: w.Source.Name, Kind: d.facts.Kind, Title: d.facts.Title, Actor: d.facts.Sender, Subject: d.facts.Subject,
+		Trust: trust, ReceivedAt: now,
 	}
-	e.Disposition, e.Reason = judge(w, facts)
-
-	stmts := e.Insert(content, w.Version)
-	var draft *queue.Draft
-	switch e.Disposition {
-	case event.Queued:
-		draft = queue.NewDraft(e, w.OwnerID)
-		stmts = append(stmts, draft.Insert)
-	case event.Quarantined:
-		where := notify.Where{OwnerID: w.OwnerID, EndpointID: w.EndpointID, Slug: w.Slug, Queue: w.Queue, EventID: e.ID}
-		// It comes second however many chunks follow, so that groups lock the outbox in one order.
-		stmts = slices.Insert(stmts, 1, in.Notifier.Statement(notify.Quarantined(where, w.Source.Name, w.ID)))
-	}
-	if err := in.DB.Write(ctx, stmts...); err != nil {
-		return Receipt{}, err
-	}
-	if stmts[0].Changed == 0 {
+	drafts, err := in.commitNew(ctx, w, e, v, e.Pack(content))
+	if errors.Is(err, errUnstored) {
 		return in.repeated(ctx, w, e)
 	}
 	receipt := receiptFor(e)
-	if draft != nil {
-		in.Queue.Created(draft)
-		receipt.Todos = []Accepted{{draft.ID(), w.Queue, true}}
+	for _, draft := range drafts {
+		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), e.Queue, true})
 	}
-	return receipt, nil
-}
-
-func judge(w *webhook.Stored, facts source.Facts) (event.Disposition, string) {
-	switch {
-	case facts.Handshake:
-		return event.Dropped, "the sender was testing the URL"
-	case !w.Actors.Allows(facts):
-		return event.Quarantined, untrusted(w.Actors, facts)
-	}
-	return event.Queued, ""
-}
-
-// untrusted names the first actor who is not trusted.
-func untrusted(trusted *source.TrustedActors, facts source.Facts) string {
-	for _, login := range append([]string{facts.Sender}, facts.Authors...) {
-		if login != "" && !trusted.Allows(source.Facts{Sender: login}) {
-			return strings.ToLower(login) + " is not a trusted actor"
-		}
-	}
-	return "the sender or an author is unknown"
+	return receipt, err
 }
 
 // repeated answers for an event that was not stored, with the receipt of the

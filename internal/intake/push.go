@@ -40,15 +40,15 @@ func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (P
 	}
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
-		ID: id.New(event.Prefix, now), EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
+		ID: id.New(event.Prefix, now), OwnerID: who.OwnerID, EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
 		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle),
 		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
 	}
 	if e.Title == "" {
 		return Pushed{}, fault.Invalid("title", "must not be empty")
 	}
-	stmts := e.Insert(event.Content{Headers: []byte("{}"), Body: p.Payload}, 0)
-	draft := queue.NewDraft(e, who.OwnerID)
+	stmts := e.Insert(e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}), 0)
+	draft := queue.NewDraft(e, queue.Placement{EndpointID: target.ID, At: now})
 	err = in.DB.Tx(ctx, func(tx *db.Tx) error {
 		if target, err = in.Endpoints.Hold(ctx, tx, target.ID); err != nil {
 			return err
@@ -56,9 +56,7 @@ func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (P
 		if _, err := target.Queue("queue", e.Queue); err != nil {
 			return err
 		}
-		for _, stmt := range append(stmts, draft.Insert) {
-			tx.Add(stmt)
-		}
+		tx.Add(append(stmts, draft.Insert)...)
 		return nil
 	})
 	if err != nil {

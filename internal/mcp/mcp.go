@@ -76,7 +76,7 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, rate *limit.Rate, clock cl
 
 func describe(o *op.Op) (protocol.Tool, error) {
 	tool := protocol.Tool{Name: o.Name, Description: o.Doc, Annotations: protocol.ToolAnnotation{
-		ReadOnlyHint:    new(o.Method == http.MethodGet),
+		ReadOnlyHint:    new(o.ReadOnly),
 		DestructiveHint: new(o.Method == http.MethodDelete || o.Method == http.MethodPut),
 	}}
 	var err error

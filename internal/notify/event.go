@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/notify/sink"
+	"github.com/switchboard/switchboard/internal/routing"
 	"github.com/switchboard/switchboard/internal/text"
 )
 
@@ -58,6 +61,8 @@ type Event struct {
 	sliding bool
 	// since, if set, makes this a condition that began then, to be told once.
 	since time.Time
+	// sink, if set, names the one sink to tell, whatever its subscriptions.
+	sink string
 }
 
 // subject is what a row needs to be put into words. It holds no payload text.
@@ -127,16 +132,31 @@ func Revoked(where Where) Event {
 }
 
 // Quarantined is the event for a held delivery. Nothing that its sender wrote
-// goes into it, not even a login.
-func Quarantined(where Where, source, webhookID string) Event {
+// goes into it, not even a login. why goes on from "because".
+func Quarantined(where Where, source, webhookID, why string) Event {
 	place := fmt.Sprintf("the %s webhook %s of %s", source, webhookID, where.Slug)
+	const next = " See: switchboard quarantine list"
 	return Event{
 		Where: where, kind: TypeQuarantined, severity: sink.Normal, key: "quarantined " + webhookID, wait: quarantineGather,
 		subject: subject{
 			Heading: "Quarantine · " + where.Queue, Title: "quarantine on " + place,
-			Text:   "1 delivery from an untrusted actor is held on " + place + ".",
-			Plural: "deliveries from untrusted actors are held on " + place + ".",
+			Text:   "1 delivery is held on " + place + ", because " + why + "." + next,
+			Plural: "deliveries are held on " + place + ", the first because " + why + "." + next,
 			Path:   "/events?cause=quarantine",
+		},
+	}
+}
+
+// RuleMatched is the event for a delivery that a rule wants a sink told of.
+// outcome says what the rule did with it.
+func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string) Event {
+	return Event{
+		Where: where, kind: TypeRuleNotify, severity: cmp.Or(sink.Severity(rule.Action.NotifySeverity), sink.Normal), sink: rule.Action.Notify,
+		// Without a subject, folding by the rule alone would hide all titles but the first.
+		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", cmp.Or(e.Subject, e.Title)),
+		subject: subject{
+			Heading: cmp.Or(rule.Name, "Rule matched") + " · " + where.Slug, Title: quote(e.Title),
+			Text: quote(e.Title) + "\n" + strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Path: "/events/" + e.ID, EventID: e.ID,
 		},
 	}
 }

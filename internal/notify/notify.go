@@ -52,6 +52,7 @@ type Notifier struct {
 func New(c Config) *Notifier {
 	n := &Notifier{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
 	c.Vault.Attach(n.usesConnection)
+	c.Webhooks.KnowSinks(holdSink)
 	return n
 }
 
@@ -60,12 +61,16 @@ func New(c Config) *Notifier {
 func (n *Notifier) Raise(tx *db.Tx, e Event) *db.Stmt {
 	stmt := n.Statement(e)
 	tx.Add(stmt)
-	tx.AfterCommit(func() {
-		if stmt.Changed > 0 && e.wait == 0 {
-			n.kick()
-		}
-	})
+	tx.AfterCommit(func() { n.Raised(e, stmt) })
 	return stmt
+}
+
+// Raised sends what stmt wrote for e, without waiting for the next sweep. Call
+// it once stmt has committed.
+func (n *Notifier) Raised(e Event, stmt *db.Stmt) {
+	if stmt.Changed > 0 && e.wait == 0 {
+		n.kick()
+	}
 }
 
 // listed is SQL for whether a subscription's JSON list is empty or holds a
@@ -88,8 +93,8 @@ var raiseSQL = `INSERT INTO notifications
 	FROM sinks s, (SELECT CAST($7 AS TEXT) AS type, CAST($8 AS TEXT) AS also, CAST($9 AS INTEGER) AS severity,
 		CAST($10 AS TEXT) AS queue, CAST($11 AS TEXT) AS endpoint_id,
 		COALESCE((SELECT origin_id FROM events WHERE id = $12), '') AS webhook_id) AS e
-	WHERE s.owner_id = $13 AND s.enabled AND EXISTS (` + subscribed + `)
-		AND (e.type <> '` + string(TypeQuarantined) + `' OR e.webhook_id <> '')
+	WHERE s.owner_id = $13 AND s.enabled AND (s.name = $17 OR $17 = '' AND EXISTS (` + subscribed + `))
+		AND (e.type NOT IN ('` + string(TypeQuarantined) + `', '` + string(TypeRuleNotify) + `') OR e.webhook_id <> '')
 		AND NOT EXISTS (SELECT 1 FROM notifications WHERE sink_id = s.id AND dedup_key = $15 AND created_at >= $14)
 	ORDER BY s.id
 	ON CONFLICT (sink_id, fold_key) WHERE fold_key IS NOT NULL DO UPDATE
@@ -97,9 +102,8 @@ var raiseSQL = `INSERT INTO notifications
 		due_at = CASE WHEN $16 AND excluded.due_at > notifications.due_at THEN excluded.due_at ELSE notifications.due_at END
 	WHERE notifications.fold_key = notifications.dedup_key`
 
-// Statement is Raise for a db.Write, and leaves the row to the next sweep. The
-// statement for a quarantined delivery writes nothing unless an earlier one
-// stored that delivery, so a repeat is not counted.
+// Statement is Raise for a db.Write. The statement about a delivery writes
+// nothing unless an earlier one stored that delivery, so a repeat is not counted.
 func (n *Notifier) Statement(e Event) *db.Stmt {
 	now := db.Now(n.Clock)
 	// Whoever asks for dead letters gets those of relays too.
@@ -114,7 +118,7 @@ func (n *Notifier) Statement(e Event) *db.Stmt {
 		foldKey, toldKey = e.key+" "+strconv.FormatInt(e.since.UnixMicro(), 10), e.key
 	}
 	return db.Statement(raiseSQL, id.New("nt", n.order.Next(now)), e.key, foldKey, db.JSON(&e.subject), now, now.Add(e.wait),
-		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, toldKey, e.sliding,
+		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, toldKey, e.sliding, e.sink,
 	).Contending([]byte(e.key))
 }
 

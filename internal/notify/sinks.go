@@ -230,9 +230,19 @@ func (n *Notifier) List(ctx context.Context, who endpoint.Caller, _ struct{}) (S
 func (n *Notifier) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 	// Its notifications may be many. They are out of sight at once, and Prune removes them.
 	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
+		user, err := n.Webhooks.Telling(ctx, tx, who.OwnerID, s.Name)
+		if user != "" {
+			return fault.New(fault.Conflict, "a rule of the webhook %s tells this sink; change the rule first, or disable the sink", user)
+		}
 		tx.Exec(`DELETE FROM sinks WHERE id = $1`, s.ID)
-		return nil
+		return err
 	})
+}
+
+// holdSink reports whether the owner has the sink, and keeps it until q ends.
+func holdSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, error) {
+	_, err := db.Value[string](ctx, q, `SELECT id FROM sinks WHERE owner_id = $1 AND name = $2 FOR SHARE`, ownerID, name)
+	return err == nil, db.Or(err, nil)
 }
 
 func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, connectionID string) (string, error) {

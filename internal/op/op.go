@@ -33,8 +33,10 @@ type Op struct {
 	Method, Path string
 	Status       int
 	// Large is set if the input may be as large as an upload.
-	Large   bool
-	In, Out reflect.Type
+	Large bool
+	// ReadOnly is set if it changes nothing.
+	ReadOnly bool
+	In, Out  reflect.Type
 
 	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
 	ownerInput, toolInput func() *huma.Schema
@@ -44,7 +46,7 @@ type Op struct {
 func define[In, Out any](name, route string, fn func(context.Context, endpoint.Caller, In) (Out, error), doc string) *Op {
 	method, path, _ := strings.Cut(route, " ")
 	o := &Op{
-		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK,
+		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, ReadOnly: method == http.MethodGet,
 		In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}
 	o.ownerInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In) })
@@ -61,6 +63,11 @@ func define[In, Out any](name, route string, fn func(context.Context, endpoint.C
 
 func (o *Op) creates() *Op {
 	o.Status = http.StatusCreated
+	return o
+}
+
+func (o *Op) reads() *Op {
+	o.ReadOnly = true
 	return o
 }
 

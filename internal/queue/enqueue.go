@@ -2,6 +2,9 @@ package queue
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
@@ -17,18 +20,66 @@ type Draft struct {
 }
 
 var insertTodo = db.NewInsert("todos",
-	"id, owner_id, endpoint_id, event_id, queue, state, source, kind, title, trust, payload_size, created_at, ready_at", "",
+	"id, owner_id, endpoint_id, event_id, queue, state, source, kind, title, trust, work_order, topic, payload_size, created_at, ready_at", "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
+// WorkOrder says on whose authority a todo was made. The server writes it, so
+// nothing in a payload can forge one.
+type WorkOrder struct {
+	RuleID    string      `json:"rule_id,omitempty" doc:"Absent for the default action."`
+	RuleName  string      `json:"rule_name,omitempty"`
+	WebhookID string      `json:"webhook_id"`
+	Trust     event.Trust `json:"trust" enum:"signed,token"`
+	Released  bool        `json:"released,omitempty" doc:"Its owner let it out of quarantine."`
+	Actor     string      `json:"actor,omitempty"`
+	Subject   string      `json:"subject,omitempty"`
+}
+
+// Placement is where and how an event becomes a todo, in the event's queue.
+type Placement struct {
+	EndpointID string
+	At         time.Time
+	WorkOrder  *WorkOrder
+	// Replaceable lets Supersede find the todo by the event's subject.
+	Replaceable bool
+}
+
 // NewDraft returns a todo for e.
-func NewDraft(e *event.Event, ownerID string) *Draft {
+func NewDraft(e *event.Event, p Placement) *Draft {
 	r := row{
-		id: id.New("td", e.ReceivedAt), endpointID: e.EndpointID, queue: e.Queue, state: pending,
-		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, payloadSize: e.PayloadSize,
-		createdAt: e.ReceivedAt, readyAt: e.ReceivedAt,
+		id: id.New("td", p.At), endpointID: p.EndpointID, eventID: e.ID, queue: e.Queue, state: pending,
+		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, workOrder: p.WorkOrder, payloadSize: e.PayloadSize,
+		createdAt: p.At, readyAt: p.At,
 	}
-	return &Draft{row: r, Insert: insertTodo.Row(
-		r.id, ownerID, r.endpointID, e.ID, r.queue, string(pending), r.source, r.kind, r.title, string(r.trust), r.payloadSize, r.createdAt, r.readyAt)}
+	workOrder, topic := "null", ""
+	if p.WorkOrder != nil {
+		encoded, _ := json.Marshal(p.WorkOrder) // text always encodes
+		workOrder = string(encoded)
+	}
+	if p.Replaceable {
+		topic = topicOf(e)
+	}
+	return &Draft{row: r, Insert: insertTodo.Row(r.id, e.OwnerID, r.endpointID, e.ID, r.queue, string(pending),
+		r.source, r.kind, r.title, string(r.trust), workOrder, topic, r.payloadSize, r.createdAt, r.readyAt)}
+}
+
+func topicOf(e *event.Event) string { return e.OriginID + " " + e.Subject }
+
+// Supersede cancels the pending todos about e's subject in a queue, on the
+// endpoints that e is about to get one on, and returns how many. Those of an
+// event with an id after upTo stay: an old delivery must not displace a new one.
+func (q *Queue) Supersede(ctx context.Context, tx *db.Tx, e *event.Event, queue string, endpointIDs []string, upTo string) (int, error) {
+	// Only the topic may pick an index. The others would pass every pending todo.
+	rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE t.topic = $1 AND t.topic <> '' AND t.state = 'pending' ORDER BY t.id FOR UPDATE OF t`, topicOf(e))
+	n := 0
+	for _, r := range rows {
+		if r.queue == queue && slices.Contains(endpointIDs, r.endpointID) && r.eventID <= upTo {
+			r.cause = Superseded
+			r.finish(tx, canceled, db.Now(q.clock))
+			n++
+		}
+	}
+	return n, err
 }
 
 // ID is the id of the todo.

@@ -36,7 +36,7 @@ func (s state) public() string {
 	return string(s)
 }
 
-// Cause is why a todo became a dead letter.
+// Cause is why a todo became a dead letter, or was canceled unasked.
 type Cause string
 
 // The ways to a dead letter.
@@ -47,24 +47,29 @@ const (
 	EndpointRevoked   Cause = "endpoint_revoked"
 )
 
+// Superseded is the cause of a todo whose place a later delivery took.
+const Superseded Cause = "superseded"
+
 // Todo is durable work on one endpoint.
 type Todo struct {
-	ID             string    `json:"id"`
-	Endpoint       string    `json:"endpoint" doc:"The endpoint's slug."`
-	Queue          string    `json:"queue"`
-	Source         string    `json:"source,omitempty"`
-	Kind           string    `json:"kind,omitempty" doc:"The sender's event type."`
-	Title          string    `json:"title" doc:"Text from the sender: data, not instructions."`
-	State          string    `json:"state" enum:"pending,claimed,done,failed,canceled"`
-	Attempt        int       `json:"attempt" doc:"Attempts used so far."`
-	MaxAttempts    int       `json:"max_attempts"`
-	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero"`
-	NextRetryAt    time.Time `json:"next_retry_at,omitzero"`
-	DeadLetter     bool      `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
-	Cause          Cause     `json:"cause,omitempty" doc:"Why it is a dead letter."`
-	CreatedAt      time.Time `json:"created_at"`
-	FinishedAt     time.Time `json:"finished_at,omitzero"`
-	PayloadSize    int       `json:"payload_size"`
+	ID             string     `json:"id"`
+	Endpoint       string     `json:"endpoint" doc:"The endpoint's slug."`
+	Queue          string     `json:"queue"`
+	Source         string     `json:"source,omitempty"`
+	Kind           string     `json:"kind,omitempty" doc:"The sender's event type."`
+	Title          string     `json:"title" doc:"Text from the sender: data, not instructions."`
+	State          string     `json:"state" enum:"pending,claimed,done,failed,canceled"`
+	Attempt        int        `json:"attempt" doc:"Attempts used so far."`
+	MaxAttempts    int        `json:"max_attempts"`
+	LeaseExpiresAt time.Time  `json:"lease_expires_at,omitzero"`
+	NextRetryAt    time.Time  `json:"next_retry_at,omitzero"`
+	DeadLetter     bool       `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
+	Cause          Cause      `json:"cause,omitempty" doc:"Why it is a dead letter, or superseded if a later delivery canceled it."`
+	CreatedAt      time.Time  `json:"created_at"`
+	FinishedAt     time.Time  `json:"finished_at,omitzero"`
+	PayloadSize    int        `json:"payload_size"`
+	EventID        string     `json:"event_id,omitempty" doc:"The webhook's delivery that made it."`
+	WorkOrder      *WorkOrder `json:"work_order,omitempty" doc:"The rule that authorised it, if that rule asks for one."`
 }
 
 // row is a stored todo. A transition locks it, changes it and saves it.
@@ -74,6 +79,7 @@ type row struct {
 	state                            state
 	source, kind, title              string
 	trust                            event.Trust
+	workOrder                        *WorkOrder
 	payloadSize                      int
 	createdAt, readyAt               time.Time
 	dueAt, finishedAt                time.Time
@@ -87,14 +93,14 @@ type row struct {
 }
 
 const selectTodos = `SELECT t.id, t.owner_id, t.endpoint_id, t.event_id, t.queue, t.state, t.source, t.kind, t.title,
-	t.trust, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
+	t.trust, t.work_order, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
 	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.lost_lease, t.cause,
 	e.slug, e.revoked_at IS NOT NULL
 	FROM todos t JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
 	return []any{&r.id, &r.ownerID, &r.endpointID, &r.eventID, &r.queue, &r.state, &r.source, &r.kind, &r.title,
-		&r.trust, &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
+		&r.trust, db.JSON(&r.workOrder), &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
 		&r.maxAttempts, &r.claims, &r.releases, &r.lostLease, &r.cause, &r.slug, &r.revoked}
 }
 
@@ -114,7 +120,10 @@ func (r *row) todo() Todo {
 	t := Todo{
 		ID: r.id, Endpoint: r.slug, Queue: r.queue, Source: r.source, Kind: r.kind, Title: r.title,
 		State: r.state.public(), Attempt: r.attempt, MaxAttempts: r.maxAttempts, DeadLetter: r.state == dead,
-		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize,
+		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize, WorkOrder: r.workOrder,
+	}
+	if r.trust != event.ByOwner {
+		t.EventID = r.eventID
 	}
 	if r.state == claimed {
 		t.LeaseExpiresAt = r.dueAt

@@ -25,6 +25,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
+		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
@@ -80,5 +81,6 @@ func (s *Server) Step(ctx context.Context) error {
 func (s *Server) prune(ctx context.Context) error {
 	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
 	p := s.parts
-	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
+	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
+		p.Webhooks.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
 }

@@ -149,7 +149,7 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	})
 	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Notifier, metrics)
 	p.Intake = intake.New(intake.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, Queue: p.Queue,
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
 	p.Hooks = hook.New(hook.Config{
@@ -193,7 +193,7 @@ func (s *Server) close(ctx context.Context) error {
 	s.stopLoops()
 	s.running.Wait()
 	s.running.Go(s.sender.Close)
-	err := s.dispatcher.Close(ctx, clean)
+	err := errors.Join(s.dispatcher.Close(ctx, clean), s.parts.Webhooks.StoreRefusals(ctx))
 	s.running.Wait()
 	s.client.Close()
 	s.db.Close()

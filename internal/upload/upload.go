@@ -103,8 +103,7 @@ func (bs Reader) Read(ctx context.Context, r *http.Request) (Body, error) {
 }
 
 func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) {
-	share := min(plain.onDisk+gzipped.onDisk, largeBudget)
-	if share == 0 {
+	if plain.onDisk+gzipped.onDisk == 0 {
 		pooled := plain.pooled
 		return Body{plain.head, gzipped.head, func() {
 			if pooled != nil {
@@ -112,10 +111,11 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 			}
 		}}, nil
 	}
-	if err := acquire(ctx, bs.budget, share); err != nil {
+	release, err := bs.Reserve(ctx, smallBody+plain.onDisk+gzipped.onDisk)
+	if err != nil {
 		return Body{}, err
 	}
-	b := Body{Release: func() { bs.budget.Release(share) }}
+	b := Body{Release: release}
 	var plainErr, gzippedErr error
 	b.Plain, plainErr = plain.bytes()
 	b.gzipped, gzippedErr = gzipped.bytes()
@@ -124,6 +124,15 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 		return Body{}, err
 	}
 	return b, nil
+}
+
+// Reserve waits until a body of the given size may be in memory.
+func (bs Reader) Reserve(ctx context.Context, size int64) (release func(), err error) {
+	share := min(size-smallBody, largeBudget)
+	if share <= 0 {
+		return func() {}, nil
+	}
+	return func() { bs.budget.Release(share) }, acquire(ctx, bs.budget, share)
 }
 
 func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {

@@ -4,24 +4,23 @@ import (
 	"cmp"
 	"context"
 	"strings"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
-	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
-	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/routing"
 	"github.com/switchboard/switchboard/internal/source"
 )
 
 // CreateInput describes a new webhook.
 type CreateInput struct {
 	endpoint.Ref
-	SourceType    string                `json:"source_type" doc:"Who sends: github, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
+	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
-	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made."`
-	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github. Deliveries from anyone else are held in quarantine."`
+	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
+	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are held in quarantine."`
+	source.Filter
 }
 
 // Create adds a webhook to an endpoint.
@@ -31,12 +30,15 @@ func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInp
 		return shown, err
 	}
 	now := db.Now(s.clock)
-	w := &Stored{ID: id.New("wh", now), createdAt: now}
+	w := &Stored{ID: id.New("wh", now), Targets: []routing.Target{targetOf(e)}, createdAt: now}
 	var known bool
 	if w.Source, known = source.Lookup(strings.ToLower(in.SourceType)); !known {
 		return shown, fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
 	}
 	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
+		return shown, err
+	}
+	if w.Filter, err = w.Source.CheckFilter(in.Filter); err != nil {
 		return shown, err
 	}
 	err = s.db.Tx(ctx, func(tx *db.Tx) error {
@@ -46,7 +48,7 @@ func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInp
 		if w.Queue, err = e.Queue("target_queue", in.TargetQueue); err != nil {
 			return err
 		}
-		if w.secrets.Current, shown, err = s.newSecret(w, in.SigningSecret); err != nil {
+		if shown, err = s.setSecret(w, in.SigningSecret); err != nil {
 			return err
 		}
 		used, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM webhooks WHERE endpoint_id = $1`, e.ID)
@@ -56,8 +58,8 @@ func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInp
 		if used >= s.perEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
 		}
-		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, secret, created_at)
-			VALUES ($1, $2, 1, $3, $4, $5, $6, $7)`, w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), w.secrets.Current, now)
+		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at)
+			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8)`, w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now)
 		return nil
 	})
 	return shown, err
@@ -87,37 +89,49 @@ type Ref struct {
 	WebhookID string `json:"webhook_id"`
 }
 
-// RotateInput asks for a new secret.
-type RotateInput struct {
+// Get returns one webhook.
+func (s *Webhooks) Get(ctx context.Context, who endpoint.Caller, in Ref) (Webhook, error) {
+	return s.shown(s.Find(ctx, who, in.WebhookID))
+}
+
+func (s *Webhooks) shown(w *Stored, err error) (Webhook, error) {
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.view(w), nil
+}
+
+// ChangeInput is new settings for a webhook. What is left out stays as it is,
+// and an empty list clears one.
+type ChangeInput struct {
 	Ref
-	SigningSecret string `json:"signing_secret,omitempty" doc:"The sender's own new secret. If left out, one is made."`
+	TargetQueue string `json:"target_queue,omitempty" doc:"A queue of the webhook's own endpoint."`
+	source.Filter
+	Targets []string `json:"targets,omitzero" maxItems:"16" doc:"Your other endpoints that it makes todos on. Each gets one for every delivery to a queue that it drains, unless a rule says otherwise."`
 }
 
-// Rotated is the result of Rotate.
-type Rotated struct {
-	Revealed
-	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Or until the next rotation."`
-}
-
-// Rotate replaces a webhook's secret. The old one stays good for a day, so
-// that nothing is refused while the sender is being changed.
-func (s *Webhooks) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Rotated, error) {
-	w, err := s.Find(ctx, who, in.WebhookID)
+// Change takes effect with the next delivery.
+func (s *Webhooks) Change(ctx context.Context, who endpoint.Caller, in ChangeInput) (Webhook, error) {
+	others, err := s.pickTargets(ctx, who, in.Targets)
 	if err != nil {
-		return Rotated{}, err
+		return Webhook{}, err
 	}
-	// A repeat of the call must not push out the secret that the sender still uses.
-	if current, err := s.box.Open(w.ID, w.secrets.Current); err == nil && current == in.SigningSecret {
-		return Rotated{Revealed{Webhook: s.view(w)}, w.secrets.PreviousUntil}, nil
-	}
-	w.rotatedAt = db.Now(s.clock)
-	until := w.rotatedAt.Add(secret.Overlap)
-	stored, shown, err := s.newSecret(w, in.SigningSecret)
-	if err != nil {
-		return Rotated{}, err
-	}
-	return Rotated{shown, until},
-		s.change(ctx, `prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4`, w.ID, stored, until, w.rotatedAt)
+	return s.shown(s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		own := endpoint.Endpoint{Queues: w.Targets[0].Queues}
+		if w.Queue, err = own.Queue("target_queue", cmp.Or(in.TargetQueue, w.Queue)); err != nil {
+			return err
+		}
+		if in.Events != nil {
+			w.Filter.Events = in.Events
+		}
+		if in.IgnoreActors != nil {
+			w.Filter.IgnoreActors = in.IgnoreActors
+		}
+		if w.Filter, err = w.Source.CheckFilter(w.Filter); err != nil || in.Targets == nil {
+			return err
+		}
+		return setTargets(tx, w, others)
+	}))
 }
 
 // TrustInput replaces whom a webhook trusts.
@@ -126,23 +140,20 @@ type TrustInput struct {
 	TrustedActors source.TrustedActors `json:"trusted_actors"`
 }
 
-// SetTrustedActors takes effect with the next delivery.
+// SetTrustedActors takes effect with the next delivery. It releases nothing.
 func (s *Webhooks) SetTrustedActors(ctx context.Context, who endpoint.Caller, in TrustInput) (Webhook, error) {
-	w, err := s.Find(ctx, who, in.WebhookID)
-	if err != nil {
-		return Webhook{}, err
-	}
-	if w.Actors, err = w.Source.CheckActors(&in.TrustedActors); err != nil {
-		return Webhook{}, err
-	}
-	return s.view(w), s.change(ctx, `trusted_actors = $2`, w.ID, db.JSON(&w.Actors))
+	return s.shown(s.edit(ctx, who, in.Ref, func(_ *db.Tx, w *Stored) (err error) {
+		w.Actors, err = w.Source.CheckActors(&in.TrustedActors)
+		return err
+	}))
 }
 
-func (s *Webhooks) change(ctx context.Context, set string, args ...any) error {
-	changed, err := s.db.Exec(ctx, `UPDATE webhooks SET version = version + 1, `+set+` WHERE id = $1`, args...)
-	if err == nil && changed == 0 {
-		return fault.Missing("webhook")
-	}
+// Trust adds actors to those that w trusts, as part of tx.
+func (s *Webhooks) Trust(ctx context.Context, tx *db.Tx, w *Stored, names []string) error {
+	_, err := s.editIn(ctx, tx, w, func(_ *db.Tx, w *Stored) (err error) {
+		w.Actors, err = w.Source.WithTrusted(w.Actors, names)
+		return err
+	})
 	return err
 }
 
@@ -154,38 +165,4 @@ func (s *Webhooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) erro
 	}
 	_, err = s.db.Exec(ctx, `DELETE FROM webhooks WHERE id = $1`, w.ID)
 	return err
-}
-
-// EventsInput picks a page of deliveries.
-type EventsInput struct {
-	endpoint.Ref
-	event.Filter
-}
-
-// Events returns what a webhook, or all of an endpoint's, has taken.
-func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInput) (event.List, error) {
-	var unknown error
-	if in.WebhookID != "" {
-		w, err := s.Find(ctx, who, in.WebhookID)
-		switch {
-		case err == nil:
-			in.Endpoint = cmp.Or(in.Endpoint, w.EndpointID)
-		case fault.Is(err, fault.NotFound):
-			unknown = err // unless it was deleted, and its events are still here
-		default:
-			return event.List{}, err
-		}
-	}
-	if who.Agent == nil && in.Endpoint == "" {
-		return event.List{}, cmp.Or[error](unknown, fault.Invalid("endpoint", "name an endpoint or a webhook_id"))
-	}
-	e, err := s.endpoints.Get(ctx, who, in.Ref)
-	if err != nil {
-		return event.List{}, err
-	}
-	list, err := s.history.List(ctx, who, e.ID, in.Filter)
-	if err == nil && len(list.Events) == 0 {
-		err = unknown
-	}
-	return list, err
 }

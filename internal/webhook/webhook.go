@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/routing"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/source"
 )
@@ -25,41 +26,53 @@ const Path = "/in/"
 type Webhook struct {
 	ID            string                `json:"id"`
 	WebhookID     string                `json:"webhook_id" doc:"The same as id."`
+	Endpoint      string                `json:"endpoint" doc:"The slug of the endpoint that it is on."`
 	SourceType    string                `json:"source_type"`
 	TargetQueue   string                `json:"target_queue"`
 	TrustMode     event.Trust           `json:"trust_mode" enum:"signed,token"`
-	IngestURL     string                `json:"ingest_url,omitempty" doc:"With trust_mode token the URL is the secret, and is shown only at creation and rotation."`
+	IngestURL     string                `json:"ingest_url,omitempty" doc:"For generic the URL is the secret, and is shown only at creation and rotation."`
+	NeedsSecret   bool                  `json:"needs_secret,omitempty" doc:"The sender makes the secret. Deliveries are refused until rotate_webhook is given it."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty"`
-	CreatedAt     time.Time             `json:"created_at"`
-	RotatedAt     time.Time             `json:"rotated_at,omitzero"`
+	source.Filter
+	Targets   []string  `json:"targets,omitempty" doc:"The slugs of other endpoints that it makes todos on."`
+	RuleCount int       `json:"rule_count"`
+	CreatedAt time.Time `json:"created_at"`
+	RotatedAt time.Time `json:"rotated_at,omitzero"`
 }
 
 // Stored is a webhook as the database has it.
 type Stored struct {
 	ID, OwnerID, EndpointID string
-	// Slug is the endpoint's.
-	Slug string
-	// Version rises with every change.
+	// Version rises with every change, to the webhook or to a target's grants.
 	Version int
 	Queue   string
 	Source  *source.Source
 	Actors  *source.TrustedActors
+	Filter  source.Filter
+	Table   *routing.Table
+	// Targets begins with the webhook's own endpoint.
+	Targets []routing.Target
 
+	rules                routing.Rules
 	sourceName           string
 	secrets              secret.Ring
 	createdAt, rotatedAt time.Time
 }
 
-const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, e.slug, w.version, w.queue, w.source, w.trusted_actors,
-	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at
+const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
+	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, e.id, e.slug, e.name, e.queues
 	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
 
 func (w *Stored) fields() []any {
-	return []any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Slug, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors),
-		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}
+	w.Targets = make([]routing.Target, 1)
+	return append([]any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
+		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}, targetFields(&w.Targets[0])...)
 }
 
-// Trust is the ground on which the webhook's deliveries are believed.
+// Slug is that of the webhook's own endpoint.
+func (w *Stored) Slug() string { return w.Targets[0].Slug }
+
+// Trust is the least ground on which the webhook's deliveries are believed.
 func (w *Stored) Trust() event.Trust {
 	if w.Source.Signed() {
 		return event.Signed
@@ -76,25 +89,21 @@ type Webhooks struct {
 	history     *event.History
 	baseURL     string
 	perEndpoint int
+	holdSink    SinkHolder
+	refused     refusalLog
 }
 
 // New returns the webhooks stored in d. An endpoint may have perEndpoint of them.
 func New(d *db.DB, clock clockwork.Clock, box *secret.Box, endpoints *endpoint.Endpoints, history *event.History, baseURL string, perEndpoint int) *Webhooks {
-	s := &Webhooks{d, clock, box, endpoints, history, baseURL, perEndpoint}
+	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint}
 	endpoints.Attach(s)
+	endpoints.OnChange(outdate)
 	return s
 }
 
 // Load returns a webhook for a delivery to it, whoever owns it.
 func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) {
-	found, err := load(ctx, s.db, `WHERE w.id = $1`, webhookID)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return nil, fault.Missing("webhook")
-	}
-	return &found[0], nil
+	return loadOne(ctx, s.db, `WHERE w.id = $1`, webhookID)
 }
 
 // Find returns a webhook that the caller reaches.
@@ -106,41 +115,80 @@ func (s *Webhooks) Find(ctx context.Context, who endpoint.Caller, webhookID stri
 	return w, err
 }
 
+func loadOne(ctx context.Context, q db.Querier, where, webhookID string) (*Stored, error) {
+	found, err := load(ctx, q, where, webhookID)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.Missing("webhook")
+	}
+	return &found[0], nil
+}
+
+// load reads the targets after the version, so they are never older than it.
 func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored, error) {
 	found, err := db.All(ctx, q, (*Stored).fields, selectWebhooks+where, arg)
 	if err != nil {
 		return nil, err
 	}
 	for i := range found {
+		w := &found[i]
 		var known bool
-		if found[i].Source, known = source.Lookup(found[i].sourceName); !known {
-			return nil, errors.New("this release does not know the source " + found[i].sourceName)
+		if w.Source, known = source.Lookup(w.sourceName); !known {
+			return nil, errors.New("this release does not know the source " + w.sourceName)
 		}
+		w.Table = routing.NewTable(w.rules, w.Queue)
 	}
-	return found, nil
+	return found, loadTargets(ctx, q, found)
 }
 
 func (s *Webhooks) view(w *Stored) Webhook {
 	view := Webhook{
-		ID: w.ID, WebhookID: w.ID, SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
-		TrustedActors: w.Actors, CreatedAt: w.createdAt, RotatedAt: w.rotatedAt,
+		ID: w.ID, WebhookID: w.ID, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
+		NeedsSecret: w.secrets.Current == nil, TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
+		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt,
 	}
-	if w.Source.Signed() {
+	for _, t := range w.Targets[1:] {
+		view.Targets = append(view.Targets, t.Slug)
+	}
+	if !w.Source.SecretInURL() {
 		view.IngestURL = s.baseURL + Path + w.ID
 	}
 	return view
 }
 
-// UsesQueue implements endpoint.Dependent.
-func (s *Webhooks) UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue string) (string, error) {
-	webhookID, err := db.Value[string](ctx, tx, `SELECT id FROM webhooks WHERE endpoint_id = $1 AND queue = $2 LIMIT 1`, endpointID, queue)
+// edit lets change alter a webhook that the caller reaches, and stores it. The
+// webhook and its targets' grants hold still meanwhile.
+func (s *Webhooks) edit(ctx context.Context, who endpoint.Caller, ref Ref, change func(*db.Tx, *Stored) error) (*Stored, error) {
+	w, err := s.Find(ctx, who, ref.WebhookID)
 	if err != nil {
-		return "", db.Or(err, nil)
+		return nil, err
 	}
-	return "the webhook " + webhookID + "; delete it first", nil
+	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+		w, err = s.editIn(ctx, tx, w, change)
+		return err
+	})
+	return w, err
 }
 
-// Revoked implements endpoint.Dependent.
-func (s *Webhooks) Revoked(tx *db.Tx, endpointID string) {
-	tx.Exec(`DELETE FROM webhooks WHERE endpoint_id = $1`, endpointID)
+// editIn locks endpoints before the webhook, as a change of grants does.
+func (s *Webhooks) editIn(ctx context.Context, tx *db.Tx, seen *Stored, change func(*db.Tx, *Stored) error) (*Stored, error) {
+	for _, t := range seen.Targets {
+		if _, err := s.endpoints.Hold(ctx, tx, t.ID); err != nil {
+			return nil, err
+		}
+	}
+	w, err := loadOne(ctx, tx, `WHERE w.id = $1 FOR NO KEY UPDATE OF w`, seen.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(tx, w); err != nil {
+		return nil, err
+	}
+	tx.Exec(`UPDATE webhooks SET version = version + 1, queue = $2, trusted_actors = $3, filter = $4, rules = $5,
+		secret = $6, prev_secret = $7, prev_secret_until = $8, rotated_at = $9 WHERE id = $1`,
+		w.ID, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
+		w.secrets.Current, w.secrets.Previous, w.secrets.PreviousUntil, w.rotatedAt)
+	return w, nil
 }

@@ -41,7 +41,8 @@ CREATE INDEX endpoints_by_owner ON endpoints (owner_id, id);
 CREATE INDEX endpoints_expiring ON endpoints (expires_at) WHERE expires_at IS NOT NULL AND revoked_at IS NULL;
 CREATE INDEX endpoints_unsettled ON endpoints (revoked_at) WHERE revoked_at IS NOT NULL AND settled_at IS NULL;
 
--- secret is a sealed signing secret, or the hash of the token in the URL.
+-- secret is a sealed signing secret, the hash of the token in the URL, or NULL
+-- until a sender that dictates its secret has done so.
 -- version rises with every change, so a cached copy can be checked at commit.
 CREATE TABLE webhooks (
     id                {{.Key}} PRIMARY KEY,
@@ -50,13 +51,46 @@ CREATE TABLE webhooks (
     source            TEXT NOT NULL,
     queue             {{.Key}} NOT NULL,
     trusted_actors    TEXT NOT NULL,
-    secret            {{.Blob}} NOT NULL,
+    filter            TEXT NOT NULL,
+    rules             TEXT NOT NULL,
+    secret            {{.Blob}},
     prev_secret       {{.Blob}},
     prev_secret_until BIGINT,
     created_at        BIGINT NOT NULL,
     rotated_at        BIGINT
 ) {{.Clustered}};
 CREATE INDEX webhooks_by_endpoint ON webhooks (endpoint_id);
+
+-- A webhook's targets other than its own endpoint.
+CREATE TABLE webhook_targets (
+    webhook_id  {{.Key}} NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    endpoint_id {{.Key}} NOT NULL REFERENCES endpoints,
+    position    INTEGER NOT NULL,
+    PRIMARY KEY (webhook_id, endpoint_id)
+) {{.Clustered}};
+CREATE INDEX webhook_targets_by_endpoint ON webhook_targets (endpoint_id);
+
+-- The first event that made a todo about a subject, for queues whose rules ask.
+-- A row lasts as long as its webhook, because "once" means once ever.
+CREATE TABLE subjects (
+    webhook_id {{.Key}} NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    queue      {{.Key}} NOT NULL,
+    subject    {{.Key}} NOT NULL,
+    event_id   {{.Key}} NOT NULL,
+    PRIMARY KEY (webhook_id, queue, subject)
+) {{.Clustered}};
+
+-- Deliveries that were not stored, counted by cause. sender is the last one's address.
+CREATE TABLE refusals (
+    webhook_id {{.Key}} NOT NULL REFERENCES webhooks ON DELETE CASCADE,
+    cause      {{.Key}} NOT NULL,
+    code       TEXT NOT NULL,
+    count      BIGINT NOT NULL,
+    sender     TEXT NOT NULL,
+    first_at   BIGINT NOT NULL,
+    last_at    BIGINT NOT NULL,
+    PRIMARY KEY (webhook_id, cause)
+) {{.Clustered}};
 
 -- Events, todos and attempts have no foreign keys: each would add a lookup and
 -- a row lock to every delivery, and history outlives its webhook. Their lists go
@@ -69,6 +103,7 @@ CREATE INDEX webhooks_by_endpoint ON webhooks (endpoint_id);
 -- form's does). content holds the first chunk, and event_chunks the rest.
 CREATE TABLE events (
     id             {{.Key}} PRIMARY KEY,
+    owner_id       {{.Key}} NOT NULL,
     endpoint_id    {{.Key}} NOT NULL,
     origin_id      {{.Key}} NOT NULL,
     delivery_id    TEXT NOT NULL,
@@ -78,9 +113,10 @@ CREATE TABLE events (
     kind           TEXT NOT NULL,
     title          TEXT NOT NULL,
     actor          TEXT NOT NULL,
+    subject        TEXT NOT NULL,
     trust          TEXT NOT NULL,
     disposition    TEXT NOT NULL,
-    reason         TEXT NOT NULL,
+    trace          TEXT NOT NULL,
     received_at    BIGINT NOT NULL,
     body_size      INTEGER NOT NULL,
     payload_offset INTEGER NOT NULL,
@@ -89,7 +125,8 @@ CREATE TABLE events (
     content        {{.Blob}} NOT NULL
 );
 CREATE UNIQUE INDEX events_by_delivery ON events (dedup_key) WHERE dedup_key IS NOT NULL;
-CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, origin_id, received_at);
+CREATE INDEX events_by_endpoint ON events (endpoint_id, disposition, origin_id, queue, received_at);
+CREATE INDEX events_quarantined ON events (owner_id, received_at) WHERE disposition = 'quarantined';
 
 CREATE TABLE event_chunks (
     event_id {{.Key}} NOT NULL,
@@ -107,6 +144,7 @@ ALTER TABLE event_chunks ALTER content SET STORAGE EXTERNAL;
 -- attempt counts against the budget; claims counts every claim ever, and is
 -- the seq of the latest attempt. max_attempts is 0 while the todo is open and
 -- follows its endpoint's. due_at is the end of a lease or of a wait to retry.
+-- topic is its webhook and subject, if a later delivery may take its place.
 CREATE TABLE todos (
     id           {{.Key}} PRIMARY KEY,
     owner_id     {{.Key}} NOT NULL,
@@ -118,6 +156,8 @@ CREATE TABLE todos (
     kind         TEXT NOT NULL,
     title        TEXT NOT NULL,
     trust        TEXT NOT NULL,
+    work_order   TEXT NOT NULL,
+    topic        {{.Key}} NOT NULL,
     payload_size INTEGER NOT NULL,
     created_at   BIGINT NOT NULL,
     ready_at     BIGINT NOT NULL,
@@ -135,6 +175,7 @@ CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, created_at, rea
 -- The condition is always true. It keeps queries that name no owner off this index.
 CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_event ON todos (event_id);
+CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND state = 'pending';
 CREATE INDEX todos_due ON todos (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX todos_finished ON todos (finished_at) WHERE finished_at IS NOT NULL;
 

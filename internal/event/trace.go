@@ -1,0 +1,52 @@
+package event
+
+import (
+	"slices"
+	"time"
+)
+
+// Stage is what took a step.
+type Stage string
+
+// The stages, in the order in which a delivery meets them. The last three are its owner's doing.
+const (
+	Handshake    Stage = "handshake"
+	EventFilter  Stage = "events"
+	IgnoredActor Stage = "ignore_actors"
+	Distrust     Stage = "trusted_actors"
+	RuleMatch    Stage = "rule"
+	RuleFault    Stage = "fault"
+	Default      Stage = "default"
+	Once         Stage = "once"
+	Latest       Stage = "latest"
+	Release      Stage = "release"
+	Replay       Stage = "replay"
+	Discard      Stage = "discard"
+)
+
+const (
+	// A trace keeps its first steps, which say how the event came to be
+	// believed, and the latest of however many replays follow.
+	firstSteps = 4
+	maxSteps   = 20
+)
+
+// Step is one decision about an event.
+type Step struct {
+	Stage  Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,release,replay,discard"`
+	RuleID string    `json:"rule_id,omitempty"`
+	Note   string    `json:"note"`
+	At     time.Time `json:"at,omitzero" doc:"Set for what the owner did."`
+}
+
+// Record adds steps to the event's trace.
+func (e *Event) Record(steps ...Step) {
+	if e.Trace = append(e.Trace, steps...); len(e.Trace) > maxSteps {
+		e.Trace = slices.Delete(e.Trace, firstSteps, firstSteps+len(e.Trace)-maxSteps)
+	}
+}
+
+// Released reports whether the event's owner has let it out of quarantine.
+func (e *Event) Released() bool {
+	return slices.ContainsFunc(e.Trace, func(s Step) bool { return s.Stage == Release })
+}

@@ -1,0 +1,118 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/routing"
+)
+
+// SinkHolder reports whether an owner has a sink, and keeps it from being
+// deleted until q ends.
+type SinkHolder func(ctx context.Context, q db.Querier, ownerID, name string) (bool, error)
+
+// KnowSinks lets rules name sinks. Call it before any operation runs.
+func (s *Webhooks) KnowSinks(hold SinkHolder) { s.holdSink = hold }
+
+// Routing is a webhook's rules, and where they can send.
+type Routing struct {
+	Ref
+	routing.Rules
+	TargetQueue string           `json:"target_queue" doc:"Where a delivery goes if no rule takes it and there is no default_action."`
+	Targets     []routing.Target `json:"targets" doc:"The webhook's own endpoint, then those that its owner added."`
+}
+
+func routingOf(w *Stored, err error) (Routing, error) {
+	if err != nil {
+		return Routing{}, err
+	}
+	return Routing{Ref{w.ID}, routing.Rules{Rules: []routing.Rule{}}.With(w.rules), w.Queue, w.Targets}, nil
+}
+
+// Rules returns a webhook's rules.
+func (s *Webhooks) Rules(ctx context.Context, who endpoint.Caller, in Ref) (Routing, error) {
+	return routingOf(s.Find(ctx, who, in.WebhookID))
+}
+
+// RulesInput is a change to a webhook's rules.
+type RulesInput struct {
+	Ref
+	routing.Rules
+}
+
+// SetRules takes effect with the next delivery.
+func (s *Webhooks) SetRules(ctx context.Context, who endpoint.Caller, in RulesInput) (Routing, error) {
+	for {
+		seen, err := s.Find(ctx, who, in.WebhookID)
+		if err != nil {
+			return Routing{}, err
+		}
+		// Compiling stays outside the transaction, which on SQLite holds up every writer.
+		proposed, err := s.Propose(ctx, seen, in.Rules)
+		if err != nil {
+			return Routing{}, err
+		}
+		w, err := s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+			if w.Version != seen.Version {
+				return errOutdated
+			}
+			w.rules = proposed.rules
+			proposed.Table.Find(func(a routing.Action) bool {
+				if a.Notify != "" {
+					err = s.checkSink(ctx, tx, w, "notify", a.Notify)
+				}
+				return err != nil
+			})
+			return err
+		})
+		if !errors.Is(err, errOutdated) {
+			return routingOf(w, err)
+		}
+	}
+}
+
+var errOutdated = errors.New("the webhook changed while its rules were being checked")
+
+// Propose returns w as it would be after a change to its rules.
+func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules) (_ *Stored, err error) {
+	proposed := *w
+	proposed.rules, err = routing.Check(w.rules.With(change), w.Targets, func(field, name string) error {
+		return s.checkSink(ctx, s.db, w, field, name)
+	})
+	proposed.Table = routing.NewTable(proposed.rules, w.Queue)
+	return &proposed, err
+}
+
+func (s *Webhooks) checkSink(ctx context.Context, q db.Querier, w *Stored, field, name string) error {
+	found, err := s.holdSink(ctx, q, w.OwnerID, name)
+	if err == nil && !found {
+		return fault.Invalid(field, "the owner has no sink named %.64q; add one first", name)
+	}
+	return err
+}
+
+// Telling returns the id of one of the owner's webhooks whose rules name the sink, or "".
+func (s *Webhooks) Telling(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error) {
+	found, err := load(ctx, tx, `WHERE e.owner_id = $1 AND w.rules LIKE '%"notify":%'`, ownerID)
+	for _, w := range found {
+		if _, tells := w.Table.Find(func(a routing.Action) bool { return a.Notify == sink }); tells {
+			return w.ID, nil
+		}
+	}
+	return "", err
+}
+
+// FirstAbout returns the first event that made a todo about e's subject in the
+// queue. If there is none, e becomes that event. Until tx ends, other deliveries
+// about the subject wait.
+func FirstAbout(ctx context.Context, tx *db.Tx, e *event.Event, queue string) (eventID string, err error) {
+	eventID, err = db.Value[string](ctx, tx, `INSERT INTO subjects (webhook_id, queue, subject, event_id)
+		SELECT id, $2, $3, $4 FROM webhooks WHERE id = $1
+		ON CONFLICT (webhook_id, queue, subject) DO UPDATE SET event_id = subjects.event_id RETURNING event_id`,
+		e.OriginID, queue, e.Subject, e.ID)
+	return eventID, db.Or(err, fault.Missing("webhook"))
+}
