@@ -19,6 +19,9 @@ func TestCheckActorsNormalises(t *testing.T) {
 		{&github, &TrustedActors{AllowAll: true, Match: "both"}, &TrustedActors{AllowAll: true}},
 		{&generic, &TrustedActors{AllowAll: true}, nil},
 		{&standard, nil, nil},
+		{&slack, &TrustedActors{}, nil},
+		{&gitlab, &TrustedActors{Logins: []string{"42", "ID:42"}}, &TrustedActors{Logins: []string{"id:42"}, Match: "both"}},
+		{&cairn, &TrustedActors{ActorIDs: []string{" Ann@example.com"}}, &TrustedActors{ActorIDs: []string{"Ann@example.com"}, Match: "both"}},
 	} {
 		if got, err := c.source.CheckActors(c.in); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s %+v: got %+v, %v", c.source.Name, c.in, got, err)
@@ -41,6 +44,10 @@ func TestCheckActorsSaysWhatToDo(t *testing.T) {
 		{&github, &TrustedActors{Logins: []string{"*"}}, "allow_all"},
 		{&github, &TrustedActors{Logins: []string{strings.Repeat("a", 101)}}, "100 bytes"},
 		{&github, &TrustedActors{Logins: slices.Repeat([]string{"a"}, 501)}, "at most 500"},
+		{&cairn, nil, `"actor_ids"`},
+		{&cairn, &TrustedActors{Logins: []string{"a"}}, "takes actor_ids"},
+		{&gitea, &TrustedActors{ActorIDs: []string{"a"}}, "takes logins"},
+		{&slack, &TrustedActors{Logins: []string{}}, "is empty"},
 		{&generic, &TrustedActors{Logins: []string{"a"}}, "leave trusted_actors out"},
 	} {
 		_, err := c.source.CheckActors(c.in)

@@ -44,7 +44,8 @@ type Facts struct {
 	Subject string
 	// Title is one line, and never empty.
 	Title string
-	// Sender is the login that caused the event, if it is known.
+	// Sender is who caused the event, if that is known: a login, or an id where
+	// the sender has no logins.
 	Sender string
 	// Authors are the logins whose text the payload embeds, each once. An empty
 	// entry stands for authors who are not known.
@@ -52,8 +53,8 @@ type Facts struct {
 	// Handshake marks a delivery that only tests the URL, and is not work.
 	Handshake bool
 
-	// otherKind is a second name for Kind, which a filter may use.
-	otherKind string
+	// otherKinds are more names for Kind, which a filter may use.
+	otherKinds []string
 	// numbers maps a login to its user's number, as a list would hold it.
 	numbers map[string]string
 	// exactNames is set if letter case tells two actors apart.
@@ -68,17 +69,31 @@ type Facts struct {
 func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	f := s.describe(h, view(bytes.TrimPrefix(payload, []byte(byteOrderMark))))
 	f.DeliveryID = storableID(f.DeliveryID)
-	f.Kind = text.Line(f.Kind, maxKind)
-	f.otherKind = text.Line(f.otherKind, maxKind)
-	f.Action = text.Line(f.Action, maxKind)
+	f.Kind = oneLine(f.Kind, maxKind)
+	for i, kind := range f.otherKinds {
+		f.otherKinds[i] = oneLine(kind, maxKind)
+	}
+	f.Action = oneLine(f.Action, maxKind)
 	f.Subject = storableSubject(f.Subject)
 	f.exactNames = s.naming == byActorID
-	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
+	f.Title = cmp.Or(oneLine(f.Title, maxTitle), f.Kind, "Webhook delivery")
 	f.Sender = strings.Clone(validLogin(f.Sender))
 	for i, author := range f.Authors {
 		f.Authors[i] = strings.Clone(author)
 	}
 	return f
+}
+
+// oneLine is text.Line, but much faster for the usual text that it would not change.
+func oneLine(s string, limit int) string {
+	plain := len(s) <= limit
+	for i := 0; plain && i < len(s); i++ {
+		plain = ' ' < s[i] && s[i] <= '~' || s[i] == ' ' && i > 0 && i < len(s)-1 && s[i-1] != ' '
+	}
+	if plain {
+		return strings.Clone(s)
+	}
+	return text.Line(s, limit)
 }
 
 // addAuthor records one author. Past maxAuthors the rest count as unknown,
@@ -109,7 +124,7 @@ func storableID(id string) string {
 	if len(id) <= maxDeliveryID && printable(id) && !strings.HasPrefix(id, hashedIDPrefix) {
 		return strings.Clone(id)
 	}
-	return hashed(id)
+	return hashedIDPrefix + hexDigest(id)
 }
 
 // storableSubject hashes for the same reason, and keeps the sender's name in
@@ -119,7 +134,7 @@ func storableSubject(subject string) string {
 	if len(subject) <= maxSubject && printable(subject) && !strings.HasPrefix(rest, hashedIDPrefix) {
 		return strings.Clone(subject)
 	}
-	return sender + ":" + hashed(rest)
+	return sender + ":" + hashedIDPrefix + hexDigest(rest)
 }
 
 // subjectOf joins a sender's name and the parts, or is empty if a part is.
@@ -130,17 +145,27 @@ func subjectOf(sender string, parts ...string) string {
 	return sender + ":" + strings.Join(parts, "")
 }
 
-func hashed(s string) string {
-	sum := sha256.Sum256(unsafe.Slice(unsafe.StringData(s), len(s)))
-	return hashedIDPrefix + hex.EncodeToString(sum[:])
+func hexDigest(s string) string {
+	sum := sha256.Sum256(bytesOf(s))
+	return hex.EncodeToString(sum[:])
 }
 
 func printable(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+		}
+	}
+	return true
 }
 
 // view lets gjson read b without a copy. Nothing cut from the result may
 // outlive the call that was given b.
 func view(b []byte) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
+}
+
+// bytesOf lets a hash read s without a copy. Nothing may write to the result.
+func bytesOf(s string) []byte {
+	return unsafe.Slice(unsafe.StringData(s), len(s))
 }

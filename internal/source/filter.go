@@ -93,7 +93,8 @@ func (e eventNames) normal(name string) (normal string, ok bool) {
 // Wants reports whether the delivery is of a listed event type.
 func (f Filter) Wants(facts Facts) bool {
 	for _, name := range f.Events {
-		if takes(name, facts.Kind, facts.Action) || takes(name, facts.otherKind, facts.Action) {
+		takesKind := func(kind string) bool { return takes(name, kind, facts.Action) }
+		if takesKind(facts.Kind) || slices.ContainsFunc(facts.otherKinds, takesKind) {
 			return true
 		}
 	}

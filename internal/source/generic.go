@@ -3,6 +3,8 @@ package source
 import (
 	"cmp"
 	"net/http"
+
+	"github.com/tidwall/gjson"
 )
 
 // generic takes deliveries from anything that can POST. It knows the forges'
@@ -13,15 +15,28 @@ var generic = Source{
 	Advice: "Have the sender POST to the URL, and keep the URL private: it is the only secret.",
 	events: anyEventNames,
 	describe: func(h http.Header, payload string) Facts {
-		kind, title := summarize(payload)
-		return Facts{
-			DeliveryID: firstHeader(h, "Idempotency-Key", "X-Delivery-Id", "Webhook-Id",
-				"X-Github-Delivery", "X-Gitea-Delivery", "X-Forgejo-Delivery"),
-			Kind:  cmp.Or(firstHeader(h, "X-Github-Event", "X-Gitea-Event", "X-Forgejo-Event", "X-Gitlab-Event"), kind),
-			Title: title,
+		m := membersOf(payload, genericMembers...)
+		f, known := describeUnsigned(m)
+		if !known {
+			f = summarize(m, payload)
 		}
+		f.DeliveryID = firstHeader(h, "Idempotency-Key", "X-Delivery-Id", "Webhook-Id",
+			"X-Github-Delivery", "X-Gitea-Delivery", "X-Forgejo-Delivery")
+		f.Kind = cmp.Or(firstHeader(h, "X-Github-Event", "X-Gitea-Event", "X-Forgejo-Event", "X-Gitlab-Event"), f.Kind)
+		return f
+	},
+	origin: func(payload gjson.Result) Origin {
+		o := plainOrigin(payload)
+		// A member named url is left alone: it is as often a callback with a token in it.
+		o.Link = firstOf(payload, "alerts.0.generatorURL", "externalURL", "ruleUrl", "repository.repo_url", "html_url", "web_url", "permalink", "link")
+		o.Body = cmp.Or(firstOf(payload, "commonAnnotations.description", "alerts.0.annotations.description", "alerts.0.annotations.summary"), o.Body)
+		return o
 	},
 }
+
+var genericMembers = append([]string{
+	"groupKey", "alerts", "status", "commonLabels", "commonAnnotations", "truncatedAlerts", "orgId",
+	"ruleName", "ruleId", "state", "push_data", "repository"}, summaryMembers...)
 
 func firstHeader(h http.Header, names ...string) string {
 	for _, name := range names {

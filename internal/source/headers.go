@@ -24,10 +24,9 @@ var credentialHints = []string{
 
 // KeptHeaders returns the headers that are worth storing, as a JSON object of at
 // most 8 KiB with sorted, lower-case names. Credentials are left out, and so is
-// anything that may repeat the ingest URL. Long values are cut, and a header
-// that no longer fits is skipped.
+// anything that may repeat the ingest URL. Long values are cut. If not all fit,
+// those that Describe reads come first, and one that no longer fits is skipped.
 func KeptHeaders(h http.Header) []byte {
-	type header struct{ name, value string }
 	kept := make([]header, 0, 32)
 	size := len("{}")
 	for name, values := range h {
@@ -49,18 +48,42 @@ func KeptHeaders(h http.Header) []byte {
 	slices.SortFunc(kept, func(a, b header) int { return strings.Compare(a.name, b.name) })
 	kept = slices.CompactFunc(kept, func(a, b header) bool { return a.name == b.name })
 
-	object := append(make([]byte, 0, min(size, maxKeptHeaders)), '{')
-	for _, header := range kept {
+	object, whole := packHeaders(make([]byte, 0, min(size, maxKeptHeaders)), kept)
+	if !whole {
+		var read, others []header
+		for _, header := range kept {
+			if slices.Contains(describedHeaders, header.name) {
+				read = append(read, header)
+			} else {
+				others = append(others, header)
+			}
+		}
+		object, _ = packHeaders(object[:0], append(read, others...))
+	}
+	return object
+}
+
+type header struct{ name, value string }
+
+// describedHeaders are all that any source's describe reads.
+var describedHeaders = strings.Fields(`idempotency-key webhook-id svix-id x-delivery-id
+	x-github-event x-github-delivery x-gitea-event x-gitea-delivery x-forgejo-event x-forgejo-delivery x-gitlab-event
+	linear-event linear-delivery sentry-hook-resource x-shopify-topic x-shopify-shop-domain x-shopify-webhook-id`)
+
+// packHeaders fills an empty buffer, and reports whether every header fitted.
+func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {
+	object, whole = append(object, '{'), true
+	for _, header := range headers {
 		before := len(object)
 		if before > 1 {
 			object = append(object, ',')
 		}
 		object = append(appendQuoted(object, header.name), ':')
 		if object = appendQuoted(object, header.value); len(object) >= maxKeptHeaders {
-			object = object[:before]
+			object, whole = object[:before], false
 		}
 	}
-	return append(object, '}')
+	return append(object, '}'), whole
 }
 
 // keptName returns the name to store a header under, or "" to leave it out.

@@ -1,28 +1,50 @@
 package source
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// eachMember walks once over the members of a JSON object, and reports whether
-// payload starts like one. It neither validates nor recurses, so a broken body
-// yields what comes before the damage and depth costs no stack.
-func eachMember(payload string, visit func(key string, value gjson.Result)) bool {
+const space = " \t\r\n"
+
+// eachMember walks once over the members of a JSON object. It neither validates
+// nor recurses, so a broken body yields what comes before the damage and depth
+// costs no stack.
+func eachMember(payload string, visit func(key string, value gjson.Result)) {
 	if firstByte(payload) != '{' {
-		return false
+		return
 	}
 	gjson.Parse(payload).ForEach(func(key, value gjson.Result) bool {
 		visit(key.Str, value)
 		return true
 	})
-	return true
+}
+
+// findObject returns the first object stored under key, at any depth. It is
+// several times faster than a walk, and is for parts of a payload whose keys only
+// the sender's own code writes. No text in a value can pass for a key: a quote in
+// it is escaped, and no colon follows its end.
+func findObject(raw, key string) gjson.Result {
+	for from := 0; ; {
+		i := strings.Index(raw[from:], key)
+		if i < 0 {
+			return gjson.Result{}
+		}
+		start := from + i
+		from = start + len(key)
+		if rest, closed := strings.CutPrefix(raw[from:], `"`); closed && strings.HasSuffix(raw[:start], `"`) {
+			if value, isKey := strings.CutPrefix(strings.TrimLeft(rest, space), ":"); isKey && firstByte(value) == '{' {
+				return gjson.Parse(value)
+			}
+		}
+	}
 }
 
 // firstByte returns the first byte that is not white space, or 0.
 func firstByte(s string) byte {
-	if s = strings.TrimLeft(s, " \t\r\n"); s != "" {
+	if s = strings.TrimLeft(s, space); s != "" {
 		return s[0]
 	}
 	return 0
@@ -67,4 +89,42 @@ func appendQuoted(dst []byte, s string) []byte {
 		}
 	}
 	return append(dst, '"')
+}
+
+// members are some of the members of a JSON object, by name.
+type members map[string]gjson.Result
+
+// membersOf walks over payload once and keeps only the named members, so a body
+// with millions of them costs no memory.
+func membersOf(payload string, names ...string) members {
+	m := members{}
+	eachMember(payload, func(key string, value gjson.Result) {
+		if slices.Contains(names, key) {
+			m[key] = value
+		}
+	})
+	return m
+}
+
+// get follows a path that starts with a member's name.
+func (m members) get(path string) gjson.Result {
+	name, rest, deeper := strings.Cut(path, ".")
+	value := m[name]
+	switch {
+	case !deeper:
+		return value
+	case value.Type != gjson.JSON: // gjson would search inside a string
+		return gjson.Result{}
+	}
+	return value.Get(rest)
+}
+
+// first returns the first scalar at one of the paths.
+func (m members) first(paths ...string) string {
+	for _, path := range paths {
+		if s := scalar(m.get(path)); s != "" {
+			return s
+		}
+	}
+	return ""
 }

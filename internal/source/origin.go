@@ -37,7 +37,11 @@ func OriginOf(sourceName string, payload []byte) Origin {
 		}
 		return o
 	}
-	return Origin{Body: cmp.Or(firstOf(root, "body", "message", "text", "description", "data.body", "data.message"), doc)}
+	return plainOrigin(root)
+}
+
+func plainOrigin(payload gjson.Result) Origin {
+	return Origin{Body: cmp.Or(firstOf(payload, "body", "message", "text", "description", "data.body", "data.message"), payload.Raw)}
 }
 
 func isLink(s string) bool {

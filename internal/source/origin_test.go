@@ -31,10 +31,15 @@ func TestOriginOf(t *testing.T) {
 
 func FuzzOriginOf(f *testing.F) {
 	f.Add([]byte(`{"issue":{"html_url":"https://github.com/a\n","body":"b"}}`))
+	for _, c := range samples {
+		f.Add([]byte(c.body))
+	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		link := OriginOf("github", payload).Link
-		if strings.ContainsFunc(link, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-			t.Errorf("the link %q could pass for more than a link", link)
+		for _, name := range Names() {
+			link := OriginOf(name, payload).Link
+			if strings.ContainsFunc(link, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+				t.Errorf("the link %q could pass for more than a link", link)
+			}
 		}
 	})
 }

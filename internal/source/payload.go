@@ -17,8 +17,7 @@ const maxFormFields = 10_000
 // and a form whose only field is a JSON object named payload, as forges send
 // it, becomes that object. A derived payload shares no memory with body.
 func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bool) {
-	mediaType, _, _ := strings.Cut(h.Get("Content-Type"), ";")
-	if !strings.EqualFold(strings.TrimSpace(mediaType), "application/x-www-form-urlencoded") {
+	if !isForm(h) {
 		return body, false
 	}
 	f, ok := parseForm(strings.TrimPrefix(view(body), byteOrderMark))
@@ -31,6 +30,11 @@ func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bo
 		}
 	}
 	return f.appendJSON(make([]byte, 0, len(body)+len(body)/8+16)), true
+}
+
+func isForm(h http.Header) bool {
+	mediaType, _, _ := strings.Cut(h.Get("Content-Type"), ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), "application/x-www-form-urlencoded")
 }
 
 // form keeps its keys in the order in which they were sent.

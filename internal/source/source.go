@@ -53,7 +53,7 @@ type Source struct {
 	origin func(payload gjson.Result) Origin
 }
 
-var sources = []*Source{&generic, &github, &standard}
+var sources = []*Source{&cairn, &generic, &gitea, &github, &gitlab, &linear, &sentry, &shopify, &slack, &standard, &stripe}
 
 // Lookup returns the source with the given name or alias.
 func Lookup(name string) (*Source, bool) {

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"reflect"
 	"slices"
@@ -29,13 +30,15 @@ func TestEverySourceAcceptsItsOwnSecretAndNoUnsignedDelivery(t *testing.T) {
 	for _, name := range Names() {
 		s, _ := Lookup(name)
 		secret := s.NewSecret()
-		if s.Signed() != (name != "generic") || (secret != "") != s.Signed() {
-			t.Errorf("%s: signed %v, secret %q", name, s.Signed(), secret)
+		if s.SecretInURL() != (name == "generic") || s.Signed() != (name != "generic" && name != "gitlab") ||
+			(secret == "") != (s.SecretInURL() || s.Dictates) || s.Label == "" || s.Advice == "" {
+			t.Errorf("%s: secret %q from %+v", name, secret, s)
 		}
-		if err := s.CheckSecret(secret); (err == nil) != s.Signed() || s.CheckSecret("") == nil {
+		secret = cmp.Or(secret, "dictated")
+		if err := s.CheckSecret(secret); (err != nil) != s.SecretInURL() || s.CheckSecret("") == nil {
 			t.Errorf("%s: CheckSecret gave %v, or accepts an empty secret", name, err)
 		}
-		if _, err := s.Verify(http.Header{}, secret, time.Now(), nil); (err != nil) != s.Signed() {
+		if _, err := s.Verify(http.Header{}, secret, time.Now(), nil); (err == nil) != s.SecretInURL() {
 			t.Errorf("%s: Verify gave %v", name, err)
 		}
 	}
@@ -53,7 +56,7 @@ func TestStandardTakesTheReferenceLibrarysDelivery(t *testing.T) {
 	if _, err := standard.Verify(h, secret, now, body); err != nil {
 		t.Error(err)
 	}
-	want := Facts{DeliveryID: "msg_1", Kind: "invoice.paid", Title: "invoice.paid: 1234567890123456789"}
+	want := Facts{DeliveryID: "msg_1", Kind: "invoice.paid", Action: "paid", Subject: "standard:invoice/1234567890123456789", Title: "invoice.paid: 1234567890123456789"}
 	if got := standard.Describe(h, body); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
@@ -122,12 +125,28 @@ func TestHugeBodies(t *testing.T) {
 	}
 }
 
+// Each of a sender's own members is made deep, and long. A megabyte is enough
+// for quadratic work not to end.
+func TestHugeMembers(t *testing.T) {
+	for _, c := range samples {
+		for end := range len(c.body) {
+			if open := c.body[end]; open == '[' || open == '{' && end > 0 {
+				for _, filler := range []string{"[", `{"id":1,"username":"head"},`} {
+					body := []byte(c.body[:end+1] + strings.Repeat(filler, 1<<20/len(filler)))
+					checkStorable(t, c.source.Describe(c.header, body))
+				}
+			}
+		}
+	}
+}
+
 func checkStorable(t *testing.T, f Facts) {
 	t.Helper()
-	if f.Title == "" || utf8.RuneCountInString(f.Title) > 200 || utf8.RuneCountInString(f.Kind) > maxKind || len(f.DeliveryID) > 200 {
+	if f.Title == "" || utf8.RuneCountInString(f.Title) > 200 || utf8.RuneCountInString(f.Kind) > maxKind || len(f.DeliveryID) > 200 ||
+		len(f.Subject) > maxSubject || len(f.Authors) > maxAuthors+1 {
 		t.Errorf("out of bounds: %+v", f)
 	}
-	for _, s := range append([]string{f.DeliveryID, f.Kind, f.Title, f.Sender}, f.Authors...) {
+	for _, s := range append([]string{f.DeliveryID, f.Kind, f.Action, f.Subject, f.Title, f.Sender}, f.Authors...) {
 		if !printable(s) {
 			t.Errorf("unclean: %q", s)
 		}
@@ -139,8 +158,14 @@ func FuzzDescribe(f *testing.F) {
 	f.Add("push", []byte(`{"ref":"refs/tags/v1","commits":[{"author":{"username":"a"}}],"sender":{"login":"a\u0000"}}`))
 	f.Add("", []byte(`{"type":"t","title":"plain"}`))
 	f.Add(strings.Repeat("\xff", 300), []byte("[1] words"))
+	for _, c := range samples {
+		f.Add(c.kind, []byte(c.body))
+	}
 	f.Fuzz(func(t *testing.T, event string, body []byte) {
-		h := headers("X-GitHub-Event", event, "X-GitHub-Delivery", event)
+		h := headers()
+		for _, name := range describedHeaders {
+			h.Set(name, event)
+		}
 		for _, s := range sources {
 			buffer := bytes.Clone(body)
 			got := s.Describe(h, buffer)

@@ -1,7 +1,9 @@
 package source
 
 import (
+	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/signature"
 )
@@ -17,7 +19,12 @@ var standard = Source{
 	checkSecret: signature.CheckSecret,
 	verify:      signature.Verify,
 	describe: func(h http.Header, payload string) Facts {
-		kind, title := summarize(payload)
-		return Facts{DeliveryID: signature.MessageID(h), Kind: kind, Title: title}
+		m := membersOf(payload, summaryMembers...)
+		f := summarize(m, payload)
+		// Stored headers lack the signature that tells the two sets apart.
+		f.DeliveryID = cmp.Or(signature.MessageID(h), h.Get("Svix-Id"))
+		f.Action = cmp.Or(lastPart(f.Kind, '.'), f.Action)
+		f.Subject = subjectOf("standard", strings.TrimSuffix(f.Kind, "."+f.Action), "/", m.first("data.id"))
+		return f
 	},
 }

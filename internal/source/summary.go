@@ -3,49 +3,36 @@ package source
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/text"
 )
 
 // titleKeys are the members that may hold a title, the best first.
-var titleKeys = [...]string{"title", "message", "summary", "subject", "text"}
+var titleKeys = []string{"title", "message", "summary", "subject", "text"}
 
-// summarize finds an event type and a title in a body of unknown shape. Either
-// may be empty.
-func summarize(payload string) (kind, title string) {
-	var titles [len(titleKeys)]string
-	var data gjson.Result
-	isObject := eachMember(payload, func(key string, value gjson.Result) {
-		switch key {
-		case "type":
-			kind = value.Str
-		case "data":
-			data = value
-		default:
-			if i := slices.Index(titleKeys[:], key); i >= 0 {
-				titles[i] = scalar(value)
-			}
-		}
-	})
-	if !isObject {
-		return "", textTitle(payload)
+// summaryMembers are those that summarize reads.
+var summaryMembers = append([]string{"type", "action", "data"}, titleKeys...)
+
+// summarize finds an event type, an action and a title in a body of unknown
+// shape. Any of them may be empty.
+func summarize(m members, payload string) Facts {
+	if firstByte(payload) != '{' {
+		return Facts{Title: textTitle(payload)}
 	}
-	for _, candidate := range titles {
-		if title = text.Line(candidate, maxTitle); title != "" {
-			return kind, title
+	f := Facts{Kind: m["type"].Str, Action: m["action"].Str}
+	for _, key := range titleKeys {
+		if f.Title = text.Line(m.first(key), maxTitle); f.Title != "" {
+			return f
 		}
 	}
 	// Standard Webhooks puts the event's own fields under data.
-	if title = firstOf(data, "title", "message"); title != "" || kind == "" {
-		return kind, title
+	if f.Title = m.first("data.title", "data.message"); f.Title == "" && f.Kind != "" {
+		f.Title = f.Kind + prefixed(": ", m.first("data.id"))
 	}
-	return kind, kind + prefixed(": ", firstOf(data, "id"))
+	return f
 }
 
 // textTitle returns the first line of plain text, and "" for a JSON array or
@@ -84,20 +71,4 @@ func looksBinary(sample string) bool {
 		}
 	}
 	return odd*4 > len(sample)
-}
-
-func firstLine(s string) string {
-	s = strings.TrimSpace(s)
-	if end := strings.IndexAny(s, "\r\n"); end >= 0 {
-		return s[:end]
-	}
-	return s
-}
-
-// prefixed returns prefix and s, or nothing if s is empty.
-func prefixed(prefix, s string) string {
-	if s == "" {
-		return ""
-	}
-	return prefix + s
 }

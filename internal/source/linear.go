@@ -1,0 +1,89 @@
+package source
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/signature"
+)
+
+// linearMaxAge is far above the minute that Linear suggests. It retries after a
+// minute, an hour and six hours, and a retry may carry the first timestamp.
+const linearMaxAge = 24 * time.Hour
+
+var linear = Source{
+	Name:        "linear",
+	Label:       "Linear",
+	Advice:      "In Settings > API > Webhooks, create a webhook with the URL, then give this webhook the signing secret that Linear shows.",
+	KindHeader:  "Linear-Event",
+	Dictates:    true,
+	naming:      byUserID,
+	events:      eventNames{example: "issue.create", meant: map[string]string{"issues": "issue", "comments": "comment"}},
+	status:      http.StatusOK,
+	checkSecret: checkLiteralSecret,
+	verify:      verifyLinear,
+	describe:    describeLinear,
+	origin: func(payload gjson.Result) Origin {
+		return Origin{
+			firstOf(payload, "url", "data.url", "data.issue.url", "agentSession.issue.url"),
+			firstOf(payload, "data.body", "data.description", "agentActivity.content.body", "agentSession.comment.body"),
+		}
+	},
+}
+
+// verifyLinear passes a signed body that has no timestamp: nobody without the
+// secret can take one out.
+func verifyLinear(h http.Header, secret string, now time.Time, body []byte) error {
+	if err := (signatureHeader{name: "Linear-Signature"}).check(h, secret, "", body); err != nil {
+		return err
+	}
+	if sent := membersOf(view(body), "webhookTimestamp")["webhookTimestamp"]; sent.Type == gjson.Number {
+		return signature.CheckAge(sent.Int()/1000, now, linearMaxAge)
+	}
+	return nil
+}
+
+// describeLinear names users by id, since they choose their own names.
+func describeLinear(h http.Header, payload string) Facts {
+	m := membersOf(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification")
+	f := Facts{
+		DeliveryID: h.Get("Linear-Delivery"),
+		Kind:       cmp.Or(h.Get("Linear-Event"), m.first("type")),
+		Action:     m.first("action"),
+		Sender:     m.first("actor.id", "agentActivity.userId", "agentSession.creatorId", "notification.actorId"),
+	}
+	var data gjson.Result
+	for _, key := range []string{"notification", "agentSession", "issueData", "data"} {
+		if m[key].IsObject() {
+			data = m[key]
+		}
+	}
+	addLinearAuthors(&f, data)
+
+	what, by := cmp.Or(f.Kind, "Linear event"), prefixed(" by ", m.first("actor.name"))
+	switch issue := data.Get("issue"); {
+	case firstOf(data, "identifier") != "":
+		f.Subject = subjectOf("linear", "issue/", firstOf(data, "id"))
+		f.Title = headline(what+" "+firstOf(data, "identifier")+" "+past(f.Action)+by, "", firstOf(data, "title"))
+	case issue.IsObject() || firstOf(data, "issueId") != "":
+		f.Subject = subjectOf("linear", "issue/", firstOf(data, "issueId", "issue.id"))
+		f.Title = headline(what+" "+past(f.Action)+by+prefixed(" on ", firstOf(issue, "identifier")), "", firstOf(data, "issue.title", "title", "body"))
+	default:
+		f.Subject = subjectOf("linear", lowerASCII(f.Kind), "/", firstOf(data, "id"))
+		f.Title = headline(what+" "+past(f.Action)+by, "", firstLine(firstOf(data, "title", "name", "body")))
+	}
+	return f
+}
+
+// addLinearAuthors counts the issue that a comment quotes as unknown. Linear
+// does not say who wrote it, and issues can come in by email.
+func addLinearAuthors(f *Facts, data gjson.Result) {
+	for _, object := range []gjson.Result{data, data.Get("comment"), data.Get("parent"), data.Get("issue"), data.Get("projectUpdate"), data.Get("initiativeUpdate")} {
+		if firstOf(object, "title", "body", "description", "content") != "" {
+			f.addAuthor(firstOf(object, "externalUserCreatorId", "externalUserId", "creatorId", "userId"))
+		}
+	}
+}

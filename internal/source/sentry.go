@@ -1,0 +1,52 @@
+package source
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+)
+
+// sentry takes the webhooks of an integration. The legacy plugin does not sign,
+// and needs generic.
+var sentry = Source{
+	Name:        "sentry",
+	Label:       "Sentry",
+	Advice:      "In Settings > Custom Integrations, create an internal integration with the URL as Webhook URL, then give this webhook its Client Secret.",
+	KindHeader:  "Sentry-Hook-Resource",
+	Dictates:    true,
+	naming:      byUserID,
+	events:      eventNames{example: "issue.created", meant: map[string]string{"issues": "issue", "issue_alert": "event_alert"}},
+	checkSecret: checkLiteralSecret,
+	verify:      signatureHeader{name: "Sentry-Hook-Signature"}.verify,
+	describe:    describeSentry,
+	origin: func(payload gjson.Result) Origin {
+		return Origin{
+			firstOf(payload, "data.issue.web_url", "data.issue.permalink", "data.event.web_url", "data.error.web_url", "data.web_url"),
+			firstOf(payload, "data.comment", "data.description_text", "data.issue.culprit", "data.event.culprit", "data.error.culprit"),
+		}
+	},
+}
+
+func describeSentry(h http.Header, payload string) Facts {
+	m := membersOf(payload, "action", "actor", "data")
+	resource, action := h.Get("Sentry-Hook-Resource"), m.first("action")
+	f := Facts{Kind: action, Action: action, Sender: m.first("actor.id")}
+	if resource != "" {
+		f.Kind = resource + prefixed(".", action)
+	}
+	// Request-ID changes with each attempt, and the body does not.
+	if payload != "" {
+		f.DeliveryID = hexDigest(payload)
+	}
+	f.Subject = cmp.Or(
+		subjectOf("sentry", "issue/", m.first("data.issue.id", "data.event.issue_id", "data.error.issue_id", "data.issue_id")),
+		subjectOf("sentry", "metric_alert/", m.first("data.metric_alert.id")))
+	what := sentence(cmp.Or(resource, "Sentry event"))
+	if resource == "event_alert" {
+		what = "Alert" + prefixed(" ", m.first("data.triggered_rule"))
+	}
+	f.Title = headline(what+prefixed(" ", m.first("data.issue.shortId"))+" "+words(action), m.first("data.issue.project.slug", "data.project_slug"),
+		m.first("data.issue.title", "data.event.title", "data.error.title", "data.metric_alert.title", "data.description_title", "data.comment"))
+	return f
+}
