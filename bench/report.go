@@ -13,16 +13,13 @@ const (
 	targetConnections = 64
 	targetRatio       = 4
 	targetRSS         = 100e6
+	// targetRulesCost is the share of the rate that ten rules may take.
+	targetRulesCost = 1.0 / 3
 )
 
 // printIngest prints the figures, and a verdict on each target.
 func printIngest(w io.Writer, results []series, connections int) {
-	var peerRate float64 // 0 if the peer did not run
-	for _, r := range results {
-		if r.subject == peer {
-			peerRate = median(r.rates)
-		}
-	}
+	peerRate := rateOf(results, func(s subject) bool { return s == peer })
 
 	tw := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	defer tw.Flush()
@@ -45,11 +42,27 @@ func printIngest(w io.Writer, results []series, connections int) {
 			continue
 		}
 		rate := median(r.rates)
-		fmt.Fprintf(tw, "%s\tat least %d times the peer\t%s\t%s\n", r.subject.title,
-			targetRatio, ratio(rate, peerRate), verdict(peerRate > 0, rate >= targetRatio*peerRate))
+		if r.subject.rules {
+			plain := rateOf(results, func(s subject) bool { return s.product && !s.rules && s.postgres == r.subject.postgres })
+			fmt.Fprintf(tw, "%s\tover two thirds of the rate with none\t%s\t%s\n", r.subject.title,
+				ratio(rate, plain), verdict(plain > 0, rate > (1-targetRulesCost)*plain))
+		} else {
+			fmt.Fprintf(tw, "%s\tat least %d times the peer\t%s\t%s\n", r.subject.title,
+				targetRatio, ratio(rate, peerRate), verdict(peerRate > 0, rate >= targetRatio*peerRate))
+		}
 		fmt.Fprintf(tw, "%s\tserver under %.0f MB\t%s\t%s\n", r.subject.title,
 			targetRSS/1e6, megabytes(r.peakRSS), verdict(r.peakRSS > 0, r.peakRSS < targetRSS))
 	}
+}
+
+// rateOf returns the median rate of the subject that is meant, or 0 if it did not run.
+func rateOf(results []series, meant func(subject) bool) float64 {
+	for _, r := range results {
+		if meant(r.subject) {
+			return median(r.rates)
+		}
+	}
+	return 0
 }
 
 func verdict(measured, met bool) string {
@@ -68,11 +81,11 @@ func median[T float64 | time.Duration](values []T) T {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func ratio(rate, peerRate float64) string {
-	if peerRate == 0 {
+func ratio(rate, base float64) string {
+	if base == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%.2f×", rate/peerRate)
+	return fmt.Sprintf("%.2f×", rate/base)
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }

@@ -15,6 +15,7 @@ type subject struct {
 	title    string
 	product  bool // Switchboard, which has the targets to meet; otherwise the program in peer/
 	postgres bool
+	rules    bool // its webhook has the rules in rules.json
 }
 
 var (
@@ -22,6 +23,8 @@ var (
 	subjects = []subject{
 		{name: "sqlite", title: "Switchboard on SQLite", product: true},
 		{name: "postgres", title: "Switchboard on PostgreSQL", product: true, postgres: true},
+		{name: "sqlite-rules", title: "SQLite, ten rules", product: true, rules: true},
+		{name: "postgres-rules", title: "PostgreSQL, ten rules", product: true, postgres: true, rules: true},
 		peer,
 		{name: "limit", title: "Verify only (the limit)"},
 	}
@@ -41,6 +44,7 @@ type bench struct {
 type site struct {
 	addr, dir   string
 	databaseURL string // empty without PostgreSQL
+	rules       bool
 }
 
 // server is a subject that is ready for deliveries.
@@ -54,7 +58,7 @@ type server struct {
 // storage. measure returns how many deliveries were acknowledged, and the run
 // fails unless exactly that many are stored once the server has gone.
 func (b *bench) withServer(ctx context.Context, s subject, measure func(*server) (int, error)) (err error) {
-	var at site
+	at := site{rules: s.rules}
 	if at.dir, err = os.MkdirTemp(b.dir, s.name); err != nil {
 		return err
 	}

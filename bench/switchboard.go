@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -36,7 +37,7 @@ func (b *bench) startSwitchboard(ctx context.Context, at site) (*server, error) 
 	if err != nil {
 		return nil, p.abort(err)
 	}
-	ingestURL, err := operatorAPI{addr: at.addr, key: key}.createWebhook(ctx, b.corpus.logins)
+	ingestURL, err := operatorAPI{addr: at.addr, key: key}.createWebhook(ctx, b.corpus.logins, at.rules)
 	if err != nil {
 		return nil, p.abort(err)
 	}
@@ -61,26 +62,36 @@ func (b *bench) addUser(ctx context.Context, settings []string) (string, error) 
 	return user.APIKey, nil
 }
 
+// Every delivery runs all ten, and only the last makes a todo. So the count of
+// stored todos also shows that they ran.
+//
+//go:embed rules.json
+var tenRules json.RawMessage
+
 type operatorAPI struct{ addr, key string }
 
 // createWebhook vends an endpoint with a GitHub webhook, and returns its URL. It
 // trusts a list of logins, so that every delivery pays for the trust check.
-func (api operatorAPI) createWebhook(ctx context.Context, logins []string) (*url.URL, error) {
+func (api operatorAPI) createWebhook(ctx context.Context, logins []string, rules bool) (*url.URL, error) {
 	var endpoint struct {
 		Slug string `json:"slug"`
 	}
-	if err := api.create(ctx, "/endpoints", map[string]any{"name": "bench"}, &endpoint); err != nil {
+	if err := api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": "bench"}, &endpoint); err != nil {
 		return nil, err
 	}
 	var webhook struct {
+		ID        string `json:"id"`
 		IngestURL string `json:"ingest_url"`
 	}
-	err := api.create(ctx, "/endpoints/"+endpoint.Slug+"/webhooks", map[string]any{
+	err := api.call(ctx, http.MethodPost, "/endpoints/"+endpoint.Slug+"/webhooks", map[string]any{
 		"source_type":    "github",
 		"target_queue":   "inbox",
 		"signing_secret": signingSecret,
 		"trusted_actors": map[string]any{"logins": logins},
 	}, &webhook)
+	if err == nil && rules {
+		err = api.call(ctx, http.MethodPut, "/webhooks/"+webhook.ID+"/rules", tenRules, &struct{}{})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -93,12 +104,12 @@ func (api operatorAPI) createWebhook(ctx context.Context, logins []string) (*url
 	return ingestURL, nil
 }
 
-func (api operatorAPI) create(ctx context.Context, path string, body map[string]any, created any) error {
+func (api operatorAPI) call(ctx context.Context, method, path string, body, result any) error {
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+api.addr+"/api/v1"+path, bytes.NewReader(encoded))
+	req, err := http.NewRequestWithContext(ctx, method, "http://"+api.addr+"/api/v1"+path, bytes.NewReader(encoded))
 	if err != nil {
 		return err
 	}
@@ -109,8 +120,8 @@ func (api operatorAPI) create(ctx context.Context, path string, body map[string]
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusCreated {
-		return fmt.Errorf("POST %s: %w", path, unexpectedAnswer(resp))
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s: %w", method, path, unexpectedAnswer(resp))
 	}
-	return json.NewDecoder(resp.Body).Decode(created)
+	return json.NewDecoder(resp.Body).Decode(result)
 }
