@@ -155,7 +155,7 @@ func parseItem(word string, k kind) (start, end int, err error) {
 		return 0, 0, fmt.Errorf("%q starts and ends at the same time: a whole day is 00:00-24:00", word)
 	case end > start:
 		return start, end, nil
-	case len(to) == len("5:00") && end >= 60 && start < end+12*60 && start < 13*60:
+	case len(to) == len("5:00") && end >= 60 && start < 13*60:
 		// Whoever types 9:00-5:00 hardly means twenty hours.
 		return 0, 0, fmt.Errorf("%q is ambiguous: end it with %s for the afternoon, or %s for the next morning",
 			word, clock(end+12*60), clock(end))
