@@ -19,27 +19,32 @@ import (
 
 // Endpoint is one agent's access.
 type Endpoint struct {
-	ID          string    `json:"id"`
-	Slug        string    `json:"slug"`
-	Name        string    `json:"name"`
-	MCPURL      string    `json:"mcp_url"`
-	Queues      []string  `json:"queues"`
-	Verbs       []string  `json:"verbs"`
-	MaxAttempts int       `json:"max_attempts"`
-	CreatedAt   time.Time `json:"created_at"`
-	ExpiresAt   time.Time `json:"expires_at,omitzero"`
-	RevokedAt   time.Time `json:"revoked_at,omitzero"`
+	ID               string   `json:"id"`
+	Slug             string   `json:"slug"`
+	Name             string   `json:"name"`
+	MCPURL           string   `json:"mcp_url"`
+	Queues           []string `json:"queues"`
+	Verbs            []string `json:"verbs"`
+	MaxAttempts      int      `json:"max_attempts"`
+	MaxClaimsPerHour int      `json:"max_claims_per_hour,omitempty"`
+	Shift            string   `json:"shift,omitempty"`
+	Standing
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	RevokedAt time.Time `json:"revoked_at,omitzero"`
 
 	OwnerID   string `json:"-"`
 	tokenHash []byte
+	override  override
 }
 
-const selectEndpoints = `SELECT id, slug, name, queues, verbs, max_attempts, created_at, expires_at, revoked_at,
-	owner_id, token_hash FROM endpoints `
+const selectEndpoints = `SELECT id, slug, name, queues, verbs, max_attempts, max_claims_per_hour, shift, created_at, expires_at, revoked_at,
+	owner_id, token_hash, override, override_by_owner, override_at, override_until, ` + StandingColumns + ` FROM endpoints e `
 
 func (e *Endpoint) fields() []any {
-	return []any{&e.ID, &e.Slug, &e.Name, db.JSON(&e.Queues), db.JSON(&e.Verbs), &e.MaxAttempts,
-		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, &e.OwnerID, &e.tokenHash}
+	o := &e.override
+	return append([]any{&e.ID, &e.Slug, &e.Name, db.JSON(&e.Queues), db.JSON(&e.Verbs), &e.MaxAttempts, &e.MaxClaimsPerHour, &e.Shift,
+		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, &e.OwnerID, &e.tokenHash, &o.state, &o.byOwner, &o.at, &o.until}, e.Fields()...)
 }
 
 // Caller is who asks for an operation: an owner, or an agent on one of that
@@ -78,7 +83,8 @@ type Endpoints struct {
 	baseURL    string
 	perOwner   int
 	dependents []Dependent
-	onChange   []func(tx *db.Tx, endpointID string)
+	onChange   []func(context.Context, *db.Tx, *Endpoint) error
+	onReturn   []func(*db.Tx, Return)
 }
 
 // New returns the endpoints stored in d. An owner may have perOwner live ones.
@@ -88,12 +94,6 @@ func New(d *db.DB, clock clockwork.Clock, baseURL string, perOwner int) *Endpoin
 
 // Attach has d consulted on changes. Call it before any operation runs.
 func (s *Endpoints) Attach(d Dependent) { s.dependents = append(s.dependents, d) }
-
-// OnChange calls f in each transaction that changes an endpoint's grants. Call
-// it before any operation runs.
-func (s *Endpoints) OnChange(f func(tx *db.Tx, endpointID string)) {
-	s.onChange = append(s.onChange, f)
-}
 
 // Authenticate returns the agent that holds the token for the slug. It reads
 // the database each time, so a change of grants takes effect at once.
@@ -151,6 +151,11 @@ func (s *Endpoints) Get(ctx context.Context, who Caller, ref Ref) (Endpoint, err
 	return named[0], nil
 }
 
+// Load returns endpoints by their ids, whoever owns them.
+func (s *Endpoints) Load(ctx context.Context, ids []string) ([]Endpoint, error) {
+	return s.all(ctx, s.db, `WHERE id = ANY($1)`, ids)
+}
+
 // Live is Get for an endpoint that must not be revoked.
 func (s *Endpoints) Live(ctx context.Context, who Caller, ref Ref) (Endpoint, error) {
 	e, err := s.Get(ctx, who, ref)
@@ -163,7 +168,7 @@ func (s *Endpoints) Live(ctx context.Context, who Caller, ref Ref) (Endpoint, er
 // Lock returns a live endpoint, and keeps everyone else from changing it or
 // adding to it until tx ends.
 func (s *Endpoints) Lock(ctx context.Context, tx *db.Tx, endpointID string) (Endpoint, error) {
-	return s.locked(ctx, tx, endpointID, `WHERE id = $1 FOR UPDATE`)
+	return s.locked(ctx, tx, endpointID, `WHERE id = $1 FOR NO KEY UPDATE`)
 }
 
 // Hold is a Lock that others may share: it only keeps the endpoint as it is.

@@ -14,7 +14,7 @@ type Group struct {
 	Verbs []string
 }
 
-// Groups holds every verb. Only the first is granted by default: the others
+// Groups holds every verb that can be granted. Only the first is granted by default: the others
 // let an agent choose who can send it work, where the server calls out to, and
 // what its owner is told.
 var Groups = []Group{
@@ -27,9 +27,17 @@ var Groups = []Group{
 	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"}},
 }
 
+// Always is the verbs that every endpoint has.
+var Always = Group{"presence", []string{"presence", "clock_in", "clock_out", "ack_doorbell"}}
+
+// IsVerb reports whether an agent can have the operation as a tool.
+func IsVerb(name string) bool {
+	return slices.Contains(Always.Verbs, name) || slices.ContainsFunc(Groups, func(g Group) bool { return slices.Contains(g.Verbs, name) })
+}
+
 // May returns a forbidden fault unless the caller is the owner or was granted the verb.
 func (c Caller) May(verb string) error {
-	if c.Agent == nil || slices.Contains(c.Agent.Verbs, verb) {
+	if c.Agent == nil || slices.Contains(c.Agent.Verbs, verb) || slices.Contains(Always.Verbs, verb) {
 		return nil
 	}
 	return fault.New(fault.Forbidden, "%s is not granted to this endpoint; its owner can grant it", verb)
@@ -86,6 +94,9 @@ func cleanVerbs(names []string) ([]string, error) {
 	unknown := map[string]bool{}
 	for _, name := range names {
 		unknown[strings.ToLower(name)] = true
+	}
+	for _, verb := range Always.Verbs {
+		delete(unknown, verb)
 	}
 	verbs, groups := []string{}, []string{}
 	for _, group := range Groups {

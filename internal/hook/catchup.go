@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
 )
 
 const (
@@ -81,6 +83,14 @@ func (d *Dispatcher) oweAll(tx *db.Tx) {
 		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, d.Clock.Now())
 }
 
+// oweReturn owes a catch-up to each hook that was held until now. As a stored
+// debt it is sent once, by any replica, and outlasts a crash or a hook's rest.
+func (h *Hooks) oweReturn(tx *db.Tx, r endpoint.Return) {
+	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, owed_reason = CASE WHEN ignore_presence THEN '' ELSE $4 END
+		WHERE id IN (SELECT id FROM notify_hooks WHERE endpoint_id = $1 AND disabled_reason = ''
+			AND CASE WHEN ignore_presence THEN $5 ELSE $4 <> '' END ORDER BY id FOR UPDATE)`, r.EndpointID, always, h.Clock.Now(), r.Reason, r.Reopened)
+}
+
 // settleDoubts covers commits whose answer was lost: they may have made todos
 // that were never announced.
 func (d *Dispatcher) settleDoubts(ctx context.Context) error {
@@ -110,8 +120,8 @@ func (d *Dispatcher) catchUp(ctx context.Context) error {
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
 		rows, err := db.All(ctx, tx, (*row).fields, selectHooks+due+` FOR UPDATE OF h SKIP LOCKED`, now)
 		for _, r := range rows {
-			n := &notice{kind: typeBacklog, reason: reasonCatchUp, since: r.owedSince}
-			r.owedSince, r.catchUpAt = time.Time{}, time.Time{}
+			n := &notice{kind: typeBacklog, reason: cmp.Or(r.owedReason, reasonCatchUp), since: r.owedSince}
+			r.forgive()
 			r.save(tx)
 			tx.AfterCommit(func() { d.offer(&r, n, now) })
 		}

@@ -29,6 +29,8 @@ type health struct {
 	// owedSince is set if hints were lost for work that became ready then or
 	// later. The catch-up is sent once catchUpAt has come and no pause holds.
 	owedSince, catchUpAt time.Time
+	// owedReason is why the endpoint is back, if the debt is for that.
+	owedReason string
 }
 
 func (h *health) enabled() bool             { return h.disabledReason == "" }
@@ -106,8 +108,11 @@ func (h *health) owe(since, at time.Time) {
 
 func (h *health) disable(reason string, now time.Time) {
 	h.disabledReason, h.disabledAt = reason, now
-	h.pausedUntil, h.owedSince, h.catchUpAt = time.Time{}, time.Time{}, time.Time{}
+	h.pausedUntil = time.Time{}
+	h.forgive()
 }
+
+func (h *health) forgive() { h.owedSince, h.catchUpAt, h.owedReason = time.Time{}, time.Time{}, "" }
 
 // enable gives the hook a fresh start, with a catch-up for what it missed.
 func (h *health) enable(now time.Time) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/secret"
 )
 
@@ -56,19 +57,20 @@ type row struct {
 	ownerID, slug string
 	granted       []string
 	expiresAt     time.Time
+	standing      endpoint.Standing
 }
 
 const selectHooks = `SELECT h.id, h.endpoint_id, h.url, h.sealed_url, h.secret, h.prev_secret, h.prev_secret_until,
 	h.queues, h.ignore_presence, h.remind, h.created_at, h.rotated_at, h.reminded_at,
 	h.disabled_reason, h.disabled_at, h.consecutive_failures, h.last_attempt_at, h.last_status, h.last_error,
-	h.paused_until, h.owed_since, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at
+	h.paused_until, h.owed_since, h.owed_reason, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at, ` + endpoint.StandingColumns + `
 	FROM notify_hooks h JOIN endpoints e ON e.id = h.endpoint_id `
 
 func (r *row) fields() []any {
-	return []any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
+	return append([]any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
 		db.JSON(&r.filter), &r.ignorePresence, &r.remind, &r.createdAt, &r.rotatedAt, &r.remindedAt,
 		&r.disabledReason, &r.disabledAt, &r.failures, &r.lastAttemptAt, &r.lastStatus, &r.lastError,
-		&r.pausedUntil, &r.owedSince, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}
+		&r.pausedUntil, &r.owedSince, &r.owedReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.standing.Fields()...)
 }
 
 func read(ctx context.Context, q db.Querier, hookID string) (row, error) {
@@ -82,18 +84,20 @@ func lock(ctx context.Context, tx *db.Tx, hookID string) (row, error) {
 // save stores the hook's health.
 func (r *row) save(tx *db.Tx) {
 	tx.Exec(`UPDATE notify_hooks SET disabled_reason = $2, disabled_at = $3, consecutive_failures = $4, last_attempt_at = $5,
-		last_status = $6, last_error = $7, paused_until = $8, owed_since = $9, catch_up_at = $10 WHERE id = $1`,
+		last_status = $6, last_error = $7, paused_until = $8, owed_since = $9, catch_up_at = $10, owed_reason = $11 WHERE id = $1`,
 		r.id, r.disabledReason, r.disabledAt, r.failures, r.lastAttemptAt,
-		r.lastStatus, r.lastError, r.pausedUntil, r.owedSince, r.catchUpAt)
+		r.lastStatus, r.lastError, r.pausedUntil, r.owedSince, r.catchUpAt, r.owedReason)
 }
 
 // urlSeal binds the sealed URL to its column as well as to its row.
 func urlSeal(hookID string) string { return hookID + " url" }
 
 // scope is the queues that the hook may speak of now: those in its filter that
-// its endpoint may still drain. A disabled hook has none.
+// its endpoint may still drain. A disabled hook has none, and nor has one that
+// is held: its endpoint's return will owe it everything.
 func (r *row) scope(now time.Time) []string {
-	if !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
+	held := r.standing.Closed() || r.standing.Held() && !r.ignorePresence
+	if held || !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
 		return nil
 	}
 	if len(r.filter) == 0 {

@@ -45,6 +45,7 @@ type Hooks struct {
 func New(c Config) *Hooks {
 	h := &Hooks{c, newMetrics(c.Metrics)}
 	c.Endpoints.Attach(h)
+	c.Endpoints.OnReturn(h.oweReturn)
 	return h
 }
 

@@ -5,13 +5,11 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/queue"
 )
 
 // RemindEvery is how often Remind should run.
 const RemindEvery = 15 * time.Second
-
-// reminders is how long work has stalled when each reminder is sent.
-var reminders = []time.Duration{5 * time.Minute, 20 * time.Minute, time.Hour, 6 * time.Hour}
 
 // Remind calls the hooks that asked to hear of work that waits with nothing claimed.
 func (d *Dispatcher) Remind(ctx context.Context) error {
@@ -26,17 +24,15 @@ func (d *Dispatcher) Remind(ctx context.Context) error {
 }
 
 func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error {
-	stalled, _, err := d.Queue.StalledSince(ctx, r.endpointID, r.scope(now), reminders[0])
+	stalled, _, err := d.Queue.StalledSince(ctx, r.endpointID, r.scope(now), queue.Reminders[0])
 	if err != nil || stalled.IsZero() {
 		return err
 	}
-	// After downtime, one reminder stands for all that fell due.
-	var due time.Time
-	for _, wait := range reminders {
-		if at := stalled.Add(wait); !at.After(now) {
-			due = at
-		}
+	// The endpoint's return was a reminder in itself.
+	if r.standing.OpenSince.After(stalled) {
+		stalled = r.standing.OpenSince
 	}
+	due := queue.LastReminder(stalled, now)
 	if !r.remindedAt.Before(due) {
 		return nil
 	}

@@ -176,18 +176,33 @@ func HookDisabled(where Where, hookID, why string) Event {
 }
 
 // Stalled is the event for a queue in which nothing has moved since since.
-// Raise it as often as that holds; each sink is told once.
-func Stalled(where Where, pending int, since, now time.Time) Event {
+// Raise it as often as that holds; each sink is told once. hint ends the message.
+func Stalled(where Where, pending int, since, now time.Time, hint string) Event {
 	waited := now.Sub(since)
 	return Event{
 		Where: where, kind: TypeQueueStalled, severity: sink.Normal, key: "stalled " + where.EndpointID + " " + where.Queue, since: since,
 		subject: subject{
 			Heading: "Queue stalled · " + where.Queue, Title: "stalled queue " + where.Queue + " of " + where.Slug,
-			Text: fmt.Sprintf("Nothing has been claimed from %s on %s for %dh %dm, with %d pending. Is its agent running?",
-				where.Queue, where.Slug, int(waited.Hours()), int(waited.Minutes())%60, pending),
+			Text: fmt.Sprintf("Nothing has been claimed from %s on %s for %dh %dm, with %d pending. %s",
+				where.Queue, where.Slug, int(waited.Hours()), int(waited.Minutes())%60, pending, hint),
 			Path: "/todos?state=pending&endpoint=" + where.Slug + "&queue=" + where.Queue,
 		},
 	}
+}
+
+// Capped is Stalled for work, waiting since since, that the hourly cap holds.
+// Such a queue moves with every claim, so a sink is told again only when all the
+// work that it was told of has gone, and at most once an hour.
+func Capped(where Where, pending, perHour int, since, now time.Time) Event {
+	// On the hour, so that replicas agree on it.
+	if lastHour := now.Truncate(time.Hour).Add(-time.Hour); since.After(lastHour) {
+		since = lastHour
+	}
+	e := Stalled(where, pending, since, now, "")
+	e.key, e.subject.Heading = "capped "+where.EndpointID+" "+where.Queue, "Hourly cap reached · "+where.Queue
+	e.subject.Text = fmt.Sprintf("%s has reached its cap of %d claims per hour, with %d pending in %s. They are claimed as the cap allows.",
+		where.Slug, perHour, pending, where.Queue)
+	return e
 }
 
 // FromAgent is the event for an agent's own message. todoID may be empty.

@@ -55,6 +55,10 @@ func (a Args) Set(name, value string) {
 	a[name], _ = json.Marshal(value) // a string always encodes
 }
 
+// cleared is what null, or nothing but spaces, sets a nullable field to.
+// Anywhere else it is as if the field had been left out.
+var cleared = map[string]any{huma.TypeString: "", huma.TypeInteger: 0}
+
 // check tidies the arguments, validates them and returns them as one object.
 // A field that may hold any JSON is passed on without being decoded, so every
 // digit of its numbers survives.
@@ -65,6 +69,8 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 		switch {
 		case field == nil:
 			return nil, unknownField(name, schema)
+		case field.Nullable && (string(raw) == "null" || strings.Trim(string(raw), `" `) == ""):
+			values[name] = cleared[field.Type]
 		case string(raw) == "null":
 		case field.Type == "":
 			values[name] = raw

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/hook"
@@ -22,6 +23,7 @@ type Parts struct {
 	Webhooks  *webhook.Webhooks
 	History   *event.History
 	Hooks     *hook.Hooks
+	Doorbells *doorbell.Doorbells
 	Vault     *vault.Vault
 	Notifier  *notify.Notifier
 }
@@ -45,11 +47,22 @@ func Catalog(p Parts) []*Op {
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
 			"Show an endpoint."),
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
-			"Change what an endpoint is granted, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
+			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
 			"Replace an endpoint's token. Its work, webhooks and hooks stay."),
 		define("revoke_endpoint", "DELETE /endpoints/{endpoint}", p.Queue.Revoke,
 			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
+
+		define("presence", "GET /endpoints/{endpoint}/presence", p.Endpoints.Presence,
+			"Say whether the endpoint is in or out, why, and until when."),
+		define("clock_in", "POST /endpoints/{endpoint}/clock_in", p.Endpoints.ClockIn,
+			"Take doorbells and hooks again, and hear of the work that waited."),
+		define("clock_out", "POST /endpoints/{endpoint}/clock_out", p.Endpoints.ClockOut,
+			"Hold the endpoint's doorbells and hooks until clock_in or its next shift. Work still arrives, and can be claimed."),
+		define("ack_doorbell", "POST /endpoints/{endpoint}/rings/{ring_id}/ack", p.Doorbells.Ack,
+			"Say that a doorbell was heard, when you claim nothing in answer. Its work stays pending, and is rung again later."),
+		define("list_rings", "GET /endpoints/{endpoint}/rings", p.Doorbells.List,
+			"List an endpoint's doorbells, newest first, with what came of each."),
 
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
 			"Add a todo without a webhook.").creates().large(),

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -76,10 +75,8 @@ func (o *Op) large() *Op {
 	return o
 }
 
-// IsTool reports whether the operation is a verb that an agent can be granted.
-func (o *Op) IsTool() bool {
-	return slices.ContainsFunc(endpoint.Groups, func(g endpoint.Group) bool { return slices.Contains(g.Verbs, o.Name) })
-}
+// IsTool reports whether the operation is a verb that an agent can have.
+func (o *Op) IsTool() bool { return endpoint.IsVerb(o.Name) }
 
 // ToolInput is the schema of the input that an agent gives.
 func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }

@@ -49,14 +49,8 @@ func (q *Queue) Backlog(ctx context.Context, endpointID string, queues []string)
 // claimed from them, and how much waits. If that is for less than atLeast, it
 // returns the zero time.
 func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
-	for _, name := range queues {
-		claimed, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
-		if err != nil || q.clock.Since(claimed) < atLeast {
-			return time.Time{}, 0, err
-		}
-		if claimed.After(since) {
-			since = claimed
-		}
+	if since, err = q.LastClaim(ctx, endpointID, queues); err != nil || q.clock.Since(since) < atLeast {
+		return time.Time{}, 0, err
 	}
 	b, err := q.Backlog(ctx, endpointID, queues)
 	if err != nil || b.Pending == 0 || q.clock.Since(b.Oldest) < atLeast {
@@ -66,4 +60,47 @@ func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []st
 		since = b.Oldest
 	}
 	return since, b.Pending, nil
+}
+
+// LastClaim returns when a todo was last claimed from any of the queues, or the zero time.
+func (q *Queue) LastClaim(ctx context.Context, endpointID string, queues []string) (last time.Time, err error) {
+	for _, name := range queues {
+		claimed, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
+		if err != nil {
+			return last, err
+		}
+		if claimed.After(last) {
+			last = claimed
+		}
+	}
+	return last, nil
+}
+
+// Newest returns the last n todos of each queue's backlog, oldest first.
+func Newest(ctx context.Context, q db.Querier, endpointID string, queues []string, n int) (todos []Ready, err error) {
+	for _, name := range queues {
+		found, err := db.All(ctx, q, func(r *Ready) []any { return []any{&r.TodoID, &r.Queue, &r.Title, &r.At} },
+			`SELECT id, queue, title, ready_at FROM todos WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)
+			ORDER BY created_at DESC LIMIT $4`, endpointID, name, event.Gate, n)
+		if err != nil {
+			return nil, err
+		}
+		todos = append(todos, found...)
+	}
+	slices.SortFunc(todos, func(a, b Ready) int { return a.At.Compare(b.At) })
+	return todos, nil
+}
+
+// Reminders is how long work has waited when a hint for it is repeated.
+var Reminders = []time.Duration{5 * time.Minute, 20 * time.Minute, time.Hour, 6 * time.Hour}
+
+// LastReminder returns when the latest reminder fell due for work that has
+// waited since since, or the zero time. After downtime it stands for all before it.
+func LastReminder(since, now time.Time) (due time.Time) {
+	for _, wait := range Reminders {
+		if at := since.Add(wait); !at.After(now) {
+			due = at
+		}
+	}
+	return due
 }

@@ -75,13 +75,15 @@ type NextInput struct {
 	endpoint.Ref
 	Queue       string `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
 	WaitSeconds int    `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
+	OnlyIfIn    bool   `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
 	Terms
 }
 
 // Next is the result of ClaimNext.
 type Next struct {
-	Empty bool  `json:"empty" doc:"Nothing was pending."`
+	Empty bool  `json:"empty" doc:"Nothing was pending, or held says why nothing was claimed."`
 	Todo  *Work `json:"todo,omitempty"`
+	Hold
 	Lease
 }
 
@@ -103,9 +105,10 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		return q.claimOldest(ctx, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.
-	w := q.waiters.join(e.ID, strings.ToLower(in.Queue))
+	w := q.waiters.join(e.ID, strings.ToLower(in.Queue), in.OnlyIfIn)
 	defer q.waiters.leave(w)
-	if next, err := q.claimOldest(ctx, e, in); err != nil || !next.Empty {
+	next, err := q.claimOldest(ctx, e, in)
+	if err != nil || !next.Empty {
 		return next, err
 	}
 	timeout := q.clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
@@ -121,11 +124,11 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		if e, err = q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: e.Slug}); err != nil {
 			return Next{}, err
 		}
-		if next, err := q.claimOldest(ctx, e, in); err != nil || !next.Empty {
-			return next, err
+		if next, err = q.claimOldest(ctx, e, in); err != nil || !next.Empty {
+			break
 		}
 	}
-	return Next{Empty: true}, nil
+	return next, err
 }
 
 func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
@@ -136,6 +139,10 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 			return Next{}, err
 		}
 		queues = []string{name}
+	}
+	q.metrics.looks.Inc()
+	if hold := holdOn(e, in.OnlyIfIn, q.clock.Now()); hold != nil {
+		return Next{Empty: true, Hold: *hold}, nil
 	}
 	queues, err := q.byOldest(ctx, e.ID, queues)
 	if err != nil {
@@ -151,6 +158,9 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 					WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
 					ORDER BY t.created_at LIMIT 1 FOR UPDATE OF t`+locked, e.ID, name)
 			})
+			if held, ok := errors.AsType[heldError](err); ok {
+				return Next{Empty: true, Hold: held.Hold}, nil
+			}
 			if !errors.Is(err, db.ErrNoRows) {
 				return Next{Todo: &got.Work, Lease: got.Lease}, err
 			}
@@ -187,6 +197,10 @@ func (q *Queue) claim(ctx context.Context, terms Terms, pick func(*db.Tx) (row, 
 		if r, err = pick(tx); err != nil {
 			return err
 		}
+		limited, err := q.admit(ctx, tx, &r)
+		if err != nil {
+			return err
+		}
 		now := db.Now(q.clock)
 		r.state, r.dueAt = claimed, now.Add(time.Duration(seconds)*time.Second)
 		r.attempt++
@@ -196,6 +210,9 @@ func (q *Queue) claim(ctx context.Context, terms Terms, pick func(*db.Tx) (row, 
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 			r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
 			secret.Hash(token), terms.RequireFence || r.lostLease, seconds, now)
+		if limited != nil {
+			return q.count(ctx, tx, limited)
+		}
 		return nil
 	})
 	if err != nil {

@@ -18,13 +18,16 @@ const (
 )
 
 type metrics struct {
-	leasesExpired prometheus.Counter
-	deadLetters   *prometheus.CounterVec
+	looks, leasesExpired prometheus.Counter
+	deadLetters          *prometheus.CounterVec
 }
 
 func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 	reg.MustRegister(gauges{q})
 	m := metrics{
+		looks: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_claim_looks_total", Help: "Times that claim_next looked for work: once per call, and once each time a waiting one was woken.",
+		}),
 		leasesExpired: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_todo_leases_expired_total", Help: "Leases that lapsed before their attempt ended.",
 		}),

@@ -32,6 +32,7 @@ type Queue struct {
 	notifier    *notify.Notifier
 	waiters     *waiters
 	subscribers []func(Ready)
+	stirred     []func(endpointID string)
 	metrics     metrics
 	// counting lets one Backlog run at a time. It takes as long as the backlog
 	// is, and must leave the other readers to everybody else.
@@ -43,6 +44,8 @@ func New(d *db.DB, clock clockwork.Clock, endpoints *endpoint.Endpoints, notifie
 	q := &Queue{db: d, clock: clock, endpoints: endpoints, notifier: notifier, waiters: newWaiters()}
 	q.metrics = newMetrics(q, reg)
 	endpoints.Attach(q)
+	endpoints.OnChange(q.recount)
+	endpoints.OnReturn(q.returned)
 	return q
 }
 
@@ -68,6 +71,9 @@ func (q *Queue) announce(r *row, requeued bool) {
 	}
 	for _, f := range q.subscribers {
 		f(Ready{r.id, r.endpointID, r.queue, r.source, r.kind, r.title, r.attempt, requeued, r.readyAt})
+	}
+	for _, f := range q.stirred {
+		f(r.endpointID)
 	}
 	q.waiters.wake(r.endpointID, r.queue)
 	q.db.Signal(r.endpointID)

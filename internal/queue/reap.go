@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -19,7 +20,7 @@ func (q *Queue) Reap(ctx context.Context) error {
 	if err != nil || next.IsZero() || next.After(now) {
 		return err
 	}
-	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, now, func(tx *db.Tx, r *row, now time.Time) error {
+	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, []any{now}, func(tx *db.Tx, r *row, now time.Time) error {
 		lapsed := r.state == claimed
 		if lapsed {
 			r.takeLease(tx, Expired, now)
@@ -38,8 +39,10 @@ func (q *Queue) Reap(ctx context.Context) error {
 }
 
 // Prune removes todos that finished before the cutoff, with their attempts.
+// However short the retention, an hourly cap keeps those that it counts.
 func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
-	return q.inBatches(ctx, `t.finished_at < $1 ORDER BY t.finished_at`, cutoff, func(tx *db.Tx, r *row, _ time.Time) error {
+	const old = `t.finished_at < $1 AND (e.max_claims_per_hour = 0 OR t.finished_at < $2) ORDER BY t.finished_at`
+	return q.inBatches(ctx, old, []any{cutoff, q.clock.Now().Add(-capWindow)}, func(tx *db.Tx, r *row, _ time.Time) error {
 		tx.Exec(`DELETE FROM attempts WHERE todo_id = $1`, r.id)
 		tx.Exec(`DELETE FROM todos WHERE id = $1`, r.id)
 		return nil
@@ -48,10 +51,11 @@ func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
 
 // inBatches locks each todo that meets the condition and hands it to next,
 // which must leave it no longer meeting it. It passes over locked todos.
-func (q *Queue) inBatches(ctx context.Context, where string, arg any, next move) error {
+func (q *Queue) inBatches(ctx context.Context, where string, args []any, next move) error {
+	query := fmt.Sprintf(`%sWHERE %s LIMIT %d FOR UPDATE OF t SKIP LOCKED`, selectTodos, where, batchSize)
 	for more := true; more; {
 		err := q.db.Tx(ctx, func(tx *db.Tx) error {
-			rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE `+where+` LIMIT $2 FOR UPDATE OF t SKIP LOCKED`, arg, batchSize)
+			rows, err := db.All(ctx, tx, (*row).fields, query, args...)
 			if err != nil {
 				return err
 			}

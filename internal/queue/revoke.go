@@ -63,7 +63,7 @@ func (q *Queue) settle(ctx context.Context, e endpoint.Unsettled) error {
 const openOnEndpoint = `t.endpoint_id = $1 AND t.state IN ('pending', 'claimed', 'retrying')`
 
 func (q *Queue) buryOpenWork(ctx context.Context, endpointID string) error {
-	return q.inBatches(ctx, openOnEndpoint, endpointID, func(tx *db.Tx, r *row, now time.Time) error {
+	return q.inBatches(ctx, openOnEndpoint, []any{endpointID}, func(tx *db.Tx, r *row, now time.Time) error {
 		r.takeLease(tx, Revoked, now)
 		return q.bury(ctx, tx, r, EndpointRevoked, now)
 	})

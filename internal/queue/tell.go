@@ -13,12 +13,6 @@ import (
 	"github.com/switchboard/switchboard/internal/text"
 )
 
-const (
-	// StallCheckEvery is how often CheckStalls should run.
-	StallCheckEvery = time.Minute
-	stalledAfter    = time.Hour
-)
-
 func (r *row) where() notify.Where {
 	return notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug, Queue: r.queue, EventID: r.eventID}
 }
@@ -50,36 +44,17 @@ func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now ti
 	return nil
 }
 
-// CheckStalls tells owners of queues in which work has waited an hour with nothing claimed.
-func (q *Queue) CheckStalls(ctx context.Context) error {
-	busy, err := db.All(ctx, q.db, func(w *notify.Where) []any { return []any{&w.OwnerID, &w.EndpointID, &w.Slug} },
-		`SELECT owner_id, id, slug FROM endpoints WHERE revoked_at IS NULL AND `+hasPending)
-	if err != nil {
-		return err
-	}
-	for _, where := range busy {
-		queues, err := db.Distinct(ctx, q.db, "queue", "todos", `endpoint_id = $1 AND state = $2`, where.EndpointID, pending)
-		if err != nil {
-			return err
-		}
-		for _, where.Queue = range queues {
-			if err := q.checkStall(ctx, where); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (q *Queue) checkStall(ctx context.Context, where notify.Where) error {
-	since, waiting, err := q.StalledSince(ctx, where.EndpointID, []string{where.Queue}, stalledAfter)
-	if err != nil || since.IsZero() {
-		return err
-	}
-	return q.db.Tx(ctx, func(tx *db.Tx) error {
-		q.notifier.Raise(tx, notify.Stalled(where, waiting, since, q.clock.Now()))
+// tell puts an event in the outbox by itself, and returns how many sinks will hear of it.
+func (q *Queue) tell(ctx context.Context, e notify.Event) (int, error) {
+	var raised *db.Stmt
+	err := q.db.Tx(ctx, func(tx *db.Tx) error {
+		raised = q.notifier.Raise(tx, e)
 		return nil
 	})
+	if err != nil {
+		return 0, err
+	}
+	return int(raised.Changed), nil
 }
 
 // NotifyInput is an agent's message to its owner.
@@ -112,13 +87,6 @@ func (q *Queue) NotifyOwner(ctx context.Context, who endpoint.Caller, in NotifyI
 	if text.Line(in.Title, 2) == "" {
 		return Notified{}, fault.Invalid("title", "must not be empty")
 	}
-	var raised *db.Stmt
-	err = q.db.Tx(ctx, func(tx *db.Tx) error {
-		raised = q.notifier.Raise(tx, notify.FromAgent(where, in.Title, in.Severity, in.TodoID))
-		return nil
-	})
-	if err != nil {
-		return Notified{}, err
-	}
-	return Notified{int(raised.Changed)}, nil
+	sinks, err := q.tell(ctx, notify.FromAgent(where, in.Title, in.Severity, in.TodoID))
+	return Notified{sinks}, err
 }

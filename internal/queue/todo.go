@@ -90,18 +90,20 @@ type row struct {
 
 	slug    string
 	revoked bool
+	// limited is set if the endpoint is paused or has an hourly cap.
+	limited bool
 }
 
 const selectTodos = `SELECT t.id, t.owner_id, t.endpoint_id, t.event_id, t.queue, t.state, t.source, t.kind, t.title,
 	t.trust, t.work_order, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
 	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.lost_lease, t.cause,
-	e.slug, e.revoked_at IS NOT NULL
+	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0
 	FROM todos t JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
 	return []any{&r.id, &r.ownerID, &r.endpointID, &r.eventID, &r.queue, &r.state, &r.source, &r.kind, &r.title,
 		&r.trust, db.JSON(&r.workOrder), &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
-		&r.maxAttempts, &r.claims, &r.releases, &r.lostLease, &r.cause, &r.slug, &r.revoked}
+		&r.maxAttempts, &r.claims, &r.releases, &r.lostLease, &r.cause, &r.slug, &r.revoked, &r.limited}
 }
 
 func (r *row) save(tx *db.Tx) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
 )
 
 // waiters is the claims on this replica that wait for work. A todo wakes one
@@ -23,6 +24,7 @@ type waiters struct {
 type waiter struct {
 	endpointID string
 	queue      string // empty for any
+	onlyIfIn   bool
 	woken      chan struct{}
 	everWoken  bool // guarded by waiters.mu
 }
@@ -32,8 +34,8 @@ func newWaiters() *waiters {
 	return &waiters{byEndpoint: map[string][]*waiter{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
 }
 
-func (ws *waiters) join(endpointID, queue string) *waiter {
-	w := &waiter{endpointID: endpointID, queue: queue, woken: make(chan struct{}, 1)}
+func (ws *waiters) join(endpointID, queue string, onlyIfIn bool) *waiter {
+	w := &waiter{endpointID: endpointID, queue: queue, onlyIfIn: onlyIfIn, woken: make(chan struct{}, 1)}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.byEndpoint[endpointID] = append(ws.byEndpoint[endpointID], w)
@@ -49,7 +51,7 @@ func (ws *waiters) leave(w *waiter) {
 	passOn := w.everWoken
 	ws.mu.Unlock()
 	if passOn {
-		ws.nudge(w.endpointID)
+		ws.nudge(w.endpointID, true)
 	}
 }
 
@@ -76,13 +78,14 @@ func (ws *waiters) wake(endpointID, queue string) {
 	}
 }
 
-// nudge is wake for when the queue is unknown: it wakes the first waiter for each.
-func (ws *waiters) nudge(endpointID string) {
+// nudge is wake for when the queue is unknown: it wakes the first waiter for
+// each. Unless the endpoint may be in, it passes over those that rest while it is out.
+func (ws *waiters) nudge(endpointID string, in bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	var covered []string
 	for _, w := range ws.byEndpoint[endpointID] {
-		if !slices.Contains(covered, w.queue) {
+		if (in || !w.onlyIfIn) && !slices.Contains(covered, w.queue) {
 			covered = append(covered, w.queue)
 			w.wake()
 		}
@@ -99,8 +102,27 @@ func (w *waiter) wake() bool {
 	}
 }
 
-// Listen wakes waiting claims for todos that other replicas made, until ctx ends.
-func (q *Queue) Listen(ctx context.Context) { q.db.Listen(ctx, q.waiters.nudge) }
+// Listen passes on the signals of other replicas, until ctx ends.
+func (q *Queue) Listen(ctx context.Context) { q.db.Listen(ctx, q.stir) }
+
+// OnStir calls f when an endpoint may have new work to claim, on this replica
+// or another. Calls may be lost. f must not block. Call OnStir before any
+// operation runs.
+func (q *Queue) OnStir(f func(endpointID string)) { q.stirred = append(q.stirred, f) }
+
+func (q *Queue) stir(endpointID string) {
+	q.waiters.nudge(endpointID, true)
+	for _, f := range q.stirred {
+		f(endpointID)
+	}
+}
+
+func (q *Queue) returned(tx *db.Tx, r endpoint.Return) {
+	tx.AfterCommit(func() {
+		q.stir(r.EndpointID)
+		q.db.Signal(r.EndpointID)
+	})
+}
 
 // hasPending is a condition on endpoints. It is not an EXISTS, which a planner
 // may turn into a pass over every pending todo.
@@ -111,14 +133,26 @@ func (q *Queue) Poll(ctx context.Context) error {
 	q.waiters.mu.Lock()
 	waiting := slices.Collect(maps.Keys(q.waiters.byEndpoint))
 	q.waiters.mu.Unlock()
-	if len(waiting) == 0 {
-		return nil
-	}
-	busy, err := db.Values[string](ctx, q.db, `SELECT id FROM endpoints WHERE id = ANY($1) AND `+hasPending, waiting)
-	for _, endpointID := range busy {
-		q.waiters.nudge(endpointID)
+	busy, err := q.Claimable(ctx, waiting)
+	for _, e := range busy {
+		q.waiters.nudge(e.ID, e.In)
 	}
 	return err
+}
+
+// Busy is an endpoint with work that can be claimed.
+type Busy struct {
+	ID string
+	In bool
+}
+
+// Claimable returns those of the endpoints that have pending work and are not closed.
+func (q *Queue) Claimable(ctx context.Context, endpointIDs []string) ([]Busy, error) {
+	if len(endpointIDs) == 0 {
+		return nil, nil
+	}
+	return db.All(ctx, q.db, func(b *Busy) []any { return []any{&b.ID, &b.In} }, `SELECT id, presence = 'in' FROM endpoints
+		WHERE id = ANY($1) AND NOT paused AND capped_until IS NULL AND `+hasPending, endpointIDs)
 }
 
 // StopWaiting ends every waiting claim as empty, now and from now on, so that

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/queue"
@@ -24,6 +25,9 @@ func (s *Server) startLoops(ctx context.Context) {
 	s.loops = []*loop{
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
+		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.Restand},
+		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
+		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
 		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
@@ -82,5 +86,5 @@ func (s *Server) prune(ctx context.Context) error {
 	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
-		p.Webhooks.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
+		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
 }

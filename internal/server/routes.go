@@ -30,7 +30,7 @@ const healthTimeout = 3 * time.Second
 // since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
-	agents, err := mcp.New(ops, s.parts.Endpoints, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
+	agents, err := mcp.New(ops, s.parts.Endpoints, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
 	if err != nil {
 		return nil, err
 	}

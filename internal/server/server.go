@@ -17,6 +17,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/config"
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
@@ -152,6 +153,7 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
+	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
 		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
@@ -186,6 +188,7 @@ func (s *Server) Close() error {
 
 func (s *Server) close(ctx context.Context) error {
 	s.parts.Queue.StopWaiting()
+	s.parts.Doorbells.Close()
 	requests, cancel := context.WithTimeout(ctx, requestGrace)
 	defer cancel()
 	clean := s.http.Shutdown(requests) == nil

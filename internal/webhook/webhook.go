@@ -97,7 +97,10 @@ type Webhooks struct {
 func New(d *db.DB, clock clockwork.Clock, box *secret.Box, endpoints *endpoint.Endpoints, history *event.History, baseURL string, perEndpoint int) *Webhooks {
 	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint}
 	endpoints.Attach(s)
-	endpoints.OnChange(outdate)
+	endpoints.OnChange(func(_ context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
+		outdate(tx, e.ID)
+		return nil
+	})
 	return s
 }
 

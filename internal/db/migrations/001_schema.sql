@@ -22,21 +22,34 @@ CREATE TABLE api_keys (
 CREATE INDEX api_keys_by_owner ON api_keys (owner_id);
 
 -- A revoked endpoint stays while its history does. settled_at is set once it
--- can have no more open work.
+-- can have no more open work. presence and capped_until are as last worked out,
+-- which is to be done again at restand_at. override is 'in', 'out' or empty.
 CREATE TABLE endpoints (
-    id           {{.Key}} PRIMARY KEY,
-    owner_id     {{.Key}} NOT NULL REFERENCES owners,
-    slug         {{.Key}} NOT NULL UNIQUE,
-    name         TEXT NOT NULL,
-    token_hash   {{.Blob}} NOT NULL,
-    queues       TEXT NOT NULL,
-    verbs        TEXT NOT NULL,
-    max_attempts INTEGER NOT NULL,
-    created_at   BIGINT NOT NULL,
-    expires_at   BIGINT,
-    revoked_at   BIGINT,
-    settled_at   BIGINT
+    id                  {{.Key}} PRIMARY KEY,
+    owner_id            {{.Key}} NOT NULL REFERENCES owners,
+    slug                {{.Key}} NOT NULL UNIQUE,
+    name                TEXT NOT NULL,
+    token_hash          {{.Blob}} NOT NULL,
+    queues              TEXT NOT NULL,
+    verbs               TEXT NOT NULL,
+    max_attempts        INTEGER NOT NULL,
+    max_claims_per_hour INTEGER NOT NULL,
+    paused              BOOLEAN NOT NULL DEFAULT FALSE,
+    shift               TEXT NOT NULL DEFAULT '',
+    override            TEXT NOT NULL DEFAULT '',
+    override_by_owner   BOOLEAN NOT NULL DEFAULT FALSE,
+    override_at         BIGINT,
+    override_until      BIGINT,
+    presence            TEXT NOT NULL DEFAULT 'in',
+    capped_until        BIGINT,
+    open_since          BIGINT,
+    restand_at          BIGINT,
+    created_at          BIGINT NOT NULL,
+    expires_at          BIGINT,
+    revoked_at          BIGINT,
+    settled_at          BIGINT
 ) {{.Clustered}};
+CREATE INDEX endpoints_changing ON endpoints (restand_at) WHERE restand_at IS NOT NULL AND revoked_at IS NULL;
 CREATE INDEX endpoints_by_owner ON endpoints (owner_id, id);
 CREATE INDEX endpoints_expiring ON endpoints (expires_at) WHERE expires_at IS NOT NULL AND revoked_at IS NULL;
 CREATE INDEX endpoints_unsettled ON endpoints (revoked_at) WHERE revoked_at IS NOT NULL AND settled_at IS NULL;
@@ -202,7 +215,8 @@ CREATE INDEX attempts_by_queue ON attempts (endpoint_id, queue, claimed_at);
 
 -- A hook is enabled while disabled_reason is empty. owed_since is set while it
 -- is owed a catch-up for work that became ready since then, not to be sent
--- before catch_up_at. Nothing at all is sent before paused_until.
+-- before catch_up_at. owed_reason is set if that is for the endpoint's return.
+-- Nothing at all is sent before paused_until.
 CREATE TABLE notify_hooks (
     id                   {{.Key}} PRIMARY KEY,
     endpoint_id          {{.Key}} NOT NULL REFERENCES endpoints,
@@ -222,6 +236,7 @@ CREATE TABLE notify_hooks (
     last_error           TEXT NOT NULL DEFAULT '',
     paused_until         BIGINT,
     owed_since           BIGINT,
+    owed_reason          TEXT NOT NULL DEFAULT '',
     catch_up_at          BIGINT,
     reminded_at          BIGINT,
     created_at           BIGINT NOT NULL,
@@ -229,6 +244,28 @@ CREATE TABLE notify_hooks (
 ) {{.Clustered}};
 CREATE INDEX notify_hooks_by_endpoint ON notify_hooks (endpoint_id);
 CREATE INDEX notify_hooks_owed ON notify_hooks (catch_up_at) WHERE owed_since IS NOT NULL;
+
+-- Replicas lock an endpoint's row to ring it. owed is why it is back, until a
+-- client is told. covered_at is when a ring last spoke for all its pending work.
+CREATE TABLE doorbells (
+    endpoint_id {{.Key}} PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
+    owed        TEXT NOT NULL,
+    covered_at  BIGINT
+) {{.Clustered}};
+
+-- todo_id is empty for a ring that gave a count. ready_at is the todo's.
+CREATE TABLE rings (
+    id          {{.Key}} PRIMARY KEY,
+    endpoint_id {{.Key}} NOT NULL,
+    todo_id     {{.Key}} NOT NULL,
+    ready_at    BIGINT,
+    reason      TEXT NOT NULL,
+    state       {{.Key}} NOT NULL,
+    rung_at     BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX rings_by_endpoint ON rings (endpoint_id, state, rung_at);
+CREATE INDEX rings_by_todo ON rings (todo_id);
+CREATE INDEX rings_open ON rings (rung_at) WHERE state = 'rung';
 
 -- secret is sealed, or NULL if the service needs none.
 CREATE TABLE connections (

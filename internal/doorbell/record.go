@@ -1,0 +1,181 @@
+package doorbell
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/page"
+	"github.com/switchboard/switchboard/internal/queue"
+)
+
+const (
+	ringPrefix = "rg"
+	// SettleEvery is how often Settle should run.
+	SettleEvery  = 15 * time.Second
+	unheardAfter = 15 * time.Minute
+	batchSize    = 200
+)
+
+// State is what came of a ring.
+type State string
+
+const (
+	unanswered   State = "rung"
+	acknowledged State = "acknowledged"
+	claimed      State = "claimed"
+	moot         State = "moot"
+	unheard      State = "unheard"
+)
+
+// Ring is the record of one doorbell.
+type Ring struct {
+	ID     string    `json:"id"`
+	TodoID string    `json:"todo_id,omitempty" doc:"Absent if it gave only a count."`
+	Reason string    `json:"reason" enum:"ready,reminder,attach,clock_in,shift_start,override_end,operator,catch_up"`
+	State  State     `json:"state" enum:"rung,acknowledged,claimed,moot,unheard" doc:"unheard: in 15 minutes the endpoint claimed nothing and did not acknowledge it. moot: by then there was nothing that it could claim."`
+	RungAt time.Time `json:"rung_at"`
+
+	endpointID string
+	todo       queue.Ready
+}
+
+const selectRings = `SELECT id, todo_id, reason, state, rung_at, endpoint_id FROM rings `
+
+func (r *Ring) fields() []any {
+	return []any{&r.ID, &r.TodoID, &r.Reason, &r.State, &r.RungAt, &r.endpointID}
+}
+
+// AckInput picks a ring.
+type AckInput struct {
+	endpoint.Ref
+	RingID string `json:"ring_id" doc:"From the doorbell's meta."`
+}
+
+// Acknowledged is the result of Ack.
+type Acknowledged struct {
+	Acknowledged bool `json:"acknowledged"`
+}
+
+// Ack records that a ring was heard. Its work is rung again all the same, and a
+// ring that is already on record as unheard stays so.
+func (d *Doorbells) Ack(ctx context.Context, who endpoint.Caller, in AckInput) (Acknowledged, error) {
+	e, err := d.Endpoints.Get(ctx, who, in.Ref)
+	if err != nil {
+		return Acknowledged{}, err
+	}
+	found, err := d.DB.Exec(ctx, `UPDATE rings SET state = CASE WHEN state = $3 THEN $4 ELSE state END WHERE id = $1 AND endpoint_id = $2`,
+		in.RingID, e.ID, unanswered, acknowledged)
+	if err == nil && found == 0 {
+		err = fault.Missing("ring")
+	}
+	return Acknowledged{true}, err
+}
+
+// ListInput picks a page of an endpoint's rings.
+type ListInput struct {
+	endpoint.Ref
+	Unheard bool `json:"unheard,omitempty" doc:"Only those that were unheard."`
+	page.Request
+}
+
+// List is a page of rings.
+type List struct {
+	Rings []Ring `json:"rings"`
+	page.Next
+}
+
+// List returns an endpoint's rings, newest first.
+func (d *Doorbells) List(ctx context.Context, who endpoint.Caller, in ListInput) (List, error) {
+	e, err := d.Endpoints.Get(ctx, who, in.Ref)
+	if err != nil {
+		return List{}, err
+	}
+	beforeID, beforeTime, err := in.Before()
+	if err != nil {
+		return List{}, err
+	}
+	lastClaim, err := d.Queue.LastClaim(ctx, e.ID, e.Queues)
+	if err != nil {
+		return List{}, err
+	}
+	rings := []Ring{}
+	for _, state := range []State{unanswered, acknowledged, claimed, moot, unheard} {
+		if in.Unheard && state != unheard {
+			continue
+		}
+		found, err := db.All(ctx, d.DB, (*Ring).fields, selectRings+`WHERE endpoint_id = $1 AND state = $2
+			AND rung_at <= $3 AND (rung_at < $3 OR id < $4) ORDER BY rung_at DESC, id DESC LIMIT $5`, e.ID, state, beforeTime, beforeID, in.Fetch())
+		if err != nil {
+			return List{}, err
+		}
+		for _, r := range found {
+			if state == unanswered && !lastClaim.Before(r.RungAt) {
+				r.State = claimed // as Settle will record
+			}
+			rings = append(rings, r)
+		}
+	}
+	rings, next := page.Merge(in.Request, rings, func(r Ring) string { return r.ID })
+	return List{rings, next}, nil
+}
+
+// Settle records what came of the rings whose 15 minutes are over. Every
+// replica may run it: each ring is counted by one.
+func (d *Doorbells) Settle(ctx context.Context) error {
+	cutoff := d.Clock.Now().Add(-unheardAfter)
+	for {
+		oldest, err := db.One(ctx, d.DB, (*Ring).fields, selectRings+`WHERE state = 'rung' AND rung_at <= $1 ORDER BY rung_at LIMIT 1`, cutoff)
+		if err != nil {
+			return db.Or(err, nil)
+		}
+		if err := d.settle(ctx, oldest.endpointID, cutoff); err != nil {
+			return err
+		}
+	}
+}
+
+// settle takes any claim for an answer: an agent that is rung for one todo may well take the oldest.
+func (d *Doorbells) settle(ctx context.Context, endpointID string, cutoff time.Time) error {
+	var lastClaim time.Time
+	silence := moot
+	found, err := d.Endpoints.Load(ctx, []string{endpointID})
+	if err != nil {
+		return err
+	}
+	for _, e := range found {
+		if lastClaim, err = d.Queue.LastClaim(ctx, e.ID, e.Queues); err != nil {
+			return err
+		}
+	}
+	if busy, err := d.Queue.Claimable(ctx, []string{endpointID}); err != nil {
+		return err
+	} else if len(busy) > 0 {
+		silence = unheard
+	}
+	const due = `UPDATE rings SET state = $3 WHERE endpoint_id = $1 AND state = 'rung' AND rung_at <= $2`
+	silent := db.Statement(due, endpointID, cutoff, silence)
+	err = d.DB.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(due+` AND rung_at <= $4`, endpointID, cutoff, claimed, lastClaim)
+		tx.Add(silent)
+		return nil
+	})
+	if err == nil && silence == unheard {
+		d.metrics.unheard.Add(float64(silent.Changed))
+	}
+	return err
+}
+
+// Prune removes the rings from before the cutoff.
+func (d *Doorbells) Prune(ctx context.Context, cutoff time.Time) error {
+	for {
+		removed, err := d.DB.Exec(ctx, `DELETE FROM rings WHERE id IN (SELECT id FROM rings WHERE id < $1 ORDER BY id LIMIT $2)`,
+			id.Floor(ringPrefix, cutoff), batchSize)
+		if err != nil || removed < batchSize {
+			return err
+		}
+	}
+}
