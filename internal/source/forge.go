@@ -30,7 +30,7 @@ type forgeEvent struct {
 	pullRequest, issue, discussion gjson.Result
 	comment, review, label         gjson.Result
 	headCommit, forkee, run, suite gjson.Result
-	// person is whom a change of membership is about.
+	// person is whom the event was done to.
 	person gjson.Result
 	// own is the member named after the event, such as release in a release event.
 	own gjson.Result
@@ -71,7 +71,7 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 	case "context":
 		e.context = value.Str
 	case "environment", "page", "workflow":
-		e.name = cmp.Or(value.Str, e.name)
+		e.name = cmp.Or(value.Str, firstOf(value, "name"), e.name)
 	case "sha":
 		e.sha = value.Str
 	case "deleted":
@@ -102,7 +102,7 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.suite = value
 	case "check_run":
 		e.suite = value.Get("check_suite")
-	case "member", "membership", "invitation", "blocked_user":
+	case "member", "membership", "invitation", "blocked_user", "assignee", "requested_reviewer", "requested_team":
 		e.person = value
 	case "alert", "team", "rule", "key", "pages", "build", "repositories_added", "repositories_removed":
 		if !e.own.Exists() || e.own.Raw == "[]" {

@@ -18,7 +18,7 @@ func (e *forgeEvent) title(item forgeItem) string {
 // plainNouns are for events whose own name does not say what they are about.
 var plainNouns = map[string]string{
 	"meta": "Webhook", "projects_v2": "Project", "projects_v2_item": "Project item", "github_app_authorization": "App authorization",
-	"installation": "App installation", "wiki": "Wiki page", "": "Event",
+	"installation": "App installation", "marketplace_purchase": "Marketplace plan", "wiki": "Wiki page", "": "Event",
 }
 
 func (e *forgeEvent) news() (what, detail string) {
@@ -38,7 +38,7 @@ func (e *forgeEvent) news() (what, detail string) {
 		if conclusion := firstOf(e.own, "conclusion"); conclusion != "" && e.action == "completed" {
 			happened += " (" + words(conclusion) + ")"
 		}
-		return happened + prefixed(" on ", firstOf(e.own, "head_branch", "check_suite.head_branch")), firstOf(e.own, "name", "app.name")
+		return happened + prefixed(" on ", firstOf(e.own, "head_branch", "check_suite.head_branch")), cmp.Or(firstOf(e.own, "name", "app.name"), e.name)
 	case "workflow_dispatch":
 		return "Workflow dispatched" + by + prefixed(" on ", shortRef(e.ref)), e.name
 	case "repository_dispatch":
@@ -48,12 +48,17 @@ func (e *forgeEvent) news() (what, detail string) {
 	case "status":
 		return "Commit status " + e.state + prefixed(" on ", e.sha[:min(len(e.sha), 7)]), e.context
 	case "deployment_status":
-		return "Deployment " + words(firstOf(e.own, "state")), firstOf(e.own, "environment")
+		return "Deployment " + past(firstOf(e.own, "state")), firstOf(e.own, "environment")
 	case "commit_comment":
 		return e.remark("Commit comment") + by, firstLine(firstOf(e.comment, "body"))
 	case "fork":
 		return "Fork created" + by, firstOf(e.forkee, "full_name")
-	case "star", "watch", "github_app_authorization":
+	case "star", "watch": // GitHub's watch event is about stars too
+		if e.action == "deleted" {
+			return "Star removed" + by, ""
+		}
+		return "Star added" + by, ""
+	case "github_app_authorization":
 		return happened + by, ""
 	case "gollum":
 		return "Wiki page " + cmp.Or(e.own.Get("0.action").Str, "changed") + by, e.own.Get("0.title").Str
@@ -62,9 +67,9 @@ func (e *forgeEvent) news() (what, detail string) {
 	case "repository":
 		return happened, ""
 	case "repository_import":
-		return "Repository import " + e.state, ""
+		return "Repository import " + past(e.state), ""
 	case "page_build":
-		return "Pages build " + firstOf(e.own, "status"), firstOf(e.own, "error.message")
+		return "Pages site " + firstOf(e.own, "status"), firstOf(e.own, "error.message")
 	case "installation_repositories":
 		return "App installation's repositories " + e.verb(), e.own.Get("0.full_name").Str
 	case "member", "organization":
@@ -111,6 +116,10 @@ func (e *forgeEvent) itemNews(item string) string {
 		return item + " updated"
 	case "labeled", "unlabeled":
 		return item + " " + e.action + prefixed(" ", firstOf(e.label, "name"))
+	case "assigned":
+		return item + " assigned" + prefixed(" to ", firstOf(e.person, "login"))
+	case "review_requested":
+		return item + " review requested" + prefixed(" from ", firstOf(e.person, "login", "name"))
 	case "closed":
 		if e.pullRequest.Get("merged").Bool() {
 			return item + " merged"
@@ -127,4 +136,4 @@ func (e *forgeEvent) remark(noun string) string {
 	return noun + " " + e.verb()
 }
 
-func (e *forgeEvent) verb() string { return words(e.action) }
+func (e *forgeEvent) verb() string { return past(e.action) }

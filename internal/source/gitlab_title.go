@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -35,15 +36,20 @@ func (e gitlabEvent) news(action, by string) (what, detail, mark, id string) {
 		}
 		return "Push" + prefixed(" to ", shortRef(ref)), firstLine(e.headMessage()), "@", ref
 	case "pipeline":
-		return "Pipeline " + words(action) + prefixed(" on ", ref), firstLine(e.first("commit.message")), "/pipeline/", e.first("object_attributes.id")
+		return "Pipeline " + past(action) + prefixed(" on ", ref), firstLine(e.first("commit.message")), "/pipeline/", e.first("object_attributes.id")
 	case "build":
-		return "Job " + words(action) + prefixed(" on ", ref), e.first("build_name"), "/job/", e.first("build_id")
+		return "Job " + past(action) + prefixed(" on ", ref), e.first("build_name"), "/job/", e.first("build_id")
 	case "deployment":
-		return "Deployment " + words(action), e.first("environment"), "/deployment/", e.first("deployment_id")
+		return "Deployment " + past(action), e.first("environment"), "/deployment/", e.first("deployment_id")
 	case "release":
 		return "Release " + e.first("tag") + " " + past(action), e.first("name"), "/release/", e.first("tag")
+	case "feature_flag":
+		action = "turned off"
+		if e.get("object_attributes.active").Bool() {
+			action = "turned on"
+		}
 	}
-	return sentence(e.kind) + " " + past(action), e.first("object_attributes.title", "object_attributes.name", "user_username", "name"),
+	return sentence(cmp.Or(e.first("event_name"), e.kind)) + " " + past(action), e.first("object_attributes.title", "object_attributes.name", "user_username", "name"),
 		"/" + e.kind + "/", e.first("object_attributes.slug", "object_attributes.iid", "object_attributes.id")
 }
 

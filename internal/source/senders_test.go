@@ -2,6 +2,7 @@ package source
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"reflect"
 	"strings"
@@ -146,9 +147,7 @@ func TestKeptHeadersGiveTheSameFacts(t *testing.T) {
 			sent.Set("B"+strings.Repeat("a", i), strings.Repeat("x", 1<<(10-i/2)))
 			sent.Set("C"+strings.Repeat("a", i), strings.Repeat("x", 1<<(10-i/2)))
 		}
-		for name, values := range c.header {
-			sent[name] = values
-		}
+		maps.Copy(sent, c.header)
 		var stored map[string]string
 		if err := json.Unmarshal(KeptHeaders(sent), &stored); err != nil || stored["x-gitlab-token"] != "" {
 			t.Fatalf("kept %v, %v", stored, err)

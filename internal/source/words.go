@@ -25,10 +25,12 @@ func sentence(identifier string) string {
 var pastTenses = map[string]string{
 	"open": "opened", "close": "closed", "reopen": "reopened", "merge": "merged", "create": "created", "update": "updated",
 	"delete": "deleted", "remove": "removed", "restore": "restored", "award": "awarded", "revoke": "revoked",
-	"approval": "approved", "unapproval": "unapproved",
+	"approval": "approved", "unapproval": "unapproved", "dismiss": "dismissed", "resolve": "resolved",
+	"suspend": "suspended", "unsuspend": "unsuspended", "success": "succeeded", "failure": "failed", "error": "failed",
+	"publicized": "made public", "privatized": "made private",
 }
 
-// past words an action that a sender gives as a bare verb.
+// past words an action or an outcome as something that happened.
 func past(action string) string { return cmp.Or(pastTenses[action], words(action)) }
 
 func firstLine(s string) string {
