@@ -1,13 +1,25 @@
 // Package predicate runs owners' jq predicates over a delivery.
+//
+// gojq is the evaluator. Compile rewrites each expression so that only allowed
+// operations remain and each pays from a budget before it works, and notes
+// which parts of the payload it can read, so that only those are decoded. No
+// clock is involved: the same input gets the same answer on a busy machine.
 package predicate
 
 import (
-	"encoding/json"
+	"bytes"
+	"fmt"
 
 	"github.com/itchyny/gojq"
 )
 
-// Input is the delivery as expressions see it.
+const (
+	maxExprBytes   = 4 << 10
+	maxParamsBytes = 64 << 10
+)
+
+// Input is the delivery as expressions see it. Headers is a JSON object with
+// lower-case names. Payload is the raw body.
 type Input struct {
 	Source, Kind, Actor, Subject string
 	Verified                     bool
@@ -25,59 +37,78 @@ func (e *Error) Error() string { return e.Message }
 
 // Set is a compiled list of expressions. It is safe for concurrent use.
 type Set struct {
-	codes  []*gojq.Code
-	params map[string]any
+	code       *gojq.Code
+	params     any
+	paramsSize int
+	needs      []*need                // what each expression reads
+	allNeeds   *need                  // and all of them together
+	regexes    map[regexSource]*regex // those known at Compile
 }
 
-// Compile checks and compiles exprs. params is a JSON object or nil. The error is an *Error.
-func Compile(exprs []string, params []byte) (*Set, error) {
-	s := &Set{params: map[string]any{}}
-	if len(params) > 0 && json.Unmarshal(params, &s.params) != nil {
-		return nil, &Error{-1, "params must be a JSON object"}
-	}
-	for i, src := range exprs {
-		q, err := gojq.Parse(src)
-		if err != nil {
-			return nil, &Error{i, err.Error()}
+// Compile checks and compiles exprs. params is a JSON object or nil. The error
+// is an *Error.
+func Compile(exprs []string, params []byte) (_ *Set, err error) {
+	index := -1
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &Error{index, refusal(cause)}
 		}
-		code, err := gojq.Compile(q, gojq.WithVariables([]string{"$params"}))
-		if err != nil {
-			return nil, &Error{i, err.Error()}
-		}
-		s.codes = append(s.codes, code)
+	}()
+	m := &meter{maxWork: compileWork, maxMemory: compileMemory}
+	s := &Set{params: parseParams(m, params), paramsSize: len(params), allNeeds: &need{}, regexes: map[regexSource]*regex{}}
+	w := &rewriter{set: s, meter: m, natives: map[string]func(any, []any) any{}}
+	var rules []*query
+	for index = range exprs {
+		rules = append(rules, w.expression(exprs[index]))
+		s.needs = append(s.needs, w.root)
+		s.allNeeds.merge(w.root)
 	}
+	s.code = w.link(rules)
 	return s, nil
 }
 
-// First returns the index of the first expression that holds, or -1. skip and
-// heavy may be nil. A fault is an *Error, and stops the search.
-func (s *Set) First(in Input, skip func(index int) bool, _ func()) (int, error) {
-	root := map[string]any{"source": in.Source, "verified": in.Verified}
-	for name, text := range map[string]string{"kind": in.Kind, "actor": in.Actor, "subject": in.Subject} {
-		if text != "" {
-			root[name] = text
-		}
+func parseParams(m *meter, params []byte) any {
+	if len(params) > maxParamsBytes {
+		stop("params are %d bytes; keep them to 64 KiB", len(params))
 	}
-	for name, raw := range map[string][]byte{"headers": in.Headers, "payload": in.Payload} {
-		var v any
-		if len(raw) > 0 && json.Unmarshal(raw, &v) != nil {
-			v = string(raw)
-		}
-		root[name] = v
+	if len(params) == 0 {
+		return emptyObject
 	}
-	for i, code := range s.codes {
-		if skip != nil && skip(i) {
-			continue
-		}
-		outputs := code.Run(root, s.params)
-		for v, ok := outputs.Next(); ok; v, ok = outputs.Next() {
-			if err, failed := v.(error); failed {
-				return -1, &Error{i, err.Error()}
-			}
-			if v != nil && v != false {
-				return i, nil
-			}
-		}
+	// Decoded strings share the text's bytes, and the caller keeps params.
+	v, err := decode(m, view(bytes.Clone(params)), everything, m.room())
+	if err != nil {
+		stop("params must be a JSON object, but the text %v", err)
+	}
+	if _, ok := v.(map[string]any); !ok {
+		stop(`params must be a JSON object, such as {"repo": "acme/api"}, not %s`, gojq.TypeOf(v))
+	}
+	return v
+}
+
+// First returns the index of the first expression that holds, or -1. An
+// expression holds if any of its outputs is neither false nor null. A fault is
+// an *Error, and stops the search.
+//
+// Expressions for which skip is true are passed over. heavy is called at most
+// once, before the work becomes expensive, and may block. Both may be nil.
+func (s *Set) First(in Input, skip func(index int) bool, heavy func()) (int, error) {
+	r := startRun(s, in, skip, heavy)
+	defer r.finish()
+	switch holds, err := r.search(); {
+	case err != nil:
+		return -1, &Error{r.index, faultMessage(err)}
+	case holds:
+		return r.index, nil
 	}
 	return -1, nil
+}
+
+// halt is the panic that ends a compilation or an evaluation. It is not an
+// error value because jq's try and ? could catch one of those.
+type halt string
+
+func (h halt) Error() string { return string(h) }
+
+func stop(format string, args ...any) {
+	panic(halt(fmt.Sprintf(format, args...)))
 }

@@ -1,0 +1,391 @@
+package predicate
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+const (
+	maxNesting = 32
+
+	// What a part of an expression takes while it is compiled, in bytes.
+	termBytes = 512
+	callBytes = 2048
+
+	// runVariable holds the *run. Expressions cannot name a variable like this.
+	runVariable = "$_run"
+)
+
+// rewriter builds the query that runs from the one that was written. It copies
+// only what it knows, so anything new in gojq is refused until it is added here.
+//
+// Each method takes where its input may come from, and returns the rewritten
+// query and where its outputs may come from. What those are used for is noted
+// in root.
+type rewriter struct {
+	set     *Set
+	meter   *meter
+	source  string
+	root    *need
+	natives map[string]func(v any, args []any) any
+}
+
+// place is the context of a part of an expression.
+type place struct {
+	in      flow
+	names   *binding
+	nesting int
+	macro   bool // inside a macro's own text
+	guarded bool // an error here is caught
+	handled bool // and its text may be read
+}
+
+func (p place) from(in flow) place {
+	p.in = in
+	return p
+}
+
+// binding is a variable, or an argument of a macro.
+type binding struct {
+	name   string
+	outer  *binding
+	flow   flow
+	arg    *query
+	caller place
+}
+
+func (b *binding) find(name string) *binding {
+	for b != nil && b.name != name {
+		b = b.outer
+	}
+	return b
+}
+
+// expression rewrites one expression, and leaves what it reads in w.root.
+func (w *rewriter) expression(source string) *query {
+	w.meter.alloc(callBytes)
+	w.source, w.root = source, &need{}
+	q, _ := w.query(parse(source), place{in: flow{w.root}, names: &binding{name: "$params", flow: computed}})
+	return q
+}
+
+// link makes one program that runs the rules in order and has an output when
+// one holds. Starting gojq costs more than a simple rule, so it is done once.
+func (w *rewriter) link(rules []*query) *gojq.Code {
+	next := w.onRun("next", (*run).next)
+	all := invoke("empty")
+	for _, rule := range slices.Backward(rules) {
+		// As a function, a rule has a frame of its own, which the next one reuses.
+		body := pipe(invoke("_rule"), ifTruthy)
+		body.FuncDefs = []*gojq.FuncDef{{Name: "_rule", Body: rule}}
+		all = binary(pipe(pipe(next, ifTruthy), body), gojq.OpComma, all)
+	}
+	options := []gojq.CompilerOption{
+		gojq.WithVariables([]string{"$params", runVariable}),
+		gojq.WithFunction(barrier, 0, 0, func(v any, _ []any) any { return v }),
+	}
+	for name, fn := range w.natives {
+		options = append(options, gojq.WithFunction(name, 0, 3, fn))
+	}
+	code, err := gojq.Compile(all, options...)
+	if err != nil {
+		stop("%v", err)
+	}
+	return code
+}
+
+// function returns a call of fn. The name must stand for that function alone.
+func (w *rewriter) function(name string, fn func(v any, args []any) any, args ...*query) *query {
+	w.meter.alloc(callBytes)
+	name = "_go " + name
+	w.natives[name] = fn
+	return invoke(name, args...)
+}
+
+func (w *rewriter) native(name string, fn native, args ...*query) *query {
+	return w.function(name, func(v any, args []any) any {
+		var operands [2]any
+		copy(operands[:], args[1:])
+		return fn(args[0].(*run), v, operands[0], operands[1])
+	}, append([]*query{invoke(runVariable)}, args...)...)
+}
+
+// onRun is a faster native, for a function that needs no input.
+func (w *rewriter) onRun(name string, fn func(*run) any) *query {
+	return binary(invoke(runVariable), gojq.OpPipe, w.function(name, func(v any, _ []any) any { return fn(v.(*run)) }))
+}
+
+// withValues evaluates args, the last in the outermost loop as gojq does, and
+// gives body a query for each that costs nothing to repeat.
+func withValues(args []*query, body func(values []*query) *query) *query {
+	values := slices.Clone(args)
+	for i, arg := range args {
+		if !isLiteral(arg) {
+			values[i] = invoke("$_" + strconv.Itoa(i))
+		}
+	}
+	q := body(values)
+	for i, arg := range args {
+		if values[i] != arg {
+			q = bind(arg, &gojq.Pattern{Name: values[i].Term.Func.Name}, q)
+		}
+	}
+	return q
+}
+
+func (w *rewriter) query(q *query, p place) (*query, flow) {
+	switch {
+	case q.Meta != nil || len(q.Imports) > 0:
+		stop("modules are not allowed; write the whole predicate here")
+	case len(q.FuncDefs) > 0:
+		stop("def is not allowed, because a function can recurse; write its body in place, or keep a value with `as $name`")
+	case q.Term != nil:
+		return w.term(q.Term, q.Term.SuffixList, p)
+	case q.Left == nil:
+		stop(`the expression is empty; write a predicate such as .kind == "push", or true to match everything`)
+	}
+	w.checkOperator(q)
+	left, from := w.query(q.Left, p)
+	if len(q.Patterns) > 0 {
+		return w.binding(left, from, q, p)
+	}
+	if q.Op == gojq.OpPipe {
+		right, out := w.query(q.Right, p.from(from))
+		return pipe(left, right), out
+	}
+	right, other := w.query(q.Right, p)
+	switch q.Op {
+	case gojq.OpComma, gojq.OpAlt:
+		return binary(left, q.Op, right), from.or(other)
+	case gojq.OpAnd, gojq.OpOr:
+		return binary(left, q.Op, right), computed
+	}
+	answers, compares := comparisons[q.Op]
+	// Against a scalar, only the type of an object or an array matters.
+	if !compares || !isLiteral(left) && !isLiteral(right) {
+		from.readWhole()
+		other.readWhole()
+	}
+	if s, ok := stringLiteral(right); ok && (q.Op == gojq.OpEq || q.Op == gojq.OpNe) && len(s) <= 256 {
+		// The commonest test of all costs no more than a step.
+		return pipe(left, w.function("text "+q.Op.String(), func(v any, args []any) any {
+			return (v == args[0]) == answers[1]
+		}, right)), computed
+	}
+	if compares {
+		return w.native(q.Op.String(), compare(answers), left, right), computed
+	}
+	return w.arithmetic(left, q.Op, right), computed
+}
+
+func (w *rewriter) arithmetic(left *query, op gojq.Operator, right *query) *query {
+	w.meter.alloc(callBytes)
+	return withValues([]*query{left, right}, func(values []*query) *query {
+		// The input is no operand, so a caught error should not pay for it.
+		return pipe(pipe(null, w.native(op.String(), pay(arithmetic[op]), values...)), binary(values[0], op, values[1]))
+	})
+}
+
+func (w *rewriter) binding(source *query, from flow, q *query, p place) (*query, flow) {
+	if len(q.Patterns) > 1 {
+		stop("?// is not allowed; test the type with if")
+	}
+	pattern := q.Patterns[0]
+	if pattern.Name == "" && p.guarded {
+		// Any part of the value may be the one that fails to match.
+		source = pipe(source, w.native("note", pay(costNothing)))
+	}
+	p.names = w.pattern(pattern, p.from(from))
+	body, out := w.query(q.Right, p)
+	return bind(source, pattern, body), out
+}
+
+// pattern returns p's names with those that the pattern binds.
+func (w *rewriter) pattern(pattern *gojq.Pattern, p place) *binding {
+	w.meter.alloc(termBytes)
+	if name := pattern.Name; name != "" {
+		if !p.macro && (strings.HasPrefix(name, "$_") || name == "$params") {
+			stop("the name %s is reserved; choose another", name)
+		}
+		return &binding{name: name, outer: p.names, flow: p.in}
+	}
+	w.mayFail(p)
+	for _, element := range pattern.Array {
+		p.names = w.pattern(element, p.from(p.in.each().or(computed)))
+	}
+	for _, member := range pattern.Object {
+		name, ok := strings.TrimPrefix(member.Key, "$"), member.Key != ""
+		if member.KeyString != nil {
+			name, ok = stringLiteral(quote(member.KeyString))
+		}
+		if !ok {
+			stop("a computed key is not allowed in a pattern; write .[key] as $name")
+		}
+		if slices.Contains(p.in, w.root) {
+			w.root.all() // nothing here would load the payload on demand
+		}
+		from := w.field(name, p)
+		if strings.HasPrefix(member.Key, "$") {
+			p.names = w.pattern(&gojq.Pattern{Name: member.Key}, p.from(from))
+		}
+		if member.Val != nil {
+			p.names = w.pattern(member.Val, p.from(from))
+		}
+	}
+	return p.names
+}
+
+// mayFail notes that an error may quote the input, which must then be complete
+// if a handler can read the error.
+func (w *rewriter) mayFail(p place) {
+	if p.handled {
+		p.in.readWhole()
+	}
+}
+
+func (w *rewriter) primary(t *gojq.Term, p place) (*query, flow) {
+	if !p.macro {
+		if p.nesting++; p.nesting > maxNesting {
+			stop("the expression is nested more than %d levels deep; flatten it, or split it into several rules", maxNesting)
+		}
+	}
+	bare := *t
+	bare.SuffixList = nil
+	if q := (&query{Term: &bare}); isLiteral(q) {
+		return q, computed
+	}
+	switch t.Type {
+	case gojq.TermTypeIdentity:
+		return identity, p.in
+	case gojq.TermTypeQuery:
+		return w.query(t.Query, p)
+	case gojq.TermTypeIndex:
+		return w.index(identity, p.in, t.Index, false, p)
+	case gojq.TermTypeFunc:
+		return w.call(t.Func, p)
+	case gojq.TermTypeString:
+		return w.interpolation(t.Str, "@text", p), computed
+	case gojq.TermTypeFormat:
+		if t.Str == nil {
+			return w.call(&gojq.Func{Name: t.Format}, p)
+		}
+		return w.interpolation(t.Str, t.Format, p), computed
+	case gojq.TermTypeUnary:
+		operand := w.value(&query{Term: t.Unary.Term}, p)
+		sign := &gojq.Term{Type: t.Type, Unary: &gojq.Unary{Op: t.Unary.Op, Term: identity.Term}}
+		return pipe(pipe(operand, w.native("sign", pay(costScalar))), &query{Term: sign}), computed
+	case gojq.TermTypeArray:
+		return w.array(t.Array.Query, p)
+	case gojq.TermTypeObject:
+		return w.object(t.Object, p), computed
+	case gojq.TermTypeIf:
+		return w.conditional(t.If, p)
+	case gojq.TermTypeTry:
+		return w.try(t.Try.Catch, p, func(p place) (*query, flow) { return w.query(t.Try.Body, p) })
+	}
+	panic(refusedTerm(t))
+}
+
+// value rewrites a query whose outputs are read in full.
+func (w *rewriter) value(q *query, p place) *query {
+	q, from := w.query(q, p)
+	from.readWhole()
+	return q
+}
+
+func (w *rewriter) interpolation(s *gojq.String, format string, p place) *query {
+	if s.Queries == nil {
+		return quote(s)
+	}
+	var sum *query
+	for _, part := range s.Queries {
+		if !isLiteral(part) {
+			part = w.value(pipe(part, invoke(format)), p)
+		}
+		if sum == nil {
+			sum = part
+		} else {
+			sum = w.arithmetic(sum, gojq.OpAdd, part)
+		}
+	}
+	return sum
+}
+
+func (w *rewriter) array(elements *query, p place) (*query, flow) {
+	out := computed
+	if elements != nil {
+		q, from := w.query(elements, p)
+		if !isLiteralList(elements) { // gojq makes a constant of those
+			q = pipe(q, w.native("element", func(r *run, v, _, _ any) any {
+				r.alloc(appendBytes)
+				return v
+			}))
+		}
+		elements, out = q, flow{{built: from.or(computed)}}
+	}
+	return &query{Term: &gojq.Term{Type: gojq.TermTypeArray, Array: &gojq.Array{Query: elements}}}, out
+}
+
+func (w *rewriter) object(object *gojq.Object, p place) *query {
+	var members []*gojq.ObjectKeyVal
+	for _, member := range object.KeyVals {
+		key, value := member.KeyQuery, member.Val
+		switch isVariable := strings.HasPrefix(member.Key, "$"); {
+		case isVariable && value == nil:
+			key, value = quote(&gojq.String{Str: member.Key[1:]}), invoke(member.Key)
+		case isVariable:
+			key = invoke(member.Key)
+		case member.Key != "":
+			key = quote(&gojq.String{Str: member.Key})
+		case member.KeyString != nil:
+			key = quote(member.KeyString)
+		}
+		_, fixed := stringLiteral(key)
+		if value == nil && !fixed {
+			stop("a computed key needs a value: write {(key): value}")
+		} else if value == nil {
+			value = lookup(&gojq.Index{Start: key})
+		}
+		if key = w.value(key, p); !fixed {
+			key = pipe(key, w.native("key", pay(costInput)))
+		}
+		members = append(members, &gojq.ObjectKeyVal{KeyQuery: key, Val: w.value(value, p)})
+	}
+	// An object is no larger than its text, so it can be paid for afterwards.
+	built := &gojq.Term{Type: gojq.TermTypeObject, Object: &gojq.Object{KeyVals: members}}
+	return pipe(&query{Term: built}, w.native("object", pay(costCopy)))
+}
+
+func (w *rewriter) conditional(branches *gojq.If, p place) (*query, flow) {
+	cond, _ := w.query(branches.Cond, p)
+	then, out := w.query(branches.Then, p)
+	otherwise, other := identity, p.in
+	if elif := branches.Elif; len(elif) > 0 {
+		otherwise, other = w.conditional(&gojq.If{Cond: elif[0].Cond, Then: elif[0].Then, Elif: elif[1:], Else: branches.Else}, p)
+	} else if branches.Else != nil {
+		otherwise, other = w.query(branches.Else, p)
+	}
+	return &query{Term: &gojq.Term{Type: gojq.TermTypeIf, If: &gojq.If{Cond: cond, Then: then, Else: otherwise}}}, out.or(other)
+}
+
+// try wraps what body builds. handler may be nil.
+func (w *rewriter) try(handler *query, p place, body func(place) (*query, flow)) (*query, flow) {
+	reads := handler != nil && !isLiteral(handler)
+	inside := p
+	inside.guarded, inside.handled = true, reads
+	q, out := body(inside)
+	catch := invoke("empty")
+	if handler != nil {
+		var other flow
+		catch, other = w.query(handler, p.from(computed))
+		out = out.or(other)
+	}
+	if reads { // it may keep the error's text
+		catch = pipe(w.native("error text", pay(costCopy)), catch)
+	}
+	catch = pipe(w.native("caught", (*run).caught), catch)
+	return &query{Term: &gojq.Term{Type: gojq.TermTypeTry, Try: &gojq.Try{Body: q, Catch: catch}}}, out
+}
