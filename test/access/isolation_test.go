@@ -17,7 +17,7 @@ func nobodys() things {
 	mint := func(prefix string) string { return id.New(prefix, time.Now()) }
 	x := things{
 		ref: "agent-" + id.Suffix(), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
-		webhook: mint("wh"), event: mint("ev"), hook: mint("nh"),
+		webhook: mint("wh"), event: mint("ev"), held: [3]string{mint("ev"), mint("ev"), mint("ev")}, hook: mint("nh"),
 		connection: mint("cn"), spare: mint("cn"), sink: mint("sk"), notification: mint("nt"), subscriptions: [2]string{mint("su"), mint("su")},
 	}
 	for _, verb := range leaseVerbs {
@@ -107,6 +107,33 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 		for _, o := range operations(strangers, strangers) {
 			do(strangers.Owner, o.route, o.args).OK()
 		}
+	})
+}
+
+// A rule's names are fields of the rule, so a wrong one is invalid and not missing.
+func TestARuleCannotNameWhatIsNotItsWebhooks(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		s := bed.Start()
+		own, strangers := furnish(s.Owner(), "own"), furnish(s.Owner(), "strangers")
+		sibling, agent := own.Owner.Vend(), own.Connect()
+		unchanged := frozen(bed)
+		for field, names := range map[string][]string{
+			"notify":    {"strangers", strangers.sink},
+			"endpoints": {"strangers", strangers.Slug, strangers.ID, sibling.Slug},
+		} {
+			for _, verb := range []string{"set_webhook_rules", "test_webhook_rules"} {
+				refusal := func(name string) string {
+					answer := agent.Call(verb, J{"webhook_id": own.webhook, "default_action": J{"queue": "inbox", field: name}})
+					return strings.ToLower(answer.Refused("invalid_argument", "default_action."+field).Message)
+				}
+				for _, name := range names {
+					if got, want := refusal(name), strings.Replace(refusal("nobodys"), "nobodys", strings.ToLower(name), 1); got != want {
+						t.Errorf("%s: got %q, and for an unknown name %q", verb, got, want)
+					}
+				}
+			}
+		}
+		unchanged()
 	})
 }
 

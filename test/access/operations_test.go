@@ -9,7 +9,7 @@ import (
 
 var (
 	leaseVerbs = []string{"heartbeat", "complete", "fail", "release"}
-	everyGroup = []string{"work", "webhooks", "hooks", "notifications", "connections"}
+	everyGroup = []string{"work", "webhooks", "rules", "hooks", "notifications", "connections"}
 )
 
 // things is an endpoint with one of everything that an operation can name.
@@ -22,6 +22,8 @@ type things struct {
 	claimed              map[string]J // by the verb that it is for
 	webhook, event, hook string
 	hookURL              string
+	// held is events in quarantine, one for each call that ends it.
+	held [3]string
 	// These belong to the endpoint's owner. No sink uses the spare connection.
 	connection, spare, sink, notification string
 	subscriptions                         [2]string
@@ -44,9 +46,16 @@ func furnish(o testbed.Owner, name string) things {
 
 	webhook := o.Do("POST /endpoints/"+e.Slug+"/webhooks", J{"source_type": "github", "target_queue": "inbox", "trusted_actors": J{"allow_all": true}}).OK()
 	x.webhook = webhook.Str("id")
-	body := []byte(`{"action":"opened","sender":{"login":"octocat"}}`)
-	testbed.Send(o.T, http.MethodPost, webhook.Str("ingest_url"), body, testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).OK()
-	x.event = o.Do("GET /events?webhook_id="+x.webhook, nil).OK().Str("events.0.id")
+	deliver := func() (eventID string) {
+		body := []byte(`{"action":"opened","sender":{"login":"octocat"}}`)
+		testbed.Send(o.T, http.MethodPost, webhook.Str("ingest_url"), body, testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).OK()
+		return o.Do("GET /events?webhook_id="+x.webhook, nil).OK().Str("events.0.id")
+	}
+	x.event = deliver()
+	o.Do("PUT /webhooks/"+x.webhook+"/rules", J{"default_action": J{"quarantine": true}}).OK()
+	for i := range x.held {
+		x.held[i] = deliver()
+	}
 	x.hook = o.Do("POST /endpoints/"+e.Slug+"/hooks", J{"url": x.hookURL, "queues": []string{"quiet"}}).OK().Str("id")
 
 	x.connection = o.Do("POST /connections", x.newConnection(name)).OK().Str("id")
@@ -69,7 +78,7 @@ func (x things) newConnection(name string) J {
 
 // ids is all that a list of somebody else's must not show.
 func (x things) ids() []string {
-	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification}
+	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.held[0], x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification}
 }
 
 // operation is one way to call a verb or a route.
@@ -86,6 +95,7 @@ type operation struct {
 func operations(x, own things) []operation {
 	trust := J{"logins": []string{"octocat"}}
 	endpoints, webhooks := []string{x.ref}, []string{x.webhook}
+	rules := []J{{"name": "all", "expr": "$params.on", "action": J{"queue": "inbox", "latest": true, "work_order": true}}}
 	return []operation{
 		{"get_me", "GET /me", nil, true},
 		{"create_key", "POST /keys", nil, true},
@@ -119,6 +129,22 @@ func operations(x, own things) []operation {
 		{"read_event_payload", "GET /events/{id}/payload", J{"id": x.event}, false},
 		{"rotate_webhook", "POST /webhooks/{webhook_id}/rotate", J{"webhook_id": x.webhook}, false},
 		{"set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", J{"webhook_id": x.webhook, "trusted_actors": trust}, false},
+		{"get_webhook", "GET /webhooks/{webhook_id}", J{"webhook_id": x.webhook}, false},
+		{"change_webhook", "PATCH /webhooks/{webhook_id}", J{"webhook_id": x.webhook, "events": []string{"issues"}, "targets": []string{own.ref}}, false},
+		{"change_webhook", "PATCH /webhooks/{webhook_id}", J{"webhook_id": own.webhook, "targets": endpoints}, false},
+
+		{"set_webhook_rules", "PUT /webhooks/{webhook_id}/rules", J{"webhook_id": x.webhook, "rules": rules, "params": J{"on": true}}, false},
+		{"list_webhook_rules", "GET /webhooks/{webhook_id}/rules", J{"webhook_id": x.webhook}, false},
+		{"test_webhook_rules", "POST /webhooks/{webhook_id}/rules/test", J{"webhook_id": x.webhook, "rules": []J{}}, false},
+		{"test_webhook_rules", "POST /webhooks/{webhook_id}/rules/test", J{"webhook_id": x.webhook, "kind": "issues", "payload": J{}}, false},
+		{"test_webhook_rules", "POST /webhooks/{webhook_id}/rules/test", J{"webhook_id": own.webhook, "event_id": x.event}, false},
+
+		{"list_webhook_events", "GET /events", J{"disposition": "quarantined"}, true},
+		{"list_webhook_events", "GET /events", J{"disposition": "quarantined", "webhook_id": x.webhook}, false},
+		{"release_event", "POST /events/{id}/release", J{"id": x.held[0], "trust": true}, false},
+		{"release_event", "POST /events/{id}/release", J{"id": own.held[1], "endpoint": x.ref}, false},
+		{"discard_event", "POST /events/{id}/discard", J{"id": x.held[2]}, false},
+		{"replay_event", "POST /events/{id}/replay", J{"id": x.event}, false},
 
 		{"create_notify_hook", "POST /endpoints/{endpoint}/hooks", J{"endpoint": x.ref, "url": own.hookURL, "queues": []string{"quiet"}}, false},
 		{"disable_notify_hook", "POST /hooks/{hook_id}/disable", J{"hook_id": x.hook}, false},

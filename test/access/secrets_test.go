@@ -210,11 +210,15 @@ func breakTheDatabase(bed *testbed.Bed, e testbed.Endpoint, kept secrets) {
 		}},
 		{"api_keys", func() testbed.Answer { return e.Owner.Do("GET /me", nil) }},
 	} {
-		if _, err := bed.DB.Exec(t.Context(), `ALTER TABLE `+c.table+` RENAME TO lost_`+c.table); err != nil {
-			t.Fatal(err)
+		rename := func(from, to string) {
+			if _, err := bed.DB.Exec(t.Context(), `ALTER TABLE `+from+` RENAME TO `+to); err != nil {
+				t.Fatal(err)
+			}
 		}
+		rename(c.table, "lost")
 		if message := c.call().Refused("internal").Message; strings.Contains(message, c.table) {
 			t.Errorf("the caller is told the database's error: %s", message)
 		}
+		rename("lost", c.table) // a server writes as it stops
 	}
 }
