@@ -156,10 +156,11 @@ func (d *Doorbells) settle(ctx context.Context, endpointID string, cutoff time.T
 	} else if len(busy) > 0 {
 		silence = unheard
 	}
-	const due = `UPDATE rings SET state = $3 WHERE endpoint_id = $1 AND state = 'rung' AND rung_at <= $2`
-	silent := db.Statement(due, endpointID, cutoff, silence)
+	const due = `UPDATE rings SET state = $3, settled_at = $4 WHERE endpoint_id = $1 AND state = 'rung' AND rung_at <= $2`
+	now := d.Clock.Now()
+	silent := db.Statement(due, endpointID, cutoff, silence, now)
 	err = d.DB.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(due+` AND rung_at <= $4`, endpointID, cutoff, claimed, lastClaim)
+		tx.Exec(due+` AND rung_at <= $5`, endpointID, cutoff, claimed, now, lastClaim)
 		tx.Add(silent)
 		return nil
 	})
@@ -167,6 +168,20 @@ func (d *Doorbells) settle(ctx context.Context, endpointID string, cutoff time.T
 		d.metrics.unheard.Add(float64(silent.Changed))
 	}
 	return err
+}
+
+// Unheard counts one endpoint's unheard rings.
+type Unheard struct {
+	Slug   string
+	Queues []string
+	Count  int
+}
+
+// Unheard returns the owner's endpoints with rings that were found unheard in a period.
+func (d *Doorbells) Unheard(ctx context.Context, ownerID string, after, until time.Time) ([]Unheard, error) {
+	return db.All(ctx, d.DB, func(u *Unheard) []any { return []any{&u.Slug, db.JSON(&u.Queues), &u.Count} },
+		`SELECT e.slug, e.queues, COUNT(*) FROM endpoints e JOIN rings r ON r.endpoint_id = e.id AND r.state = 'unheard'
+		WHERE e.owner_id = $1 AND r.settled_at > $2 AND r.settled_at <= $3 GROUP BY e.slug, e.queues ORDER BY e.slug`, ownerID, after, until)
 }
 
 // Prune removes the rings from before the cutoff.

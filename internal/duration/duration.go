@@ -2,11 +2,14 @@
 package duration
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/fault"
 )
 
 const (
@@ -46,4 +49,31 @@ func Parse(s string) (time.Duration, error) {
 		return 0, errForm
 	}
 	return time.Duration(total), nil
+}
+
+// Field reads a length of time from the API, where a bare number is seconds. If
+// s is empty it returns otherwise.
+func Field(name, s string, otherwise time.Duration) (time.Duration, error) {
+	if s == "" {
+		return otherwise, nil
+	}
+	if strings.Trim(s, "0123456789") == "" {
+		s += "s"
+	}
+	length, err := Parse(s)
+	if err != nil {
+		return 0, fault.Invalid(name, "%v", err)
+	}
+	return length, nil
+}
+
+// Format writes d as Parse reads it, such as "2h 10m", to the millisecond.
+func Format(d time.Duration) string {
+	var terms []string
+	for _, unit := range []string{"d", "h", "m", "s", "ms"} {
+		if n := d / units[unit]; n > 0 {
+			terms, d = append(terms, strconv.FormatInt(int64(n), 10)+unit), d%units[unit]
+		}
+	}
+	return cmp.Or(strings.Join(terms, " "), "1ms")
 }

@@ -31,7 +31,7 @@ func (g Grants) apply(e *Endpoint, now time.Time) (err error) {
 		}
 	}
 	if g.Queues != nil {
-		if e.Queues, err = cleanQueues(g.Queues); err != nil {
+		if e.Queues, err = CleanNames("queues", g.Queues); err != nil {
 			return err
 		}
 	}

@@ -156,6 +156,11 @@ func (s *Endpoints) Load(ctx context.Context, ids []string) ([]Endpoint, error) 
 	return s.all(ctx, s.db, `WHERE id = ANY($1)`, ids)
 }
 
+// Owned returns an owner's live endpoints, oldest first.
+func (s *Endpoints) Owned(ctx context.Context, ownerID string) ([]Endpoint, error) {
+	return s.all(ctx, s.db, `WHERE owner_id = $1 AND revoked_at IS NULL ORDER BY id`, ownerID)
+}
+
 // Live is Get for an endpoint that must not be revoked.
 func (s *Endpoints) Live(ctx context.Context, who Caller, ref Ref) (Endpoint, error) {
 	e, err := s.Get(ctx, who, ref)

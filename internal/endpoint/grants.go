@@ -75,18 +75,19 @@ func CleanName(field, name string) (string, error) {
 	return name, nil
 }
 
-func cleanQueues(names []string) ([]string, error) {
-	var queues []string
+// CleanNames is CleanName for a list. It keeps each name once.
+func CleanNames(field string, names []string) ([]string, error) {
+	clean := []string{}
 	for _, name := range names {
-		name, err := CleanName("queues", name)
+		name, err := CleanName(field, name)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(queues, name) {
-			queues = append(queues, name)
+		if !slices.Contains(clean, name) {
+			clean = append(clean, name)
 		}
 	}
-	return queues, nil
+	return clean, nil
 }
 
 // cleanVerbs expands groups, and returns the verbs in the order of Groups.

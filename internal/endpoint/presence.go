@@ -1,9 +1,7 @@
 package endpoint
 
 import (
-	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -113,14 +111,14 @@ type ClockInInput struct {
 
 // ClockIn makes an endpoint in. What its doorbell and hooks missed is made up for.
 func (s *Endpoints) ClockIn(ctx context.Context, who Caller, in ClockInInput) (Presence, error) {
-	length, err := parseLength("for", in.For)
+	length, err := duration.Field("for", in.For, usualExtra)
 	if err != nil {
 		return Presence{}, err
 	}
 	if length > longestExtra {
 		return Presence{}, fault.Invalid("for", "may be at most 8h; for longer, clock in again, or have the shift changed")
 	}
-	return s.punch(ctx, who, in.Ref, In, cmp.Or(length, usualExtra))
+	return s.punch(ctx, who, in.Ref, In, length)
 }
 
 // ClockOutInput asks to be out.
@@ -131,7 +129,7 @@ type ClockOutInput struct {
 
 // ClockOut makes an endpoint out until it clocks in, or until its next shift.
 func (s *Endpoints) ClockOut(ctx context.Context, who Caller, in ClockOutInput) (Presence, error) {
-	length, err := parseLength("for", in.For)
+	length, err := duration.Field("for", in.For, 0)
 	if err != nil {
 		return Presence{}, err
 	}
@@ -168,19 +166,4 @@ func (s *Endpoints) punch(ctx context.Context, who Caller, ref Ref, state string
 		return err
 	})
 	return p, err
-}
-
-// parseLength reads a duration from the API, where a bare number is seconds. Nothing is 0.
-func parseLength(field, s string) (time.Duration, error) {
-	if s == "" {
-		return 0, nil
-	}
-	if strings.Trim(s, "0123456789") == "" {
-		s += "s"
-	}
-	length, err := duration.Parse(s)
-	if err != nil {
-		return 0, fault.Invalid(field, "%v", err)
-	}
-	return length, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/duration"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/owner"
@@ -64,7 +65,7 @@ func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended,
 	if err := in.apply(&e, now); err != nil {
 		return Vended{}, err
 	}
-	if ttl, err := parseLength("ttl", in.TTL); err != nil {
+	if ttl, err := duration.Field("ttl", in.TTL, 0); err != nil {
 		return Vended{}, err
 	} else if ttl > 0 {
 		e.ExpiresAt = now.Add(ttl)

@@ -2,6 +2,7 @@ package event
 
 import (
 	"context"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
@@ -102,4 +103,19 @@ func pageOf(r page.Request, events []Event) List {
 		events[i] = events[i].Shown()
 	}
 	return List{events, next}
+}
+
+// Held counts what one webhook has in quarantine.
+type Held struct {
+	WebhookID, Source, Slug string
+	Count, New              int
+}
+
+// HeldByWebhook sums up an owner's quarantine in some queues, or in all if none
+// is given. What came after since is new.
+func (h *History) HeldByWebhook(ctx context.Context, ownerID string, queues []string, since time.Time) ([]Held, error) {
+	return db.All(ctx, h.db, func(h *Held) []any { return []any{&h.WebhookID, &h.Source, &h.Slug, &h.Count, &h.New} },
+		`SELECT origin_id, source, (SELECT slug FROM endpoints WHERE id = endpoint_id), COUNT(*), COUNT(*) FILTER (WHERE received_at > $2)
+		FROM events WHERE owner_id = $1 AND disposition = 'quarantined' AND ($3 OR queue = ANY($4))
+		GROUP BY origin_id, source, endpoint_id ORDER BY origin_id`, ownerID, since, len(queues) == 0, queues)
 }

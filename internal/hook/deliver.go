@@ -3,7 +3,6 @@ package hook
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -156,11 +155,7 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result) {
 }
 
 func (r *row) disabledEvent() notify.Event {
-	why := "its receiver answered 410 Gone"
-	if r.disabledReason == byFailures {
-		why = fmt.Sprintf("%d deliveries in a row failed (%s)", r.failures, r.lastError)
-	}
-	return notify.HookDisabled(notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, why)
+	return notify.HookDisabled(notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled())
 }
 
 // report logs no URL: even its path may hold a token.

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 )
@@ -113,6 +114,17 @@ func (h *health) disable(reason string, now time.Time) {
 }
 
 func (h *health) forgive() { h.owedSince, h.catchUpAt, h.owedReason = time.Time{}, time.Time{}, "" }
+
+// whyDisabled goes on from "because".
+func (h *health) whyDisabled() string {
+	switch h.disabledReason {
+	case byFailures:
+		return fmt.Sprintf("%d deliveries in a row failed (%s)", h.failures, h.lastError)
+	case byGone:
+		return "its receiver answered 410 Gone"
+	}
+	return "its owner disabled it"
+}
 
 // enable gives the hook a fresh start, with a catch-up for what it missed.
 func (h *health) enable(now time.Time) {

@@ -136,6 +136,25 @@ func (h *Hooks) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref)
 	return list, err
 }
 
+// Disabled is a hook that is not being called.
+type Disabled struct {
+	ID, Slug string
+	// Queues is those that its endpoint may drain.
+	Queues []string
+	// Why goes on from "because".
+	Why     string
+	ByOwner bool
+}
+
+// Disabled returns those of all an owner's endpoints.
+func (h *Hooks) Disabled(ctx context.Context, ownerID string) (found []Disabled, err error) {
+	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND h.disabled_reason <> '' ORDER BY h.id`, ownerID)
+	for _, r := range rows {
+		found = append(found, Disabled{r.id, r.slug, r.granted, r.whyDisabled(), r.disabledReason == byOwner})
+	}
+	return found, err
+}
+
 // Ref picks a hook.
 type Ref struct {
 	HookID string `json:"hook_id"`

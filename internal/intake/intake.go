@@ -46,15 +46,16 @@ type Config struct {
 // Intake takes deliveries and pushed work.
 type Intake struct {
 	Config
-	cache   cache
-	order   id.Sequence
-	slow    slowLane
+	cache cache
+	order id.Sequence
+	// slow is for expensive rules. Waiting there is no fault: rules have no clock.
+	slow    *limit.Lane
 	metrics metrics
 }
 
 // New returns an Intake.
 func New(c Config) *Intake {
-	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, slow: slowLane{turn: make(chan struct{}, 1)}, metrics: newMetrics(c.Metrics, c.History)}
+	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, slow: limit.NewLane(), metrics: newMetrics(c.Metrics, c.History)}
 }
 
 // Receipt is the answer to an accepted delivery.

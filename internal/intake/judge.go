@@ -87,7 +87,7 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 	rule, err := w.Table.Match(predicate.Input{
 		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
-	}, ev.released, func() { leave = in.slow.enter(w.OwnerID) })
+	}, ev.released, func() { leave = in.slow.Enter(w.OwnerID) })
 
 	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets)}
 	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}

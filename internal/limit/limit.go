@@ -1,4 +1,4 @@
-// Package limit bounds how often each of many callers may act.
+// Package limit bounds how often each of many callers may act, and how many at once.
 package limit
 
 import (

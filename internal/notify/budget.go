@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
-	"github.com/switchboard/switchboard/internal/id"
 )
 
 // Budget bounds a sink's messages.
@@ -46,8 +45,6 @@ func (l ledger) recent(ctx context.Context, tx *db.Tx, now time.Time) ([]time.Ti
 }
 
 // record comes before the call, so that a crash cannot hide one.
-func (l ledger) record(tx *db.Tx, now time.Time) (sendID string) {
-	sendID = id.New("sd", now)
+func (l ledger) record(tx *db.Tx, sendID string, now time.Time) {
 	tx.Exec(`INSERT INTO sends (id, ledger, at) VALUES ($1, $2, $3)`, sendID, string(l), now)
-	return sendID
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/notify/sink"
 )
 
@@ -43,6 +44,9 @@ func unlocked(where string) string {
 // state, so that it goes by the index of due times and passes no held row.
 const dueOf = `sink_id = $1 AND due_at <= $2`
 
+// budgeted is a condition that leaves out digests.
+const budgeted = `type <> '` + string(TypeDigest) + `'`
+
 // claim takes the sink's lease and its next message, or returns nil. The lease
 // makes one replica at a time the judge of the sink's budget.
 func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
@@ -59,7 +63,7 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 		if err != nil {
 			return db.Or(err, nil)
 		}
-		d := &dispatch{id: ledger(sinkID).record(tx, now), sink: s}
+		d := &dispatch{id: id.New("sd", now), sink: s}
 		tx.Exec(`UPDATE sinks SET send_id = $2, busy_until = $3 WHERE id = $1`, sinkID, d.id, now.Add(sendLease))
 		// From here on a new event starts a new row, and does not wait for the call.
 		tx.Exec(`UPDATE notifications SET send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4
@@ -69,6 +73,9 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 		}
 		if len(d.first) == 0 {
 			return db.ErrNoRows // a sender whose lease had run out has just ended them
+		}
+		if d.first[0].Type != TypeDigest {
+			ledger(sinkID).record(tx, d.id, now)
 		}
 		claimed = d
 		return nil
@@ -113,7 +120,7 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 		}
 		if opens := share.opensAt(sent, now); opens.After(now) {
 			leastOpen = severity.Rank() + 1
-			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+dueOf+` AND severity = $3`,
+			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+dueOf+` AND severity = $3 AND `+budgeted,
 				s.ID, now, severity.Rank(), opens)
 		}
 	}
@@ -125,14 +132,14 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 		held bool
 	}
 	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.held} },
-		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+` AND severity >= $3
+		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+` AND (severity >= $3 OR NOT `+budgeted+`)
 		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen)
 	if err != nil || !next.held {
 		// A row stops folding at its first try, so an outage leaves several with one key.
 		return `dedup_key = $2`, next.key, err
 	}
 	// All that was held goes at once, with whatever has come since.
-	return `(held OR due_at <= $2)`, now, nil
+	return `(held OR due_at <= $2) AND ` + budgeted, now, nil
 }
 
 func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {

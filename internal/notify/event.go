@@ -25,13 +25,13 @@ const (
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"
+	// TypeDigest is not subscribed to: a digest names its sinks.
+	TypeDigest Type = "digest"
 )
 
 const (
 	// maxQuote is in characters, for text from senders and agents.
 	maxQuote = 120
-	// maxLink is in bytes. A link is no use once cut, so a longer one is left out.
-	maxLink = 500
 
 	quarantineGather = 30 * time.Second
 	// quarantineGap is the least time between two messages about one webhook.
@@ -74,12 +74,15 @@ type subject struct {
 	// Plural, if set, replaces Text for a count above one, which goes before it.
 	Plural string `json:"plural,omitempty"`
 	// Path is on the board.
-	Path string `json:"path"`
+	Path string `json:"path,omitempty"`
+	// Link is set in place of Path if Text is the whole message.
+	Link string `json:"link,omitempty"`
 	// EventID is set if the message may draw on that delivery's payload.
 	EventID string `json:"event_id,omitempty"`
 }
 
-func quote(s string) string { return "“" + text.Line(s, maxQuote) + "”" }
+// Quote sets off text from a sender or an agent, on one short line.
+func Quote(s string) string { return "“" + text.Line(s, maxQuote) + "”" }
 
 func todoPath(todoID string) string { return "/todos/" + todoID }
 
@@ -103,17 +106,17 @@ func DeadLetter(where Where, d Death) Event {
 	if d.Relay {
 		e.kind, heading = TypeRelayExhausted, "Relay exhausted"
 	}
-	story := fmt.Sprintf("%s %s, on %s.", quote(d.Title), d.Cause, where.Slug)
+	story := fmt.Sprintf("%s %s, on %s.", Quote(d.Title), d.Cause, where.Slug)
 	if summary := text.Line(d.Summary, maxQuote); summary != "" {
 		story += "\nLast summary: " + summary
 	}
-	if len(d.Artifact) > maxLink {
+	if len(d.Artifact) > sink.MaxLink {
 		d.Artifact = "its link is too long for a message; the todo has it"
 	}
 	if d.Artifact != "" {
 		story += "\nArtifact: " + d.Artifact
 	}
-	e.subject = subject{Heading: heading + " · " + where.Queue, Title: quote(d.Title), Text: story, Path: todoPath(d.TodoID), EventID: where.EventID}
+	e.subject = subject{Heading: heading + " · " + where.Queue, Title: Quote(d.Title), Text: story, Path: todoPath(d.TodoID), EventID: where.EventID}
 	return e
 }
 
@@ -155,8 +158,8 @@ func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string)
 		// Without a subject, folding by the rule alone would hide all titles but the first.
 		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", cmp.Or(e.Subject, e.Title)),
 		subject: subject{
-			Heading: cmp.Or(rule.Name, "Rule matched") + " · " + where.Slug, Title: quote(e.Title),
-			Text: quote(e.Title) + "\n" + strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Path: "/events/" + e.ID, EventID: e.ID,
+			Heading: cmp.Or(rule.Name, "Rule matched") + " · " + where.Slug, Title: Quote(e.Title),
+			Text: Quote(e.Title) + "\n" + strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Path: "/events/" + e.ID, EventID: e.ID,
 		},
 	}
 }
@@ -209,7 +212,7 @@ func Capped(where Where, pending, perHour int, since, now time.Time) Event {
 func FromAgent(where Where, title string, severity sink.Severity, todoID string) Event {
 	severity = cmp.Or(severity, sink.Normal)
 	s := subject{
-		Heading: "Message · " + where.Slug, Title: quote(title), Text: where.Slug + " says: " + quote(title),
+		Heading: "Message · " + where.Slug, Title: Quote(title), Text: where.Slug + " says: " + Quote(title),
 		Path: "/endpoints/" + where.Slug, EventID: where.EventID,
 	}
 	if todoID != "" {

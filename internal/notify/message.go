@@ -38,6 +38,9 @@ func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
 
 func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 	s, link := r.subject, n.BaseURL+r.subject.Path
+	if s.Link != "" {
+		return sink.Message{Title: s.Heading, Body: s.Text, Link: s.Link, Severity: r.Severity}
+	}
 	switch {
 	case r.Count == 1:
 	case s.Plural != "":
@@ -47,7 +50,7 @@ func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 	}
 	lines := []string{s.Text, "Board: " + link}
 	origin := n.origin(ctx, s.EventID)
-	if origin.Link != "" && len(origin.Link) <= maxLink {
+	if origin.Link != "" && len(origin.Link) <= sink.MaxLink {
 		lines = append(lines, "Origin: "+origin.Link)
 	}
 	if excerpt := text.Line(origin.Body, maxExcerpt); r.excerpt && excerpt != "" {

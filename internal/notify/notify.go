@@ -46,12 +46,14 @@ type Notifier struct {
 	order   id.Sequence
 	kicked  chan struct{}
 	metrics metrics
+	users   []User
 }
 
 // New returns the sinks stored in c.DB. Nothing is sent until StartSender is called.
 func New(c Config) *Notifier {
 	n := &Notifier{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
 	c.Vault.Attach(n.usesConnection)
+	n.Attach(c.Webhooks.Telling)
 	c.Webhooks.KnowSinks(holdSink)
 	return n
 }

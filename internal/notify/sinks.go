@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -230,13 +231,39 @@ func (n *Notifier) List(ctx context.Context, who endpoint.Caller, _ struct{}) (S
 func (n *Notifier) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 	// Its notifications may be many. They are out of sight at once, and Prune removes them.
 	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
-		user, err := n.Webhooks.Telling(ctx, tx, who.OwnerID, s.Name)
-		if user != "" {
-			return fault.New(fault.Conflict, "a rule of the webhook %s tells this sink; change the rule first, or disable the sink", user)
+		for _, uses := range n.users {
+			if user, err := uses(ctx, tx, who.OwnerID, s.Name); err != nil {
+				return err
+			} else if user != "" {
+				return fault.New(fault.Conflict, "the sink is named by %s; change that first, or disable the sink", user)
+			}
 		}
 		tx.Exec(`DELETE FROM sinks WHERE id = $1`, s.ID)
-		return err
+		return nil
 	})
+}
+
+// User names something that needs one of an owner's sinks, or returns "".
+type User func(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error)
+
+// Attach has u consulted before a sink is deleted. Call it before any operation runs.
+func (n *Notifier) Attach(u User) { n.users = append(n.users, u) }
+
+// SinkNames returns the names of some of an owner's sinks, given by name or id, each once.
+func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []string) ([]string, error) {
+	names := []string{}
+	for _, given := range namesOrIDs {
+		s, err := findSink(ctx, q, endpoint.Caller{OwnerID: ownerID}, given)
+		if fault.Is(err, fault.NotFound) {
+			return nil, fault.New(fault.NotFound, "sinks: no such sink")
+		} else if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names, nil
 }
 
 // holdSink reports whether the owner has the sink, and keeps it until q ends.
@@ -245,8 +272,8 @@ func holdSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, er
 	return err == nil, db.Or(err, nil)
 }
 
-func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, connectionID string) (string, error) {
-	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, connectionID)
+func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, _ string, c vault.Connection) (string, error) {
+	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, c.ID)
 	if err != nil {
 		return "", db.Or(err, nil)
 	}

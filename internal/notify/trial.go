@@ -7,6 +7,7 @@ import (
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/notify/sink"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/vault"
@@ -81,6 +82,6 @@ func (n *Notifier) chargeTest(ctx context.Context, tx *db.Tx, subjectID string) 
 		refusal.RetryAfter = wait
 		return refusal
 	}
-	tests.record(tx, now)
+	tests.record(tx, id.New("sd", now), now)
 	return nil
 }

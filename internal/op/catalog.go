@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/switchboard/switchboard/internal/digest"
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
@@ -26,6 +27,7 @@ type Parts struct {
 	Doorbells *doorbell.Doorbells
 	Vault     *vault.Vault
 	Notifier  *notify.Notifier
+	Digests   *digest.Digests
 }
 
 // Catalog returns every operation.
@@ -137,7 +139,7 @@ func Catalog(p Parts) []*Op {
 			"Stop a hook until you enable it."),
 
 		define("create_connection", "POST /connections", p.Vault.Create,
-			"Store a push server's URL and secret, for sinks to use. The secret is never returned.").creates(),
+			"Store a server's URL and secret, for sinks or digests to use. The secret is never returned.").creates(),
 		define("list_connections", "GET /connections", p.Vault.List,
 			"List the owner's connections, without their secrets."),
 		define("rotate_connection", "POST /connections/{name}/rotate", p.Vault.Rotate,
@@ -145,7 +147,7 @@ func Catalog(p Parts) []*Op {
 		define("test_connection", "POST /connections/{name}/test", p.Notifier.TestConnection,
 			"Check a connection's server and token without sending anything."),
 		define("delete_connection", "DELETE /connections/{name}", deletes(p.Vault.Delete),
-			"Delete a connection that no sink uses."),
+			"Delete a connection that no sink or digest uses."),
 
 		define("create_sink", "POST /sinks", p.Notifier.Create,
 			"Add a place where you are told of dead letters and other events.").creates(),
@@ -158,7 +160,7 @@ func Catalog(p Parts) []*Op {
 		define("test_sink", "POST /sinks/{name}/test", p.Notifier.Test,
 			"Send a test message now, and say how it went. At most 6 a minute."),
 		define("delete_sink", "DELETE /sinks/{name}", deletes(p.Notifier.Delete),
-			"Delete a sink that no rule names, with what it has not sent. Its connection stays."),
+			"Delete a sink that no rule or digest names, with what it has not sent. Its connection stays."),
 		define("list_subscriptions", "GET /sinks/{sink}/subscriptions", p.Notifier.Subscriptions,
 			"List which events a sink takes."),
 		define("add_subscription", "POST /sinks/{sink}/subscriptions", p.Notifier.Subscribe,
@@ -173,5 +175,18 @@ func Catalog(p Parts) []*Op {
 			"List what sinks were sent and are yet to be, newest first."),
 		define("retry_notification", "POST /notifications/{id}/retry", p.Notifier.Retry,
 			"Send an undeliverable or unconfirmed notification again."),
+
+		define("create_digest", "POST /digests", p.Digests.Create,
+			"Schedule a report of what waits and what went wrong.").creates(),
+		define("list_digests", "GET /digests", p.Digests.List,
+			"List your digests, with their next three times and how the last one went."),
+		define("get_digest", "GET /digests/{name}", p.Digests.Get,
+			"Show a digest."),
+		define("change_digest", "PATCH /digests/{name}", p.Digests.Change,
+			"Change a digest. Its next report still covers everything since its last."),
+		define("preview_digest", "POST /digests/{name}/preview", p.Digests.Preview,
+			"Build the report that would be sent now, and send nothing.").reads(),
+		define("delete_digest", "DELETE /digests/{name}", deletes(p.Digests.Delete),
+			"Delete a digest."),
 	}
 }

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,9 +83,7 @@ func (r Report) check(result json.RawMessage) error {
 }
 
 func isHTTPS(link string) bool {
-	u, err := url.Parse(link)
-	return err == nil && u.Scheme == "https" && u.Hostname() != "" && u.User == nil &&
-		!strings.Contains(link, " ") && text.Line(link, maxArtifact) == link
+	return text.IsLink(link) && strings.EqualFold(link[:len("https:")], "https:")
 }
 
 // endAttempt closes the todo's latest attempt.

@@ -40,6 +40,9 @@ func (q *Queue) Retry(ctx context.Context, who endpoint.Caller, in RetryInput) (
 		if r.state == pending || r.state == claimed {
 			return fault.New(fault.Conflict, "the todo is %s; cancel it first to start it afresh", r.state)
 		}
+		if r.state == dead {
+			r.recordRetry(tx)
+		}
 		if in.Queue != "" || !slices.Contains(target.Queues, r.queue) {
 			if r.queue, err = target.Queue("queue", in.Queue); err != nil {
 				return err

@@ -21,6 +21,7 @@ func (r *row) where() notify.Where {
 func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now time.Time) error {
 	r.cause = cause
 	r.finish(tx, dead, now)
+	r.recordDeath(tx)
 	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
 	if cause == EndpointRevoked {
 		q.notifier.Raise(tx, notify.Revoked(r.where()))

@@ -27,6 +27,9 @@ func ParseTimes(s string) (*Times, error) {
 // String returns the canonical form, which parses to the same times.
 func (t *Times) String() string { return t.text }
 
+// Zone is the one that the times are in.
+func (t *Times) Zone() *time.Location { return t.marks.zone }
+
 // Next returns the first scheduled instant strictly after the given one, in
 // UTC. Times that daylight saving moves onto the same instant count as one.
 func (t *Times) Next(after time.Time) time.Time {

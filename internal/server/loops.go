@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/digest"
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/notify"
@@ -34,6 +35,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
 		{name: "check for stalls", every: queue.StallCheckEvery, runOnce: q.CheckStalls},
+		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
 		{name: "sweep the outbox", every: notify.SweepEvery, runOnce: s.sender.Sweep},
 	}
 	ctx, s.stopLoops = context.WithCancel(ctx)
@@ -86,5 +88,5 @@ func (s *Server) prune(ctx context.Context) error {
 	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
-		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
+		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Notifier.Prune(ctx, cutoff))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/config"
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/digest"
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/endpoint"
@@ -158,6 +159,10 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
 		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
 	})
+	p.Digests = digest.New(digest.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier, BaseURL: s.BaseURL,
+	})
 }
 
 // Wait serves until ctx ends or the listener fails, and then closes the server.
@@ -195,6 +200,7 @@ func (s *Server) close(ctx context.Context) error {
 	_ = s.http.Close()
 	s.stopLoops()
 	s.running.Wait()
+	s.running.Go(s.parts.Digests.Close)
 	s.running.Go(s.sender.Close)
 	err := errors.Join(s.dispatcher.Close(ctx, clean), s.parts.Webhooks.StoreRefusals(ctx))
 	s.running.Wait()

@@ -3,8 +3,6 @@ package source
 import (
 	"bytes"
 	"cmp"
-	"net/url"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -32,7 +30,7 @@ func OriginOf(sourceName string, payload []byte) Origin {
 	root := gjson.Parse(doc)
 	if s, known := Lookup(sourceName); known && s.origin != nil {
 		o := s.origin(root)
-		if !isLink(o.Link) {
+		if !text.IsLink(o.Link) {
 			o.Link = ""
 		}
 		return o
@@ -42,10 +40,4 @@ func OriginOf(sourceName string, payload []byte) Origin {
 
 func plainOrigin(payload gjson.Result) Origin {
 	return Origin{Body: cmp.Or(firstOf(payload, "body", "message", "text", "description", "data.body", "data.message"), payload.Raw)}
-}
-
-func isLink(s string) bool {
-	u, err := url.Parse(s)
-	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" && u.User == nil &&
-		!strings.Contains(s, " ") && text.Line(s, len(s)) == s
 }

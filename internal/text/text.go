@@ -2,6 +2,7 @@
 package text
 
 import (
+	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -48,4 +49,11 @@ func Cut(s string, limit int) string {
 		end--
 	}
 	return s[:end] + ellipsis
+}
+
+// IsLink reports whether s is a web address that can stand in a message as it is.
+func IsLink(s string) bool {
+	u, err := url.Parse(s)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil &&
+		!strings.Contains(s, " ") && Line(s, len(s)) == s
 }

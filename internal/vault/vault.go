@@ -51,7 +51,7 @@ type Vault struct {
 }
 
 // User names something that needs a connection, or returns "".
-type User func(ctx context.Context, tx *db.Tx, connectionID string) (string, error)
+type User func(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error)
 
 // New returns the connections stored in d.
 func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client) *Vault {
@@ -90,9 +90,9 @@ func (v *Vault) Open(ctx context.Context, q db.Querier, ownerID, nameOrID string
 // CreateInput describes a new connection.
 type CreateInput struct {
 	Name       string `json:"name"`
-	Kind       string `json:"kind" doc:"gotify, apprise or ntfy."`
+	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, or cairn for digests."`
 	AccountKey string `json:"account_key" doc:"The server's base URL. It must be https and public, unless the operator allows more."`
-	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
 }
 
 // Create stores a connection. Several may share a server.
@@ -177,7 +177,7 @@ func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 			return err
 		}
 		for _, user := range v.users {
-			if name, err := user(ctx, tx, c.ID); err != nil {
+			if name, err := user(ctx, tx, who.OwnerID, c.Connection); err != nil {
 				return err
 			} else if name != "" {
 				return fault.New(fault.Conflict, "the connection is in use by %s; delete that first, or give it another", name)

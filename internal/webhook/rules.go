@@ -95,12 +95,12 @@ func (s *Webhooks) checkSink(ctx context.Context, q db.Querier, w *Stored, field
 	return err
 }
 
-// Telling returns the id of one of the owner's webhooks whose rules name the sink, or "".
+// Telling names one of the owner's webhooks whose rules name the sink, or "".
 func (s *Webhooks) Telling(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error) {
 	found, err := load(ctx, tx, `WHERE e.owner_id = $1 AND w.rules LIKE '%"notify":%'`, ownerID)
 	for _, w := range found {
 		if _, tells := w.Table.Find(func(a routing.Action) bool { return a.Notify == sink }); tells {
-			return w.ID, nil
+			return "a rule of the webhook " + w.ID, nil
 		}
 	}
 	return "", err

@@ -212,6 +212,20 @@ CREATE TABLE attempts (
     PRIMARY KEY (todo_id, seq)
 ) {{.Clustered}};
 CREATE INDEX attempts_by_queue ON attempts (endpoint_id, queue, claimed_at);
+CREATE INDEX attempts_lapsed ON attempts (endpoint_id, ended_at) WHERE outcome = 'lease_expired';
+
+-- Each time that a todo became a dead letter. Rows outlive a retry, and stay
+-- until every digest has counted them.
+CREATE TABLE deaths (
+    owner_id {{.Key}} NOT NULL,
+    queue    {{.Key}} NOT NULL,
+    at       BIGINT NOT NULL,
+    todo_id  {{.Key}} NOT NULL,
+    claims   INTEGER NOT NULL,
+    retried  BOOLEAN NOT NULL,
+    PRIMARY KEY (owner_id, queue, at, todo_id, claims)
+) {{.Clustered}};
+CREATE INDEX deaths_by_time ON deaths (at);
 
 -- A hook is enabled while disabled_reason is empty. owed_since is set while it
 -- is owed a catch-up for work that became ready since then, not to be sent
@@ -261,7 +275,8 @@ CREATE TABLE rings (
     ready_at    BIGINT,
     reason      TEXT NOT NULL,
     state       {{.Key}} NOT NULL,
-    rung_at     BIGINT NOT NULL
+    rung_at     BIGINT NOT NULL,
+    settled_at  BIGINT
 ) {{.Clustered}};
 CREATE INDEX rings_by_endpoint ON rings (endpoint_id, state, rung_at);
 CREATE INDEX rings_by_todo ON rings (todo_id);
@@ -355,6 +370,28 @@ CREATE TABLE sends (
     at     BIGINT NOT NULL
 ) {{.Clustered}};
 CREATE INDEX sends_by_ledger ON sends (ledger, at);
+
+-- sinks and cairn hold names, which never change. Lengths of time are JSON, in
+-- nanoseconds. marks says what has been reported. busy_until ends a builder's lease.
+CREATE TABLE digests (
+    id              {{.Key}} PRIMARY KEY,
+    owner_id        {{.Key}} NOT NULL REFERENCES owners,
+    name            {{.Key}} NOT NULL,
+    schedule        TEXT NOT NULL,
+    queues          TEXT NOT NULL,
+    sinks           TEXT NOT NULL,
+    cairn           TEXT NOT NULL,
+    cairn_ttl       TEXT NOT NULL,
+    age_threshold   TEXT NOT NULL,
+    skip_when_quiet BOOLEAN NOT NULL,
+    marks           TEXT NOT NULL,
+    last_run        TEXT NOT NULL DEFAULT 'null',
+    next_at         BIGINT NOT NULL,
+    busy_until      BIGINT,
+    created_at      BIGINT NOT NULL,
+    UNIQUE (owner_id, name)
+) {{.Clustered}};
+CREATE INDEX digests_due ON digests (next_at);
 
 -- Running servers. A row whose beat stops rising belongs to one that died.
 CREATE TABLE replicas (

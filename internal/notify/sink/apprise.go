@@ -18,7 +18,8 @@ var (
 )
 
 var apprise = Kind{
-	Name: "apprise",
+	Name:    "apprise",
+	MaxBody: 32 << 10, // it cuts further for services that take less
 	CheckAccount: func(a Account) error {
 		if appriseCall.MatchString(a.BaseURL) {
 			return fault.Invalid("account_key", "must be the server's own URL, without /notify; a key goes in the sink's config_key")

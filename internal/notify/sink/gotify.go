@@ -9,7 +9,8 @@ import (
 )
 
 var gotify = Kind{
-	Name: "gotify",
+	Name:    "gotify",
+	MaxBody: 32 << 10, // it sets no limit, and nobody reads more on a phone
 	CheckAccount: func(a Account) error {
 		switch {
 		case strings.HasSuffix(a.BaseURL, "/message"):

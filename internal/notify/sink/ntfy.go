@@ -6,16 +6,13 @@ import (
 
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/fault"
-	"github.com/switchboard/switchboard/internal/text"
 )
-
-// ntfyLimit is in bytes. ntfy would turn a longer message into an attachment, or refuse it.
-const ntfyLimit = 4095
 
 var ntfyTopic = regexp.MustCompile(`^[\w-]{1,64}$`)
 
 var ntfy = Kind{
 	Name:         "ntfy",
+	MaxBody:      4095, // it would turn a longer message into an attachment, or refuse it
 	CheckAccount: func(a Account) error { return checkToken(a.Secret) },
 	options:      []string{"topic", "priorities"},
 	checkOptions: func(_ Account, o Options) error {
@@ -31,21 +28,14 @@ var ntfy = Kind{
 			Message  string `json:"message"`
 			Priority int    `json:"priority"`
 			Click    string `json:"click,omitempty"`
-		}{o.Topic, m.Title, text.Cut(m.Body, ntfyLimit), o.Priorities.of(m.Severity, 2, 3, 5), m.Link}, ntfyHeader(a))
+		}{o.Topic, m.Title, m.Body, o.Priorities.of(m.Severity, 2, 3, 5), m.Link}, bearer(a))
 	},
 	probe: func(a Account) egress.Request {
-		return egress.Request{Method: http.MethodGet, URL: a.BaseURL + "/v1/account", Header: ntfyHeader(a)}
+		return egress.Request{Method: http.MethodGet, URL: a.BaseURL + "/v1/account", Header: bearer(a)}
 	},
 	probeOK: []int{http.StatusOK},
 	advice: map[int]string{
 		http.StatusUnauthorized: "ntfy does not know the token; rotate the connection",
 		http.StatusForbidden:    "ntfy does not let this connection write to the topic; grant it, or rotate in a token that may",
 	},
-}
-
-func ntfyHeader(a Account) http.Header {
-	if a.Secret == "" {
-		return http.Header{}
-	}
-	return http.Header{"Authorization": {"Bearer " + a.Secret}}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // Severity is how loudly a person is told.
@@ -31,6 +32,9 @@ var Severities = []Severity{Low, Normal, High}
 
 // Rank is 0 for Low, 1 for Normal and 2 for High.
 func (s Severity) Rank() int { return slices.Index(Severities, s) }
+
+// MaxLink is in bytes. A link is no use once cut, so a longer one is left out.
+const MaxLink = 500
 
 // Message is plain text for a person.
 type Message struct {
@@ -96,6 +100,8 @@ type Kind struct {
 	// CheckAccount refuses a URL or a secret that cannot work. It makes no
 	// call, and its refusals hold neither.
 	CheckAccount func(Account) error
+	// MaxBody is the most bytes that a message's body should have.
+	MaxBody int
 
 	options      []string // the names of those that it takes
 	checkOptions func(Account, Options) error
@@ -109,7 +115,7 @@ type Kind struct {
 
 var kinds = []*Kind{&apprise, &gotify, &ntfy}
 
-// Names lists the kinds.
+// Names lists the kinds of sink.
 func Names() (names []string) {
 	for _, k := range kinds {
 		names = append(names, k.Name)
@@ -117,18 +123,21 @@ func Names() (names []string) {
 	return names
 }
 
-// Lookup returns the kind with the name, in any letter case.
+// Lookup returns the kind of connection with the name, in any letter case.
 func Lookup(name string) (*Kind, error) {
-	for _, k := range kinds {
+	for _, k := range append(slices.Clip(kinds), &Cairn) {
 		if strings.EqualFold(k.Name, name) {
 			return k, nil
 		}
 	}
-	return nil, fault.Invalid("kind", "must be one of: %s", strings.Join(Names(), ", "))
+	return nil, fault.Invalid("kind", "must be one of: %s, %s", strings.Join(Names(), ", "), Cairn.Name)
 }
 
 // CheckOptions refuses options that the kind does not take, or cannot send with.
 func (k *Kind) CheckOptions(a Account, o Options) error {
+	if k.message == nil {
+		return fault.Invalid("connection", "%s tells nobody, so it cannot be a sink; give it to a digest as cairn_connection", k.Name)
+	}
 	for _, option := range []struct {
 		name string
 		set  bool
@@ -173,25 +182,28 @@ type Result struct {
 // Send makes one attempt, for as long as ctx lasts. Only a 200 is Sent: Apprise
 // answers 204 when it has sent nothing.
 func (k *Kind) Send(ctx context.Context, client *egress.Client, a Account, o Options, m Message) Result {
-	return k.call(ctx, client, k.message(a, o, m), http.StatusOK)
+	m.Body = text.Cut(m.Body, k.MaxBody)
+	_, result := k.call(ctx, client, k.message(a, o, m), http.StatusOK)
+	return result
 }
 
 // Probe checks an account without telling anybody.
 func (k *Kind) Probe(ctx context.Context, client *egress.Client, a Account) Result {
-	return k.call(ctx, client, k.probe(a), k.probeOK...)
+	_, result := k.call(ctx, client, k.probe(a), k.probeOK...)
+	return result
 }
 
-func (k *Kind) call(ctx context.Context, client *egress.Client, request egress.Request, ok ...int) Result {
+func (k *Kind) call(ctx context.Context, client *egress.Client, request egress.Request, ok ...int) (body []byte, _ Result) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	answer, err := client.Do(ctx, request)
 	if e, failed := errors.AsType[*egress.Error](err); failed {
-		return unanswered(e, connected.Load())
+		return nil, unanswered(e, connected.Load())
 	}
 	if slices.Contains(ok, answer.Status) {
-		return Result{Outcome: Sent}
+		return answer.Body, Result{Outcome: Sent}
 	}
-	return k.declined(answer.Status)
+	return nil, k.declined(answer.Status)
 }
 
 func post(url string, body any, header http.Header) egress.Request {
@@ -202,6 +214,13 @@ func post(url string, body any, header http.Header) egress.Request {
 	_ = encoder.Encode(body) // only strings and numbers
 	header.Set("Content-Type", "application/json")
 	return egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: data.Bytes()}
+}
+
+func bearer(a Account) http.Header {
+	if a.Secret == "" {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + a.Secret}}
 }
 
 // checkToken checks a secret that travels in a header.
