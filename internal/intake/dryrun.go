@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
@@ -106,7 +107,13 @@ func (r *dryRun) pasted(p DryRunInput) error {
 		body = []byte(asText)
 	}
 	payload, _ := sender.Payload(header, body)
-	ev := evidence{facts: sender.Describe(header, payload), trust: r.saved.Trust(), headers: source.KeptHeaders(header), payload: payload}
+	facts := sender.Describe(header, payload)
+	// People write the kind as events takes it, but the action is never in the header.
+	if kind, joined := strings.CutSuffix(p.Kind, "."+facts.Action); joined && sender.KindHeader != "" {
+		header.Set(sender.KindHeader, kind)
+		facts = sender.Describe(header, payload)
+	}
+	ev := evidence{facts: facts, trust: r.saved.Trust(), headers: source.KeptHeaders(header), payload: payload}
 	if sender.KindHeader == "" && p.Kind != "" {
 		ev.facts.Kind = text.Line(p.Kind, maxTitle)
 	}
