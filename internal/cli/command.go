@@ -10,8 +10,9 @@ import (
 // run is one run of one command.
 type run struct {
 	cmd *cobra.Command
-	// arg is the one argument, or "" if it is optional and was left out.
+	// arg is the first of args, or "" if it is optional and was left out.
 	arg  string
+	args []string
 	json bool
 	// server is nil for a command that needs none.
 	server *client
@@ -27,6 +28,17 @@ func (r *run) given(flags ...string) string {
 	return ""
 }
 
+// filled refuses a flag that was given no value, as by an unset shell variable,
+// where leaving it out would mean something else.
+func (r *run) filled(flags ...string) error {
+	for _, name := range flags {
+		if flag := r.cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return usageError("--" + name + " is empty")
+		}
+	}
+	return nil
+}
+
 // note tells the person something that is not part of the data.
 func (r *run) note(format string, args ...any) {
 	if !r.json {
@@ -34,12 +46,12 @@ func (r *run) note(format string, args ...any) {
 	}
 }
 
-// command makes a command that prints data. A second word in use is its
-// argument, which is optional if it is in brackets.
+// command makes a command that prints data. The words after the first in use are
+// its arguments. One in brackets is optional, and one with dots may be repeated.
 func command(use, short string, do func(*run) error) *cobra.Command {
 	r := &run{}
 	r.cmd = &cobra.Command{Use: use, Short: short, Args: checkArgs, RunE: func(_ *cobra.Command, args []string) error {
-		if len(args) > 0 {
+		if r.args = args; len(args) > 0 {
 			r.arg = args[0]
 		}
 		return do(r)
@@ -49,15 +61,18 @@ func command(use, short string, do func(*run) error) *cobra.Command {
 }
 
 func checkArgs(cmd *cobra.Command, args []string) error {
-	_, name, _ := strings.Cut(cmd.Use, " ")
+	names := strings.Fields(cmd.Use)[1:]
 	switch {
-	case len(args) > len(strings.Fields(name)):
+	case len(args) > len(names) && !strings.Contains(cmd.Use, "..."):
 		return fmt.Errorf("too many arguments; the form is: %s", cmd.UseLine())
-	case len(args) == 0 && name != "" && name[0] != '[':
-		return fmt.Errorf("%s is missing; the form is: %s", name, cmd.UseLine())
-	case len(args) == 1 && strings.TrimSpace(args[0]) == "":
+	case len(args) < len(names) && names[len(args)][0] != '[':
+		return fmt.Errorf("%s is missing; the form is: %s", names[len(args)], cmd.UseLine())
+	}
+	for i, arg := range args {
 		// An unset shell variable must not pass for an argument that was left out.
-		return fmt.Errorf("%s is empty", strings.Trim(name, "[]"))
+		if strings.TrimSpace(arg) == "" {
+			return fmt.Errorf("%s is empty", strings.Trim(names[min(i, len(names)-1)], "[.]"))
+		}
 	}
 	return nil
 }

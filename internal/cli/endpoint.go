@@ -69,7 +69,7 @@ func endpointChange() *cobra.Command {
 
 func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
 	cmd.Flags().StringSliceVar(&g.Queues, "queue", nil, "the `queues` that it may drain (a new endpoint gets inbox)")
-	cmd.Flags().StringSliceVar(&g.Verbs, "verbs", nil, "`verbs`, or the groups work, webhooks, hooks, notifications and connections (a new endpoint gets work)")
+	cmd.Flags().StringSliceVar(&g.Verbs, "verbs", nil, "`verbs`, or the groups work, webhooks, rules, hooks, notifications and connections (a new endpoint gets work)")
 	cmd.Flags().Var((*count)(&g.MaxAttempts), "max-attempts", "attempts before a todo is a dead letter (a new endpoint gets 5)")
 }
 

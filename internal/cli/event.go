@@ -1,49 +1,92 @@
 package cli
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
 func eventCommand() *cobra.Command {
 	return group("event", "Look at the deliveries that webhooks took",
-		eventList(), payloadCommand("read_event_payload"),
-		remote("show ID", "Show a delivery with its headers and payload", func(r *run) error {
-			return show(r, "get_webhook_event", event.Ref{ID: r.arg}, drawEvent)
+		eventList(), eventShow(), payloadCommand("read_event_payload"),
+		remote("replay ID", "Run a delivery through its webhook's present filters and rules, which makes new todos", func(r *run) error {
+			return show(r, "replay_event", event.Ref{ID: r.arg}, drawRouted)
 		}))
+}
+
+func eventShow() *cobra.Command {
+	return remote("show ID", "Show a delivery with what decided it, its headers and its payload", func(r *run) error {
+		return show(r, "get_webhook_event", event.Ref{ID: r.arg}, drawEvent)
+	})
 }
 
 func eventList() *cobra.Command {
 	var in webhook.EventsInput
 	pages := &pager{operation: "list_webhook_events", plural: "events", request: &in.Request}
-	cmd := remote("list", "List an endpoint's deliveries, newest first", func(r *run) error {
+	cmd := remote("list", "Show what became of an endpoint's deliveries, newest first, and which were refused", func(r *run) error {
 		if in.WebhookID == "" {
 			if err := r.pickEndpoint(&in.Ref); err != nil {
 				return err
 			}
 		}
-		return showPages(r, pages, &in, func(s *screen, list event.List) {
-			table(s, "events", list.Events, "ID\tDISPOSITION\tRECEIVED\tACTOR\tTITLE", func(e event.Event) []any {
-				return []any{e.ID, e.Disposition, e.ReceivedAt, e.Actor, brief(e.Title)}
-			})
+		return showPages(r, pages, &in, func(s *screen, list webhook.Deliveries) {
+			drawDeliveries(s, list)
+			if len(list.Events)+len(list.Refusals) == 0 && r.given("disposition", "cursor") == "" {
+				s.line("None was refused either. Check the URL and the delivery log at the sender, and any proxy on the way.")
+			}
 		})
 	})
 	addEndpointFlag(cmd, &in.Ref)
 	pages.addFlags(cmd)
 	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
-	cmd.Flags().StringVar((*string)(&in.Disposition), "disposition", "", "only those that were queued, dropped or quarantined")
+	cmd.Flags().StringVar((*string)(&in.Disposition), "disposition", "", "only those that were queued, dropped, quarantined or discarded")
 	return cmd
+}
+
+func drawDeliveries(s *screen, list webhook.Deliveries) {
+	table(s, "events", list.Events, "ID\tDISPOSITION\tRECEIVED\tACTOR\tQUEUE OR REASON\tTITLE", func(e event.Event) []any {
+		return []any{e.ID, e.Disposition, e.ReceivedAt, e.Actor, brief(cmp.Or(e.Reason, e.Queue)), brief(e.Title)}
+	})
+	if len(list.Refusals) > 0 {
+		s.heading("Refused, and not stored")
+		table(s, "", list.Refusals, "WEBHOOK\tCOUNT\tLAST\tFROM\tCAUSE", func(r webhook.Refusal) []any {
+			return []any{r.WebhookID, r.Count, r.LastAt, r.From, r.Cause}
+		})
+	}
+}
+
+// drawRouted says what came of a release or a replay.
+func drawRouted(s *screen, e intake.Routed) {
+	if len(e.Trusted) > 0 {
+		s.line("%s now trusts %s. Others of theirs that are in quarantine stay there.", e.OriginID, e.Trusted)
+	}
+	for _, t := range e.Todos {
+		s.line("%s made %s, in %s on %s.", e.ID, t.ID, t.Queue, t.Endpoint)
+	}
+	if len(e.Todos) == 0 && len(e.Trace) > 0 {
+		s.line("%s made no todo: %s", e.ID, e.Trace[len(e.Trace)-1].Note)
+	}
 }
 
 func drawEvent(s *screen, e event.Detail) {
 	s.heading("Event " + e.ID)
 	s.fields("Title", e.Title, "Disposition", e.Disposition, "Reason", e.Reason, "Source", e.Source, "Kind", e.Kind, "Actor", e.Actor,
-		"Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt)
+		"Subject", e.Subject, "Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt)
+	var steps []any
+	for _, step := range e.Trace {
+		if !step.At.IsZero() {
+			step.Note += ", at " + cell(step.At)
+		}
+		steps = append(steps, decider(step), step.Note)
+	}
+	s.heading("Trace")
+	s.fields(steps...)
 	var headers []any
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		headers = append(headers, name, e.Headers[name])

@@ -17,23 +17,28 @@ import (
 	"github.com/switchboard/switchboard/internal/upload"
 )
 
-// readText reads the file that a flag names, or standard input for "-".
+// readText reads the file that a flag names, which must not be empty.
 func (r *run) readText(flag, path string) ([]byte, error) {
+	data, err := r.readFile("--"+flag, path)
+	if err != nil {
+		return nil, err
+	}
+	return data, checkFilled(flag, data)
+}
+
+// readFile reads standard input for "-". Its errors start with label.
+func (r *run) readFile(label, path string) ([]byte, error) {
 	source := r.cmd.InOrStdin()
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			// Without the path, which may be a secret given in place of its file.
-			return nil, fmt.Errorf("--%s: %w; give a file's name, or - for standard input", flag, errors.Unwrap(err))
+			return nil, fmt.Errorf("%s: %w; give a file's name, or - for standard input", label, errors.Unwrap(err))
 		}
 		defer file.Close()
 		source = file
 	}
-	data, err := decodeText("--"+flag, source)
-	if err != nil {
-		return nil, err
-	}
-	return data, checkFilled(flag, data)
+	return decodeText(label, source)
 }
 
 // decodeText lets a byte order mark pick the encoding, since PowerShell's >
@@ -124,6 +129,10 @@ func (r *run) jsonValue(name string) (json.RawMessage, error) {
 	if asText {
 		return encode(string(data)), nil
 	}
+	return parseJSON(flag, data)
+}
+
+func parseJSON(flag string, data []byte) (json.RawMessage, error) {
 	var value json.RawMessage
 	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &value)); bad {
 		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))

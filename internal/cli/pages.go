@@ -35,7 +35,7 @@ func (p *pager) addFlags(cmd *cobra.Command) {
 // showPages prints the pages as if the API had given one. in must point to the
 // input that holds p.request.
 func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) error {
-	items := []json.RawMessage{}
+	items, list := []json.RawMessage{}, map[string]any{}
 	for more := true; more; more = p.request.Cursor != "" && (p.all || len(items) < int(p.limit)) {
 		if p.request.Limit = largestPage; !p.all {
 			p.request.Limit = min(largestPage, int(p.limit)-len(items))
@@ -47,9 +47,14 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 		for _, item := range gjson.GetBytes(raw, p.plural).Array() {
 			items = append(items, json.RawMessage(item.Raw))
 		}
+		// A page may have more members than its list, as the first of events has the refusals.
+		for name, member := range gjson.ParseBytes(raw).Map() {
+			list[name] = json.RawMessage(member.Raw)
+		}
 		p.request.Cursor = next.NextCursor
 	}
-	list := map[string]any{p.plural: items}
+	list[p.plural] = items
+	delete(list, "next_cursor")
 	if p.request.Cursor != "" {
 		list["next_cursor"] = p.request.Cursor
 		defer r.note("There are more: add --all, or --cursor %s", p.request.Cursor)

@@ -77,6 +77,11 @@ func TestNoOutputCarriesControlCharacters(t *testing.T) {
 	for _, id := range sh.json("event list").Get("events.#.id").Array() {
 		lines = append(lines, "event show "+id.Str)
 	}
+	webhook := sh.json("webhook list").Get("webhooks.0.id").Str
+	rules := testbed.J{"params": testbed.J{hostile: hostile}, "rules": []testbed.J{{"expr": "true # \u202e2J", "action": testbed.J{"quarantine": true}}}}
+	outputs = append(outputs, sh.with(string(testbed.Bytes(rules, true))).run("webhook rules set", webhook, "-"))
+	send(testbed.J{"title": hostile})
+	lines = append(lines, "quarantine list", "webhook rules get "+webhook, "webhook rules test "+webhook)
 	for _, line := range lines {
 		outputs = append(outputs, sh.run(line), sh.run(line, "--json"))
 	}

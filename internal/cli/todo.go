@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -98,8 +99,13 @@ func todoRetry() *cobra.Command {
 func drawWork(s *screen, t queue.Work, leaseToken string, attempts []queue.Attempt) {
 	s.heading("Todo " + t.ID)
 	s.fields("Title", t.Title, "State", todoState(t.Todo), "Cause", t.Cause, "Attempt", attemptsUsed(t.Todo),
-		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Created", t.CreatedAt,
+		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
 		"Lease token", leaseToken, "Lease ends", t.LeaseExpiresAt, "Next retry", t.NextRetryAt, "Finished", t.FinishedAt)
+	if o := t.WorkOrder; o != nil {
+		s.heading("Work order")
+		s.fields("Rule", cmp.Or(o.RuleID, "the default action"), "Name", o.RuleName, "Webhook", o.WebhookID, "Trust", o.Trust,
+			"Released", yesOrNo(o.Released), "Actor", o.Actor, "Subject", o.Subject)
+	}
 	for _, a := range attempts {
 		s.heading(fmt.Sprint("Attempt ", a.Number))
 		s.fields("Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome, "Summary", a.Summary, "Artifact", a.Artifact)

@@ -36,7 +36,7 @@ type vendResult struct {
 func endpointVend() *cobra.Command {
 	var order vendOrder
 	cmd := remote("vend NAME", "Create an endpoint, with a webhook and a notify hook if you ask", order.run)
-	cmd.Example = "  switchboard endpoint vend reviewer --source github --trust octocat\n" +
+	cmd.Example = "  switchboard endpoint vend reviewer --source github --trust octocat --events pull_request.opened\n" +
 		`  eval "$(switchboard endpoint vend demo --source generic --env)"`
 	addGrantFlags(cmd, &order.endpoint.Grants)
 	addSenderFlags(cmd, &order.webhook)
@@ -47,11 +47,11 @@ func endpointVend() *cobra.Command {
 	return cmd
 }
 
-func (o *vendOrder) run(r *run) (err error) {
-	if flag := r.given("trust", "trust-all", "trust-match", secretFile); flag != "" && r.given("source") == "" {
+func (o *vendOrder) run(r *run) error {
+	if flag := r.given(senderFlags...); flag != "" && r.given("source") == "" {
 		return usageError("--" + flag + " is for a webhook; add --source")
 	}
-	if o.webhook.SigningSecret, err = r.secret(); err != nil {
+	if err := r.describeSender(&o.webhook); err != nil {
 		return err
 	}
 	o.endpoint.Name = r.arg
@@ -89,7 +89,12 @@ func (o *vendOrder) finish(ctx context.Context, r *run, e endpoint.Endpoint, raw
 		return err
 	}
 	if o.env {
-		return printJSON(r, encode(result), drawExports)
+		return printJSON(r, encode(result), func(s *screen, v vendResult) {
+			drawExports(s, v)
+			if v.Webhook != nil && v.Webhook.NeedsSecret {
+				r.note(needsSecret, senderOf(v.Webhook.Webhook).Label, v.Webhook.ID)
+			}
+		})
 	}
 	return printJSON(r, encode(result), drawVended)
 }

@@ -1,19 +1,25 @@
 package cli
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/source"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
 func webhookCommand() *cobra.Command {
 	return group("webhook", "Manage the URLs whose deliveries become todos",
-		webhookAdd(), webhookList(), webhookRotate(), webhookTrust(),
+		webhookAdd(), webhookList(),
+		remote("show ID", "Show a webhook", func(r *run) error {
+			return show(r, "get_webhook", webhook.Ref{WebhookID: r.arg}, drawWebhook)
+		}),
+		webhookSet(), webhookSecret(), webhookRotate(), webhookTrust(), rulesCommand(),
 		remote("delete ID", "Delete a webhook; its events and todos stay", func(r *run) error {
 			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, func(s *screen, _ op.Deleted) {
 				s.line("Deleted %s.", r.arg)
@@ -23,8 +29,8 @@ func webhookCommand() *cobra.Command {
 
 func webhookAdd() *cobra.Command {
 	var in webhook.CreateInput
-	cmd := remote("add", "Add a webhook to an endpoint", func(r *run) (err error) {
-		if in.SigningSecret, err = r.secret(); err != nil {
+	cmd := remote("add", "Add a webhook to an endpoint", func(r *run) error {
+		if err := r.describeSender(&in); err != nil {
 			return err
 		}
 		if err := r.pickEndpoint(&in.Ref); err != nil {
@@ -46,16 +52,63 @@ func webhookList() *cobra.Command {
 			return err
 		}
 		return show(r, "list_webhooks", ref, func(s *screen, list webhook.List) {
-			table(s, "webhooks", list.Webhooks, "ID\tSOURCE\tQUEUE\tURL\tTRUSTS", func(w webhook.Webhook) []any {
-				if w.IngestURL == "" {
-					w.IngestURL = "(secret)"
-				}
-				return []any{w.ID, w.SourceType, w.TargetQueue, w.IngestURL, trusts(w.TrustedActors)}
+			table(s, "webhooks", list.Webhooks, "ID\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
+				return []any{w.ID, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
 			})
+			for _, w := range list.Webhooks {
+				drawNeedsSecret(s, w)
+			}
 		})
 	})
 	addEndpointFlag(cmd, &ref)
 	return cmd
+}
+
+func webhookSet() *cobra.Command {
+	var in webhook.ChangeInput
+	cmd := remote("set ID", "Change a webhook's queue, filters or targets; an empty value clears a list", func(r *run) error {
+		if err := r.filled("queue"); err != nil {
+			return err
+		}
+		in.WebhookID = r.arg
+		return show(r, "change_webhook", in, drawWebhook)
+	})
+	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for deliveries that no rule takes")
+	addFilterFlags(cmd, &in.Filter)
+	cmd.Flags().StringSliceVar(&in.Targets, "targets", nil, "your other `endpoints` that also get a todo for each delivery to a queue that they drain")
+	cmd.MarkFlagsOneRequired("queue", "events", "ignore-actors", "targets")
+	return cmd
+}
+
+func webhookSecret() *cobra.Command {
+	cmd := remote("secret ID", "Give a webhook the signing secret that its sender made", func(r *run) error {
+		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}}
+		w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
+		if err != nil {
+			return err
+		}
+		if w.IngestURL == "" {
+			return errors.New("this webhook's URL is its secret; 'switchboard webhook rotate' makes a new one")
+		}
+		if in.SigningSecret, err = r.ask(question{what: "the signing secret from " + senderOf(w).Label}); err != nil {
+			return err
+		}
+		if strings.ContainsAny(in.SigningSecret, "\r\n") {
+			return errors.New("that has several lines; give the secret and nothing else")
+		}
+		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
+			s.line("%s has its secret, and takes deliveries at %s", w.ID, w.IngestURL)
+			drawOverlap(s, w)
+		})
+	})
+	addAnswerFlag(cmd)
+	return cmd
+}
+
+func drawOverlap(s *screen, w webhook.Rotated) {
+	if !w.PreviousSecretValidUntil.IsZero() {
+		s.line("The old secret works until %s.", w.PreviousSecretValidUntil)
+	}
 }
 
 func webhookRotate() *cobra.Command {
@@ -67,7 +120,7 @@ func webhookRotate() *cobra.Command {
 		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}, SigningSecret: secret}
 		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
 			drawNewWebhook(s, w.Revealed)
-			s.line("\nThe old secret works until %s.", w.PreviousSecretValidUntil)
+			drawOverlap(s, w)
 		})
 	})
 	addSecretFlag(cmd)
@@ -78,6 +131,13 @@ func webhookTrust() *cobra.Command {
 	var in webhook.TrustInput
 	cmd := remote("trust ID", "Replace whose deliveries a webhook lets through", func(r *run) error {
 		in.WebhookID = r.arg
+		w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
+		if err != nil {
+			return err
+		}
+		if err := r.placeTrust(&in.TrustedActors, w.SourceType); err != nil {
+			return err
+		}
 		return show(r, "set_trusted_actors", in, func(s *screen, w webhook.Webhook) {
 			if w.TrustedActors == nil {
 				s.line("A %s delivery names no actor, so %s takes them all.", w.SourceType, w.ID)
@@ -91,40 +151,9 @@ func webhookTrust() *cobra.Command {
 	return cmd
 }
 
-func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
-	cmd.Flags().StringVar(&in.SourceType, "source", "", "the `kind` of sender that the webhook takes: "+cell(source.Names()))
-	in.TrustedActors = &source.TrustedActors{}
-	addTrustFlags(cmd, in.TrustedActors)
-	addSecretFlag(cmd)
-}
-
-func addTrustFlags(cmd *cobra.Command, actors *source.TrustedActors) {
-	cmd.Flags().StringSliceVar(&actors.Logins, "trust", nil, "the `logins` whose deliveries reach the agent; all others go to quarantine")
-	cmd.Flags().BoolVar(&actors.AllowAll, "trust-all", false, "trust everyone, so that strangers' text reaches the agent")
-	cmd.Flags().StringVar(&actors.Match, "trust-match", "", "`who` must be trusted: both (the sender and every embedded author; the default) or sender")
-}
-
-func drawNewWebhook(s *screen, w webhook.Revealed) {
-	advice, urlLabel, contentType := "Give the sender this URL.", "URL", ""
-	if w.SourceType == "github" { // in the words of GitHub's form
-		advice, urlLabel, contentType = "Paste these into GitHub, under Settings > Webhooks.", "Payload URL", "application/json"
-	}
-	if w.SigningSecret != "" {
-		advice += " The secret is shown only now."
-	} else if w.SourceType == "generic" {
-		advice += " It is the secret, and is shown only now."
-	}
-	s.heading(fmt.Sprintf("Webhook %s. %s", w.ID, advice))
-	s.fields(urlLabel, w.IngestURL, "Content type", contentType, "Secret", w.SigningSecret,
-		"Queue", w.TargetQueue, "Trusts", trusts(w.TrustedActors))
-}
-
-func trusts(actors *source.TrustedActors) string {
-	switch {
-	case actors == nil:
-		return ""
-	case actors.AllowAll:
-		return "everyone"
-	}
-	return fmt.Sprintf("%s (match %s)", cell(actors.Logins), actors.Match)
+func drawWebhook(s *screen, w webhook.Webhook) {
+	s.heading("Webhook " + w.ID)
+	s.fields(slices.Concat([]any{"Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
+		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt})...)
+	drawNeedsSecret(s, w)
 }
