@@ -90,6 +90,8 @@ func syntaxHint(near string, err error) string {
 		return `put a straight double quote (") at each end of a string`
 	case strings.Contains(message, `"!"`), strings.Contains(near, "not"):
 		return "negate with (… | not)"
+	case strings.Contains(message, `"in"`):
+		return `test membership with IN, as in .kind | IN("push", "issues")`
 	case strings.Contains(message, "EOF"):
 		return "finish the expression, and close each bracket and each if (with end)"
 	}

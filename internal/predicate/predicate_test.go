@@ -155,6 +155,8 @@ var refusals = map[string]string{
 	`.kind == "push`:                "straight double quote",
 	`.verified && .verified`:        "write and",
 	`.verified || .verified`:        "write or",
+	`not .verified`:                 "| not",
+	`.kind in ["a"]`:                "with IN",
 	`!.verified`:                    "| not",
 	`.kind === "a"`:                 "compare with ==",
 	`.kind =~ "a"`:                  "match with test",

@@ -14,6 +14,9 @@ func (w *rewriter) term(t *gojq.Term, suffixes []*gojq.Suffix, p place) (*query,
 	if n == 0 {
 		return w.primary(t, p)
 	}
+	if t.Func != nil && t.Func.Name == "not" && suffixes[0].Index != nil {
+		stop("not comes after what it negates; write (.verified | not)")
+	}
 	optional := suffixes[n-1].Optional
 	if optional {
 		// After a step, ? covers that step alone. Elsewhere it covers the term.
