@@ -18,9 +18,11 @@ const maxName = 100
 
 var ruleID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-// Check returns the rules in the form to store. checkSink is asked about each
-// sink that an action names. It does not change r.
-func Check(r Rules, targets []Target, checkSink func(field, name string) error) (Rules, error) {
+// Check returns the saved rules with a change, in the form to store. checkSink is
+// asked about each sink that the change names. Actions that are kept are not
+// checked again, since one may name a target that has since been revoked.
+func Check(saved, change Rules, targets []Target, checkSink func(field, name string) error) (Rules, error) {
+	r := saved.With(change)
 	if _, err := r.compile(); err != nil {
 		if e, ok := errors.AsType[*predicate.Error](err); ok && e.Index >= 0 {
 			return r, fault.Invalid(fmt.Sprintf("rules[%d].expr", e.Index), "%s", e.Message)
@@ -29,11 +31,11 @@ func Check(r Rules, targets []Target, checkSink func(field, name string) error) 
 		}
 		return r, err
 	}
-	checked := Rules{Rules: make([]Rule, len(r.Rules)), Params: r.Params}
+	checked := Rules{Rules: slices.Clone(r.Rules), Default: r.Default, Params: r.Params}
 	if string(r.Params) == "{}" {
 		checked.Params = nil
 	}
-	for i, rule := range r.Rules {
+	for i, rule := range change.Rules {
 		field := fmt.Sprintf("rules[%d]", i)
 		if rule.ID == "" { // the same file gives the same ids each time
 			rule.ID = fmt.Sprintf("rl_%.4x", sha256.Sum256([]byte(rule.Expr)))
@@ -54,10 +56,14 @@ func Check(r Rules, targets []Target, checkSink func(field, name string) error) 
 		}
 		checked.Rules[i] = rule
 	}
-	if r.Default == nil || reflect.ValueOf(*r.Default).IsZero() {
+	switch {
+	case change.Default == nil:
+		return checked, nil
+	case reflect.ValueOf(*change.Default).IsZero():
+		checked.Default = nil
 		return checked, nil
 	}
-	checked.Default = new(*r.Default)
+	checked.Default = new(*change.Default)
 	return checked, checked.Default.check("default_action", targets, checkSink)
 }
 

@@ -80,7 +80,7 @@ var errOutdated = errors.New("the webhook changed while its rules were being che
 // Propose returns w as it would be after a change to its rules.
 func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules) (_ *Stored, err error) {
 	proposed := *w
-	proposed.rules, err = routing.Check(w.rules.With(change), w.Targets, func(field, name string) error {
+	proposed.rules, err = routing.Check(w.rules, change, w.Targets, func(field, name string) error {
 		return s.checkSink(ctx, s.db, w, field, name)
 	})
 	proposed.Table = routing.NewTable(proposed.rules, w.Queue)

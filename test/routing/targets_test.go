@@ -95,6 +95,8 @@ func TestARuleWhoseTargetsAreRevokedHoldsItsDeliveries(t *testing.T) {
 		r.reaches(first)
 		r.owner.Do("DELETE /endpoints/first", nil).OK()
 		r.reaches(second)
+		// The rule still works, so it must not stand in the way of another change.
+		r.call("set_webhook_rules", J{"params": J{"n": 1}, "default_action": J{"drop": true}}).OK()
 		r.owner.Do("DELETE /endpoints/second", nil).OK()
 		id := r.hold(pr("opened", 1))
 		r.lastEvent().Has(J{"trace.0.stage": "fault", "trace.0.rule_id": "all"})
