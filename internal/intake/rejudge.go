@@ -44,7 +44,7 @@ func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInp
 		if p.Trust {
 			return Routed{}, fault.Invalid("trust", "the event's webhook is deleted, so there is no list to add to")
 		}
-		return in.releaseDirectly(ctx, who, e, p, nil)
+		return in.releaseDirectly(ctx, who, e, p, nil, nil)
 	} else if err != nil {
 		return Routed{}, err
 	}
@@ -68,7 +68,7 @@ func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInp
 		trust = &trusting{w, strangers}
 	}
 	if direct {
-		return in.releaseDirectly(ctx, who, e, p, trust)
+		return in.releaseDirectly(ctx, who, e, p, w, trust)
 	}
 	if v.disposition == event.Quarantined {
 		return Routed{}, fault.New(fault.Conflict, "%s; mend the rule, or name a queue to release it past the rules", v.last().Note)
@@ -82,7 +82,8 @@ type trusting struct {
 	names   []string
 }
 
-func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e event.Event, p ReleaseInput, trust *trusting) (Routed, error) {
+// releaseDirectly passes the rules by. w is nil if the webhook is deleted.
+func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e event.Event, p ReleaseInput, w *webhook.Stored, trust *trusting) (Routed, error) {
 	target, err := in.Endpoints.Get(ctx, who, endpoint.Ref{Endpoint: cmp.Or(p.Endpoint, e.EndpointID)})
 	if err != nil {
 		return Routed{}, err
@@ -97,6 +98,7 @@ func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e ev
 	if v.rule.Action.Queue, err = target.Queue("queue", p.Queue); err != nil {
 		return Routed{}, err
 	}
+	v.tracked = w != nil && e.Subject != "" && w.Table.Tracks(v.rule.Action.Queue)
 	return in.rejudge(ctx, e, target.Slug, event.Release, v, trust)
 }
 

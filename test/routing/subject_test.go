@@ -96,3 +96,12 @@ func TestOnceAndLatestHoldUnderARace(t *testing.T) {
 		}
 	})
 }
+
+func TestOnceCountsATodoThatWasReleasedPastTheRules(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		r.always(once)
+		r.act("release", r.hold(strangersIssue), J{"queue": "reviews"}).Has(J{"todos.#": 1})
+		r.act("release", r.hold(teammatesLabel)).Has(J{"disposition": "dropped", "todos": []J{}})
+		r.act("release", r.hold(teammatesComment), J{"queue": "reviews"}).Has(J{"todos.#": 1})
+	})
+}
