@@ -117,7 +117,7 @@ func (r *dryRun) pasted(p DryRunInput) error {
 	if sender.KindHeader == "" && p.Kind != "" {
 		ev.facts.Kind = text.Line(p.Kind, maxTitle)
 	}
-	r.try("", ev, nil)
+	r.try(nil, ev)
 	return nil
 }
 
@@ -139,25 +139,23 @@ func (r *dryRun) stored(ctx context.Context, who endpoint.Caller, eventID string
 	if e.OriginID != r.saved.ID {
 		return fault.Invalid("event_id", "came to another webhook, %s", e.OriginID)
 	}
-	happened := &Outcome{Disposition: e.Disposition.Public(), Step: e.Trace[len(e.Trace)-1]}
-	if e.Disposition == event.Queued {
-		happened.Queue = e.Queue
-	}
-	return r.examine(ctx, r.saved, e, headers, func(ev evidence) { r.try(e.ID, ev, happened) })
+	return r.examine(ctx, r.saved, e, headers, func(ev evidence) { r.try(&e, ev) })
 }
 
-func (r *dryRun) try(eventID string, ev evidence, happened *Outcome) {
+// try judges ev. stored is nil for a pasted payload.
+func (r *dryRun) try(stored *event.Event, ev evidence) {
 	t := Trial{
-		EventID: eventID, Title: ev.facts.Title, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
-		Outcome: outcomeOf(r.judge(r.proposed, ev)), Before: happened,
+		Title: ev.facts.Title, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
+		Outcome: outcomeOf(r.judge(r.proposed, ev)),
+	}
+	if stored != nil {
+		t.EventID = stored.ID
 	}
 	if r.proposed != r.saved {
 		t.Before = new(outcomeOf(r.judge(r.saved, ev)))
 		t.Changed = t.Disposition != t.Before.Disposition || !reflect.DeepEqual(t.Action, t.Before.Action)
-	} else if happened != nil {
-		// A delivery that once dropped was routed as it would be now.
-		t.Changed = (t.Disposition != happened.Disposition || t.Queue != happened.Queue) &&
-			(happened.Stage != event.Once || t.RuleID != happened.RuleID)
+	} else if stored != nil {
+		t.Before, t.Changed = compare(t.Outcome, stored)
 	}
 	if t.Stage == event.Distrust {
 		ev.released = true
@@ -166,6 +164,26 @@ func (r *dryRun) try(eventID string, ev evidence, happened *Outcome) {
 	if r.out.Results = append(r.out.Results, t); t.Changed {
 		r.out.Changed++
 	}
+}
+
+// compare returns what became of e, and whether now differs from how it was
+// routed. What once or its owner did with it afterwards is no difference.
+func compare(now Outcome, e *event.Event) (happened *Outcome, changed bool) {
+	happened = &Outcome{Disposition: e.Disposition.Public(), Step: e.Trace[len(e.Trace)-1]}
+	if e.Disposition == event.Queued {
+		happened.Queue = e.Queue
+	}
+	switch {
+	case happened.Stage == event.Once && happened.RuleID == now.RuleID, happened.Stage == event.Release:
+		return happened, false
+	case now.Disposition == event.Quarantined:
+		for i, step := range e.Trace[1:] {
+			if held := e.Trace[i]; (step.Stage == event.Release || step.Stage == event.Discard) && held.Stage == now.Stage && held.RuleID == now.RuleID {
+				return happened, false
+			}
+		}
+	}
+	return happened, now.Disposition != happened.Disposition || now.Queue != happened.Queue
 }
 
 func outcomeOf(v verdict) Outcome {

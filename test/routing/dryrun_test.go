@@ -101,3 +101,17 @@ func TestAReplayMakesNewTodosByThePresentRules(t *testing.T) {
 		r.heardOnly(2, hook)
 	})
 }
+
+func TestADryRunOfUnchangedRulesFindsNoChangeInWhatTheOwnerDealtWith(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		r.setRules(rule("hold", `.kind == "pull_request"`, J{"quarantine": true}))
+		for _, d := range []delivery{pr("opened", 1), strangersIssue} {
+			r.act("release", r.hold(d)).OK()
+			r.act("release", r.hold(d), J{"queue": "reviews"}).OK()
+			r.act("discard", r.hold(d)).OK()
+		}
+		r.owner.Do("POST /webhooks/"+r.id+"/rules/test", nil).Has(J{"results.#.changed": make([]bool, 6)})
+		r.always(J{"drop": true})
+		r.owner.Do("POST /webhooks/"+r.id+"/rules/test", nil).Has(J{"results.#.changed": []bool{false, false, true, true, false, true}})
+	})
+}
