@@ -20,13 +20,19 @@ const chunkSize = 128 << 10
 // scratches saves allocating for the worst case, which is twice the usual result.
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
-// compress returns at least one chunk.
-func compress(content []byte) [][]byte {
-	chunks := make([][]byte, max(1, (len(content)+chunkSize-1)/chunkSize))
+// compress returns at least one chunk of head followed by tail. It joins them
+// a chunk at a time, since each may be large.
+func compress(head, tail []byte) [][]byte {
+	chunks := make([][]byte, max(1, (len(head)+len(tail)+chunkSize-1)/chunkSize))
 	scratch := scratches.Get().(*[]byte)
 	defer scratches.Put(scratch)
 	for i := range chunks {
-		*scratch = s2.Encode(*scratch, content[i*chunkSize:min((i+1)*chunkSize, len(content))])
+		if len(head) < chunkSize && len(tail) > 0 {
+			n := min(chunkSize-len(head), len(tail))
+			head, tail = slices.Concat(head, tail[:n]), tail[n:]
+		}
+		n := min(chunkSize, len(head))
+		*scratch, head = s2.Encode(*scratch, head[:n]), head[n:]
 		chunks[i] = bytes.Clone(*scratch)
 	}
 	return chunks

@@ -136,12 +136,12 @@ type Packed struct {
 
 // Pack compresses e's content, and sets its PayloadSize. It takes too long for a transaction.
 func (e *Event) Pack(c Content) *Packed {
-	content, offset := c.Body, 0
+	offset := 0
 	if c.Payload != nil {
-		content, offset = slices.Concat(c.Body, c.Payload), len(c.Body)
+		offset = len(c.Body)
 	}
-	e.PayloadSize = len(content) - offset
-	return &Packed{c.Headers, compress(content), len(c.Body), offset}
+	e.PayloadSize = len(c.Body) + len(c.Payload) - offset
+	return &Packed{c.Headers, compress(c.Body, c.Payload), len(c.Body), offset}
 }
 
 // Insert returns the statements that store e. The first changes nothing, and so

@@ -222,3 +222,16 @@ func TestPagingAlwaysMovesOnAndStopsAtTheEnd(t *testing.T) {
 		}
 	})
 }
+
+// A form is stored with its payload behind it, in steps of 128 KiB.
+func TestALargeFormsPayloadIsReadWhole(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		w := s.webhook("generic")
+		for _, size := range []int{128<<10 - 1, 128 << 10, 128<<10 + 1, 300 << 10} {
+			value := strings.Repeat("0123456789", size)[:size-len("a=")]
+			if got, _ := s.pages(created(t, w.send("a="+value, "Content-Type", form)), 0); string(got) != `{"a":"`+value+`"}` {
+				t.Errorf("a form of %d bytes came back as %d others", size, len(got))
+			}
+		}
+	})
+}
