@@ -111,7 +111,7 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 			}
 		}}, nil
 	}
-	release, err := bs.Reserve(ctx, smallBody+plain.onDisk+gzipped.onDisk)
+	release, err := bs.Reserve(ctx, plain.onDisk+gzipped.onDisk)
 	if err != nil {
 		return Body{}, err
 	}
@@ -146,7 +146,7 @@ func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
 
 var smallBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// spool holds a stream: its head in memory, and any more in a temporary file.
+// spool holds a stream: in memory if it is small, and else in a temporary file.
 type spool struct {
 	head   []byte
 	pooled *[]byte // where head is from, if from smallBuffers
@@ -181,7 +181,13 @@ func (s *spool) fillFile(r io.Reader) (err error) {
 	}
 	// Where an open file can be unlinked, not even a crash leaves it behind.
 	_ = os.Remove(s.file.Name())
-	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Max-smallBody+1)); s.onDisk > Max-smallBody {
+	// The head goes too, so that an upload that is slow or waits holds no more than a copy buffer.
+	written, err := s.file.Write(s.head)
+	if s.head = nil; err != nil {
+		return readFault(err)
+	}
+	rest, err := io.Copy(s.file, io.LimitReader(r, Max-int64(written)+1))
+	if s.onDisk = int64(written) + rest; s.onDisk > Max {
 		return errTooLarge
 	}
 	return readFault(err)
@@ -205,14 +211,14 @@ func (s *spool) reader() io.Reader {
 	if s.file == nil {
 		return bytes.NewReader(s.head)
 	}
-	return io.MultiReader(bytes.NewReader(s.head), io.NewSectionReader(s.file, 0, s.onDisk))
+	return io.NewSectionReader(s.file, 0, s.onDisk)
 }
 
 func (s *spool) bytes() ([]byte, error) {
 	if s.file == nil {
 		return s.head, nil
 	}
-	all := make([]byte, int64(len(s.head))+s.onDisk)
+	all := make([]byte, s.onDisk)
 	_, err := io.ReadFull(s.reader(), all)
 	return all, err
 }
