@@ -64,7 +64,7 @@ func drawDeliveries(s *screen, list webhook.Deliveries) {
 // drawRouted says what came of a release or a replay.
 func drawRouted(s *screen, e intake.Routed) {
 	if len(e.Trusted) > 0 {
-		s.line("%s now trusts %s. Others of theirs that are in quarantine stay there.", e.OriginID, e.Trusted)
+		s.line("%s now trusts %s, for deliveries to come.", e.OriginID, e.Trusted)
 	}
 	for _, t := range e.Todos {
 		s.line("%s made %s, in %s on %s.", e.ID, t.ID, t.Queue, t.Endpoint)
