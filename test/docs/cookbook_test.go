@@ -1,0 +1,168 @@
+//go:build unix
+
+package docs
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
+)
+
+type J = testbed.J
+
+// claims checks what the text under each of the cookbook's headings says.
+var claims = map[string]func(kitchen){
+	"Review each pull request": func(k kitchen) {
+		k.pull("opened", "octocat", 1, false).goes("inbox")
+		k.pull("closed", "octocat", 1, false).goes("dropped")
+		k.pull("opened", "agent_login", 2, false).goes("dropped")
+		k.pull("opened", "stranger", 3, false).goes("quarantined")
+		k.release().Has(J{"todos.0.queue": "inbox"})
+	},
+	"One review for five pushes": func(k kitchen) {
+		begun := k.pull("opened", "octocat", 1, false).goes("inbox")
+		k.Do("POST /todos/"+begun+"/claim", nil).OK()
+		other, last := k.pull("opened", "octocat", 2, false).goes("inbox"), ""
+		for range 5 {
+			last = k.pull("synchronize", "octocat", 1, false).goes("inbox")
+		}
+		k.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 2, "todos.0.id": last, "todos.1.id": other})
+		k.todo(begun).Has(J{"state": "claimed"})
+	},
+	"Skip drafts and bots": func(k kitchen) {
+		k.pull("opened", "octocat", 1, true).goes("dropped")
+		k.pull("ready_for_review", "octocat", 1, false).goes("inbox")
+		k.pull("opened", "octocat", 2, false).goes("inbox")
+		k.pull("opened", "dependabot[bot]", 3, false).goes("dropped")
+		k.pull("opened", "renovate[bot]", 4, false).goes("dropped")
+	},
+	"Route by label": func(k kitchen) {
+		for label, where := range map[string]string{"security": "urgent", "outage": "urgent", "bug": "bugs", "question": "dropped"} {
+			k.issue("labeled", 1, label).goes(where)
+		}
+		k.issue("unlabeled", 1, "bug").goes("dropped")
+	},
+	"Route by changed path": func(k kitchen) {
+		for _, how := range []string{"added", "modified", "removed"} {
+			k.push("main", commit("modified", "go.mod"), commit(how, "docs/api.md")).goes("docs")
+		}
+		k.push("main", commit("added", "internal/docs/a.go")).goes("dropped")
+		k.push("draft", commit("added", "docs/api.md")).goes("dropped")
+		k.push("main").goes("dropped")
+	},
+	"Triage each issue once": func(k kitchen) {
+		first := k.issue("opened", 1, "").goes("triage")
+		k.issue("edited", 1, "").goes("dropped")
+		k.Do("POST /todos/"+first+"/claim", nil).OK()
+		k.Do("POST /todos/"+first+"/complete", nil).OK()
+		k.issue("reopened", 1, "").goes("dropped")
+		k.issue("edited", 2, "").goes("triage")
+	},
+	"Two agents on one webhook": func(k kitchen) {
+		review, task := k.pull("opened", "octocat", 1, false).goes("reviews"), k.issue("labeled", 2, "agent").goes("tasks")
+		k.issue("labeled", 2, "bug").goes("dropped")
+		k.Do("GET /todos?endpoint=reviewer", nil).Has(J{"todos.#": 1, "todos.0.id": review})
+		k.Do("GET /todos?endpoint=coder", nil).Has(J{"todos.#": 1, "todos.0.id": task})
+		k.todo(task).Has(J{"work_order.rule_id": "build", "work_order.actor": "octocat"})
+	},
+	"Page a person on a critical alert": func(k kitchen) {
+		warned := k.alert("Slow", "firing", "warning").goes("alerts")
+		k.alert("Slow", "firing", "warning").goes("alerts")
+		k.todo(warned).Has(J{"cause": "superseded"})
+		k.alert("Gone", "resolved", "critical").goes("dropped")
+		k.alert("DiskFull", "firing", "critical").goes("alerts")
+		k.Do("GET /notifications", nil).Has(J{"notifications.#": 1})
+		k.bed.Advance(time.Second)
+		page := k.phone.Nth(2) // after the test message of sink add
+		if page.Get("priority").Int() != 8 || !strings.Contains(page.Str("message"), "DiskFull") {
+			k.T.Errorf("the phone got %s", page.Raw)
+		}
+	},
+	"Follow up a failed payment": func(k kitchen) {
+		k.invoice("payment_failed", "in_1", 4900).goes("billing")
+		k.invoice("payment_failed", "in_1", 4900).goes("dropped")
+		k.invoice("paid", "in_2", 4900).goes("dropped")
+		k.invoice("payment_failed", "in_3", 100000).goes("quarantined")
+		k.release().Has(J{"todos.0.queue": "billing"})
+		k.invoice("payment_failed", "in_3", 100000).goes("quarantined")
+		k.release().Has(J{"todos.#": 0})
+	},
+}
+
+func TestTheCookbook(t *testing.T) {
+	t.Parallel()
+	need(t, "bash")
+	bin := t.TempDir()
+	start(t, nil, "go", "build", "-buildvcs=false", "-o", bin, "./cmd/switchboard").finish()
+	recipes := strings.Split(read(t, "docs/cookbook.md"), "\n## ")[1:]
+	if len(recipes) != len(claims) {
+		t.Errorf("the page has %d recipes, and the test knows %d", len(recipes), len(claims))
+	}
+	for _, recipe := range recipes {
+		heading, _, _ := strings.Cut(recipe, "\n")
+		t.Run(heading, func(t *testing.T) {
+			if claims[heading] == nil {
+				t.Fatal("nothing checks this recipe")
+			}
+			claims[heading](cook(t, bin, recipe))
+		})
+	}
+
+	t.Run("the file in the routing guide", func(t *testing.T) {
+		rules := blocks(t, read(t, "docs/routing.md"), "yaml", 1)[0]
+		k := cook(t, bin, "```yaml\n"+rules+"```\n```sh\n"+
+			"switchboard endpoint vend agent --queue reviews --source github --trust-all\n"+
+			"switchboard webhook rules set wh_… rules.yaml\n```\n")
+		k.pull("opened", "octocat", 1, true).goes("dropped")
+		k.pull("opened", "octocat", 2, false).goes("reviews")
+		k.issue("opened", 3, "").goes("dropped")
+	})
+}
+
+func (k kitchen) github(event, login string, payload J) delivered {
+	payload["sender"], payload["repository"] = J{"login": login}, J{"full_name": "acme/api"}
+	body := testbed.Bytes(payload, true)
+	return k.send(body, testbed.GitHub(k.webhook.Get("signing_secret").Str, event, body)...)
+}
+
+func (k kitchen) pull(action, login string, number int, draft bool) delivered {
+	return k.github("pull_request", login, J{"action": action, "pull_request": J{
+		"number": number, "draft": draft, "user": J{"login": login}, "base": J{"ref": "main"},
+	}})
+}
+
+func (k kitchen) issue(action string, number int, label string) delivered {
+	payload := J{"action": action, "issue": J{"number": number, "user": J{"login": "octocat"}}}
+	if label != "" {
+		payload["label"] = J{"name": label}
+	}
+	return k.github("issues", "octocat", payload)
+}
+
+func commit(how, path string) J {
+	c := J{"author": J{"username": "octocat"}, "added": []string{}, "modified": []string{}, "removed": []string{}}
+	c[how] = []string{path}
+	return c
+}
+
+func (k kitchen) push(branch string, commits ...J) delivered {
+	return k.github("push", "octocat", J{"ref": "refs/heads/" + branch, "commits": append([]J{}, commits...)})
+}
+
+func (k kitchen) alert(name, status, severity string) delivered {
+	labels := J{"alertname": name, "severity": severity}
+	return k.send(testbed.Bytes(J{"groupKey": name, "status": status, "commonLabels": labels, "alerts": []J{{"status": status, "labels": labels}}}, true))
+}
+
+func (k kitchen) invoice(what, id string, amount int) delivered {
+	body := testbed.Bytes(J{"id": "evt_" + rand.Text(), "type": "invoice." + what, "data": J{"object": J{"id": id, "amount_due": amount}}}, true)
+	now, mac := k.bed.Clock.Now().Unix(), hmac.New(sha256.New, []byte(typedSecret))
+	fmt.Fprintf(mac, "%d.%s", now, body)
+	return k.send(body, "Stripe-Signature", fmt.Sprintf("t=%d,v1=%x", now, mac.Sum(nil)))
+}
