@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/source"
 	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -47,7 +48,9 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	receipt, err := in.accept(ctx, w, d)
-	d.body.Release()
+	release := d.body.Release
+	d.body = upload.Body{} // so that release can collect it
+	release()
 	if err != nil {
 		in.refuse(rw, r, w, err)
 		return

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -132,7 +133,14 @@ func (bs Reader) Reserve(ctx context.Context, size int64) (release func(), err e
 	if share <= 0 {
 		return func() {}, nil
 	}
-	return func() { bs.budget.Release(share) }, acquire(ctx, bs.budget, share)
+	return func() {
+		// Left to its own pace, the collector lets the heap double, so the next
+		// body would come on top of this one and of all that was made from it.
+		if share > largeBudget/4 {
+			runtime.GC()
+		}
+		bs.budget.Release(share)
+	}, acquire(ctx, bs.budget, share)
 }
 
 func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {

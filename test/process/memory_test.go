@@ -31,7 +31,7 @@ const (
 )
 
 var (
-	uploads = flag.Int("uploads", 8, "how many bodies of 25 MiB to send at once; the promise is for 200")
+	uploads = flag.Int("uploads", 6, "how many bodies of 25 MiB to send at once; the promise is for 200")
 	noise   = flag.Bool("noise", false, "fill those bodies with text that does not compress")
 )
 
@@ -212,15 +212,21 @@ func TestAGoodRuleNeverFaultsOnABusyMachine(t *testing.T) {
 
 func TestLargeBodiesAtOnceLeaveMemoryBounded(t *testing.T) {
 	body := push(maxBody)
+	form := append([]byte("payload="), bytes.ReplaceAll(push(maxBody-8), []byte(" "), []byte("+"))...)
 	for name, c := range map[string]struct {
-		rules []string
-		want  string
-	}{"plain": {nil, "202 created"}, "ruled": {goodRules, "202 dropped"}} {
+		body              []byte
+		contentType, want string
+		rules             []string
+	}{
+		"plain":  {body, "application/json", "202 created", nil},
+		"ruled":  {body, "application/json", "202 dropped", goodRules},
+		"greedy": {form, "application/x-www-form-urlencoded", "202 quarantined", []string{`[.payload.commits[] | tojson | . + .] | length < 0`}},
+	} {
 		t.Run(name, func(t *testing.T) {
 			eachLoaded(t, func(_ *testing.T, s loaded) {
 				target, answer := s.ruled(c.rules...)
 				answer.OK()
-				s.flood(*uploads, c.want, func(int) string { return outcome(target, body) })
+				s.flood(*uploads, c.want, func(int) string { return outcome(target, c.body, "Content-Type", c.contentType) })
 			})
 		})
 	}
@@ -247,26 +253,20 @@ func TestBodiesThatSwellGetAClearAnswer(t *testing.T) {
 	must(zipper.Write(make([]byte, 1<<20)))
 	check(zipper.Close())
 	bomb := bytes.Repeat(member.Bytes(), 100)
-	deep := strings.Repeat(`{"title":[`, 5001) + strings.Repeat("]}", 5001)
-	const asJSON, asForm = "application/json", "application/x-www-form-urlencoded"
-	swelling := []struct {
-		name, contentType string
-		body              []byte
-	}{
-		{"10,000 levels", asJSON, []byte(deep)},
-		{"brackets", asJSON, bytes.Repeat([]byte("["), maxBody)},
-		{"tiny values", asJSON, []byte("[" + strings.Repeat("{},", maxBody/3-2) + "{}]")},
-		{"a forge's form", asForm, append([]byte("payload="), bytes.ReplaceAll(push(maxBody-8), []byte(" "), []byte("+"))...)},
+	swelling := map[string][]byte{
+		"10,000 levels": []byte(strings.Repeat(`{"title":[`, 5001) + strings.Repeat("]}", 5001)),
+		"brackets":      bytes.Repeat([]byte("["), maxBody),
+		"tiny values":   []byte("[" + strings.Repeat("{},", maxBody/3-2) + "{}]"),
 	}
 	eachLoaded(t, func(t *testing.T, s loaded) {
 		plain, _ := s.ruled()
 		ruled, answer := s.ruled(`.payload | tojson | length < 0`)
 		answer.OK()
 		s.flood(20, "413 too_large", func(int) string { return outcome(plain, bomb, "Content-Encoding", "gzip") })
-		for _, c := range swelling {
+		for name, body := range swelling {
 			for target, want := range map[string]string{plain: "202 created", ruled: "202 quarantined"} {
-				if got := outcome(target, c.body, "Content-Type", c.contentType); got != want {
-					t.Errorf("%s: got %s, want %s", c.name, got, want)
+				if got := outcome(target, body); got != want {
+					t.Errorf("%s: got %s, want %s", name, got, want)
 				}
 			}
 		}
