@@ -31,7 +31,9 @@ const (
 	largeBudget = 32 << 20
 	// maxInflating bounds the disk that small, unverified requests can fill.
 	maxInflating = 2
-	budgetWait   = 30 * time.Second
+	// budgetWait is long because most senders never retry, and a body that has
+	// arrived is stored even if its sender has stopped waiting.
+	budgetWait = 2 * time.Minute
 )
 
 var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, after inflating")
@@ -147,7 +149,7 @@ func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
 	ctx, cancel := context.WithTimeout(ctx, budgetWait)
 	defer cancel()
 	if from.Acquire(ctx, n) != nil {
-		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: budgetWait}
+		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
 	}
 	return nil
 }
