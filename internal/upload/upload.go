@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,9 @@ const (
 	largeBudget = 32 << 20
 	// maxInflating bounds the disk that small, unverified requests can fill.
 	maxInflating = 2
-	budgetWait   = 30 * time.Second
+	// budgetWait is long because most senders never retry, and a body that has
+	// arrived is stored even if its sender has stopped waiting.
+	budgetWait = 2 * time.Minute
 )
 
 var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, after inflating")
@@ -111,7 +114,7 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 			}
 		}}, nil
 	}
-	release, err := bs.Reserve(ctx, smallBody+plain.onDisk+gzipped.onDisk)
+	release, err := bs.Reserve(ctx, plain.onDisk+gzipped.onDisk)
 	if err != nil {
 		return Body{}, err
 	}
@@ -132,21 +135,28 @@ func (bs Reader) Reserve(ctx context.Context, size int64) (release func(), err e
 	if share <= 0 {
 		return func() {}, nil
 	}
-	return func() { bs.budget.Release(share) }, acquire(ctx, bs.budget, share)
+	return func() {
+		// Left to its own pace, the collector lets the heap double, so the next
+		// body would come on top of this one and of all that was made from it.
+		if share > largeBudget/4 {
+			runtime.GC()
+		}
+		bs.budget.Release(share)
+	}, acquire(ctx, bs.budget, share)
 }
 
 func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
 	ctx, cancel := context.WithTimeout(ctx, budgetWait)
 	defer cancel()
 	if from.Acquire(ctx, n) != nil {
-		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: budgetWait}
+		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
 	}
 	return nil
 }
 
 var smallBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// spool holds a stream: its head in memory, and any more in a temporary file.
+// spool holds a stream: in memory if it is small, and else in a temporary file.
 type spool struct {
 	head   []byte
 	pooled *[]byte // where head is from, if from smallBuffers
@@ -181,7 +191,13 @@ func (s *spool) fillFile(r io.Reader) (err error) {
 	}
 	// Where an open file can be unlinked, not even a crash leaves it behind.
 	_ = os.Remove(s.file.Name())
-	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Max-smallBody+1)); s.onDisk > Max-smallBody {
+	// The head goes too, so that an upload that is slow or waits holds no more than a copy buffer.
+	written, err := s.file.Write(s.head)
+	if s.head = nil; err != nil {
+		return readFault(err)
+	}
+	rest, err := io.Copy(s.file, io.LimitReader(r, Max-int64(written)+1))
+	if s.onDisk = int64(written) + rest; s.onDisk > Max {
 		return errTooLarge
 	}
 	return readFault(err)
@@ -205,14 +221,14 @@ func (s *spool) reader() io.Reader {
 	if s.file == nil {
 		return bytes.NewReader(s.head)
 	}
-	return io.MultiReader(bytes.NewReader(s.head), io.NewSectionReader(s.file, 0, s.onDisk))
+	return io.NewSectionReader(s.file, 0, s.onDisk)
 }
 
 func (s *spool) bytes() ([]byte, error) {
 	if s.file == nil {
 		return s.head, nil
 	}
-	all := make([]byte, int64(len(s.head))+s.onDisk)
+	all := make([]byte, s.onDisk)
 	_, err := io.ReadFull(s.reader(), all)
 	return all, err
 }
