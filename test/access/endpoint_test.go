@@ -23,7 +23,7 @@ func TestVend(t *testing.T) {
 		vended.Has(defaults).Has(J{"mcp_json.mcpServers.switchboard": J{
 			"type": "http", "url": e.MCPURL(), "headers": J{"Authorization": "Bearer " + e.Token},
 		}})
-		if got := listed(t, e.Connect()); !slices.Equal(got, slices.Sorted(slices.Values(workVerbs))) {
+		if got := listed(t, e.Connect()); !slices.Equal(got, toolsFor(workVerbs...)) {
 			t.Errorf("a new endpoint lists %v", got)
 		}
 		for _, ref := range []string{e.Slug, e.ID, "review bot"} {
@@ -178,6 +178,9 @@ func TestRevokingEndsAccessAtOnce(t *testing.T) {
 		unchanged := frozen(bed)
 		x.Owner.Do("DELETE"+route, nil).Has(revoked)
 		for _, o := range operations(x, x) {
+			if o.name == "ack_doorbell" {
+				continue // rings are history, which outlives the endpoint
+			}
 			if strings.HasPrefix(o.route, "POST /endpoints/") || strings.HasPrefix(o.route, "PATCH /endpoints/") {
 				do(x.Owner, o.route, o.args).Refused("conflict", "revoked")
 			}

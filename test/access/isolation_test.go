@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ func nobodys() things {
 		ref: "agent-" + id.Suffix(), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
 		webhook: mint("wh"), event: mint("ev"), held: [3]string{mint("ev"), mint("ev"), mint("ev")}, hook: mint("nh"),
 		connection: mint("cn"), spare: mint("cn"), sink: mint("sk"), notification: mint("nt"), subscriptions: [2]string{mint("su"), mint("su")},
+		ring: mint("rg"), digest: mint("dg"), cairn: mint("cn"),
 	}
 	for _, verb := range leaseVerbs {
 		x.claimed[verb] = J{"id": mint("td"), "lease_token": "sbl_0"}
@@ -77,8 +79,12 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 		}
 		// A message comes from one endpoint, so even its owner cannot attach another's todo.
 		owner.Do("POST /endpoints/"+own.Slug+"/notify", J{"title": "look", "todo_id": sibling.pending}).Refused("not_found")
+		owner.Do("POST /endpoints/"+own.Slug+"/rings/"+sibling.ring+"/ack", nil).Refused("not_found")
+		owner.Do("POST /digests", J{"name": "b", "schedule": "09:00", "sinks": []string{"strangers"}}).Refused("not_found", "sinks")
 		unchanged()
 
+		// Both owners have a queue called inbox, with work in it.
+		showsNothing(operation{name: "preview_digest"}, owner.Do("POST /digests/own/preview", nil), strangers)
 		for i, o := range operations(strangers, own) {
 			if o.open {
 				if !reflect.DeepEqual(o.args, unknown[i].args) {
@@ -192,6 +198,10 @@ func TestAnMCPURLNeedsItsOwnToken(t *testing.T) {
 		if got := post(caller, ping); got.Raw != want || got.Header.Get("WWW-Authenticate") == "" {
 			t.Errorf("%q gets %s %v, and an unknown slug %s", token, got.Raw, got.Header, want)
 		}
+		stream, hangUp := openStream(caller)
+		if hangUp(); stream.Status != http.StatusUnauthorized {
+			t.Errorf("%q gets %d for the event stream", token, stream.Status)
+		}
 	}
 }
 
@@ -202,12 +212,13 @@ func TestAToolThatIsNotGrantedIsHiddenAndForbidden(t *testing.T) {
 		tools := listed(t, agent)
 		for _, verbs := range [][]string{{}, {"list_todos", "list_webhooks"}} {
 			x.Owner.Do("PATCH /endpoints/"+x.Slug, J{"verbs": verbs}).Has(J{"verbs": verbs})
-			if got := listed(t, agent); !slices.Equal(got, verbs) {
+			if got := listed(t, agent); !slices.Equal(got, toolsFor(verbs...)) {
 				t.Errorf("granted %v, listed %v", verbs, got)
 			}
 			unchanged := frozen(bed)
 			for _, o := range operations(x, x) {
 				switch {
+				case slices.Contains(presenceVerbs, o.name): // below, since they change things
 				case slices.Contains(verbs, o.name):
 					agent.Call(o.name, o.asTool()).OK()
 				case slices.Contains(tools, o.name):
@@ -218,5 +229,25 @@ func TestAToolThatIsNotGrantedIsHiddenAndForbidden(t *testing.T) {
 			}
 			unchanged()
 		}
+		for _, o := range operations(x, x) {
+			if slices.Contains(presenceVerbs, o.name) {
+				agent.Call(o.name, o.asTool()).OK()
+			}
+		}
 	})
+}
+
+func TestAnAgentClocksOnlyItsOwnEndpointAndCannotLiftItsOwnersHolds(t *testing.T) {
+	owner := onSQLite(t).Start().Owner()
+	e, sibling := owner.Vend(), owner.Vend()
+	agent := e.Connect()
+	agent.Call("clock_out", nil).Has(J{"state": "out", "by": "agent"})
+	owner.Do("GET /endpoints/"+sibling.Slug+"/presence", nil).Has(J{"state": "in"})
+
+	owner.Do("POST /endpoints/"+e.Slug+"/clock_out", nil).OK()
+	owner.Do("PATCH /endpoints/"+e.Slug, J{"paused": true}).OK()
+	agent.Call("clock_out", J{"for": "1s"}).Has(J{"by": "owner", "until": nil})
+	agent.Call("clock_in", nil).Refused("forbidden", "owner")
+	owner.Do("POST /endpoints/"+e.Slug+"/clock_in", nil).OK()
+	agent.Call("clock_in", nil).Has(J{"state": "in", "paused": true})
 }

@@ -2,15 +2,23 @@ package access_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/testbed"
 )
 
 var (
-	leaseVerbs = []string{"heartbeat", "complete", "fail", "release"}
-	everyGroup = []string{"work", "webhooks", "rules", "hooks", "notifications", "connections"}
+	leaseVerbs    = []string{"heartbeat", "complete", "fail", "release"}
+	presenceVerbs = []string{"presence", "clock_in", "clock_out", "ack_doorbell"}
+	everyGroup    = []string{"work", "webhooks", "rules", "hooks", "notifications", "connections"}
 )
+
+// toolsFor is what an endpoint with these verbs lists.
+func toolsFor(verbs ...string) []string {
+	return slices.Sorted(slices.Values(slices.Concat(verbs, presenceVerbs)))
+}
 
 // things is an endpoint with one of everything that an operation can name.
 type things struct {
@@ -21,16 +29,18 @@ type things struct {
 	pending, done        string
 	claimed              map[string]J // by the verb that it is for
 	webhook, event, hook string
-	hookURL              string
+	hookURL, ring        string
 	// held is events in quarantine, one for each call that ends it.
 	held [3]string
 	// These belong to the endpoint's owner. No sink uses the spare connection.
 	connection, spare, sink, notification string
 	subscriptions                         [2]string
+	digest, cairn                         string
 }
 
 // furnish makes an endpoint's things. Its hook hears of a queue that stays
-// empty, and its sink only of what its agent says, so nothing changes in the background.
+// empty, its sink only of what its agent says, and its digest is not due for
+// most of a day, so nothing changes in the background.
 func furnish(o testbed.Owner, name string) things {
 	o.T.Helper()
 	e := o.Vend(J{"name": name, "queues": []string{"inbox", "quiet"}, "verbs": everyGroup})
@@ -69,7 +79,27 @@ func furnish(o testbed.Owner, name string) things {
 		x.notification = o.Do("GET /notifications?state=undeliverable&sink="+x.sink, nil).OK().Str("notifications.0.id")
 		return x.notification != ""
 	})
+	x.cairn = o.Do("POST /connections", with(x.newConnection(name+"-cairn"), "kind", "cairn")).OK().Str("id")
+	x.digest = o.Do("POST /digests", J{"name": name, "schedule": time.Now().UTC().Add(-time.Hour).Format("15:04")}).OK().Str("id")
+	x.ring = ringOnce(e)
 	return x
+}
+
+// ringOnce has a client attach to an endpoint with pending work, and leave again.
+func ringOnce(e testbed.Endpoint) (ringID string) {
+	t := e.Owner.T
+	t.Helper()
+	_, hangUp := openStream(e)
+	testbed.Eventually(t, "the doorbell rings", func() bool {
+		ringID = e.Owner.Do("GET /endpoints/"+e.Slug+"/rings", nil).OK().Str("rings.0.id")
+		return ringID != ""
+	})
+	hangUp()
+	testbed.Eventually(t, "the client is gone", func() bool {
+		metrics := testbed.Send(t, http.MethodGet, e.Owner.URL+"/metrics", nil, "Authorization", "Bearer "+testbed.MetricsToken)
+		return strings.Contains(metrics.Raw, "switchboard_doorbell_clients 0")
+	})
+	return ringID
 }
 
 func (x things) newConnection(name string) J {
@@ -78,7 +108,8 @@ func (x things) newConnection(name string) J {
 
 // ids is all that a list of somebody else's must not show.
 func (x things) ids() []string {
-	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.held[0], x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification}
+	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.held[0], x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification,
+		x.ring, x.digest, x.cairn}
 }
 
 // operation is one way to call a verb or a route.
@@ -101,6 +132,13 @@ func operations(x, own things) []operation {
 		{"create_key", "POST /keys", nil, true},
 		{"list_keys", "GET /keys", nil, true},
 		{"revoke_key", "DELETE /keys/{id}", J{"id": x.key}, false},
+
+		{"clock_out", "POST /endpoints/{endpoint}/clock_out", J{"endpoint": x.ref, "for": "1h"}, false},
+		{"presence", "GET /endpoints/{endpoint}/presence", J{"endpoint": x.ref}, false},
+		{"clock_in", "POST /endpoints/{endpoint}/clock_in", J{"endpoint": x.ref}, false},
+		{"list_rings", "GET /endpoints/{endpoint}/rings", J{"endpoint": x.ref}, false},
+		{"ack_doorbell", "POST /endpoints/{endpoint}/rings/{ring_id}/ack", J{"endpoint": x.ref, "ring_id": x.ring}, false},
+		{"ack_doorbell", "POST /endpoints/{endpoint}/rings/{ring_id}/ack", J{"endpoint": own.ref, "ring_id": x.ring}, false},
 
 		{"list_todos", "GET /todos", nil, true},
 		{"list_todos", "GET /todos", J{"queue": "inbox", "state": "pending"}, true},
@@ -167,6 +205,15 @@ func operations(x, own things) []operation {
 		{"notify_owner", "POST /endpoints/{endpoint}/notify", J{"endpoint": x.ref, "title": "look", "todo_id": own.pending}, false},
 		{"notify_owner", "POST /endpoints/{endpoint}/notify", J{"endpoint": own.ref, "title": "look", "todo_id": x.pending}, false},
 
+		{"create_digest", "POST /digests", J{"name": "a", "schedule": "09:00", "cairn_connection": x.cairn}, false},
+		{"list_digests", "GET /digests", nil, true},
+		{"get_digest", "GET /digests/{name}", J{"name": x.digest}, false},
+		{"preview_digest", "POST /digests/{name}/preview", J{"name": x.digest}, false},
+		{"change_digest", "PATCH /digests/{name}", J{"name": x.digest, "queues": []string{"inbox"}}, false},
+		{"change_digest", "PATCH /digests/{name}", J{"name": own.digest, "sinks": []string{x.sink}}, false},
+		{"change_digest", "PATCH /digests/{name}", J{"name": own.digest, "cairn_connection": x.cairn}, false},
+		{"delete_digest", "DELETE /digests/{name}", J{"name": x.digest}, false},
+
 		{"create_sink", "POST /sinks", J{"name": "a", "connection": x.connection}, false},
 		{"create_sink", "POST /sinks", J{"name": "b", "connection": own.connection, "subscriptions": []J{{"endpoint_ids": endpoints}}}, false},
 		{"create_sink", "POST /sinks", J{"name": "c", "connection": own.connection, "subscriptions": []J{{"webhook_ids": webhooks}}}, false},
@@ -193,6 +240,7 @@ func operations(x, own things) []operation {
 		{"list_endpoints", "GET /endpoints", J{"revoked": true}, true},
 		{"get_endpoint", "GET /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "max_attempts": 9}, false},
+		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "shift": "09:00-17:00", "max_claims_per_hour": 1, "paused": true}, false},
 		{"rotate_endpoint_token", "POST /endpoints/{endpoint}/token", J{"endpoint": x.ref}, false},
 		{"revoke_endpoint", "DELETE /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
 	}

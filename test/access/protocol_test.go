@@ -42,7 +42,7 @@ func TestTheOfficialClientWorksInEveryRevision(t *testing.T) {
 			if got := session.InitializeResult(); got.ProtocolVersion != revision || got.Capabilities.Tools == nil || got.Instructions == "" {
 				t.Errorf("asked for %s, got %+v", revision, got)
 			}
-			if got := listed(t, testbed.Agent{Session: session}); !slices.Equal(got, []string{"claim_next", "complete"}) {
+			if got := listed(t, testbed.Agent{Session: session}); !slices.Equal(got, toolsFor("claim_next", "complete")) {
 				t.Errorf("%s lists %v", revision, got)
 			}
 			call := func(verb string, args J) *mcp.CallToolResult {
@@ -100,6 +100,19 @@ func TestEveryRevisionOnTheWire(t *testing.T) {
 	}
 }
 
+func TestOnlyAGETThatAsksForAStreamGetsOne(t *testing.T) {
+	e := onSQLite(t).Start().Owner().Vend()
+	stream, hangUp := openStream(e)
+	if hangUp(); stream.Status != http.StatusOK || stream.Header.Get("Content-Type") != "text/event-stream" {
+		t.Errorf("got %d %v", stream.Status, stream.Header)
+	}
+	for _, headers := range [][]string{{"Accept", "*/*"}, {"Accept", "text/event-stream", "MCP-Protocol-Version", statelessRevision}} {
+		if a := testbed.Send(t, http.MethodGet, e.MCPURL(), nil, append(headers, "Authorization", "Bearer "+e.Token)...); a.Status != http.StatusMethodNotAllowed {
+			t.Errorf("%v gets %d %s", headers, a.Status, a.Raw)
+		}
+	}
+}
+
 func TestBrokenJSONRPCGetsAJSONRPCError(t *testing.T) {
 	e := onSQLite(t).Start().Owner().Vend()
 	for body, code := range map[string]int{
@@ -134,7 +147,7 @@ func TestABatch(t *testing.T) {
 
 	answer := post(e, batch).Has(J{
 		"#": 4, `#(id=="a").result.structuredContent.state`: "claimed", `#(id=="b").result.isError`: true,
-		`#(id=="c").result.tools.#.name`: []string{"claim"}, "#(error.code<0)#|#": 1,
+		`#(id=="c").result.tools.#.name`: toolsFor("claim"), "#(error.code<0)#|#": 1,
 	})
 	if got := answer.Header.Get("Content-Type"); got != "application/json" {
 		t.Errorf("the answer is %s", got)

@@ -98,6 +98,11 @@ func TestEveryToolKeepsToItsSchemas(t *testing.T) {
 		call("list_todos", J{"limit": 3})
 		call("list_todos", J{"queue": "quiet"})
 		call("claim_next", J{"queue": "quiet"})
+		for _, grants := range []J{{"max_claims_per_hour": 1, "shift": "09:00-17:00"}, {"paused": true}} {
+			x.Owner.Do("PATCH /endpoints/"+x.Slug, grants).OK()
+			call("claim_next", J{})
+			call("presence", J{})
+		}
 		x.Endpoint = s.Owner().Vend(J{"verbs": everyGroup})
 		for _, verb := range []string{"list_webhooks", "list_webhook_events", "list_notify_hooks", "list_sinks", "list_connections"} {
 			call(verb, J{})

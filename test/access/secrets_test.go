@@ -53,7 +53,8 @@ func TestNoSecretIsLoggedOrStoredOrShownTwice(t *testing.T) {
 		e := useEverySecret(bed, s, kept, canary)
 
 		places := map[string][]byte{"an answer about a sink": useEverySink(bed, e.Owner, kept)}
-		for _, route := range []string{"/me", "/keys", "/endpoints", "/todos", "/connections", "/sinks", "/notifications",
+		places["an answer about Cairn"] = useCairn(bed, e.Owner, kept)
+		for _, route := range []string{"/me", "/keys", "/endpoints", "/todos", "/connections", "/sinks", "/notifications", "/digests",
 			"/endpoints/" + e.Slug + "/webhooks", "/endpoints/" + e.Slug + "/hooks"} {
 			places[route] = []byte(e.Owner.Do("GET "+route, nil).OK().Raw)
 		}

@@ -39,6 +39,22 @@ func post(e testbed.Endpoint, body any, headers ...string) testbed.Answer {
 	return testbed.Send(e.Owner.T, http.MethodPost, e.MCPURL(), body, headers...)
 }
 
+// openStream asks for an endpoint's event stream, and returns once the headers have come.
+func openStream(e testbed.Endpoint) (_ testbed.Answer, hangUp func()) {
+	t := e.Owner.T
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, e.MCPURL(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {"Bearer " + e.Token}}
+	response, err := testbed.Client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return testbed.Answer{Status: response.StatusCode, Header: response.Header}, func() { _ = response.Body.Close() }
+}
+
 func request(id any, method string, params J) J {
 	return J{"jsonrpc": "2.0", "id": id, "method": method, "params": params}
 }

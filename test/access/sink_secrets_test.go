@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/testbed"
@@ -78,5 +79,35 @@ func useEverySink(bed *testbed.Bed, owner testbed.Owner, kept secrets) (answers 
 	seen(owner.Do("PATCH /sinks/keyed-0", J{"options": J{"config_key": stray + "/"}})).Refused("invalid_argument")
 	seen(owner.Do("PATCH /sinks/gotify-0", J{"options": J{"config_key": stray}})).Refused("invalid_argument")
 	seen(owner.Do("POST /connections", `{"secret":"`+stray)).Refused("invalid_argument")
+	return answers
+}
+
+// useCairn has a digest published to a server that refuses it, and repeats the
+// token. It returns all that the server answered.
+func useCairn(bed *testbed.Bed, owner testbed.Owner, kept secrets) (answers []byte) {
+	do := func(route string, body any) testbed.Answer {
+		a := owner.Do(route, body)
+		answers = fmt.Append(answers, a.Raw, a.Message, a.Header)
+		return a
+	}
+	mint := func(what string) string { return kept.keep(what, secret.NewToken("s")) }
+	cairn := testbed.NewReceiver(bed.T)
+	cairn.Handle(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, fmt.Sprint(r.Header), http.StatusForbidden)
+	})
+
+	connection := J{"name": "cairn", "kind": "cairn", "account_key": cairn.URL}
+	do("POST /connections", with(connection, "secret", "Bearer "+mint("a misplaced Cairn token"))).Refused("invalid_argument")
+	do("POST /connections", with(connection, "secret", mint("an old Cairn token"))).OK()
+	do("POST /connections/cairn/rotate", J{"secret": mint("a Cairn token")}).OK()
+	do("POST /connections/cairn/test", nil).Has(J{"ok": false})
+	soon := bed.Clock.Now().UTC().Add(2 * time.Minute).Format("15:04")
+	do("POST /digests", J{"name": "report", "schedule": soon, "cairn_connection": "cairn", "skip_when_quiet": false}).OK()
+	do("POST /digests/report/preview", nil).OK()
+	bed.Advance(2 * time.Minute)
+	testbed.Eventually(bed.T, "Cairn has refused the digest", func() bool {
+		bed.Advance(time.Second)
+		return do("GET /digests/report", nil).Str("last_run.cairn_error") == "http_403"
+	})
 	return answers
 }
