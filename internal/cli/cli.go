@@ -36,7 +36,7 @@ func rootCommand() *cobra.Command {
 	root := group("switchboard", "Switchboard turns webhooks into durable todos for AI agents",
 		serveCommand(), endpointCommand(), webhookCommand(), eventCommand(), quarantineCommand(), hookCommand(), todoCommand(),
 		sinkCommand(), subscriptionCommand(), connectionCommand(), notificationCommand(), notifyCommand(),
-		keyCommand(), whoamiCommand(), adminCommand(), versionCommand())
+		digestCommand(), keyCommand(), whoamiCommand(), adminCommand(), versionCommand())
 	root.Long = root.Short + ".\n\n" +
 		"Commands find a server on this machine through its data folder.\n" +
 		"For any other, set " + urlVariable + " and " + keyVariable + ".\n\n" +

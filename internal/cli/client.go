@@ -135,7 +135,8 @@ var flagsFor = map[string]string{
 	"lease_ttl_seconds": "--lease",
 	"wait_seconds":      "--wait",
 
-	"account_key":        "the URL after --gotify, --ntfy or --apprise",
+	"account_key":        "the URL after --gotify, --ntfy, --apprise or --cairn",
+	"cairn_connection":   "--cairn",
 	"options.topic":      "--topic",
 	"options.tag":        "--tag",
 	"options.priorities": "--priority",

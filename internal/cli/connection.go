@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,17 +19,18 @@ const (
 	apprise = "apprise"
 )
 
-var kinds = []string{gotify, ntfy, apprise}
+var kinds = []string{gotify, ntfy, apprise, cairn}
 
 // connectionSecrets is what each kind of connection holds.
 var connectionSecrets = map[string]question{
 	gotify:  {what: "the Gotify application's token"},
 	ntfy:    {what: "the ntfy token", optional: true},
 	apprise: {what: "the Apprise URLs", optional: true},
+	cairn:   {what: "the Cairn token"},
 }
 
 func connectionCommand() *cobra.Command {
-	return group("connection", "Manage the push servers and secrets that sinks use",
+	return group("connection", "Manage the servers and secrets that sinks and digests use",
 		connectionAdd(), connectionRotate(),
 		remote("list", "List your connections, without their secrets", func(r *run) error {
 			return show(r, "list_connections", struct{}{}, func(s *screen, list vault.List) {
@@ -42,13 +42,13 @@ func connectionCommand() *cobra.Command {
 		remote("test NAME", "Check a connection's server and token without sending anything", func(r *run) error {
 			return showTrial(r, "test_connection", vault.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
 		}),
-		remote("delete NAME", "Delete a connection that no sink uses", func(r *run) error {
+		remote("delete NAME", "Delete a connection that no sink or digest uses", func(r *run) error {
 			return show(r, "delete_connection", vault.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
 		}))
 }
 
 func connectionAdd() *cobra.Command {
-	cmd := remote("add NAME", "Store a push server's URL and secret, for several sinks to share", func(r *run) (err error) {
+	cmd := remote("add NAME", "Store a server's URL and secret, for sinks or digests to use", func(r *run) (err error) {
 		in := r.namedServer()
 		if in.Secret, err = r.ask(connectionSecrets[in.Kind]); err != nil {
 			return err
@@ -56,10 +56,15 @@ func connectionAdd() *cobra.Command {
 		return show(r, "create_connection", in, func(s *screen, c vault.Connection) {
 			s.heading("Connection " + c.Name)
 			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
-			s.line("\nTo use it: switchboard sink add NAME --connection %s", c.Name)
+			if c.Kind == cairn {
+				s.line("\nTo use it: switchboard digest add NAME --schedule TIMES --cairn %s", c.Name)
+			} else {
+				s.line("\nTo use it: switchboard sink add NAME --connection %s", c.Name)
+			}
 		})
 	})
-	addServerFlags(cmd)
+	cmd.Flags().String(cairn, "", "the `URL` of a Cairn server, for digests")
+	addServerFlags(cmd, cairn)
 	return cmd
 }
 
@@ -81,14 +86,14 @@ func connectionRotate() *cobra.Command {
 	return cmd
 }
 
-// addServerFlags goes with namedServer. Exactly one of them, or of the flags in
-// instead, must be given.
-func addServerFlags(cmd *cobra.Command, instead ...string) {
+// addServerFlags goes with namedServer. Exactly one of them, or the flag
+// called instead, must be given.
+func addServerFlags(cmd *cobra.Command, instead string) {
 	cmd.Flags().String(gotify, "", "the `URL` of a Gotify server")
 	cmd.Flags().String(ntfy, "", "the `URL` of an ntfy server")
 	cmd.Flags().String(apprise, "", "the `URL` of an Apprise API server")
 	addAnswerFlag(cmd)
-	choices := slices.Concat(kinds, instead)
+	choices := []string{gotify, ntfy, apprise, instead}
 	cmd.MarkFlagsOneRequired(choices...)
 	cmd.MarkFlagsMutuallyExclusive(choices...)
 }

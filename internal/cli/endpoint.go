@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,14 @@ import (
 func endpointCommand() *cobra.Command {
 	return group("endpoint", "Manage each agent's access",
 		endpointVend(), endpointList(), endpointShow(), endpointChange(),
+		endpointPause("pause", "Stop an endpoint's claims, doorbells and hooks; work still arrives", true),
+		endpointPause("resume", "End a pause", false),
+		endpointPresence(),
+		endpointClock("clock-in", "Make an endpoint in, and tell it of the work that waited", "clock_in",
+			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
+		endpointClock("clock-out", "Hold an endpoint's doorbells and hooks until you clock it in, or its next shift", "clock_out",
+			"come back after this `time`, such as 30m, or at the next shift if that is sooner"),
+		endpointRings(), endpointAck(),
 		remote("rotate-token ENDPOINT", "Replace an endpoint's token; its work, webhooks and hooks stay", func(r *run) error {
 			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
 				s.line("The old token of %s no longer works.", v.Slug)
@@ -44,33 +53,51 @@ func endpointList() *cobra.Command {
 }
 
 func endpointShow() *cobra.Command {
-	return remote("show [ENDPOINT]", "Show an endpoint", func(r *run) error {
-		ref := endpoint.Ref{Endpoint: r.arg}
-		if err := r.pickEndpoint(&ref); err != nil {
-			return err
-		}
+	return onEndpoint("show", "Show an endpoint", func(r *run, ref endpoint.Ref) error {
 		return show(r, "get_endpoint", ref, drawEndpoint)
 	})
 }
 
 func endpointChange() *cobra.Command {
 	var in endpoint.ChangeInput
-	cmd := remote("change [ENDPOINT]", "Replace an endpoint's queues, verbs or number of attempts", func(r *run) error {
-		in.Endpoint = r.arg
-		if err := r.pickEndpoint(&in.Ref); err != nil {
-			return err
-		}
+	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift or hourly cap", func(r *run, ref endpoint.Ref) error {
+		in.Ref = ref
+		r.settleGrants(&in.Grants)
 		return show(r, "change_endpoint", in, drawEndpoint)
 	})
 	addGrantFlags(cmd, &in.Grants)
-	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts")
+	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour")
 	return cmd
 }
 
+// addGrantFlags goes with settleGrants.
 func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
 	cmd.Flags().StringSliceVar(&g.Queues, "queue", nil, "the `queues` that it may drain (a new endpoint gets inbox)")
 	cmd.Flags().StringSliceVar(&g.Verbs, "verbs", nil, "`verbs`, or the groups work, webhooks, rules, hooks, notifications and connections (a new endpoint gets work)")
 	cmd.Flags().Var((*count)(&g.MaxAttempts), "max-attempts", "attempts before a todo is a dead letter (a new endpoint gets 5)")
+	g.Shift = cmd.Flags().String("shift", "", "the `hours` when it is in, such as 'Mon-Fri 09:00-17:00'; in your zone unless they start with TZ=. Empty is always")
+	g.MaxClaimsPerHour = cmd.Flags().Int("max-claims-per-hour", 0, "the greatest `number` of claims in any 60 minutes; 0 is no cap")
+}
+
+// settleGrants leaves out the grants whose flags were not given, since an empty one clears.
+func (r *run) settleGrants(g *endpoint.Grants) {
+	if *g.Shift = r.zoned(*g.Shift); r.given("shift") == "" {
+		g.Shift = nil
+	}
+	if r.given("max-claims-per-hour") == "" {
+		g.MaxClaimsPerHour = nil
+	}
+}
+
+// onEndpoint makes a command whose one argument is an endpoint, and may be left out.
+func onEndpoint(name, short string, do func(*run, endpoint.Ref) error) *cobra.Command {
+	return remote(name+" [ENDPOINT]", short, func(r *run) error {
+		ref := endpoint.Ref{Endpoint: r.arg}
+		if err := r.pickEndpoint(&ref); err != nil {
+			return err
+		}
+		return do(r, ref)
+	})
 }
 
 // addEndpointFlag goes with pickEndpoint.
@@ -109,8 +136,13 @@ func (r *run) pickEndpoint(ref *endpoint.Ref) error {
 }
 
 func drawEndpoint(s *screen, e endpoint.Endpoint) {
+	var hourly string
+	if e.MaxClaimsPerHour > 0 {
+		hourly = fmt.Sprint(e.MaxClaimsPerHour)
+	}
 	s.heading("Endpoint " + e.Slug)
-	s.fields("Name", e.Name, "MCP URL", e.MCPURL, "Queues", e.Queues, "Verbs", grouped(e.Verbs), "Max attempts", e.MaxAttempts,
+	s.fields("Name", e.Name, "State", endpointState(e), "MCP URL", e.MCPURL, "Queues", e.Queues, "Verbs", grouped(e.Verbs), "Max attempts", e.MaxAttempts,
+		"Shift", e.Shift, "Max claims per hour", hourly, "Capped until", e.CappedUntil,
 		"Created", e.CreatedAt, "Expires", e.ExpiresAt, "Revoked", e.RevokedAt)
 }
 
@@ -119,11 +151,22 @@ func drawMCPConfig(s *screen, v endpoint.Vended) {
 	s.document(encode(v.MCPJSON))
 }
 
+// endpointState names all that holds an endpoint back.
 func endpointState(e endpoint.Endpoint) string {
-	if e.RevokedAt.IsZero() {
-		return "live"
+	if !e.RevokedAt.IsZero() {
+		return "revoked"
 	}
-	return "revoked"
+	var holds []string
+	if e.Presence == endpoint.Out {
+		holds = append(holds, endpoint.Out)
+	}
+	if e.Paused {
+		holds = append(holds, "paused")
+	}
+	if !e.CappedUntil.IsZero() {
+		holds = append(holds, "capped")
+	}
+	return cmp.Or(cell(holds), "live")
 }
 
 // grouped puts a group's name in place of its verbs where all of them are granted.

@@ -42,7 +42,7 @@ func hookAdd() *cobra.Command {
 	addEndpointFlag(cmd, &in.Ref)
 	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues` (default: all that the endpoint may drain)")
 	cmd.Flags().BoolVar(&in.Remind, "remind", false, "call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed")
-	cmd.Flags().BoolVar(&in.IgnorePresence, "ignore-presence", false, "stored, but has no effect: endpoints are always in")
+	cmd.Flags().BoolVar(&in.IgnorePresence, "ignore-presence", false, "call it even while the endpoint is out")
 	return cmd
 }
 

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/queue"
@@ -8,11 +10,11 @@ import (
 
 func todoClaim() *cobra.Command {
 	var in queue.NextInput
-	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none", func(r *run) error {
+	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are held", func(r *run) error {
 		if r.arg == "" {
 			return claimNext(r, in)
 		}
-		if flag := r.given("endpoint", "queue", "wait"); flag != "" {
+		if flag := r.given("endpoint", "queue", "wait", "only-if-in"); flag != "" {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
 		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
@@ -23,6 +25,7 @@ func todoClaim() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&in.Queue, "queue", "", "only from this `queue`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
+	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")
 	flags.Var((*seconds)(&in.LeaseTTLSeconds), "lease", "how long the todo is yours without a heartbeat (default 5m)")
 	flags.StringVar(&in.Claimant, "claimant", "", "the worker's `name`, for the attempt's record")
 	flags.BoolVar(&in.RequireFence, "require-fence", false, "refuse later calls on this attempt that lack its lease token")
@@ -43,10 +46,13 @@ func claimNext(r *run, in queue.NextInput) error {
 			drawWork(s, *next.Todo, next.LeaseToken, next.PriorAttempts)
 		}
 	})
-	if err == nil && next.Empty {
-		return errEmpty
+	switch {
+	case err != nil || !next.Empty:
+		return err
+	case next.Held != "":
+		return fmt.Errorf("%w: %s", errEmpty, oneLine(next.Reason))
 	}
-	return err
+	return errEmpty
 }
 
 func todoHeartbeat() *cobra.Command {

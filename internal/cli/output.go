@@ -125,6 +125,9 @@ func (s *screen) quote(lines string) {
 	}
 }
 
+// text prints many lines that are the whole output.
+func (s *screen) text(lines string) { fmt.Fprintln(&s.buf, strings.TrimRight(printable(lines), "\n")) }
+
 // fields prints labels and values, given in turn. Empty values are left out.
 func (s *screen) fields(pairs ...any) {
 	w := s.columns()

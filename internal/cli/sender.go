@@ -11,7 +11,8 @@ import (
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
-// cairn is the one source that trusts actor ids in place of logins.
+// cairn is the one source that trusts actor ids in place of logins. It is also a
+// kind of connection, though not of sink.
 const cairn = "cairn"
 
 // senderFlags are those of addSenderFlags that mean nothing without --source.

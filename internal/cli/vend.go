@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -55,6 +56,7 @@ func (o *vendOrder) run(r *run) error {
 		return err
 	}
 	o.endpoint.Name = r.arg
+	r.settleGrants(&o.endpoint.Grants)
 	made, raw, err := fetch[endpoint.Vended](r, "vend_endpoint", o.endpoint)
 	if err != nil {
 		return err
@@ -96,7 +98,10 @@ func (o *vendOrder) finish(ctx context.Context, r *run, e endpoint.Endpoint, raw
 			}
 		})
 	}
-	return printJSON(r, encode(result), drawVended)
+	return printJSON(r, encode(result), func(s *screen, v vendResult) {
+		drawVended(s, v)
+		drawFirstRun(s, v, os.Args[0], r.cmd.Flag("data-dir").Value.String())
+	})
 }
 
 func drawVended(s *screen, v vendResult) {
@@ -108,6 +113,35 @@ func drawVended(s *screen, v vendResult) {
 		drawNewHook(s, *v.Hook)
 	}
 	drawMCPConfig(s, v.Vended)
+}
+
+// drawFirstRun prints two commands to paste into the same terminal. The worker
+// comes second because it does not return. program is how this one was called,
+// since it may not be on the PATH.
+func drawFirstRun(s *screen, v vendResult, program, dataDir string) {
+	program, where := shellWord(program), "--endpoint "+v.Slug // its name may be shared
+	if dataDir != "" {
+		where += " --data-dir " + shellWord(dataDir)
+	}
+	send := program + " todo add 'Hello, agent' " + where
+	if v.Webhook != nil && v.Webhook.SourceType == "generic" {
+		send = "curl " + shellWord(v.Webhook.IngestURL) + ` -d '{"title": "Hello, agent"}'`
+	}
+	if v.Presence == endpoint.Out {
+		where += " --ignore-presence"
+	}
+	s.heading("To try it, send a todo and start a worker. This one prints every todo and marks it done, until Ctrl-C:")
+	s.quote(send + "\n" + program + " work " + where + " -- cat")
+}
+
+// plainWord leaves out the backslash, and all that a shell expands.
+var plainWord = regexp.MustCompile(`^[\w./:@%+,-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // drawExports also empties what this endpoint lacks, so that a shell keeps

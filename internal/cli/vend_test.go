@@ -29,6 +29,24 @@ func TestWhatVendPrintsWorksAsPasted(t *testing.T) {
 	agent.Connect().Call("claim_next", nil).Has(testbed.J{"todo.kind": "push"})
 }
 
+func TestVendEndsWithCommandsThatAShellReadsAsMeant(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		dbtest.Lacks(t, "bash")
+	}
+	var (
+		s screen
+		v vendResult
+	)
+	v.Slug, v.Presence = "night-1", "out"
+	const folder = `it's  "$HOME" \`
+	drawFirstRun(&s, v, "words", folder)
+	_, commands, _ := strings.Cut(s.buf.String(), "\n")
+	out, err := exec.Command("bash", "-euc", `words() { printf '%s|' "$@"; }`+"\n"+commands).CombinedOutput()
+	equal(t, err, nil)
+	equal(t, string(out), "todo|add|Hello, agent|--endpoint|night-1|--data-dir|"+folder+"|"+
+		"work|--endpoint|night-1|--data-dir|"+folder+"|--ignore-presence|--|cat|")
+}
+
 func TestVendEnvSurvivesAShell(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil {
 		dbtest.Lacks(t, "bash")
