@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
 	"github.com/switchboard/switchboard/internal/fault"
@@ -22,6 +23,7 @@ type bell struct {
 	kicked chan struct{}
 	stop   context.CancelFunc
 	budget *rate.Limiter
+	looks  prometheus.Gauge
 
 	// clients has the one that was rung longest ago first.
 	clients []*Client
@@ -32,12 +34,13 @@ type bell struct {
 
 func (d *Doorbells) startBell() *bell {
 	ctx, stop := context.WithCancel(d.life)
-	b := &bell{kicked: make(chan struct{}, 1), stop: stop, budget: rate.NewLimiter(rate.Every(refill), burst)}
+	b := &bell{kicked: make(chan struct{}, 1), stop: stop, budget: rate.NewLimiter(rate.Every(refill), burst), looks: d.metrics.looks}
 	d.running.Go(func() {
 		for failing := false; ; {
 			select {
 			case <-b.kicked:
 			case <-ctx.Done():
+				b.looks.Sub(float64(len(b.kicked)))
 				return
 			}
 			err := d.look(ctx, b)
@@ -45,15 +48,18 @@ func (d *Doorbells) startBell() *bell {
 				d.Log.Error("cannot ring a doorbell", "error", err)
 			}
 			failing = err != nil
+			b.looks.Dec()
 		}
 	})
 	return b
 }
 
 func (b *bell) kick() {
+	b.looks.Inc()
 	select {
 	case b.kicked <- struct{}{}:
 	default:
+		b.looks.Dec()
 	}
 }
 
@@ -64,7 +70,8 @@ func (d *Doorbells) look(ctx context.Context, b *bell) error {
 	attached := c != nil && c == b.newcomer
 	b.nextLook = time.Time{}
 	d.mu.Unlock()
-	room := int(b.budget.TokensAt(d.Clock.Now()))
+	now := d.Clock.Now()
+	room := int(b.budget.TokensAt(now))
 	if c == nil || room < 1 {
 		return nil
 	}
@@ -86,7 +93,6 @@ func (d *Doorbells) look(ctx context.Context, b *bell) error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now := d.Clock.Now()
 	if attached && b.newcomer == c {
 		b.newcomer = nil
 	}

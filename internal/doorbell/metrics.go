@@ -9,6 +9,7 @@ type metrics struct {
 	rings   *prometheus.CounterVec
 	unheard prometheus.Counter
 	clients prometheus.Gauge
+	looks   prometheus.Gauge
 }
 
 func newMetrics(reg prometheus.Registerer) metrics {
@@ -21,6 +22,9 @@ func newMetrics(reg prometheus.Registerer) metrics {
 		}),
 		clients: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
 			Name: "switchboard_doorbell_clients", Help: "MCP event streams that are open on this replica.",
+		}),
+		looks: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
+			Name: "switchboard_doorbell_looks_pending", Help: "Checks for doorbells that are due, waiting or running on this replica.",
 		}),
 	}
 }
