@@ -21,7 +21,7 @@ func TestSixtyFourClaimersNeverShareATodo(t *testing.T) {
 			ids = append(ids, w.Push(J{"queue": "other"}))
 		}
 		claimed := make([][]string, 64)
-		together(len(claimed), func(i int) {
+		testbed.Together(len(claimed), func(i int) {
 			for {
 				next := agents[i%2].Call("claim_next", nil).Refused(none)
 				if !next.Get("todo").Exists() {
@@ -44,7 +44,7 @@ func TestOneOfManyRivalsWins(t *testing.T) {
 		race := func(n int, call func(i int) testbed.Answer) testbed.Answer {
 			t.Helper()
 			answers := make([]testbed.Answer, n)
-			together(n, func(i int) { answers[i] = call(i) })
+			testbed.Together(n, func(i int) { answers[i] = call(i) })
 			answers = slices.DeleteFunc(answers, func(a testbed.Answer) bool { return a.Code == "conflict" })
 			if len(answers) != 1 {
 				t.Fatalf("%d calls were no conflict: %+v", len(answers), answers)
@@ -66,7 +66,7 @@ func TestALeaseIsEitherCompletedOrReapedButNotBoth(t *testing.T) {
 		}
 		s.Clock.Advance(302 * time.Second)
 		answers, reapers := make([]testbed.Answer, len(leases)), slices.Compact([]*testbed.Server{s.front, s.back})
-		together(len(leases), func(i int) {
+		testbed.Together(len(leases), func(i int) {
 			answers[i] = w.Call("complete", leases[i].with())
 			if i < len(reapers) {
 				if err := reapers[i].Step(t.Context()); err != nil {
@@ -99,7 +99,7 @@ func TestHeartbeatsThatRaceIngestNeverMeetALockedDatabase(t *testing.T) {
 		for range workers {
 			leases = append(leases, w.claim(w.Push()))
 		}
-		together(2*workers, func(i int) {
+		testbed.Together(2*workers, func(i int) {
 			for range rounds {
 				if i < workers {
 					w.Call("heartbeat", leases[i].with()).Refused(none)

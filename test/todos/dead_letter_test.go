@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
 )
 
 // buried checks that a todo is a dead letter, and is still one an hour later.
@@ -123,7 +125,7 @@ func TestDeliveriesThatRaceARevocationAreNotLeftOpen(t *testing.T) {
 		w := s.worker()
 		send := w.sender()
 		accepted := make([][]string, 8)
-		together(len(accepted), func(i int) {
+		testbed.Together(len(accepted), func(i int) {
 			for n := range 40 {
 				if i == 0 && n == 5 {
 					s.owner.On(s.back).Do("DELETE /endpoints/"+w.Slug, nil).Refused(none)

@@ -90,7 +90,7 @@ func TestAKeyMakesAPushIdempotent(t *testing.T) {
 		w, sibling := s.worker(), s.worker()
 		push := "POST /endpoints/" + w.Slug + "/todos"
 		answers, created := make([]testbed.Answer, 16), 0
-		together(len(answers), func(i int) {
+		testbed.Together(len(answers), func(i int) {
 			answers[i] = s.owner.On(s.replica(i)).Do(push, J{"title": "Nightly", "key": "night-1"})
 		})
 		id := answers[0].Str("id")

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -102,7 +101,7 @@ func (w worker) sender() func(body any, headers ...string) testbed.Answer {
 func (w worker) fill(n int) []string {
 	w.Owner.T.Helper()
 	send, answers := w.sender(), make([]testbed.Answer, n)
-	together(16, func(first int) {
+	testbed.Together(16, func(first int) {
 		for i := first; i < n; i += 16 {
 			answers[i] = send(J{"n": i})
 		}
@@ -112,20 +111,6 @@ func (w worker) fill(n int) []string {
 		ids[i] = answer.OK().Str("todos.0.id")
 	}
 	return ids
-}
-
-// together runs f on n goroutines that start at once, and waits for them.
-func together(n int, f func(i int)) {
-	var all sync.WaitGroup
-	start := make(chan struct{})
-	for i := range n {
-		all.Go(func() {
-			<-start
-			f(i)
-		})
-	}
-	close(start)
-	all.Wait()
 }
 
 func texts(list gjson.Result) []string {

@@ -34,19 +34,9 @@ func (w worker) waits(queue string) func() testbed.Answer {
 	return func() testbed.Answer { return w.Call("claim_next", J{"wait_seconds": 55, "queue": queue}) }
 }
 
-// listening waits for the replicas to hear each other. Until then only their
-// polls would find each other's work.
-func (s *site) listening() {
-	s.T.Helper()
-	testbed.Eventually(s.T, "both replicas listen", func() bool {
-		return s.front == s.back ||
-			s.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE 'LISTEN %'`) == 2
-	})
-}
-
 func TestAWaitingClaimIsWokenByNewWork(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		w := s.worker()
 		send := w.sender()
 		for _, add := range []func() string{
@@ -65,7 +55,7 @@ func TestAWaitingClaimIsWokenByNewWork(t *testing.T) {
 
 func TestAWaitingClaimIsWokenByEveryReturnToPending(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		w := s.worker()
 		held := w.claim(w.Push())
 		route := "POST /todos/" + held.id
@@ -108,7 +98,7 @@ func TestAWaitingClaimFindsWorkWhoseSignalWasLost(t *testing.T) {
 
 func TestEveryWaitingClaimGetsItsShareOfABurst(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		w := s.worker(J{"queues": []string{"inbox", "other"}})
 		answers := s.waiting(w.waits("other"), w.waits(""), w.waits("inbox"), w.waits(""), w.waits("inbox"), w.waits("inbox"))
 		ids := w.fill(5)
@@ -125,7 +115,7 @@ func TestEveryWaitingClaimGetsItsShareOfABurst(t *testing.T) {
 
 func TestAWaitTimesOutEmpty(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		w := s.worker()
 		for _, seconds := range []int{-1, 56} {
 			w.Call("claim_next", J{"wait_seconds": seconds}).Refused("invalid_argument", "wait_seconds")
@@ -157,7 +147,7 @@ func TestAShutdownEndsWaitsEmpty(t *testing.T) {
 
 func TestAWaitGetsNothingOnceItsAccessHasEnded(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		w := s.worker()
 		answer := s.waiting(w.waits(""))[0]
 		s.owner.Do("PATCH /endpoints/"+w.Slug, J{"verbs": []string{"list_todos"}}).OK()
@@ -189,7 +179,7 @@ func TestAWaitGetsNothingOnceItsAccessHasEnded(t *testing.T) {
 
 func TestACancellationEndsOnlyItsOwnWait(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		s.listening()
+		s.Listening()
 		mine, sibling, strangers := s.owner.Vend(), s.owner.Vend(), s.front.Owner().Vend()
 		call := func(e testbed.Endpoint, requestID any) func() testbed.Answer {
 			return func() testbed.Answer {
