@@ -39,10 +39,11 @@ func Inline(ctx context.Context, q db.Querier, eventID string, size int) (Payloa
 	if err != nil {
 		return Payload{}, err
 	}
-	return render(data), nil
+	return Render(data), nil
 }
 
-func render(data []byte) Payload {
+// Render returns a whole payload as JSON if it is that, else as text, else as base64.
+func Render(data []byte) Payload {
 	if !utf8.Valid(data) {
 		return Payload{Base64: data}
 	}
@@ -117,6 +118,20 @@ func Read(ctx context.Context, q db.Querier, eventID string, size int, span Span
 		part.Base64 = data
 	}
 	return part, nil
+}
+
+// Gather is the client's side of Read: it asks for every part, and joins them.
+func Gather(read func(Span) (Part, error)) (data []byte, err error) {
+	for span := (Span{Limit: MaxPart}); ; {
+		part, err := read(span)
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, part.Data...), part.Base64...)
+		if span.Offset = part.NextOffset; span.Offset == 0 {
+			return data, nil
+		}
+	}
 }
 
 // wholeCharacters leaves a character that the limit cut in two for the next part.

@@ -26,7 +26,7 @@ func FuzzRender(f *testing.F) {
 		var wire bytes.Buffer
 		encoder := json.NewEncoder(&wire)
 		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(render(data)); err != nil || !utf8.Valid(wire.Bytes()) {
+		if err := encoder.Encode(Render(data)); err != nil || !utf8.Valid(wire.Bytes()) {
 			t.Fatalf("it cannot be sent: %v, %q", err, &wire)
 		}
 		var got struct {
