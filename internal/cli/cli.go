@@ -34,7 +34,7 @@ func Main() int { return execute(context.Background(), os.Args[1:], os.Stdin, os
 
 func rootCommand() *cobra.Command {
 	root := group("switchboard", "Switchboard turns webhooks into durable todos for AI agents",
-		serveCommand(), endpointCommand(), webhookCommand(), eventCommand(), hookCommand(), todoCommand(),
+		serveCommand(), workCommand(), channelCommand(), endpointCommand(), webhookCommand(), eventCommand(), hookCommand(), todoCommand(),
 		sinkCommand(), subscriptionCommand(), connectionCommand(), notificationCommand(), notifyCommand(),
 		keyCommand(), whoamiCommand(), adminCommand(), versionCommand())
 	root.Long = root.Short + ".\n\n" +

@@ -40,17 +40,36 @@ func (e *Endpoint) Wait(ctx context.Context, enough <-chan struct{}, tool string
 	ctx, answered := context.WithCancel(ctx)
 	defer answered()
 	id := rand.Text() // the server knows a call by its id alone, among all of the endpoint's clients
-	go func() {
-		select {
-		case <-enough:
-		case <-ctx.Done():
-		}
-		for ctx.Err() == nil {
-			_, _ = e.post(ctx, message{Method: "notifications/cancelled", Params: map[string]string{"requestId": id}})
-			time.Sleep(callOffAgain)
-		}
-	}()
+	go e.callOff(ctx, enough, id)
 	return e.call(ctx, id, tool, in)
+}
+
+// callOff cancels a request from when enough is closed until ctx ends.
+func (e *Endpoint) callOff(ctx context.Context, enough <-chan struct{}, id string) {
+	select {
+	case <-enough:
+	case <-ctx.Done():
+	}
+	for ctx.Err() == nil {
+		_, _ = e.post(ctx, message{Method: "notifications/cancelled", Params: map[string]string{"requestId": id}})
+		time.Sleep(callOffAgain)
+	}
+}
+
+// Tools returns the names of the tools that the endpoint is granted.
+func (e *Endpoint) Tools(ctx context.Context) (names []string, err error) {
+	body, err := e.post(ctx, message{ID: rand.Text(), Method: "tools/list", Params: struct{}{}})
+	if err != nil {
+		return nil, err
+	}
+	list := gjson.GetBytes(body, "result.tools.#.name")
+	if !list.IsArray() {
+		return nil, e.foreign(http.StatusOK)
+	}
+	for _, name := range list.Array() {
+		names = append(names, name.Str)
+	}
+	return names, nil
 }
 
 func (e *Endpoint) call(ctx context.Context, id, tool string, in any) ([]byte, error) {

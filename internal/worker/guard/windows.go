@@ -1,0 +1,77 @@
+//go:build windows
+
+package guard
+
+import (
+	"errors"
+	"os/exec"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// Run needs no guard process here: Windows ends a job when the worker, which
+// holds its only handle, dies. It does not cover a worker that is suspended.
+func (c Command) Run(...string) Exit { return c.supervise(func(int) {}) }
+
+// Is reports whether this process is a guard.
+func Is() bool { return false }
+
+// Main is never reached.
+func Main([]string) error { return errors.ErrUnsupported }
+
+// HideSecrets does nothing here: a user's processes can read each other's memory.
+func HideSecrets() {}
+
+// tree is a job object that holds the command and what it starts.
+type tree struct {
+	job    windows.Handle
+	exit   Exit
+	exited chan struct{}
+}
+
+func startTree(cmd *exec.Cmd) (*tree, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := startIn(job, cmd); err != nil {
+		return nil, errors.Join(err, windows.CloseHandle(job))
+	}
+	t := &tree{job: job, exited: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // the state says it all
+		t.exit = Exit{Code: cmd.ProcessState.ExitCode(), Status: cmd.ProcessState.String()}
+		close(t.exited)
+	}()
+	return t, nil
+}
+
+// startIn misses a child that the command starts in its very first moment.
+func startIn(job windows.Handle, cmd *exec.Cmd) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
+		return err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP} // spared by Ctrl-C
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	held := cmd.Process.WithHandle(func(process uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	if err = errors.Join(err, held); err != nil {
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+	}
+	return err
+}
+
+// end gives no notice: Windows has no signal that asks a program to end.
+func (t *tree) end(time.Time) {
+	_ = windows.TerminateJobObject(t.job, 1) // closing the handle does the same
+	_ = windows.CloseHandle(t.job)
+	<-t.exited
+}

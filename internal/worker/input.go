@@ -1,0 +1,43 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/queue"
+)
+
+// input returns the command's standard input: the todo as one line of JSON.
+func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
+	work := *claim.Todo
+	if work.Truncated {
+		data, err := event.Gather(func(span event.Span) (part event.Part, err error) {
+			err = ask(ctx, w.Server, "read_payload", queue.ReadInput{Ref: queue.Ref{ID: work.ID}, Span: span}, &part)
+			return part, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		work.Payload = event.Render(data)
+	}
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(struct {
+		queue.Work
+		PriorAttempts []queue.Attempt `json:"prior_attempts"`
+	}{work, append([]queue.Attempt{}, claim.PriorAttempts...)})
+	return line.Bytes(), err
+}
+
+// environment drops the whole prefix, so that no later setting can be forgotten.
+// Windows takes the names in any letter case.
+func environment(todoID string) []string {
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "SWITCHBOARD_") })
+	return append(inherited, "SWITCHBOARD_TODO_ID="+todoID)
+}
