@@ -1,8 +1,11 @@
 package duration
 
 import (
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/fault"
 )
 
 func TestParse(t *testing.T) {
@@ -23,4 +26,29 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("Parse(%q) = %v", s, d)
 		}
 	})
+}
+
+func TestField(t *testing.T) {
+	for in, want := range map[string]time.Duration{
+		"": time.Hour, "90": 90 * time.Second, "2d": 2 * day, "0": 0, "-5": 0, "1.5": 0, " ": 0, "99999999999999999999": 0,
+	} {
+		got, err := Field("ttl", in, time.Hour)
+		if got != want || (want == 0) != (fault.Is(err, fault.InvalidArgument) && strings.Contains(err.Error(), "ttl")) {
+			t.Errorf("Field(%q) = %v, %v; want %v", in, got, err, want)
+		}
+	}
+}
+
+func TestFormatWritesWhatParseReads(t *testing.T) {
+	for in, want := range map[time.Duration]string{
+		130 * time.Minute: "2h 10m", 30 * day: "30d", day + 1500*time.Millisecond: "1d 1s 500ms", longest: "36500d",
+	} {
+		got := Format(in)
+		if back, err := Parse(got); got != want || back != in {
+			t.Errorf("Format(%v) = %q, which reads as %v, %v; want %q", in, got, back, err, want)
+		}
+	}
+	if got := Format(time.Microsecond); got != "1ms" {
+		t.Errorf("Format of less than a millisecond = %q, want 1ms", got)
+	}
 }
