@@ -1,0 +1,199 @@
+package digests_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/id"
+	"github.com/switchboard/switchboard/internal/testbed"
+)
+
+// history is what seed made, as far as a digest names it.
+type history struct {
+	dead                   []string
+	webhook, hook, pauser  string
+	away, offShift, hooked string
+}
+
+// seed gives the person something for every section, within one minute.
+func (r *rig) seed() (h history) {
+	e := r.endpoint
+	for i := range 7 {
+		h.dead = append(h.dead, r.kill("inbox", fmt.Sprint("Death ", i)))
+		r.Clock.Advance(time.Second)
+	}
+	r.do("POST /todos/"+h.dead[6]+"/retry", nil)
+	done := e.Push(J{"queue": "reviews"})
+	r.do("POST /todos/"+done+"/complete", r.claim(done, time.Minute))
+
+	// A queue is summed up over its endpoints.
+	patient := r.vend(J{"max_attempts": 5})
+	for _, lease := range []time.Duration{time.Minute, time.Minute, day} {
+		r.claim(patient.Push(J{"queue": "reviews"}), lease)
+	}
+	e.Push(J{"queue": "reviews"})
+
+	webhook := r.do("POST /endpoints/"+e.Slug+"/webhooks", J{"source_type": "github", "target_queue": "inbox", "trusted_actors": J{"logins": []string{"maintainer"}}})
+	h.webhook = webhook.Str("id")
+	for i := range 4 {
+		body := testbed.Bytes(J{"action": "opened", "sender": J{"login": "stranger"}, "issue": J{"number": i, "title": "From a stranger"}}, true)
+		testbed.Send(r.T, http.MethodPost, e.Owner.URL+strings.TrimPrefix(webhook.Str("ingest_url"), board), body,
+			testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).Has(J{"quarantined": true})
+	}
+	for range 2 {
+		r.exec(`INSERT INTO rings (id, endpoint_id, todo_id, reason, state, rung_at) VALUES ($1, $2, '', 'attach', 'rung', $3)`,
+			id.New("rg", r.Clock.Now()), e.ID, r.Clock.Now().Add(time.Second))
+	}
+
+	idle := func(fields ...J) string {
+		r.Clock.Advance(time.Second) // endpoints are listed by age
+		return r.vend(with(J{"queues": []string{"idle"}}, fields)).Slug
+	}
+	h.away, h.pauser, h.offShift = idle(), idle(), idle(J{"shift": "TZ=UTC Sat 10:00-11:00"})
+	r.do("POST /endpoints/"+h.away+"/clock_out", nil)
+	r.do("PATCH /endpoints/"+h.pauser, J{"paused": true})
+
+	hooked, gone := r.vend(J{"queues": []string{"hooked"}}), testbed.NewReceiver(r.T)
+	gone.Status(http.StatusGone)
+	h.hooked, h.hook = hooked.Slug, r.do("POST /endpoints/"+hooked.Slug+"/hooks", J{"url": gone.URL}).Str("id")
+	bait := hooked.Push()
+	testbed.Eventually(r.T, "the hook is disabled", func() bool {
+		return !r.do("GET /endpoints/"+hooked.Slug+"/hooks", nil).Get("hooks.0.enabled").Bool()
+	})
+	r.do("POST /todos/"+bait+"/cancel", nil)
+
+	r.sink("broken", J{"subscriptions": []J{{"event_types": []string{"owner.notify"}}}}).Status(http.StatusForbidden)
+	for i := range 3 {
+		r.do("POST /endpoints/"+e.Slug+"/notify", J{"title": fmt.Sprint("News ", i)})
+	}
+	r.change(J{"sinks": []string{"phone"}})
+	r.settle()
+	return h
+}
+
+func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		h, first := r.seed(), r.person
+		r.newPerson() // with queues of the same names, and as much in them
+		r.seed()
+		r.person = first
+		r.jump(monday.Add(2 * time.Hour).Sub(r.Clock.Now()))
+		r.claim(r.endpoint.Push(J{"queue": "reviews"}), day) // held for exactly the threshold
+
+		titles := ""
+		for i := 6; i > 1; i-- {
+			titles += fmt.Sprintf("• “Death %d” %s/todos/%s\n", i, board, h.dead[i])
+		}
+		slug := r.endpoint.Slug
+		standing := fmt.Sprintf("Disabled hook: %s of %s, because its receiver answered 410 Gone\n", h.hook, h.hooked)
+		rest := "hooked: quiet\nidle: quiet\n" +
+			"Out: " + h.away + " (clocked out by its owner)\nPaused: " + h.pauser + "\nOut: " + h.offShift + " (off shift)\n"
+		want := "Switchboard digest · Mon 09:00 · 6 need attention\n" +
+			"inbox: 7 dead letters (1 retried since) · 1 pending · oldest pending 2h 59m · 0 claimed\n" +
+			"reviews: 3 stalled leases (2 lapsed, 1 held over 1h) · 3 pending · oldest pending 2h 59m · 2 claimed\n" +
+			"Quarantine: 4 held on the github webhook " + h.webhook + " of " + slug + " (4 new)\n" +
+			"Unheard doorbells: 2 on " + slug + "\n" + standing +
+			"Undelivered notifications: 3 undeliverable on the sink broken\n" +
+			"Latest dead letters in inbox:\n" + strings.Replace(titles, "\n", " (retried since)\n", 1) + rest +
+			"Since Mon 25 Feb 06:00 UTC.\nBoard: " + board + "/"
+		says(t, r.preview().Str("text"), "7 dead letters") // and uses none up
+		equal(t, "the digest", r.next(), want)
+
+		// What happened is told once, and what still stands every time.
+		r.jump(r.untilDue() - time.Hour) // both long leases lapse
+		equal(t, "the next digest", r.next(), "Switchboard digest · Tue 09:00 · 4 need attention\n"+
+			"reviews: 1 dead letter · 2 stalled leases (2 lapsed) · 4 pending · oldest pending 1d 2h · 0 claimed\n"+
+			"inbox: 1 pending · oldest pending 1d 2h · 0 claimed\n"+
+			"Quarantine: 4 held on the github webhook "+h.webhook+" of "+slug+" (0 new)\n"+standing+
+			"Latest dead letters in reviews:\n• “work” "+board+"/todos/"+r.do("GET /todos?queue=reviews&limit=1", nil).Str("todos.0.id")+"\n"+
+			rest+"Since Mon 4 Mar 09:00 UTC.\nBoard: "+board+"/")
+		omits(t, r.Logs(), "level=ERROR")
+	})
+}
+
+func TestADigestOfSomeQueuesLeavesOutTheOthers(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		h := r.seed()
+		r.change(J{"queues": []string{"Idle", "hooked", "inbxo"}})
+		text := r.next()
+		says(t, text, "inbxo: no endpoint has this queue", h.hook, "idle: quiet", h.away)
+		omits(t, text, "inbox", "reviews", "Death", "Quarantine", "doorbells")
+	})
+}
+
+func TestAQuietDigestIsSentOnlyIfAskedFor(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.change(J{"age_threshold": "3h"})
+		todo := r.endpoint.Push()
+		r.skips("quiet")
+		says(t, r.next(), "1 needs attention", "inbox: 1 pending · oldest pending 1d 3h")
+
+		r.do("POST /todos/"+todo+"/complete", r.claim(todo, time.Minute))
+		r.preview().Has(J{"quiet": true})
+		r.change(J{"skip_when_quiet": false})
+		says(t, r.next(), "all quiet\ninbox: quiet\nreviews: quiet\n")
+		r.phone.Nth(2).Has(J{"title": "Digest · daily", "priority": 2, "click": board + "/"})
+	})
+}
+
+func TestASectionWhoseQueryFailsSaysSo(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		for table, section := range map[string]string{
+			"todos": "Open work", "attempts": "Stalled leases", "deaths": "Dead letters", "events": "Quarantine", "rings": "Unheard doorbells",
+			"endpoints": "Endpoints", "notify_hooks": "Disabled hooks", "notifications": "Undelivered notifications",
+		} {
+			r.without(table, func() {
+				preview := r.preview().Has(J{"quiet": false})
+				says(t, preview.Str("text"), "\n"+section+": unavailable (its query failed")
+				says(t, preview.Str("markdown"), "## Needs attention", "**"+section+"**: unavailable")
+				omits(t, preview.Raw, "all quiet", "0 pending", "0 dead", "out_of_reach", "no such table", "does not exist")
+			})
+		}
+		r.preview().Has(J{"quiet": true})
+	})
+}
+
+func TestAFailedSectionIsSentAndCoversItsGapNextTime(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.skips("quiet")
+		r.kill("inbox", "In the gap")
+		text := r.dueWithout("deaths")
+		says(t, text, "Tue 09:00 · 1 unavailable\nDead letters: unavailable (", "inbox: dead letters unavailable")
+		omits(t, text, "quiet")
+		says(t, r.next(), "inbox: 1 dead letter ", "In the gap", "Since Mon 4 Mar 09:00")
+
+		r.claim(r.vend(J{"max_attempts": 2}).Push(), time.Minute)
+		omits(t, r.dueWithout("attempts"), "lapsed")
+		says(t, r.next(), "1 stalled lease (1 lapsed)", "Since Wed 6 Mar 09:00")
+		omits(t, r.next(), "lapsed", "unavailable")
+	})
+}
+
+func TestASectionWhoseQueryHangsTimesOut(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.kill("inbox", "In the gap")
+		r.jump(r.untilDue() - time.Second)
+		// SQLite's readers wait for no lock, so the table becomes a view without end.
+		r.exec(`ALTER TABLE deaths RENAME TO real_deaths`)
+		r.exec(`CREATE VIEW deaths AS SELECT * FROM real_deaths WHERE
+			(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT COUNT(*) FROM n) > 0`)
+		// The section before it fails at once, which shows whose timer is the next.
+		r.without("attempts", func() {
+			says(t, r.sends(func() {
+				r.Advance(time.Second)
+				testbed.Eventually(t, "the section's turn", func() bool { return r.metric(`digest_sections_unavailable_total{section="stalled_leases"}`) > 0 })
+				if err := r.Clock.BlockUntilContext(t.Context(), 1); err != nil {
+					t.Fatal(err)
+				}
+				r.Clock.Advance(10 * time.Second)
+				r.settle()
+			}), "2 unavailable", "Dead letters: unavailable (its query timed out after 10s)")
+		})
+		r.exec(`DROP VIEW deaths`)
+		r.exec(`ALTER TABLE real_deaths RENAME TO deaths`)
+		says(t, r.next(), "inbox: 1 dead letter ", "In the gap")
+	})
+}
