@@ -101,8 +101,8 @@ func (rep *report) markdown() string {
 
 func onBoard(url string) string { return "[Open](<" + url + ">)" }
 
-// escaper is for names and ids, in which only an underscore can be markup.
-var escaper = strings.NewReplacer("_", `\_`)
+// escaper is for names and ids, in which only an underscore can be markup, and "www." a link.
+var escaper = strings.NewReplacer("_", `\_`, "www.", `www\.`)
 
 // codeSpan keeps a sender's text from being read as Markdown or HTML. Escaping
 // would not do: a bare address would still become a link.
