@@ -53,7 +53,7 @@ func listen(t *testing.T, server gjson.Result) (hangUp func()) {
 		t.Fatal(err)
 	}
 	request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {server.Get("headers.Authorization").Str}}
-	response, err := testbed.Client.Do(request)
+	response, err := testbed.Client.Do(request) //nolint:bodyclose // hangUp closes it
 	if err != nil {
 		t.Fatal(err)
 	}

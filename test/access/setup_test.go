@@ -48,7 +48,7 @@ func openStream(e testbed.Endpoint) (_ testbed.Answer, hangUp func()) {
 		t.Fatal(err)
 	}
 	request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {"Bearer " + e.Token}}
-	response, err := testbed.Client.Do(request)
+	response, err := testbed.Client.Do(request) //nolint:bodyclose // hangUp closes it
 	if err != nil {
 		t.Fatal(err)
 	}
