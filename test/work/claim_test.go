@@ -1,0 +1,163 @@
+//go:build unix
+
+package work_test
+
+import (
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestOneClaimWaitsHoweverManySlotsAreFree(t *testing.T) {
+	r := setUp(t)
+	p := r.proxy()
+	w := r.work(`true`, "--concurrency", "16")
+	p.await(t, "claim_next", 2) // the first does not wait
+	r.awaitDone(r.Push())
+	p.await(t, "claim_next", 3)
+	w.signal(syscall.SIGTERM).exits(0)
+	claims := p.callsOf("claim_next")
+	if in := claims[2].Get("arguments"); len(claims) != 3 || in.Get("wait_seconds").Int() < 45 || !in.Get("require_fence").Bool() {
+		t.Errorf("the claims were %v", claims)
+	}
+}
+
+func TestNothingIsClaimedWithoutASlot(t *testing.T) {
+	r := setUp(t, J{"queues": []string{"inbox", "other"}})
+	other := r.Push(J{"queue": "other"})
+	for range 5 {
+		r.Push(J{"queue": "inbox"})
+	}
+	p := r.proxy()
+	w := r.work(gated, "--concurrency", "3", "--queue", "inbox", "--drain")
+	r.awaitLines("started", 3)
+	if n := len(p.callsOf("claim_next")); n != 3 {
+		t.Errorf("%d claims for 3 slots", n)
+	}
+	r.touch("go")
+	w.exits(0)
+	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
+	r.todo(other).Has(J{"state": "pending"})
+}
+
+func TestAServerThatDoesNotWaitCausesNoSpin(t *testing.T) {
+	r := setUp(t)
+	p := r.proxy()
+	p.on("claim_next", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`{"jsonrpc": "2.0", "result": {"structuredContent": {"empty": true}}}`))
+	})
+	r.work(`true`)
+	p.await(t, "claim_next", 3)
+	r.todo(r.Push()) // time enough for a loop to go round many times
+	if n := len(p.callsOf("claim_next")); n > 5 {
+		t.Errorf("%d claims", n)
+	}
+}
+
+func TestItRestsWhileTheEndpointIsOut(t *testing.T) {
+	eachDoor(t, func(t *testing.T, r *rig, flags []string) {
+		agent := r.Connect()
+		agent.Call("clock_out", nil).OK()
+		first := r.Push()
+		r.drain(`true`, flags...).says("claims are held.* held=out reason=.")
+		r.todo(first).Has(J{"state": "pending"})
+		r.drain(`true`, append(flags, "--ignore-presence")...)
+		r.todo(first).Has(J{"state": "done"})
+
+		second, w := r.Push(), r.work(`true`, flags...)
+		w.says("claims are held")
+		r.todo(second).Has(J{"state": "pending"})
+		agent.Call("clock_in", nil).OK()
+		r.awaitDone(second)
+		if n := strings.Count(w.log(), "claims are held"); n != 1 {
+			t.Errorf("it said so %d times", n)
+		}
+	})
+}
+
+func TestAPauseHoldsEvenAWorkerThatIgnoresPresence(t *testing.T) {
+	r := setUp(t)
+	id := r.Push()
+	r.Owner.Do("PATCH /endpoints/"+r.Slug, J{"paused": true}).OK()
+	r.work(`true`, "--ignore-presence").says("held=paused")
+	r.Owner.Do("PATCH /endpoints/"+r.Slug, J{"paused": false}).OK()
+	r.awaitDone(id)
+}
+
+func TestFailuresInARowMakeItBackOff(t *testing.T) {
+	r := setUp(t)
+	for range 8 {
+		r.Push()
+	}
+	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`, "--drain")
+	w.says("backing off")
+	if n := len(r.lines("ran")); n != 3 {
+		t.Errorf("%d runs before the rest", n)
+	}
+	r.touch("mended")
+	w.exits(0)
+	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
+}
+
+func TestBadTodosAreNoReasonToBackOff(t *testing.T) {
+	r := setUp(t)
+	for range 5 {
+		r.Push()
+	}
+	if strings.Contains(r.drain(`exit 65`).log(), "backing off") {
+		t.Error("it backed off")
+	}
+}
+
+func TestADrainGivesUpOnAServerThatIsDown(t *testing.T) {
+	r := setUp(t)
+	r.proxy().on("claim_next", badGateway)
+	r.work(`true`, "--drain").exits(1).says("switchboard: .*status 502")
+}
+
+func TestMistakesEndItBeforeAnyClaim(t *testing.T) {
+	r := setUp(t)
+	narrow := r.Owner.Vend(J{"name": "narrow", "verbs": []string{"claim_next", "heartbeat"}})
+	todos, base := []string{r.Push(), narrow.Push()}, r.env
+	owner := []string{"SWITCHBOARD_URL=" + r.Owner.URL, "SWITCHBOARD_API_KEY=" + r.Owner.Key}
+	for _, c := range []struct {
+		args string
+		env  []string
+		code int
+		says string
+	}{
+		{"", nil, 2, "COMMAND is missing"},
+		{"-- no-such-program", nil, 1, "no-such-program"},
+		{"--concurrency 0 -- cat", nil, 2, "above zero"},
+		{"--lease 2d -- cat", nil, 2, "24h"},
+		{"--queue= -- cat", nil, 2, "--queue is empty"},
+		{"--queue nowhere -- cat", nil, 1, "queue"},
+		{"--drain --listen 127.0.0.1:0 -- cat", nil, 2, "drain"},
+		{"--listen 127.0.0.1:0 -- cat", nil, 1, "SWITCHBOARD_HOOK_SECRET"},
+		{"--listen 127.0.0.1:0 -- cat", []string{"SWITCHBOARD_HOOK_SECRET=short"}, 1, "whsec_"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN=", "SWITCHBOARD_MCP_URL="}, 1, "SWITCHBOARD_MCP_URL.*--endpoint"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + narrow.Token}, 1, "does not take the token"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + r.MCPURL(), "SWITCHBOARD_MCP_URL=" + r.Token}, 1, "must be an http"},
+		{"-- cat", []string{"SWITCHBOARD_MCP_URL=" + r.Owner.URL}, 1, "SWITCHBOARD_MCP_URL"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN= " + narrow.Token + "\n", "SWITCHBOARD_MCP_URL=" + narrow.MCPURL() + "/ "}, 1, "complete, fail"},
+		{"--endpoint nobody -- cat", owner, 1, "no such endpoint"},
+		{"--endpoint a/b -- cat", owner, 2, "slug"},
+	} {
+		r.env = slices.Concat(base, c.env)
+		r.run(append([]string{"work"}, strings.Fields(c.args)...)...).exits(c.code).says(c.says)
+	}
+	for _, id := range todos {
+		r.todo(id).Has(J{"state": "pending", "attempts.#": 0})
+	}
+}
+
+func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
+	r := setUp(t)
+	check(os.WriteFile(r.path("script"), []byte("#!/no/such/shell\n"), 0o700))
+	id := r.Push()
+	r.run("work", "--", "./script").exits(1).says("can't start the command")
+	r.todo(id).Has(J{"state": "pending", "attempt": 0})
+}

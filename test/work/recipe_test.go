@@ -1,0 +1,67 @@
+//go:build unix
+
+package work_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/switchboard/switchboard/internal/db/dbtest"
+)
+
+// The stand-ins keep GitHub's reviews in a file, one page to a line.
+const (
+	fakeGH = `#!/bin/sh
+case "$*" in
+"api user --jq .login") echo review-bot ;;
+"api --paginate repos/acme/api/pulls/482/reviews") [ ! -e github-down ] && echo '[]' && cat reviews ;;
+"pr review 482 --repo acme/api --comment --body "*)
+	jq -cn --arg body "$8" '[{user: {login: "review-bot"}, state: "COMMENTED", body: $body, html_url: "https://example.com/review/1"}]' >>reviews ;;
+*) exit 1 ;;
+esac`
+	fakeClaude = `#!/bin/sh
+{ echo "$@"; cat; } >prompt
+echo run >>runs
+[ -e lazy ] || gh pr review 482 --repo acme/api --comment --body "Fine. $(tail -n 1 prompt)"`
+)
+
+func TestTheReviewScript(t *testing.T) {
+	if _, err := exec.LookPath("jq"); err != nil {
+		dbtest.Lacks(t, "jq")
+	}
+	r := setUp(t)
+	check(os.WriteFile(r.path("gh"), []byte(fakeGH), 0o700))
+	check(os.WriteFile(r.path("claude"), []byte(fakeClaude), 0o700))
+	r.set("PATH=" + r.dir + ":" + os.Getenv("PATH"))
+	const hostile = "$(touch pwned) `touch pwned`"
+	sha := strings.Repeat("a1", 20)
+	check(os.WriteFile(r.path("reviews"), []byte(`[{"user": {"login": "stranger"}, "body": "<!-- switchboard-review `+sha+` -->"}, {"user": null, "body": null}]`), 0o600))
+	pull := func(repo string) J {
+		return J{"repository": J{"full_name": repo}, "pull_request": J{"number": 482, "title": hostile, "head": J{"sha": sha}}}
+	}
+	review := func(payload any, runs int, want J) {
+		t.Helper()
+		id := r.Push(J{"title": hostile, "payload": payload})
+		r.run("work", "--drain", "--", must(filepath.Abs("../../examples/workers/review-pr"))).exits(0)
+		r.todo(id).Has(want)
+		if got := len(r.lines("runs")); got != runs {
+			t.Errorf("the model has run %d times, want %d", got, runs)
+		}
+	}
+	for _, payload := range []any{"text", J{"zen": "ping"}, J{"repository": "x", "pull_request": 1}, pull("acme/api" + hostile), pull("acme/api\n")} {
+		review(payload, 0, J{"cause": "failed_for_good"})
+	}
+	r.touch("github-down")
+	review(pull("acme/api"), 0, J{"state": "failed", "dead_letter": false})
+	check(os.Rename(r.path("github-down"), r.path("lazy")))
+	review(pull("acme/api"), 1, J{"state": "failed", "attempts.0.summary": "claude exited with status 0, and no review was posted on acme/api#482"})
+	check(os.Remove(r.path("lazy")))
+	review(pull("acme/api"), 2, J{"state": "done", "attempts.0.summary": "reviewed: https://example.com/review/1"})
+	review(pull("acme/api"), 2, J{"state": "done", "attempts.0.summary": "already reviewed: https://example.com/review/1"})
+	if _, err := os.Stat(r.path("pwned")); err == nil || strings.Contains(r.file("prompt"), "pwned") {
+		t.Error("the payload's text reached a shell or the prompt")
+	}
+}
