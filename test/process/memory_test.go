@@ -202,7 +202,7 @@ func TestAGoodRuleNeverFaultsOnABusyMachine(t *testing.T) {
 		answer.OK()
 		for range runtime.NumCPU() {
 			go func() {
-				for t.Context().Err() == nil { //nolint:revive // keeping a core busy is the point
+				for t.Context().Err() == nil { // keeps a core busy
 				}
 			}()
 		}
