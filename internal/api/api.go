@@ -86,7 +86,7 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := rt.read(w, r)
+	body, err := rt.read(w, r, who)
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +121,9 @@ func (rt *route) authenticate(ctx context.Context, apiKey string) (endpoint.Call
 	}}, err
 }
 
-func (rt *route) read(w http.ResponseWriter, r *http.Request) (upload.Body, error) {
+func (rt *route) read(w http.ResponseWriter, r *http.Request, who endpoint.Caller) (upload.Body, error) {
 	if rt.op.Large {
-		return rt.uploads.Read(r.Context(), r)
+		return rt.uploads.Read(r.Context(), who.OwnerID, r)
 	}
 	data, err := op.ReadBody(w, r)
 	return upload.Body{Plain: data, Release: func() {}}, err

@@ -103,7 +103,7 @@ func checkNames(path string, s *huma.Schema, v any) (err error) {
 	switch v := v.(type) {
 	case []any:
 		for i := 0; i < len(v) && s.Items != nil && err == nil; i++ {
-			err = checkNames(path, s.Items, v[i])
+			err = checkNames(path+"["+strconv.Itoa(i)+"]", s.Items, v[i])
 		}
 	case map[string]any:
 		for name, value := range v {

@@ -76,6 +76,8 @@ func (a *Action) check(field string, targets []Target, checkSink func(field, nam
 		return fault.Invalid(field, `give exactly one of queue, drop and quarantine, as in {"queue": %q} or {"drop": true}`, targets[0].Queues[0])
 	case !queued && (len(a.Endpoints) > 0 || a.Exclusive || a.Once || a.Latest || a.WorkOrder):
 		return fault.Invalid(field, "endpoints, exclusive, once, latest and work_order go only with queue")
+	case a.Endpoints != nil && len(a.Endpoints) == 0:
+		return fault.Invalid(field+".endpoints", "names no target; leave it out for all of them, or use drop for none")
 	case a.Once && a.Latest:
 		return fault.Invalid(field, "once keeps a subject's first todo and latest its last; choose one")
 	case a.Notify == "" && a.NotifySeverity != "":

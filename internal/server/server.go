@@ -193,7 +193,8 @@ func (s *Server) close(ctx context.Context) error {
 	s.stopLoops()
 	s.running.Wait()
 	s.running.Go(s.sender.Close)
-	err := errors.Join(s.dispatcher.Close(ctx, clean), s.parts.Webhooks.StoreRefusals(ctx))
+	err := s.dispatcher.Close(ctx, clean)
+	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
 	s.running.Wait()
 	s.client.Close()
 	s.db.Close()

@@ -6,16 +6,20 @@ import (
 	"net/url"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 )
 
-// maxFormFields keeps a large body of tiny fields from taking many times its
-// size in memory.
-const maxFormFields = 10_000
+// These keep a large body of tiny fields, or of characters that JSON must
+// escape, from taking many times its size in memory. Such a form stays text.
+const (
+	maxFormFields = 10_000
+	maxFormJSON   = 26 << 20
+)
 
 // Payload returns what an agent should read. That is the body itself, unless it
 // is a form: a form becomes a JSON object, with an array for a repeated key,
 // and a form whose only field is a JSON object named payload, as forges send
-// it, becomes that object. A derived payload shares no memory with body.
+// it, becomes that object. The caller must not change the result.
 func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bool) {
 	if !isForm(h) {
 		return body, false
@@ -25,11 +29,15 @@ func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bo
 		return body, false
 	}
 	if values := f.values["payload"]; len(f.keys) == 1 && len(values) == 1 && firstByte(values[0]) == '{' {
-		if inner := []byte(values[0]); json.Valid(inner) {
+		if inner := unsafe.Slice(unsafe.StringData(values[0]), len(values[0])); json.Valid(inner) {
 			return inner, true
 		}
 	}
-	return f.appendJSON(make([]byte, 0, len(body)+len(body)/8+16)), true
+	size := f.jsonSize()
+	if size > maxFormJSON {
+		return body, false
+	}
+	return f.appendJSON(make([]byte, 0, size)), true
 }
 
 func isForm(h http.Header) bool {
@@ -86,6 +94,24 @@ func unescapeField(raw string) (string, bool) {
 	}
 	s, err := url.QueryUnescape(raw)
 	return s, err == nil && utf8.ValidString(s)
+}
+
+// jsonSize is at least the length of the form as JSON.
+func (f form) jsonSize() int {
+	size := len("{}")
+	for key, values := range f.values {
+		for _, s := range append(values, key) {
+			size += len(s) + len(`"":[]`)
+			for i := range len(s) {
+				if c := s[i]; c == '"' || c == '\\' || c == '\n' {
+					size++
+				} else if c < ' ' {
+					size += len(`u0000`)
+				}
+			}
+		}
+	}
+	return size
 }
 
 func (f form) appendJSON(dst []byte) []byte {

@@ -2,18 +2,10 @@
 package upload
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
-	"os"
-	"runtime"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -40,12 +32,15 @@ var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, aft
 
 // Reader is shared by all that take large bodies. A large body arrives into a
 // temporary file, and only then waits for its share of the budget, so a slow
-// upload holds up nobody and small deliveries never wait at all.
-type Reader struct{ budget, inflating *semaphore.Weighted }
+// upload holds up no other key, and small deliveries never wait at all.
+type Reader struct {
+	budget, inflating *semaphore.Weighted
+	slots             *slots
+}
 
 // NewReader returns a Reader with a budget of its own.
 func NewReader() Reader {
-	return Reader{semaphore.NewWeighted(largeBudget), semaphore.NewWeighted(maxInflating)}
+	return Reader{semaphore.NewWeighted(largeBudget), semaphore.NewWeighted(maxInflating), &slots{byKey: map[string]*keySlots{}}}
 }
 
 // Body is a request's content in memory. Call Release when it is no longer needed.
@@ -65,38 +60,33 @@ func (b Body) Forms() [][]byte {
 	return [][]byte{b.Plain, b.gzipped}
 }
 
-// Read returns the body of r, inflated if need be.
-func (bs Reader) Read(ctx context.Context, r *http.Request) (Body, error) {
+// Read returns the body of r, inflated if need be. key is whom it is for.
+func (bs Reader) Read(ctx context.Context, key string, r *http.Request) (Body, error) {
 	if r.ContentLength > Max {
 		return Body{}, errTooLarge
 	}
 	var plain, gzipped spool
 	defer plain.discard()
 	defer gzipped.discard()
+	slot := func() (func(), error) { return bs.slots.take(ctx, key) }
 
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity", "utf-8", "utf8": // some senders mistake it for the charset
-		if err := plain.fill(r.Body, r.ContentLength); err != nil {
+		if err := plain.fill(r.Body, r.ContentLength, slot); err != nil {
 			return Body{}, err
 		}
 	case "gzip", "x-gzip":
-		if err := gzipped.fill(r.Body, r.ContentLength); err != nil {
+		if err := gzipped.fill(r.Body, r.ContentLength, slot); err != nil {
 			return Body{}, err
 		}
 		inflater, err := gzip.NewReader(gzipped.reader())
 		if err != nil {
 			return Body{}, fault.Invalid("Content-Encoding", "says gzip, but the body is not")
 		}
-		if full, err := plain.fillHead(inflater); err != nil {
-			return Body{}, err
-		} else if !full {
-			break
-		}
-		if err := acquire(ctx, bs.inflating, 1); err != nil {
-			return Body{}, err
-		}
-		defer bs.inflating.Release(1)
-		if err := plain.fillFile(inflater); err != nil {
+		err = plain.fill(inflater, -1, func() (func(), error) {
+			return func() { bs.inflating.Release(1) }, acquire(ctx, bs.inflating, 1)
+		})
+		if err != nil {
 			return Body{}, err
 		}
 	default:
@@ -135,14 +125,17 @@ func (bs Reader) Reserve(ctx context.Context, size int64) (release func(), err e
 	if share <= 0 {
 		return func() {}, nil
 	}
+	if err := acquire(ctx, bs.budget, share); err != nil {
+		return nil, err
+	}
+	relax := func() {}
+	if size > freeDisk {
+		relax = tightenCollector()
+	}
 	return func() {
-		// Left to its own pace, the collector lets the heap double, so the next
-		// body would come on top of this one and of all that was made from it.
-		if share > largeBudget/4 {
-			runtime.GC()
-		}
+		relax()
 		bs.budget.Release(share)
-	}, acquire(ctx, bs.budget, share)
+	}, nil
 }
 
 func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
@@ -152,90 +145,4 @@ func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
 		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
 	}
 	return nil
-}
-
-var smallBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// spool holds a stream: in memory if it is small, and else in a temporary file.
-type spool struct {
-	head   []byte
-	pooled *[]byte // where head is from, if from smallBuffers
-	file   *os.File
-	onDisk int64
-}
-
-// fill reads r, whose length is size or, if that is negative, unknown.
-func (s *spool) fill(r io.Reader, size int64) (err error) {
-	if size >= 0 && size <= smallBody {
-		s.pooled = smallBuffers.Get().(*[]byte)
-		*s.pooled = slices.Grow((*s.pooled)[:0], int(size))
-		s.head = (*s.pooled)[:size]
-		_, err = io.ReadFull(r, s.head)
-		return readFault(err)
-	}
-	if full, err := s.fillHead(r); err != nil || !full {
-		return err
-	}
-	return s.fillFile(r)
-}
-
-// fillHead reports whether more may follow.
-func (s *spool) fillHead(r io.Reader) (full bool, err error) {
-	s.head, err = io.ReadAll(io.LimitReader(r, smallBody))
-	return len(s.head) == smallBody, readFault(err)
-}
-
-func (s *spool) fillFile(r io.Reader) (err error) {
-	if s.file, err = os.CreateTemp("", "switchboard-body-"); err != nil {
-		return readFault(err)
-	}
-	// Where an open file can be unlinked, not even a crash leaves it behind.
-	_ = os.Remove(s.file.Name())
-	// The head goes too, so that an upload that is slow or waits holds no more than a copy buffer.
-	written, err := s.file.Write(s.head)
-	if s.head = nil; err != nil {
-		return readFault(err)
-	}
-	rest, err := io.Copy(s.file, io.LimitReader(r, Max-int64(written)+1))
-	if s.onDisk = int64(written) + rest; s.onDisk > Max {
-		return errTooLarge
-	}
-	return readFault(err)
-}
-
-// readFault tells a failure of our disk from a body that broke off.
-func readFault(err error) error {
-	if _, ours := errors.AsType[*fs.PathError](err); ours {
-		return &fault.Error{
-			Code: fault.Unavailable, Message: "the server has no room for a large body", RetryAfter: time.Minute,
-			Cause: fmt.Errorf("spool a large body: %w", err),
-		}
-	}
-	if err != nil {
-		return fault.Invalid("body", "it broke off, or its gzip is damaged")
-	}
-	return nil
-}
-
-func (s *spool) reader() io.Reader {
-	if s.file == nil {
-		return bytes.NewReader(s.head)
-	}
-	return io.NewSectionReader(s.file, 0, s.onDisk)
-}
-
-func (s *spool) bytes() ([]byte, error) {
-	if s.file == nil {
-		return s.head, nil
-	}
-	all := make([]byte, s.onDisk)
-	_, err := io.ReadFull(s.reader(), all)
-	return all, err
-}
-
-func (s *spool) discard() {
-	if s.file != nil {
-		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
-	}
 }

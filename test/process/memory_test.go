@@ -220,6 +220,7 @@ func TestLargeBodiesAtOnceLeaveMemoryBounded(t *testing.T) {
 	}{
 		"plain":  {body, "application/json", "202 created", nil},
 		"ruled":  {body, "application/json", "202 dropped", goodRules},
+		"quotes": {append([]byte("text="), bytes.Repeat([]byte(`"`), maxBody-5)...), "application/x-www-form-urlencoded", "202 created", nil},
 		"greedy": {form, "application/x-www-form-urlencoded", "202 quarantined", []string{`[.payload.commits[] | tojson | . + .] | length < 0`}},
 	} {
 		t.Run(name, func(t *testing.T) {
