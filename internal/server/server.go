@@ -202,7 +202,8 @@ func (s *Server) close(ctx context.Context) error {
 	s.running.Wait()
 	s.running.Go(s.parts.Digests.Close)
 	s.running.Go(s.sender.Close)
-	err := errors.Join(s.dispatcher.Close(ctx, clean), s.parts.Webhooks.StoreRefusals(ctx))
+	err := s.dispatcher.Close(ctx, clean)
+	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
 	s.running.Wait()
 	s.client.Close()
 	s.db.Close()
