@@ -55,11 +55,11 @@ func openAPI(ops []*op.Op, baseURL string) ([]byte, error) {
 func describeInput(described *huma.Operation, o *op.Op) {
 	inPath := pathFields(o)
 	for _, name := range inPath {
-		field := op.Schema(o.In).Properties[name]
+		field := o.OwnerInput().Properties[name]
 		described.Parameters = append(described.Parameters,
 			&huma.Param{Name: name, In: "path", Required: true, Description: field.Description, Schema: field})
 	}
-	rest := op.Schema(o.In, inPath...)
+	rest := o.InputWithout(inPath...)
 	switch {
 	case len(rest.Properties) == 0:
 	case o.Method == http.MethodGet:

@@ -53,7 +53,6 @@ type Config struct {
 	Doorbells *doorbell.Doorbells
 	Vault     *vault.Vault
 	Notifier  *notify.Notifier
-	BaseURL   string
 }
 
 // Digests is the digests of one instance.

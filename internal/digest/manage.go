@@ -185,3 +185,9 @@ func (s *Digests) Preview(ctx context.Context, who endpoint.Caller, in Ref) (Pre
 	}
 	return Preview{rep.message("").Text(math.MaxInt32), rep.markdown(), rep.quiet()}, nil
 }
+
+// DeleteAll removes a team's digests with the team.
+func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
+	tx.Exec(`DELETE FROM digests WHERE owner_id = $1`, ownerID)
+	return nil
+}

@@ -34,7 +34,7 @@ func (rep *report) period() string {
 func (rep *report) message(link string) notify.Digest {
 	m := notify.Digest{
 		OwnerID: rep.ownerID, Key: "digest " + rep.ID + " " + rep.at.Format(time.RFC3339Nano), Title: "Digest · " + rep.Name,
-		Headline: rep.headline(), Severity: sink.Normal, Link: cmp.Or(link, rep.baseURL+"/"),
+		Headline: rep.headline(), Severity: sink.Normal, Link: cmp.Or(link, rep.link("/")),
 	}
 	urgent, calm := rep.entries()
 	if len(urgent) == 0 {
@@ -69,7 +69,7 @@ func (rep *report) death(d queue.Death, quote, link func(string) string) string 
 	if d.Title == "" {
 		return d.TodoID + " (no longer kept)"
 	}
-	line := quote(d.Title) + " " + link(rep.baseURL+"/todos/"+d.TodoID)
+	line := quote(d.Title) + " " + link(rep.link("/todos/"+d.TodoID))
 	if d.Retried {
 		line += " (retried since)"
 	}
@@ -79,7 +79,7 @@ func (rep *report) death(d queue.Death, quote, link func(string) string) string 
 // markdown is the whole report. Whatever a sender wrote is in a code span.
 func (rep *report) markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# %s\n\n%s %s\n", rep.headline(), rep.period(), onBoard(rep.baseURL+"/"))
+	fmt.Fprintf(&b, "# %s\n\n%s %s\n", rep.headline(), rep.period(), onBoard(rep.link("/")))
 	urgent, calm := rep.entries()
 	for i, entries := range [][]entry{urgent, calm} {
 		if len(entries) > 0 {
@@ -88,7 +88,7 @@ func (rep *report) markdown() string {
 		for _, e := range entries {
 			fmt.Fprintf(&b, "- **%s**: %s", escaper.Replace(e.name), escaper.Replace(e.facts))
 			if e.path != "" {
-				b.WriteString(" " + onBoard(rep.baseURL+e.path))
+				b.WriteString(" " + onBoard(rep.link(e.path)))
 			}
 			b.WriteString("\n")
 			for _, d := range e.deaths {

@@ -20,8 +20,8 @@ const sectionTimeout = 10 * time.Second
 // report is what was found, in words. Both renderings are made from it.
 type report struct {
 	row
-	baseURL string
-	zone    *time.Location
+	link func(path string) string
+	zone *time.Location
 	// since and at are the ends of its period. A section that failed last time reaches further back.
 	since, at time.Time
 
@@ -56,7 +56,7 @@ func (s *Digests) build(ctx context.Context, r row) (*report, error) {
 	}
 	defer s.building.Enter(r.ownerID)()
 	defer prometheus.NewTimer(s.metrics.took).ObserveDuration()
-	rep := &report{row: r, baseURL: s.BaseURL, zone: times.Zone(), at: db.Now(s.Clock), queues: map[string]*queueFacts{}}
+	rep := &report{row: r, link: s.Notifier.BoardLinks(ctx, r.ownerID), zone: times.Zone(), at: db.Now(s.Clock), queues: map[string]*queueFacts{}}
 	rep.marks.Since = map[string]time.Time{}
 	for _, sec := range sections {
 		since := cmp.Or(r.marks.Since[sec.key], r.CreatedAt.Add(-firstPeriod))

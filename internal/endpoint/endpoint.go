@@ -13,6 +13,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/page"
 	"github.com/switchboard/switchboard/internal/secret"
 )
@@ -53,7 +54,9 @@ type Caller struct {
 	OwnerID string
 	// Agent is nil for the owner.
 	Agent *Endpoint
-	// Recheck, if set, fails once the credential that the owner showed has ended.
+	// Team is set if a person acts for the owner, which is that team.
+	Team *owner.Team
+	// Recheck, if set, fails once the credential that the owner showed, or their role, has ended.
 	Recheck func(context.Context) error
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/fault"
 )
 
 // An endpoint retires in steps, each short enough to hold nobody up. Retire
@@ -54,4 +55,13 @@ func (s *Endpoints) Prune(ctx context.Context, cutoff time.Time) error {
 		AND NOT EXISTS (SELECT 1 FROM todos WHERE endpoint_id = endpoints.id)
 		AND NOT EXISTS (SELECT 1 FROM events WHERE endpoint_id = endpoints.id)`, cutoff)
 	return err
+}
+
+// CheckNoneLive keeps a team from being deleted while it has work that could be lost unseen.
+func CheckNoneLive(ctx context.Context, tx *db.Tx, ownerID string) error {
+	slug, err := db.Value[string](ctx, tx, `SELECT slug FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL LIMIT 1`, ownerID)
+	if err != nil {
+		return db.Or(err, nil)
+	}
+	return fault.New(fault.Conflict, "the team still has the endpoint %s; revoke its endpoints first", slug)
 }

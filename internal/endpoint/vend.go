@@ -1,10 +1,7 @@
 package endpoint
 
 import (
-	"cmp"
 	"context"
-	"regexp"
-	"strings"
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/duration"
@@ -18,7 +15,6 @@ import (
 const (
 	defaultQueue       = "inbox"
 	defaultMaxAttempts = 5
-	maxSlugStem        = 40
 )
 
 // VendInput describes a new endpoint.
@@ -70,7 +66,7 @@ func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended,
 	} else if ttl > 0 {
 		e.ExpiresAt = now.Add(ttl)
 	}
-	e.Slug = slugFor(e.Name)
+	e.Slug = id.Slug(e.Name, "endpoint")
 	e.MCPURL = s.mcpURL(e.Slug)
 	token := secret.NewToken("sbe")
 
@@ -91,16 +87,6 @@ func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended,
 		return s.restand(tx, &e, Standing{}, "")
 	})
 	return vended(e, token), err
-}
-
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
-
-// slugFor always ends in random characters. Slugs are unique across owners,
-// and a clash would tell one owner what another has named things.
-func slugFor(name string) string {
-	stem := notSlug.ReplaceAllString(strings.ToLower(name), "-")
-	stem = strings.Trim(stem[:min(len(stem), maxSlugStem)], "-")
-	return cmp.Or(stem, "endpoint") + "-" + id.Suffix()
 }
 
 // RotateToken replaces the endpoint's token. The old one stops working at once.

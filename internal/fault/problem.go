@@ -29,8 +29,11 @@ var statuses = map[Code]int{
 	Internal:        http.StatusInternalServerError,
 }
 
+// Status is the error's in HTTP.
+func (e *Error) Status() int { return statuses[e.Code] }
+
 // Write answers a request with the error.
-func (e *Error) Write(w http.ResponseWriter) { e.write(w, statuses[e.Code]) }
+func (e *Error) Write(w http.ResponseWriter) { e.write(w, e.Status()) }
 
 func (e *Error) write(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/problem+json")

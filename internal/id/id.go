@@ -3,9 +3,11 @@
 package id
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base32"
 	"encoding/binary"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -40,11 +42,19 @@ func Time(s string) (time.Time, bool) {
 	return time.UnixMicro(int64(binary.BigEndian.Uint64(raw) >> 8)), true
 }
 
-// Suffix returns eight random characters, to make a readable name unique.
-func Suffix() string {
+const maxSlugStem = 40
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Slug returns a name, or else the fallback, as it can stand in a URL. It always
+// ends in eight random characters: slugs are unique across owners, and a clash
+// would tell one owner what another has named things.
+func Slug(name, fallback string) string {
+	stem := notSlug.ReplaceAllString(strings.ToLower(name), "-")
+	stem = strings.Trim(stem[:min(len(stem), maxSlugStem)], "-")
 	var raw [5]byte
 	_, _ = rand.Read(raw[:])
-	return encoding.EncodeToString(raw[:])
+	return cmp.Or(stem, fallback) + "-" + encoding.EncodeToString(raw[:])
 }
 
 func stamp(raw *[15]byte, t time.Time) {

@@ -1,9 +1,6 @@
 package mcp
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -11,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/sse"
 )
 
 const (
@@ -22,7 +20,6 @@ const (
 
 	// firstStreamless is the revision that did away with the GET stream.
 	firstStreamless = "2026-07-28"
-	writeTimeout    = 15 * time.Second
 )
 
 func wantsStream(r *http.Request) bool {
@@ -42,30 +39,18 @@ func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who endpoi
 		return err
 	}
 	defer detach()
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-store, no-transform")
-	w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold events back
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Time{})
-	// Over HTTP/2 a deadline that passes ends the stream, even between writes.
-	send := func(event string) bool {
-		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-		_, err := io.WriteString(w, event)
-		return err == nil && control.Flush() == nil && control.SetWriteDeadline(time.Time{}) == nil
-	}
+	events := sse.Start(w)
 	idle := h.clock.NewTicker(KeepAlive)
 	defer idle.Stop()
-	const comment = ":\n\n"
-	for event := comment; send(event); {
+	for there := events.Ping(); there; {
 		select {
 		case notice := <-client.Rings:
-			params, _ := json.Marshal(notice) // text always encodes
-			event = fmt.Sprintf("event: message\ndata: {\"jsonrpc\":\"2.0\",\"method\":%q,\"params\":%s}\n\n", doorbell.Method, params)
+			there = events.Send("message", map[string]any{"jsonrpc": "2.0", "method": doorbell.Method, "params": notice})
 		case <-idle.Chan():
 			if _, err := h.endpoints.Refresh(r.Context(), who); fault.Is(err, fault.Forbidden) {
 				return nil
 			}
-			event = comment
+			there = events.Ping()
 		case <-client.Gone:
 			return nil
 		case <-r.Context().Done():

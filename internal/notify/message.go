@@ -8,6 +8,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/notify/sink"
+	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/source"
 	"github.com/switchboard/switchboard/internal/text"
 )
@@ -33,14 +34,15 @@ func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
 		all.excerpt = all.excerpt && slices.ContainsFunc(d.sink.Subscriptions, func(s Subscription) bool { return s.IncludeExcerpt })
 		return n.single(ctx, all)
 	}
-	return n.coalesced(d)
+	return n.coalesced(ctx, d)
 }
 
 func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
-	s, link := r.subject, n.BaseURL+r.subject.Path
+	s := r.subject
 	if s.Link != "" {
 		return sink.Message{Title: s.Heading, Body: s.Text, Link: s.Link, Severity: r.Severity}
 	}
+	link := n.BoardLinks(ctx, r.ownerID)(s.Path)
 	switch {
 	case r.Count == 1:
 	case s.Plural != "":
@@ -59,6 +61,21 @@ func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 	return sink.Message{Title: s.Heading, Body: strings.Join(lines, "\n"), Link: link, Severity: r.Severity}
 }
 
+// BoardLinks returns what makes a link to a path on an owner's board. A team's
+// links name it, since the reader may be in several.
+func (n *Notifier) BoardLinks(ctx context.Context, ownerID string) func(path string) string {
+	slug, _ := owner.TeamSlug(ctx, n.DB, ownerID) // a message is worth sending without it
+	return func(path string) string {
+		switch {
+		case slug == "":
+			return n.BaseURL + path
+		case strings.Contains(path, "?"):
+			return n.BaseURL + path + "&team=" + slug
+		}
+		return n.BaseURL + path + "?team=" + slug
+	}
+}
+
 // origin is read from the delivery at the last moment, so the outbox holds no
 // payload text. A message is worth sending without it.
 func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
@@ -73,7 +90,7 @@ func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
 }
 
 // coalesced accounts for all that the budget held back.
-func (n *Notifier) coalesced(d *dispatch) sink.Message {
+func (n *Notifier) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	var counts []string
 	rows, events := 0, 0
 	for _, t := range d.tallies {
@@ -91,7 +108,7 @@ func (n *Notifier) coalesced(d *dispatch) sink.Message {
 	if rows > len(d.first) {
 		lines = append(lines, fmt.Sprintf("…and %d more.", rows-len(d.first)))
 	}
-	link := n.BaseURL + "/"
+	link := n.BoardLinks(ctx, d.sink.ownerID)("/")
 	return sink.Message{
 		Title: fmt.Sprintf("Switchboard · %d more alerts", events), Body: strings.Join(append(lines, "Board: "+link), "\n"),
 		Link: link, Severity: d.first[0].Severity,

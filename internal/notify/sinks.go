@@ -279,3 +279,9 @@ func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, _ string, c va
 	}
 	return "the sink " + name, nil
 }
+
+// DeleteAll removes a team's sinks with the team.
+func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
+	tx.Exec(`DELETE FROM sinks WHERE owner_id = $1`, ownerID)
+	return nil
+}

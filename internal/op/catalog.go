@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/session"
 	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
@@ -18,6 +19,7 @@ import (
 // can be read but not called.
 type Parts struct {
 	Owners    *owner.Owners
+	Sessions  *session.Sessions
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
 	Intake    *intake.Intake
@@ -32,22 +34,51 @@ type Parts struct {
 
 // Catalog returns every operation.
 func Catalog(p Parts) []*Op {
-	return []*Op{
+	ops := []*Op{
 		define("get_me", "GET /me", byOwner(p.Owners.Get),
-			"Show whose API key this is."),
+			"Show whose API key this is.").personal(),
 		define("create_key", "POST /keys", byOwner(p.Owners.CreateKey),
-			"Create another API key.").creates(),
+			"Create another API key.").creates().personal(),
 		define("list_keys", "GET /keys", byOwner(p.Owners.ListKeys),
-			"List your API keys."),
+			"List your API keys.").personal(),
 		define("revoke_key", "DELETE /keys/{id}", byOwner(deletes(p.Owners.RevokeKey)),
-			"Revoke an API key, unless it is your last."),
+			"Revoke an API key, unless it is your last.").personal(),
+		define("create_sign_in_link", "POST /sign_in_links", byOwner(p.Sessions.NewLink),
+			"Get a link that signs a browser in to the board as you. It works once, within 15 minutes.").creates().personal(),
+		define("list_sessions", "GET /sessions", byOwner(p.Sessions.List),
+			"List the browsers that are signed in as you.").personal(),
+		define("revoke_session", "DELETE /sessions/{id}", byOwner(deletes(p.Sessions.Revoke)),
+			"Sign a browser out.").personal(),
+
+		define("create_team", "POST /teams", byOwner(p.Owners.CreateTeam),
+			"Create a team, with you as its owner.").creates().personal(),
+		define("list_teams", "GET /teams", byOwner(p.Owners.Teams),
+			"List the teams that you are in.").personal(),
+		define("accept_invitation", "POST /invitations/accept", byOwner(p.Owners.Accept),
+			"Join a team with an invitation.").personal(),
+		define("get_team", "GET /teams/{team}", byTeam(p.Owners.GetTeam),
+			"Show a team, and your role in it.").members(),
+		define("delete_team", "DELETE /teams/{team}", byTeam(deletes(p.Owners.DeleteTeam)),
+			"Delete a team that has no live endpoint, with its sinks, connections and digests.").teamOwners(),
+		define("list_members", "GET /teams/{team}/members", byTeam(p.Owners.Members),
+			"List a team's people.").members(),
+		define("set_member_role", "PATCH /teams/{team}/members/{member}", byTeam(p.Owners.SetRole),
+			"Change a member's role. Only an owner makes or unmakes an owner."),
+		define("remove_member", "DELETE /teams/{team}/members/{member}", byTeam(deletes(p.Owners.RemoveMember)),
+			"Take a person out of a team, at once. Anyone but its last owner may take themselves out.").members(),
+		define("create_invitation", "POST /teams/{team}/invitations", byTeam(p.Owners.Invite),
+			"Get a link that lets one person join a team, within 7 days.").creates(),
+		define("list_invitations", "GET /teams/{team}/invitations", byTeam(p.Owners.Invitations),
+			"List a team's invitations that can still be used."),
+		define("revoke_invitation", "DELETE /teams/{team}/invitations/{id}", byTeam(deletes(p.Owners.RevokeInvitation)),
+			"Revoke an invitation."),
 
 		define("vend_endpoint", "POST /endpoints", p.Endpoints.Vend,
 			"Create an endpoint: one agent's MCP URL and token.").creates(),
 		define("list_endpoints", "GET /endpoints", p.Endpoints.List,
-			"List your endpoints, newest first."),
+			"List your endpoints, newest first.").members(),
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
-			"Show an endpoint."),
+			"Show an endpoint.").members(),
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
 			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
@@ -56,7 +87,7 @@ func Catalog(p Parts) []*Op {
 			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
 
 		define("presence", "GET /endpoints/{endpoint}/presence", p.Endpoints.Presence,
-			"Say whether the endpoint is in or out, why, and until when."),
+			"Say whether the endpoint is in or out, why, and until when.").members(),
 		define("clock_in", "POST /endpoints/{endpoint}/clock_in", p.Endpoints.ClockIn,
 			"Take doorbells and hooks again, and hear of the work that waited."),
 		define("clock_out", "POST /endpoints/{endpoint}/clock_out", p.Endpoints.ClockOut,
@@ -64,16 +95,16 @@ func Catalog(p Parts) []*Op {
 		define("ack_doorbell", "POST /endpoints/{endpoint}/rings/{ring_id}/ack", p.Doorbells.Ack,
 			"Say that a doorbell was heard, when you claim nothing in answer. Its work stays pending, and is rung again later."),
 		define("list_rings", "GET /endpoints/{endpoint}/rings", p.Doorbells.List,
-			"List an endpoint's doorbells, newest first, with what came of each."),
+			"List an endpoint's doorbells, newest first, with what came of each.").members(),
 
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
 			"Add a todo without a webhook.").creates().large(),
 		define("list_todos", "GET /todos", p.Queue.List,
-			"List todos, newest first, without their payloads. To get work, use claim_next."),
+			"List todos, newest first, without their payloads. To get work, use claim_next.").members(),
 		define("get_todo", "GET /todos/{id}", p.Queue.Get,
-			"Show a todo with its payload and its attempts, without claiming it."),
+			"Show a todo with its payload and its attempts, without claiming it.").members(),
 		define("read_payload", "GET /todos/{id}/payload", p.Queue.ReadPayload,
-			"Read a todo's payload in parts. Use it when payload_truncated is true."),
+			"Read a todo's payload in parts. Use it when payload_truncated is true.").members(),
 		define("claim_next", "POST /endpoints/{endpoint}/claim", p.Queue.ClaimNext,
 			"Claim the oldest pending todo. End it with complete, fail or release, and call again until empty is true."),
 		define("claim", "POST /todos/{id}/claim", p.Queue.Claim,
@@ -87,16 +118,16 @@ func Catalog(p Parts) []*Op {
 		define("release", "POST /todos/{id}/release", p.Queue.Release,
 			"Give a claimed todo back without using an attempt. After five times this counts as a failure."),
 		define("retry_todo", "POST /todos/{id}/retry", p.Queue.Retry,
-			"Run a finished todo again, with a fresh budget of attempts."),
+			"Run a finished todo again, with a fresh budget of attempts.").members(),
 		define("cancel_todo", "POST /todos/{id}/cancel", p.Queue.Cancel,
 			"Cancel a todo that is pending, claimed or waiting to be retried."),
 
 		define("create_webhook", "POST /endpoints/{endpoint}/webhooks", p.Webhooks.Create,
 			"Create a URL whose deliveries become todos. Its secret is shown only once.").creates(),
 		define("list_webhooks", "GET /endpoints/{endpoint}/webhooks", p.Webhooks.List,
-			"List the endpoint's webhooks."),
+			"List the endpoint's webhooks.").members(),
 		define("get_webhook", "GET /webhooks/{webhook_id}", p.Webhooks.Get,
-			"Show a webhook."),
+			"Show a webhook.").members(),
 		define("change_webhook", "PATCH /webhooks/{webhook_id}", p.Webhooks.Change,
 			"Change a webhook's queue, the events and actors that it passes over, or the other endpoints that it feeds."),
 		define("rotate_webhook", "POST /webhooks/{webhook_id}/rotate", p.Webhooks.Rotate,
@@ -106,20 +137,20 @@ func Catalog(p Parts) []*Op {
 		define("delete_webhook", "DELETE /webhooks/{webhook_id}", deletes(p.Webhooks.Delete),
 			"Delete a webhook. Its events and todos stay."),
 		define("list_webhook_events", "GET /events", p.Webhooks.Events,
-			"List the deliveries that webhooks took, newest first, each with what decided it, and the latest that they refused. Only an owner sees those in quarantine or from untrusted actors."),
+			"List the deliveries that webhooks took, newest first, each with what decided it, and the latest that they refused. Only an owner sees those in quarantine or from untrusted actors.").members(),
 		define("get_webhook_event", "GET /events/{id}", p.History.Get,
-			"Show a delivery with its headers and payload."),
+			"Show a delivery with its headers and payload.").members(),
 		define("read_event_payload", "GET /events/{id}/payload", p.History.ReadPayload,
-			"Read a delivery's payload in parts."),
+			"Read a delivery's payload in parts.").members(),
 		define("release_event", "POST /events/{id}/release", p.Intake.Release,
-			"Let a delivery out of quarantine, and perhaps trust its actors from now on. The rules run, and hints fire."),
+			"Let a delivery out of quarantine, and perhaps trust its actors from now on. The rules run, and hints fire.").members(),
 		define("discard_event", "POST /events/{id}/discard", p.Intake.Discard,
-			"Take a delivery out of quarantine without passing it on."),
+			"Take a delivery out of quarantine without passing it on.").members(),
 		define("replay_event", "POST /events/{id}/replay", p.Intake.Replay,
-			"Run a stored delivery through the webhook's present filters and rules, which makes new todos."),
+			"Run a stored delivery through the webhook's present filters and rules, which makes new todos.").members(),
 
 		define("list_webhook_rules", "GET /webhooks/{webhook_id}/rules", p.Webhooks.Rules,
-			"Show a webhook's rules, and the endpoints and queues that they can send to."),
+			"Show a webhook's rules, and the endpoints and queues that they can send to.").members(),
 		define("set_webhook_rules", "PUT /webhooks/{webhook_id}/rules", p.Webhooks.SetRules,
 			"Replace a webhook's rules, default action or params. What is left out is kept. Try them with test_webhook_rules first."),
 		define("test_webhook_rules", "POST /webhooks/{webhook_id}/rules/test", p.Intake.DryRun,
@@ -189,4 +220,8 @@ func Catalog(p Parts) []*Op {
 		define("delete_digest", "DELETE /digests/{name}", deletes(p.Digests.Delete),
 			"Delete a digest."),
 	}
+	for _, o := range ops {
+		o.owners = p.Owners
+	}
+	return ops
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/owner"
 )
 
 // maxInput is the most JSON that an operation takes, unless it is Large.
@@ -37,6 +39,10 @@ type Op struct {
 	ReadOnly bool
 	In, Out  reflect.Type
 
+	// Role is the least that a person needs to call it for a team, or empty if it takes no team.
+	Role owner.Role
+
+	owners                *owner.Owners
 	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
 	ownerInput, toolInput func() *huma.Schema
 }
@@ -46,9 +52,9 @@ func define[In, Out any](name, route string, fn func(context.Context, endpoint.C
 	method, path, _ := strings.Cut(route, " ")
 	o := &Op{
 		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, ReadOnly: method == http.MethodGet,
-		In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
+		Role: owner.AsAdmin, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}
-	o.ownerInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In) })
+	o.ownerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
 	o.toolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
 	o.run = func(ctx context.Context, who endpoint.Caller, input []byte) (any, error) {
 		var in In
@@ -78,12 +84,32 @@ func (o *Op) large() *Op {
 // IsTool reports whether the operation is a verb that an agent can have.
 func (o *Op) IsTool() bool { return endpoint.IsVerb(o.Name) }
 
+// OwnerInput is the schema of the input that a person gives.
+func (o *Op) OwnerInput() *huma.Schema { return o.ownerInput() }
+
+// InputWithout is OwnerInput without the named fields.
+func (o *Op) InputWithout(names ...string) *huma.Schema {
+	s := Schema(o.In, names...)
+	if o.Role != "" && !slices.Contains(names, teamField) {
+		if s.Properties == nil {
+			s.Properties = map[string]*huma.Schema{}
+		}
+		s.Properties[teamField] = teamSchema
+		s.PrecomputeMessages()
+	}
+	return s
+}
+
 // ToolInput is the schema of the input that an agent gives.
 func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }
 
 // Call runs the operation for the caller, and returns its result as JSON.
 func (o *Op) Call(ctx context.Context, who endpoint.Caller, args Args) ([]byte, error) {
 	if err := who.May(o.Name); err != nil {
+		return nil, err
+	}
+	who, err := o.actFor(ctx, who, args)
+	if err != nil {
 		return nil, err
 	}
 	schema := o.ownerInput

@@ -1,4 +1,4 @@
-// Package owner keeps the people who own everything else, and their API keys.
+// Package owner keeps the people and teams who own everything else, and people's API keys.
 package owner
 
 import (
@@ -26,7 +26,7 @@ type Owner struct {
 
 func (o *Owner) fields() []any { return []any{&o.ID, &o.Name, &o.CreatedAt} }
 
-const selectOwners = `SELECT id, name, created_at FROM owners `
+const selectOwners = `SELECT id, name, created_at FROM owners WHERE team_name = '' `
 
 // Added is a new person, with the one sight of their first key.
 type Added struct {
@@ -35,14 +35,18 @@ type Added struct {
 	APIKey string `json:"api_key"`
 }
 
-// Owners is the people of one instance.
+// Owners is the people and teams of one instance.
 type Owners struct {
-	db    *db.DB
-	clock clockwork.Clock
+	// BaseURL begins invitations' links. Set it before any operation runs.
+	BaseURL string
+
+	onDelete []func(context.Context, *db.Tx, string) error
+	db       *db.DB
+	clock    clockwork.Clock
 }
 
 // New returns the owners stored in d.
-func New(d *db.DB, clock clockwork.Clock) *Owners { return &Owners{d, clock} }
+func New(d *db.DB, clock clockwork.Clock) *Owners { return &Owners{db: d, clock: clock} }
 
 // Add creates a person with one API key.
 func (o *Owners) Add(ctx context.Context, name string) (added Added, err error) {
@@ -70,30 +74,38 @@ func (o *Owners) AddFirst(ctx context.Context, name string, keep func(apiKey str
 }
 
 func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error) {
-	if name = cleanName(name); name == "" {
-		return Added{}, fault.Invalid("name", "must not be empty")
+	person, err := o.AddPerson(ctx, tx, name)
+	if fault.Is(err, fault.Conflict) {
+		return Added{}, fault.New(fault.Conflict, "a person named %q exists; for a new key run: switchboard admin key add %[1]q", cleanName(name))
+	} else if err != nil {
+		return Added{}, err
 	}
-	now := o.clock.Now()
-	ownerID, err := db.Value[string](ctx, tx,
-		`INSERT INTO owners (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id`,
-		id.New("ow", now), name, now)
-	if err != nil {
-		return Added{}, db.Or(err, fault.New(fault.Conflict, "a person named %q exists; for a new key run: switchboard admin key add %q", name, name))
+	return Added{person.ID, person.Name, o.mint(tx, person.ID, "first").APIKey}, nil
+}
+
+// AddPerson creates a person with no API key, as part of tx.
+func (o *Owners) AddPerson(ctx context.Context, tx *db.Tx, name string) (Owner, error) {
+	now := db.Now(o.clock)
+	person := Owner{id.New("ow", now), cleanName(name), now}
+	if person.Name == "" {
+		return Owner{}, fault.Invalid("name", "must not be empty")
 	}
-	return Added{ownerID, name, o.mint(tx, ownerID, "first").APIKey}, nil
+	_, err := db.Value[string](ctx, tx,
+		`INSERT INTO owners (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now)
+	return person, db.Or(err, fault.New(fault.Conflict, "name: is taken; choose another"))
 }
 
 func cleanName(name string) string { return strings.ToLower(text.Line(name, maxName)) }
 
 // Get returns the person with the id.
 func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, error) {
-	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`WHERE id = $1`, ownerID)
+	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = $1`, ownerID)
 	return found, db.Or(err, fault.Missing("person"))
 }
 
 // Named returns the person with the name, in any letter case.
 func (o *Owners) Named(ctx context.Context, name string) (Owner, error) {
-	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`WHERE name = $1`, cleanName(name))
+	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND name = $1`, cleanName(name))
 	return found, db.Or(err, fault.Missing("person"))
 }
 
@@ -105,8 +117,8 @@ func (o *Owners) All(ctx context.Context) ([]Owner, error) {
 // Lock holds the owner's row until tx ends, so that a count against one of
 // their ceilings stays true.
 func Lock(ctx context.Context, tx *db.Tx, ownerID string) error {
-	_, err := db.Value[string](ctx, tx, `SELECT id FROM owners WHERE id = $1 FOR UPDATE`, ownerID)
-	return db.Or(err, fault.Missing("person"))
+	_, err := db.Value[string](ctx, tx, `SELECT id FROM owners WHERE id = $1 AND deleted_at IS NULL FOR NO KEY UPDATE`, ownerID)
+	return db.Or(err, fault.Missing("owner"))
 }
 
 // MakeRoom takes the owner's lock, and checks that they may have one more of a

@@ -19,6 +19,7 @@ import (
 	"github.com/switchboard/switchboard/internal/mcp"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/web"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -35,6 +36,10 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 		return nil, err
 	}
 	base, err := url.Parse(s.BaseURL)
+	if err != nil {
+		return nil, err
+	}
+	s.board, err = web.New(web.Config{Parts: s.parts, Ops: ops, Clock: s.opts.Clock, Log: s.opts.Log, Metrics: metrics, BaseURL: s.BaseURL})
 	if err != nil {
 		return nil, err
 	}
@@ -63,14 +68,19 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 			return
 		}
 		clean := path.Clean(strings.TrimSpace(r.URL.Path))
-		for _, candidate := range []string{strings.TrimPrefix(clean, base.Path), clean} {
-			if handler := door(candidate); handler != nil {
-				r.URL.Path, r.URL.RawPath = candidate, ""
+		within := clean
+		if rest, ok := strings.CutPrefix(clean+"/", base.Path+"/"); ok {
+			within = path.Clean("/" + rest)
+		}
+		r.URL.RawPath = ""
+		for _, r.URL.Path = range []string{within, clean} {
+			if handler := door(r.URL.Path); handler != nil {
 				handler.ServeHTTP(w, r)
 				return
 			}
 		}
-		fault.New(fault.NotFound, "nothing is served here; this is Switchboard, and %s%s/openapi.json describes its API", s.BaseURL, api.Path).Write(w)
+		r.URL.Path = within
+		s.board.ServeHTTP(w, r)
 	}), nil
 }
 

@@ -31,8 +31,10 @@ import (
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/session"
 	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/vault"
+	"github.com/switchboard/switchboard/internal/web"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -67,6 +69,7 @@ type Server struct {
 	parts      op.Parts
 	dispatcher *hook.Dispatcher
 	sender     *notify.Sender
+	board      *web.Board
 	http       *http.Server
 	failed     chan error
 
@@ -141,6 +144,9 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	c, clock, p := s.config, s.opts.Clock, &s.parts
 	p.Owners = owner.New(s.db, clock)
+	p.Owners.BaseURL = s.BaseURL
+	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, notify.DeleteAll, vault.DeleteAll)
+	p.Sessions = session.New(s.db, clock, s.BaseURL)
 	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
 	p.History = event.NewHistory(s.db)
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
@@ -161,7 +167,7 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	})
 	p.Digests = digest.New(digest.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
-		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier, BaseURL: s.BaseURL,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
 	})
 }
 
@@ -194,6 +200,7 @@ func (s *Server) Close() error {
 func (s *Server) close(ctx context.Context) error {
 	s.parts.Queue.StopWaiting()
 	s.parts.Doorbells.Close()
+	s.board.Close()
 	requests, cancel := context.WithTimeout(ctx, requestGrace)
 	defer cancel()
 	clean := s.http.Shutdown(requests) == nil

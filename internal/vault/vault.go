@@ -187,3 +187,9 @@ func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 		return nil
 	})
 }
+
+// DeleteAll removes a team's connections with the team.
+func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
+	tx.Exec(`DELETE FROM connections WHERE owner_id = $1`, ownerID)
+	return nil
+}

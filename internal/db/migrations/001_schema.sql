@@ -6,11 +6,52 @@ CREATE TABLE instance (
     key_check {{.Blob}} NOT NULL
 );
 
+-- People and teams. A team has a team_name, and its name is its slug. One that
+-- is deleted stays for the history that refers to it.
 CREATE TABLE owners (
     id         {{.Key}} PRIMARY KEY,
     name       {{.Key}} NOT NULL UNIQUE,
-    created_at BIGINT NOT NULL
+    team_name  TEXT NOT NULL DEFAULT '',
+    created_at BIGINT NOT NULL,
+    deleted_at BIGINT
 ) {{.Clustered}};
+
+CREATE TABLE members (
+    team_id   {{.Key}} NOT NULL REFERENCES owners,
+    person_id {{.Key}} NOT NULL REFERENCES owners,
+    role      TEXT NOT NULL,
+    joined_at BIGINT NOT NULL,
+    PRIMARY KEY (team_id, person_id)
+) {{.Clustered}};
+CREATE INDEX members_by_person ON members (person_id);
+
+CREATE TABLE invitations (
+    id         {{.Key}} PRIMARY KEY,
+    team_id    {{.Key}} NOT NULL REFERENCES owners,
+    invited_by {{.Key}} NOT NULL REFERENCES owners,
+    role       TEXT NOT NULL,
+    note       TEXT NOT NULL,
+    hash       {{.Blob}} NOT NULL UNIQUE,
+    expires_at BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX invitations_by_team ON invitations (team_id);
+
+CREATE TABLE sessions (
+    id           {{.Key}} PRIMARY KEY,
+    person_id    {{.Key}} NOT NULL REFERENCES owners,
+    hash         {{.Blob}} NOT NULL UNIQUE,
+    browser      TEXT NOT NULL,
+    created_at   BIGINT NOT NULL,
+    last_seen_at BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX sessions_by_person ON sessions (person_id);
+
+CREATE TABLE sign_in_links (
+    hash       {{.Blob}} PRIMARY KEY,
+    person_id  {{.Key}} NOT NULL REFERENCES owners,
+    expires_at BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX sign_in_links_by_person ON sign_in_links (person_id);
 
 CREATE TABLE api_keys (
     id         {{.Key}} PRIMARY KEY,

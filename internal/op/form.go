@@ -1,0 +1,73 @@
+package op
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/switchboard/switchboard/internal/fault"
+)
+
+// FormArgs reads an HTML form as the operation's input. Names that begin with an
+// underscore are passed over, and a dot reaches into an object. A list is its
+// field's values, split at commas; a field that is there but blank empties it. Of
+// any other field the last value counts, so a hidden false can stand before a
+// checkbox. An object, a list of objects or open JSON is written as JSON.
+func (o *Op) FormArgs(form url.Values) (Args, error) {
+	input := map[string]any{}
+	for name, values := range form {
+		if strings.HasPrefix(name, "_") {
+			continue
+		}
+		object, schema, path := input, o.OwnerInput(), strings.Split(name, ".")
+		for _, key := range path {
+			if schema = schema.Properties[key]; schema == nil {
+				return nil, unknownField(name, o.OwnerInput())
+			}
+		}
+		value, given, err := formValue(name, schema, values)
+		if err != nil {
+			return nil, err
+		} else if !given {
+			continue
+		}
+		for _, key := range path[:len(path)-1] {
+			inner, ok := object[key].(map[string]any)
+			if !ok {
+				inner = map[string]any{}
+			}
+			object[key], object = inner, inner
+		}
+		object[path[len(path)-1]] = value
+	}
+	data, err := encode(input)
+	if err != nil {
+		return nil, err
+	}
+	return ParseArgs(data)
+}
+
+func formValue(name string, s *huma.Schema, values []string) (value any, given bool, err error) {
+	last := strings.TrimSpace(values[len(values)-1])
+	switch {
+	case s.Type == huma.TypeArray && s.Items.Type != huma.TypeObject:
+		items := []string{}
+		for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+		return items, true, nil
+	case last == "":
+		return nil, s.Nullable, nil
+	case s.Type == "", s.Type == huma.TypeObject, s.Type == huma.TypeArray:
+		var raw json.RawMessage
+		if err := json.Unmarshal([]byte(last), &raw); err != nil {
+			return nil, false, fault.Invalid(name, "is not JSON: %v", err)
+		}
+		return raw, true, nil
+	}
+	return last, true, nil
+}

@@ -1,0 +1,81 @@
+package op
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/owner"
+	"github.com/switchboard/switchboard/internal/text"
+)
+
+// teamField makes a person's call one for a team. It is part of no input type,
+// so that no operation can forget to check it.
+const teamField = "team"
+
+var teamSchema = &huma.Schema{Type: huma.TypeString, Description: "Act for this team of yours: its slug, or its name if no other of yours shares it."}
+
+// members lets every member of a team call the operation. The default is its admins.
+func (o *Op) members() *Op {
+	o.Role = owner.AsMember
+	return o
+}
+
+// teamOwners keeps the operation for a team's owners.
+func (o *Op) teamOwners() *Op {
+	o.Role = owner.AsOwner
+	return o
+}
+
+// personal marks an operation on a person's own account, which takes no team.
+func (o *Op) personal() *Op {
+	o.Role = ""
+	return o
+}
+
+// actFor returns the caller as the team that args names, if it names one and
+// their role there allows the operation. It takes the field out of args.
+func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoint.Caller, error) {
+	raw, given := args[teamField]
+	if !given || who.Agent != nil || o.Role == "" {
+		return who, nil
+	}
+	delete(args, teamField)
+	var key string
+	if json.Unmarshal(raw, &key) != nil {
+		return who, fault.Invalid(teamField, "expected string")
+	}
+	if key = strings.TrimSpace(text.Clean(key)); key == "" {
+		return who, nil
+	}
+	personID, recheck := who.OwnerID, who.Recheck
+	find := func(ctx context.Context, key string) (owner.Team, error) {
+		t, err := o.owners.Team(ctx, personID, key)
+		if err != nil {
+			return t, err
+		}
+		return t, t.Needs(o.Role)
+	}
+	t, err := find(ctx, key)
+	return endpoint.Caller{OwnerID: t.ID, Team: &t, Recheck: func(ctx context.Context) error {
+		_, err := find(ctx, t.ID)
+		if err == nil && recheck != nil {
+			err = recheck(ctx)
+		}
+		return err
+	}}, err
+}
+
+// byTeam adapts an operation on a team itself.
+func byTeam[In, Out any](fn func(context.Context, owner.Team, In) (Out, error)) func(context.Context, endpoint.Caller, In) (Out, error) {
+	return func(ctx context.Context, who endpoint.Caller, in In) (out Out, err error) {
+		if who.Team == nil {
+			return out, fault.Invalid(teamField, "is required")
+		}
+		return fn(ctx, *who.Team, in)
+	}
+}

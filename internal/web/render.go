@@ -1,0 +1,109 @@
+package web
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+// page is what a handler has to show.
+type page struct {
+	// Template names a file in templates/, which defines "main". Files whose
+	// names begin with "part_" are parsed with every page.
+	Template string
+	Title    string
+	// Section is the entry of the navigation that the page is under.
+	Section string
+	// Live keeps each element with data-live and an id up to date.
+	Live bool
+	// Data is of a type that the template knows.
+	Data any
+}
+
+// view is what a template is given.
+type view struct {
+	*visit
+	page
+}
+
+// With is the view with other data, for a part that needs the visit too.
+func (w view) With(data any) view {
+	w.Data = data
+	return w
+}
+
+func (b *Board) parseTemplates() (map[string]*template.Template, error) {
+	shared, err := template.New("layout.html").Funcs(b.helpers()).ParseFS(files, "templates/layout.html", "templates/part_*.html")
+	if err != nil {
+		return nil, err
+	}
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	pages := map[string]*template.Template{}
+	for _, name := range names {
+		if shared.Lookup(path.Base(name)) != nil {
+			continue
+		}
+		t, err := template.Must(shared.Clone()).ParseFS(files, name)
+		if err != nil {
+			return nil, err
+		}
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = t
+	}
+	return pages, nil
+}
+
+func (v *visit) render(p page) ([]byte, error) {
+	pages, err := v.board.templates()
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = pages[p.Template].Execute(&html, view{v, p})
+	return html.Bytes(), err
+}
+
+func (v *visit) show(status int, p page) error {
+	html, err := v.render(p)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = v.w.Write(html)
+	return nil
+}
+
+// assetVersion changes with any asset, so that browsers may keep each for good.
+var assetVersion = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "assets/*")
+	for _, name := range names {
+		data, _ := files.ReadFile(name)
+		sum.Write(data)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:6])
+})
+
+// Asset is the address of a file in assets/.
+func (v *visit) Asset(name string) string {
+	return v.Root() + "assets/" + name + "?v=" + assetVersion()
+}
+
+func serveAsset(v *visit) error {
+	// During a rolling restart, a replica may be asked for another release's.
+	if v.Query("v") == assetVersion() {
+		v.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	http.ServeFileFS(v.w, v.Request, files, "assets/"+v.PathValue("name"))
+	return nil
+}
