@@ -17,6 +17,8 @@ import (
 
 	"github.com/switchboard/switchboard/internal/config"
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/digest"
+	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
@@ -152,9 +154,14 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
+	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
 		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
+	})
+	p.Digests = digest.New(digest.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier, BaseURL: s.BaseURL,
 	})
 }
 
@@ -186,12 +193,14 @@ func (s *Server) Close() error {
 
 func (s *Server) close(ctx context.Context) error {
 	s.parts.Queue.StopWaiting()
+	s.parts.Doorbells.Close()
 	requests, cancel := context.WithTimeout(ctx, requestGrace)
 	defer cancel()
 	clean := s.http.Shutdown(requests) == nil
 	_ = s.http.Close()
 	s.stopLoops()
 	s.running.Wait()
+	s.running.Go(s.parts.Digests.Close)
 	s.running.Go(s.sender.Close)
 	err := s.dispatcher.Close(ctx, clean)
 	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
