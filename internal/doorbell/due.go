@@ -112,7 +112,8 @@ func (d *Doorbells) plan(ctx context.Context, q db.Querier, e endpoint.Endpoint,
 			p.rings, repeats = append(p.rings, newRing(todo, reasonAttach)), repeats+1
 		case last.Before(todo.At):
 			p.rings = append(p.rings, newRing(todo, reasonReady))
-		case last.Before(queue.LastReminder(todo.At, now)):
+		// Repeats start afresh at a return, or work from last night would have none left.
+		case last.Before(queue.LastReminder(later(todo.At, e.OpenSince), now)):
 			p.rings, repeats = append(p.rings, newRing(todo, reasonReminder)), repeats+1
 		}
 	}

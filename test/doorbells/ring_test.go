@@ -126,6 +126,18 @@ func TestUnclaimedWorkRingsFourMoreTimes(t *testing.T) {
 	})
 }
 
+func TestRepeatsStartAfreshWhenTheEndpointIsBack(t *testing.T) {
+	each(t, func(_ *testing.T, s *site) {
+		stream := s.Listen(1)
+		s.Agent.Call("clock_out", nil).OK()
+		s.Endpoint.Push()
+		s.Jump(12 * time.Hour)
+		s.Agent.Call("clock_in", nil).OK()
+		stream.Hears("clock_in")
+		repeats(s, stream)
+	})
+}
+
 func TestAClientThatAttachesHearsOfWaitingWork(t *testing.T) {
 	each(t, func(_ *testing.T, s *site) {
 		id := s.Endpoint.Push()
