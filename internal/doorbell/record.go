@@ -169,11 +169,20 @@ func (d *Doorbells) settle(ctx context.Context, endpointID string, cutoff time.T
 	return err
 }
 
-// Prune removes the rings from before the cutoff.
+// Prune removes the settled rings from before the cutoff.
 func (d *Doorbells) Prune(ctx context.Context, cutoff time.Time) error {
+	const old = `FROM rings WHERE id < $1 AND state <> 'rung'`
+	floor := id.Floor(ringPrefix, cutoff)
+	// Work that outlasts its rings must not pass for new. All that was due at
+	// the time of a ring was rung with it.
+	_, err := d.DB.Exec(ctx, `UPDATE doorbells SET covered_at = gone.rung_at
+		FROM (SELECT endpoint_id, MAX(rung_at) AS rung_at `+old+` GROUP BY endpoint_id) AS gone
+		WHERE doorbells.endpoint_id = gone.endpoint_id AND COALESCE(covered_at, 0) < gone.rung_at`, floor)
+	if err != nil {
+		return err
+	}
 	for {
-		removed, err := d.DB.Exec(ctx, `DELETE FROM rings WHERE id IN (SELECT id FROM rings WHERE id < $1 ORDER BY id LIMIT $2)`,
-			id.Floor(ringPrefix, cutoff), batchSize)
+		removed, err := d.DB.Exec(ctx, `DELETE FROM rings WHERE id IN (SELECT id `+old+` ORDER BY id LIMIT $2)`, floor, batchSize)
 		if err != nil || removed < batchSize {
 			return err
 		}

@@ -83,3 +83,16 @@ func TestRingsAreListedNewestFirstInPages(t *testing.T) {
 		s.Replica(0).Owner().Do("GET /endpoints/"+s.Endpoint.Slug+"/rings", nil).Refused("not_found")
 	})
 }
+
+func TestPruningNeitherRingsAgainNorHidesWhatWasUnheard(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		stream := s.Listen(1)
+		s.Endpoint.Push()
+		stream.Hears("ready")
+		repeats(s, stream)
+		s.Do("GET /rings", nil).Has(J{"rings": []J{}})
+		if n := s.Total("doorbell_rings_unheard_total"); n != 5 {
+			t.Errorf("%d rings were counted as unheard, want 5", n)
+		}
+	}, testbed.Settings{"RETENTION": "2m"})
+}
