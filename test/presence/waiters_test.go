@@ -1,0 +1,56 @@
+package presence_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
+)
+
+func (r rig) looks() int { return r.Total("claim_looks_total") }
+
+func TestOneTodoCausesOneClaimAndIdleTimeNone(t *testing.T) {
+	each(t, func(t *testing.T, r rig) {
+		const crowd, handful = 200, 8
+		r.Vend()
+		terms := J{"only_if_in": true}
+		here, there := r.wait(crowd/2, 0, crowd/2, terms), r.wait(crowd/2, 1, crowd, terms)
+		claimed := func(id string) {
+			t.Helper()
+			select {
+			case a := <-here:
+				a.Has(J{"todo.id": id})
+			case a := <-there:
+				a.Has(J{"todo.id": id})
+			}
+		}
+		// Ten polls of each replica would make more than a handful.
+		costs := func(what string, most int, f func()) {
+			t.Helper()
+			before := r.looks()
+			f()
+			r.Pass(10 * time.Second)
+			if n := r.looks() - before; n > most {
+				t.Errorf("%s: %d looks, want at most %d", what, n, most)
+			}
+		}
+		costs("idle", 0, func() {})
+		costs("one todo", handful, func() { claimed(r.Endpoint.Push()) })
+		var id string
+		costs("paused", handful, func() {
+			r.Change(J{"paused": true})
+			id = r.Endpoint.Push()
+		})
+		costs("out", handful, func() {
+			r.Do("POST /clock_out", nil).OK()
+			r.Change(J{"paused": false})
+		})
+		costs("back", handful, func() {
+			r.Do("POST /clock_in", nil).OK()
+			claimed(id)
+		})
+		if attempts, ended := r.Count(`SELECT COUNT(*) FROM attempts`), len(here)+len(there); attempts != 2 || ended != 0 {
+			t.Errorf("two todos made %d attempts, and ended %d other waits", attempts, ended)
+		}
+	})
+}
