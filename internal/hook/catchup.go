@@ -85,8 +85,10 @@ func (d *Dispatcher) oweAll(tx *db.Tx) {
 
 // oweReturn owes a catch-up to each hook that was held until now. As a stored
 // debt it is sent once, by any replica, and outlasts a crash or a hook's rest.
+// It stands for the reminders that fell due meanwhile.
 func (h *Hooks) oweReturn(tx *db.Tx, r endpoint.Return) {
-	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, owed_reason = CASE WHEN ignore_presence THEN '' ELSE $4 END
+	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, reminded_at = $3,
+		owed_reason = CASE WHEN ignore_presence THEN '' ELSE $4 END
 		WHERE id IN (SELECT id FROM notify_hooks WHERE endpoint_id = $1 AND disabled_reason = ''
 			AND CASE WHEN ignore_presence THEN $5 ELSE $4 <> '' END ORDER BY id FOR UPDATE)`, r.EndpointID, always, h.Clock.Now(), r.Reason, r.Reopened)
 }

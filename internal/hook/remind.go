@@ -28,8 +28,8 @@ func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error
 	if err != nil || stalled.IsZero() {
 		return err
 	}
-	// The endpoint's return was a reminder in itself.
-	if r.standing.OpenSince.After(stalled) {
+	// The endpoint's return was a reminder in itself, to a hook that heeds presence.
+	if !r.ignorePresence && r.standing.OpenSince.After(stalled) {
 		stalled = r.standing.OpenSince
 	}
 	due := queue.LastReminder(stalled, now)

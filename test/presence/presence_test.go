@@ -192,6 +192,24 @@ func TestAReturnOutlastsARestart(t *testing.T) {
 	})
 }
 
+func TestRemindersWaitWhileOut(t *testing.T) {
+	each(t, func(_ *testing.T, r rig) {
+		r.Vend()
+		held, eager := r.hook(J{"remind": true}), r.hook(J{"remind": true, "ignore_presence": true})
+		r.Agent.Call("clock_out", nil).OK()
+		r.Endpoint.Push()
+		r.Jump(5*time.Minute, 15*time.Minute, 40*time.Minute, 5*time.Hour)
+		eager.hears("created", "stalled", "stalled", "stalled", "stalled")
+		held.hears()
+		r.Agent.Call("clock_in", nil).OK()
+		r.Jump(time.Second, 4*time.Minute)
+		held.hears("clock_in")
+		r.Jump(time.Minute)
+		held.hears("stalled")
+		eager.hears()
+	})
+}
+
 func TestOutHoldsOnlyTheClaimsThatAskForIt(t *testing.T) {
 	each(t, func(_ *testing.T, r rig) {
 		r.Vend()
