@@ -96,6 +96,13 @@ func (e *Endpoint) OutByAgent() bool { return e.override.state == Out && !e.over
 // OutByShift reports whether the endpoint is out because its shift is over.
 func (e *Endpoint) OutByShift() bool { return e.Presence == Out && e.override.state == "" }
 
+// OpenedByShift reports whether OpenSince is the start of a shift, which is
+// noticed a moment late.
+func (e *Endpoint) OpenedByShift() bool {
+	before, start, _ := e.shiftAt(e.OpenSince.Add(-time.Minute)) // it parsed when it was set
+	return before == Out && !start.After(e.OpenSince)
+}
+
 // Presence says whether an endpoint is in.
 func (s *Endpoints) Presence(ctx context.Context, who Caller, ref Ref) (Presence, error) {
 	e, err := s.Live(ctx, who, ref)

@@ -31,7 +31,8 @@ type Standing struct {
 	Presence    string    `json:"presence" enum:"in,out" doc:"While it is out, doorbells and hooks wait. Claims do not."`
 	Paused      bool      `json:"paused" doc:"Claims, doorbells and hooks wait until its owner resumes it."`
 	CappedUntil time.Time `json:"capped_until,omitzero" doc:"It has used max_claims_per_hour, and is as if paused until then."`
-	// OpenSince is when the last hold of any kind ended.
+	// OpenSince is when the last hold of any kind ended. One that the owner
+	// arranged counts even if the endpoint stays out.
 	OpenSince time.Time `json:"-"`
 }
 
@@ -71,12 +72,18 @@ func (s *Endpoints) restand(tx *db.Tx, e *Endpoint, before Standing, reason stri
 		if !e.override.until.IsZero() && !now.Before(e.override.until) {
 			reason = cmp.Or(reason, ByOverrideEnd)
 		}
+		if e.override.state == Out && e.override.byOwner {
+			e.OpenSince = now
+		}
 		e.override = override{}
 	}
 	if e.Presence = p.State; !now.Before(e.CappedUntil) {
 		e.CappedUntil = time.Time{}
 	}
 	r := Return{EndpointID: e.ID, Reopened: before.Closed() && !e.Closed()}
+	if r.Reopened {
+		e.OpenSince = now
+	}
 	if before.Held() && !e.Held() {
 		if e.OpenSince, r.Reason = now, ByReopening; before.Presence == Out {
 			r.Reason = cmp.Or(reason, ByShiftStart)

@@ -64,7 +64,7 @@ func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_
 		found, hint = now.Sub(since) >= forgottenAfter, "Its agent has clocked out. To call it back: switchboard endpoint clock-in "+e.Slug
 	case e.OutByShift():
 		// The work sat through a whole shift, which may have been shorter than an hour.
-		found = !since.After(e.OpenSince)
+		found = !since.After(e.OpenSince) && e.OpenedByShift()
 	}
 	return notify.Stalled(where, waiting, since, now, hint), found, nil
 }

@@ -191,3 +191,26 @@ func TestAStallIsToldUnlessTheOwnerArrangedIt(t *testing.T) {
 		}})
 	})
 }
+
+func TestAShiftThatTheOwnerCutShortIsNoStall(t *testing.T) {
+	each(t, func(_ *testing.T, r rig) {
+		phone := r.phone()
+		cut := func(name string, begin, end func()) story {
+			return story{name, J{"shift": office}, func() {
+				r.Endpoint.Push()
+				r.Jump(time.Hour, 5*time.Minute)
+				begin()
+				r.JumpTo(r.at(16, 50))
+				end()
+				r.Jump(10*time.Minute, time.Hour)
+				phone.hears()
+			}}
+		}
+		pause, resume := func() { r.Change(J{"paused": true}) }, func() { r.Change(J{"paused": false}) }
+		r.tell(
+			cut("resumed just before its end", pause, resume),
+			cut("resumed after its end", pause, func() { r.Jump(time.Hour); resume() }),
+			cut("clocked out for the day", func() { r.Do("POST /clock_out", nil).OK() }, func() {}),
+		)
+	})
+}
