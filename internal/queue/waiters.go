@@ -26,7 +26,8 @@ type waiter struct {
 	queue      string // empty for any
 	onlyIfIn   bool
 	woken      chan struct{}
-	everWoken  bool // guarded by waiters.mu
+	// looking is set from a wake-up until it has found nothing, and waits again.
+	looking bool
 }
 
 func newWaiters() *waiters {
@@ -48,7 +49,7 @@ func (ws *waiters) leave(w *waiter) {
 	if ws.byEndpoint[w.endpointID] = rest; len(rest) == 0 {
 		delete(ws.byEndpoint, w.endpointID)
 	}
-	passOn := w.everWoken
+	passOn := w.looking || len(w.woken) > 0
 	ws.mu.Unlock()
 	if passOn {
 		ws.nudge(w.endpointID, true)
@@ -57,14 +58,15 @@ func (ws *waiters) leave(w *waiter) {
 
 // wait reports whether w was woken, and should look again.
 func (ws *waiters) wait(ctx context.Context, w *waiter, timeout <-chan time.Time) bool {
+	w.looking = false
 	select {
 	case <-w.woken:
-		return true
+		w.looking = true
 	case <-timeout:
 	case <-ws.closing:
 	case <-ctx.Done():
 	}
-	return false
+	return w.looking
 }
 
 // wake wakes one waiter that can take a todo from the queue.
@@ -95,7 +97,6 @@ func (ws *waiters) nudge(endpointID string, in bool) {
 func (w *waiter) wake() bool {
 	select {
 	case w.woken <- struct{}{}:
-		w.everWoken = true
 		return true
 	default:
 		return false

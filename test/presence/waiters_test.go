@@ -54,3 +54,24 @@ func TestOneTodoCausesOneClaimAndIdleTimeNone(t *testing.T) {
 		}
 	})
 }
+
+func TestAWakeUpThatFoundNothingIsNotPassedOn(t *testing.T) {
+	each(t, func(t *testing.T, r rig) {
+		r.Vend()
+		var waits []chan testbed.Answer
+		for i := range 6 {
+			waits = append(waits, r.wait(1, 0, i+1, J{"wait_seconds": 5 * (i + 1)}))
+		}
+		r.Endpoint.Push()
+		(<-waits[0]).Has(J{"empty": false})
+		testbed.Eventually(t, "the next in line looks for more", func() bool { return r.looks() == 8 })
+		r.Advance(5 * time.Second)
+		for _, wait := range waits[1:] {
+			r.Advance(5 * time.Second)
+			(<-wait).Has(J{"empty": true})
+		}
+		if n := r.looks() - 8; n > 0 {
+			t.Errorf("waits that ran out made %d looks", n)
+		}
+	})
+}
