@@ -125,10 +125,13 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 			return Next{}, err
 		}
 		if next, err = q.claimOldest(ctx, e, in); err != nil || !next.Empty {
-			break
+			return next, err
+		}
+		if next.Held == endpoint.Out { // the wake-up may be of use to one that does not rest
+			q.waiters.nudge(e.ID, false)
 		}
 	}
-	return next, err
+	return next, nil
 }
 
 func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {

@@ -55,6 +55,21 @@ func TestOneTodoCausesOneClaimAndIdleTimeNone(t *testing.T) {
 	})
 }
 
+// The clock stands still, so no poll can stand in for the wake-up.
+func TestARestingClaimDoesNotStarveAnother(t *testing.T) {
+	each(t, func(_ *testing.T, r rig) {
+		r.Vend()
+		r.Agent.Call("clock_out", nil).OK()
+		r.wait(2, 1, 2, J{"only_if_in": true})
+		for replica := range 2 {
+			eager := r.wait(1, 1, 3, nil)
+			id := r.Endpoint.On(r.Replica(replica)).Push()
+			testbed.Eventually(r.T, "the other claim is woken", func() bool { return len(eager) > 0 })
+			(<-eager).Has(J{"todo.id": id})
+		}
+	})
+}
+
 func TestAWakeUpThatFoundNothingIsNotPassedOn(t *testing.T) {
 	each(t, func(t *testing.T, r rig) {
 		r.Vend()
