@@ -131,6 +131,10 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 			q.waiters.nudge(e.ID, false)
 		}
 	}
+	// A hold may have begun or ended since the last look. If this fails, that look's word stands.
+	if found, err := q.endpoints.Load(ctx, []string{e.ID}); err == nil && len(found) == 1 {
+		next.Hold = *cmp.Or(holdOn(found[0], in.OnlyIfIn, q.clock.Now()), &Hold{})
+	}
 	return next, nil
 }
 

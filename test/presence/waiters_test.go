@@ -90,3 +90,17 @@ func TestAWakeUpThatFoundNothingIsNotPassedOn(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitThatRunsOutSaysWhatHoldsItNow(t *testing.T) {
+	each(t, func(_ *testing.T, r rig) {
+		r.Vend()
+		for _, held := range []any{"paused", nil} {
+			answers := r.wait(3, 1, 3, nil)
+			r.Change(J{"paused": held != nil})
+			r.Advance(time.Minute)
+			for range 3 {
+				(<-answers).Has(J{"empty": true, "held": held})
+			}
+		}
+	})
+}
