@@ -1,13 +1,14 @@
 // Package interop tests whole servers against senders' own libraries, programs
-// and sample payloads. It is a module of its own to keep those out of the
+// and sample payloads, and against MCP's official TypeScript client and
+// conformance suite. It is a module of its own to keep those out of the
 // product's dependencies.
 //
-// Some tests need prometheus-alertmanager on PATH, or Node 20 and the packages in
-// package.json. Install those in a folder outside the repository, and name the
-// folder in INTEROP_NPM_DIR:
+// Some tests need prometheus-alertmanager or nginx on PATH, PostgreSQL, or Node 22
+// and the packages in package.json. Install those in a folder outside the
+// repository, and name the folder in INTEROP_NPM_DIR:
 //
 //	mkdir "$dir" && cp package.json "$dir" && npm install --prefix "$dir"
-//	INTEROP_NPM_DIR=$dir go test ./...
+//	INTEROP_NPM_DIR=$dir ../scripts/with-postgres go test ./...
 //
 // With -v, the tests of sample payloads print every title.
 //
