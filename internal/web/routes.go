@@ -11,7 +11,10 @@ func (b *Board) routes() {
 	b.private("POST /do/{operation}", doOperation)
 
 	b.signInRoutes()
-	b.todoRoutes()
+	b.accountRoutes()
+	b.consentRoutes()
+	b.workRoutes()
+	b.setupRoutes()
 
 	b.open("/", func(v *visit) error {
 		if strings.Contains(v.Header.Get("Accept"), "text/html") {

@@ -2,7 +2,7 @@ package web
 
 import "github.com/switchboard/switchboard/internal/queue"
 
-func (b *Board) todoRoutes() {
+func (b *Board) workRoutes() {
 	b.page("/todos", todosPage)
 }
 
