@@ -34,18 +34,11 @@ func payloadCommand(operation string) *cobra.Command {
 	})
 }
 
-func readPayload(r *run, operation string) (data []byte, err error) {
-	in := event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: event.Span{Limit: event.MaxPart}}
-	for {
-		part, _, err := fetch[event.Part](r, operation, in)
-		if err != nil {
-			return nil, err
-		}
-		data = append(append(data, part.Data...), part.Base64...)
-		if in.Offset = part.NextOffset; in.Offset == 0 {
-			return data, nil
-		}
-	}
+func readPayload(r *run, operation string) ([]byte, error) {
+	return event.Gather(func(span event.Span) (event.Part, error) {
+		part, _, err := fetch[event.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
+		return part, err
+	})
 }
 
 // drawPayload prints a payload that came with its todo or event. advice says

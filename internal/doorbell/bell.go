@@ -75,6 +75,9 @@ func (d *Doorbells) look(ctx context.Context, b *bell) error {
 	if c == nil || room < 1 {
 		return nil
 	}
+	if left, err := d.leftToChannel(ctx, c); left || err != nil {
+		return err
+	}
 	who, err := d.Endpoints.Refresh(ctx, c.who)
 	if fault.Is(err, fault.Forbidden) { // its token was rotated or revoked
 		c.drop()

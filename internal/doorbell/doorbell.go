@@ -7,6 +7,7 @@ package doorbell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -52,6 +53,8 @@ type Doorbells struct {
 
 	mu    sync.RWMutex
 	bells map[string]*bell // by endpoint id, while it has clients here
+	// marked is until when each endpoint is marked as having a channel here.
+	marked map[string]time.Time
 }
 
 // New returns the doorbells stored in c.DB. Call Poll and Settle regularly, and Close at the end.
@@ -129,22 +132,26 @@ func (d *Doorbells) stir(endpointID string) {
 // Poll starts the repeats that are due, and the rings whose signal was lost,
 // with one query for all the endpoints that have clients here.
 func (d *Doorbells) Poll(ctx context.Context) error {
-	var ids []string
+	var ids, withChannel []string
 	now := d.Clock.Now()
 	d.mu.RLock()
 	for endpointID, b := range d.bells {
 		if !now.Before(b.nextLook) {
 			ids = append(ids, endpointID)
 		}
+		if slices.ContainsFunc(b.clients, isChannel) {
+			withChannel = append(withChannel, endpointID)
+		}
 	}
 	d.mu.RUnlock()
+	unmarked := d.markChannels(ctx, withChannel)
 	busy, err := d.Queue.Claimable(ctx, ids)
 	for _, e := range busy {
 		if e.In {
 			d.stir(e.ID)
 		}
 	}
-	return err
+	return errors.Join(unmarked, err)
 }
 
 // Close ends every stream, now and from now on.

@@ -63,7 +63,7 @@ type Acknowledged struct {
 // Ack records that a ring was heard. Its work is rung again all the same, and a
 // ring that is already on record as unheard stays so.
 func (d *Doorbells) Ack(ctx context.Context, who endpoint.Caller, in AckInput) (Acknowledged, error) {
-	e, err := d.Endpoints.Get(ctx, who, in.Ref)
+	e, err := d.Endpoints.Live(ctx, who, in.Ref)
 	if err != nil {
 		return Acknowledged{}, err
 	}

@@ -34,13 +34,17 @@ type Standing struct {
 	// OpenSince is when the last hold of any kind ended. One that the owner
 	// arranged counts even if the endpoint stays out.
 	OpenSince time.Time `json:"-"`
+	// OpenedByAgent is set if that was the agent's own doing.
+	OpenedByAgent bool `json:"-"`
 }
 
 // StandingColumns goes with Standing.Fields, for a table that is called e.
-const StandingColumns = `e.presence, e.paused, e.capped_until, e.open_since`
+const StandingColumns = `e.presence, e.paused, e.capped_until, e.open_since, e.opened_by_agent`
 
 // Fields returns the places for StandingColumns.
-func (s *Standing) Fields() []any { return []any{&s.Presence, &s.Paused, &s.CappedUntil, &s.OpenSince} }
+func (s *Standing) Fields() []any {
+	return []any{&s.Presence, &s.Paused, &s.CappedUntil, &s.OpenSince, &s.OpenedByAgent}
+}
 
 // Closed reports whether claims wait, and every hint with them.
 func (s Standing) Closed() bool { return s.Paused || !s.CappedUntil.IsZero() }
@@ -68,6 +72,7 @@ func (s *Endpoints) restand(tx *db.Tx, e *Endpoint, before Standing, reason stri
 	if err != nil {
 		return err
 	}
+	byAgent := reason == ByClockIn || reason == "" && e.OutByAgent()
 	if p.Cause != causeOverride {
 		if !e.override.until.IsZero() && !now.Before(e.override.until) {
 			reason = cmp.Or(reason, ByOverrideEnd)
@@ -85,14 +90,14 @@ func (s *Endpoints) restand(tx *db.Tx, e *Endpoint, before Standing, reason stri
 		e.OpenSince = now
 	}
 	if before.Held() && !e.Held() {
-		if e.OpenSince, r.Reason = now, ByReopening; before.Presence == Out {
+		if e.OpenSince, e.OpenedByAgent, r.Reason = now, byAgent, ByReopening; before.Presence == Out {
 			r.Reason = cmp.Or(reason, ByShiftStart)
 		}
 	}
 	o := e.override
 	tx.Exec(`UPDATE endpoints SET presence = $2, paused = $3, capped_until = $4, open_since = $5, shift = $6,
-		override = $7, override_by_owner = $8, override_at = $9, override_until = $10, restand_at = $11 WHERE id = $1`,
-		e.ID, e.Presence, e.Paused, e.CappedUntil, e.OpenSince, e.Shift, o.state, o.byOwner, o.at, o.until, sooner(p.ends, e.CappedUntil))
+		override = $7, override_by_owner = $8, override_at = $9, override_until = $10, restand_at = $11, opened_by_agent = $12 WHERE id = $1`,
+		e.ID, e.Presence, e.Paused, e.CappedUntil, e.OpenSince, e.Shift, o.state, o.byOwner, o.at, o.until, sooner(p.ends, e.CappedUntil), e.OpenedByAgent)
 	if r.Reopened || r.Reason != "" {
 		for _, f := range s.onReturn {
 			f(tx, r)

@@ -59,7 +59,9 @@ func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_
 	hint := "Is its agent running?"
 	switch {
 	case e.Presence == endpoint.In:
-		found = now.Sub(e.OpenSince) >= stalledAfter
+		// Each return earns an hour, but an agent that keeps clocking out and in must not earn them for ever.
+		back := now.Sub(e.OpenSince)
+		found = back >= stalledAfter || e.OpenedByAgent && now.Sub(since) >= forgottenAfter && back >= Reminders[0]
 	case e.OutByAgent():
 		found, hint = now.Sub(since) >= forgottenAfter, "Its agent has clocked out. To call it back: switchboard endpoint clock-in "+e.Slug
 	case e.OutByShift():

@@ -178,9 +178,6 @@ func TestRevokingEndsAccessAtOnce(t *testing.T) {
 		unchanged := frozen(bed)
 		x.Owner.Do("DELETE"+route, nil).Has(revoked)
 		for _, o := range operations(x, x) {
-			if o.name == "ack_doorbell" {
-				continue // rings are history, which outlives the endpoint
-			}
 			if strings.HasPrefix(o.route, "POST /endpoints/") || strings.HasPrefix(o.route, "PATCH /endpoints/") {
 				do(x.Owner, o.route, o.args).Refused("conflict", "revoked")
 			}

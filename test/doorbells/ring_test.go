@@ -103,6 +103,26 @@ func TestAChannelIsPreferredOnItsReplica(t *testing.T) {
 	})
 }
 
+func TestAChannelIsPreferredAcrossReplicas(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		plain, channel := s.Listen(0), s.Listen(1, asChannel...)
+		for range 3 {
+			s.Advance(channelMark / 2)
+			s.Endpoint.Push() // on the plain client's replica, which hears of it first
+			s.Advance(time.Second)
+			channel.Hears("ready")
+		}
+		plain.Hears()
+		channel.Close()
+		testbed.Eventually(t, "it has left", func() bool { return s.Total("doorbell_clients") == 1 })
+		s.Advance(time.Second)
+		s.Endpoint.Push()
+		plain.Hears("ready")
+	})
+}
+
+const channelMark = time.Minute
+
 // repeats checks that one todo, rung just now, is rung again on time and at no other.
 func repeats(s *site, stream *testbed.Stream) {
 	s.T.Helper()

@@ -168,6 +168,15 @@ func TestAStallIsToldUnlessTheOwnerArrangedIt(t *testing.T) {
 			r.Agent.Call("clock_out", nil).OK()
 			r.Endpoint.Push()
 			toldAfter(day)
+		}}, story{"in and out by the agent", nil, func() {
+			r.Endpoint.Push()
+			for range 48 {
+				phone.hears()
+				r.Agent.Call("clock_out", nil).OK()
+				r.Agent.Call("clock_in", nil).OK()
+				r.Jump(30*time.Minute + time.Second)
+			}
+			phone.hears(stalled)
 		}}, story{"an hour into the shift", J{"shift": "11:00-17:00"}, func() {
 			r.Endpoint.Push()
 			r.Jump(2*time.Hour, time.Hour)

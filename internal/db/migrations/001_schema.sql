@@ -43,6 +43,7 @@ CREATE TABLE endpoints (
     presence            TEXT NOT NULL DEFAULT 'in',
     capped_until        BIGINT,
     open_since          BIGINT,
+    opened_by_agent     BOOLEAN NOT NULL DEFAULT FALSE,
     restand_at          BIGINT,
     created_at          BIGINT NOT NULL,
     expires_at          BIGINT,
@@ -261,10 +262,12 @@ CREATE INDEX notify_hooks_owed ON notify_hooks (catch_up_at) WHERE owed_since IS
 
 -- Replicas lock an endpoint's row to ring it. owed is why it is back, until a
 -- client is told. covered_at is when a ring last spoke for all its pending work.
+-- Until channel_until, its rings are left to a replica that has a channel of it.
 CREATE TABLE doorbells (
-    endpoint_id {{.Key}} PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
-    owed        TEXT NOT NULL,
-    covered_at  BIGINT
+    endpoint_id   {{.Key}} PRIMARY KEY REFERENCES endpoints ON DELETE CASCADE,
+    owed          TEXT NOT NULL,
+    covered_at    BIGINT,
+    channel_until BIGINT
 ) {{.Clustered}};
 
 -- todo_id is empty for a ring that gave a count. ready_at is the todo's.
