@@ -54,36 +54,42 @@ func (q *Queue) DeathsSince(ctx context.Context, ownerID string, mark DeathMark)
 	if next.Settled.Before(mark.Settled) {
 		next.Settled = mark.Settled
 	}
-	type group struct {
-		queue         string
-		count, recent int
-	}
-	groups, err := db.All(ctx, q.db, func(g *group) []any { return []any{&g.queue, &g.count, &g.recent} },
-		`SELECT queue, COUNT(*), COUNT(*) FILTER (WHERE at > $3) FROM deaths WHERE owner_id = $1 AND at > $2 GROUP BY queue`,
-		ownerID, mark.Settled, next.Settled)
-	for i := 0; err == nil && i < len(groups); i++ {
-		g := groups[i]
-		if g.recent > 0 {
-			next.After[g.queue] = g.recent
+	// One queue at a time, so that the key leads straight to each one's period.
+	for name := ""; ; {
+		name, err = db.Value[string](ctx, q.db, `SELECT COALESCE(MIN(queue), '') FROM deaths WHERE owner_id = $1 AND queue > $2`, ownerID, name)
+		if err != nil || name == "" {
+			return found, next, err
 		}
-		if d := (Deaths{Queue: g.queue, Count: g.count - mark.After[g.queue]}); d.Count > 0 {
-			err = q.nameDeaths(ctx, ownerID, &d)
+		d, recent, err := q.deathsIn(ctx, ownerID, name, mark, next.Settled)
+		if err != nil {
+			return nil, next, err
+		}
+		if recent > 0 {
+			next.After[name] = recent
+		}
+		if d.Count > 0 {
 			found = append(found, d)
 		}
 	}
-	return found, next, err
 }
 
-// nameDeaths takes the latest deaths for the new ones, which only a late commit can make untrue.
-func (q *Queue) nameDeaths(ctx context.Context, ownerID string, d *Deaths) (err error) {
-	const latest = `FROM deaths WHERE owner_id = $1 AND queue = $2 ORDER BY at DESC, todo_id DESC LIMIT $3`
-	d.Retried, err = db.Value[int](ctx, q.db, `SELECT COUNT(*) FROM (SELECT retried `+latest+`) AS latest WHERE retried`, ownerID, d.Queue, d.Count)
-	if err != nil {
-		return err
+// deathsIn also counts the queue's deaths after settled. It takes the latest
+// deaths for the new ones, which only a late commit can make untrue.
+func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMark, settled time.Time) (d Deaths, recent int, err error) {
+	const past = `FROM deaths WHERE owner_id = $1 AND queue = $2 AND at > $3`
+	var last time.Time
+	d, err = db.One(ctx, q.db, func(d *Deaths) []any { return []any{&d.Count, &d.Retried, &recent, &last} },
+		`SELECT COUNT(*), COUNT(*) FILTER (WHERE retried) - (SELECT COUNT(*) FROM (SELECT retried `+past+` ORDER BY at, todo_id LIMIT $4) AS told WHERE retried),
+			COUNT(*) FILTER (WHERE at > $5), MAX(at) `+past, ownerID, name, mark.Settled, mark.After[name], settled)
+	d.Queue, d.Count = name, d.Count-mark.After[name]
+	if err != nil || d.Count <= 0 {
+		return d, recent, err
 	}
+	// One that has died since the count belongs to the next report.
 	d.Latest, err = db.All(ctx, q.db, func(d *Death) []any { return []any{&d.TodoID, &d.Title, &d.Retried} },
-		`SELECT todo_id, COALESCE((SELECT title FROM todos WHERE id = todo_id), ''), retried `+latest, ownerID, d.Queue, min(d.Count, shownDeaths))
-	return err
+		`SELECT todo_id, COALESCE((SELECT title FROM todos WHERE id = todo_id), ''), retried `+past+` AND at <= $4
+		ORDER BY at DESC, todo_id DESC LIMIT $5`, ownerID, name, mark.Settled, last, min(d.Count, shownDeaths))
+	return d, recent, err
 }
 
 // PruneDeaths forgets those up to the cutoff.

@@ -46,6 +46,18 @@ func TestOneDigestCoversDowntimeLongerThanTheRetention(t *testing.T) {
 	}, testbed.Settings{"RETENTION": "2d"})
 }
 
+func TestADeathJustBeforeADigestIsNotInTheNext(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.jump(r.untilDue() - time.Second)
+		r.do("POST /todos/"+r.kill("inbox", "Just before")+"/retry", nil)
+		says(t, r.next(), "inbox: 1 dead letter (1 retried since)", "Just before")
+		r.kill("inbox", "Just after")
+		text := r.next()
+		says(t, text, "inbox: 1 dead letter · ", "Just after")
+		omits(t, text, "Just before")
+	})
+}
+
 var deadLetters = regexp.MustCompile(`(?m)^(\w+): (\d+) dead letter`)
 
 func TestEveryDeadLetterIsInExactlyOneDigest(t *testing.T) {
@@ -85,7 +97,7 @@ func playDeaths(t *testing.T, r *rig, random *rand.Rand) {
 	for round := range rounds {
 		for range random.IntN(4) {
 			die([]string{"inbox", "reviews"}[random.IntN(2)])
-			r.jump(time.Duration(random.IntN(3)) * time.Second)
+			r.Clock.Advance(time.Duration(random.IntN(3)) * time.Second)
 		}
 		if round < rounds-1 && random.IntN(4) == 0 && r.untilDue() > 15*time.Minute {
 			says(t, r.dueWithout("deaths"), "Dead letters: unavailable")
