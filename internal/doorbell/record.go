@@ -2,6 +2,7 @@ package doorbell
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -179,9 +180,10 @@ type Unheard struct {
 
 // Unheard returns the owner's endpoints with rings that were found unheard in a period.
 func (d *Doorbells) Unheard(ctx context.Context, ownerID string, after, until time.Time) ([]Unheard, error) {
-	return db.All(ctx, d.DB, func(u *Unheard) []any { return []any{&u.Slug, db.JSON(&u.Queues), &u.Count} },
-		`SELECT e.slug, e.queues, COUNT(*) FROM endpoints e JOIN rings r ON r.endpoint_id = e.id AND r.state = 'unheard'
-		WHERE e.owner_id = $1 AND r.settled_at > $2 AND r.settled_at <= $3 GROUP BY e.slug, e.queues ORDER BY e.slug`, ownerID, after, until)
+	all, err := db.All(ctx, d.DB, func(u *Unheard) []any { return []any{&u.Slug, db.JSON(&u.Queues), &u.Count} },
+		`SELECT slug, queues, (SELECT COUNT(*) FROM rings WHERE endpoint_id = e.id AND state = 'unheard' AND settled_at > $2 AND settled_at <= $3)
+		FROM endpoints e WHERE owner_id = $1 ORDER BY id`, ownerID, after, until)
+	return slices.DeleteFunc(all, func(u Unheard) bool { return u.Count == 0 }), err
 }
 
 // Prune removes the rings from before the cutoff.

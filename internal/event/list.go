@@ -112,10 +112,14 @@ type Held struct {
 }
 
 // HeldByWebhook sums up an owner's quarantine in some queues, or in all if none
-// is given. What came after since is new.
+// is given. What came after since is new. It counts in an index, since rows are large.
 func (h *History) HeldByWebhook(ctx context.Context, ownerID string, queues []string, since time.Time) ([]Held, error) {
 	return db.All(ctx, h.db, func(h *Held) []any { return []any{&h.WebhookID, &h.Source, &h.Slug, &h.Count, &h.New} },
-		`SELECT origin_id, source, (SELECT slug FROM endpoints WHERE id = endpoint_id), COUNT(*), COUNT(*) FILTER (WHERE received_at > $2)
-		FROM events WHERE owner_id = $1 AND disposition = 'quarantined' AND ($3 OR queue = ANY($4))
-		GROUP BY origin_id, source, endpoint_id ORDER BY origin_id`, ownerID, since, len(queues) == 0, queues)
+		`SELECT origin_id, (SELECT source FROM events WHERE endpoint_id = held.id AND disposition = 'quarantined' AND origin_id = held.origin_id LIMIT 1),
+			slug, total, fresh
+		FROM (
+			SELECT e.id, e.slug, v.origin_id, COUNT(*) AS total, COUNT(*) FILTER (WHERE v.received_at > $2) AS fresh
+			FROM endpoints e JOIN events v ON v.endpoint_id = e.id AND v.disposition = 'quarantined'
+			WHERE e.owner_id = $1 AND ($3 OR v.queue = ANY($4)) GROUP BY e.id, v.origin_id
+		) AS held ORDER BY origin_id`, ownerID, since, len(queues) == 0, queues)
 }

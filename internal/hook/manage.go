@@ -148,7 +148,7 @@ type Disabled struct {
 
 // Disabled returns those of all an owner's endpoints.
 func (h *Hooks) Disabled(ctx context.Context, ownerID string) (found []Disabled, err error) {
-	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND h.disabled_reason <> '' ORDER BY h.id`, ownerID)
+	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND h.disabled_reason <> '' ORDER BY e.id, h.id`, ownerID)
 	for _, r := range rows {
 		found = append(found, Disabled{r.id, r.slug, r.granted, r.whyDisabled(), r.disabledReason == byOwner})
 	}

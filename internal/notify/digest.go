@@ -72,10 +72,14 @@ type Undelivered struct {
 // Undelivered returns the owner's sinks with notifications that are failing, or
 // that ended badly in a period.
 func (n *Notifier) Undelivered(ctx context.Context, ownerID string, after, until time.Time) ([]Undelivered, error) {
-	return db.All(ctx, n.DB, func(u *Undelivered) []any { return []any{&u.Sink, &u.Failed, &u.Unconfirmed, &u.Retrying} },
-		`SELECT s.name, COUNT(*) FILTER (WHERE n.state = 'undeliverable'), COUNT(*) FILTER (WHERE n.state = 'partial'),
-			COUNT(*) FILTER (WHERE n.state = 'pending')
-		FROM sinks s JOIN notifications n ON n.sink_id = s.id AND n.state IN ('undeliverable', 'partial', 'pending')
-		WHERE s.owner_id = $1 AND (n.finished_at > $2 AND n.finished_at <= $3 OR n.state = 'pending' AND (n.last_error <> '' OR s.last_error <> ''))
-		GROUP BY s.name ORDER BY s.name`, ownerID, after, until)
+	// A count for each state keeps PostgreSQL from reading all that was sent.
+	const (
+		inState = ` FROM notifications WHERE sink_id = s.id AND state = `
+		ended   = `SELECT COUNT(*) FILTER (WHERE finished_at > $2 AND finished_at <= $3)` + inState
+	)
+	all, err := db.All(ctx, n.DB, func(u *Undelivered) []any { return []any{&u.Sink, &u.Failed, &u.Unconfirmed, &u.Retrying} },
+		`SELECT name, (`+ended+`'undeliverable'), (`+ended+`'partial'),
+			(SELECT COUNT(*)`+inState+`'pending' AND (last_error <> '' OR s.last_error <> ''))
+		FROM sinks s WHERE owner_id = $1 ORDER BY name`, ownerID, after, until)
+	return slices.DeleteFunc(all, func(u Undelivered) bool { return u.Failed+u.Unconfirmed+u.Retrying == 0 }), err
 }

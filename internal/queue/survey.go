@@ -17,12 +17,14 @@ type OpenWork struct {
 	Oldest time.Time
 }
 
-// OpenWork returns the owner's queues that have any.
+// OpenWork returns the owner's queues that have any. It goes by their endpoints,
+// whose index holds all that it reads.
 func (q *Queue) OpenWork(ctx context.Context, ownerID string) ([]OpenWork, error) {
 	return db.All(ctx, q.db, func(w *OpenWork) []any { return []any{&w.Queue, &w.Pending, &w.Claimed, &w.Retrying, &w.Oldest} },
 		`SELECT queue, COUNT(*) FILTER (WHERE state = 'pending'), COUNT(*) FILTER (WHERE state = 'claimed'),
 			COUNT(*) FILTER (WHERE state = 'retrying'), MIN(ready_at) FILTER (WHERE state = 'pending')
-		FROM todos WHERE owner_id = $1 AND state IN ('pending', 'claimed', 'retrying') GROUP BY queue`, ownerID)
+		FROM endpoints e JOIN todos t ON t.endpoint_id = e.id
+		WHERE e.owner_id = $1 AND state IN ('pending', 'claimed', 'retrying') GROUP BY queue`, ownerID)
 }
 
 // StalledLeases is the attempts in one queue that came to nothing, or are taking long.

@@ -125,10 +125,9 @@ func (r *rig) settle() {
 func (r *rig) jump(steps ...time.Duration) {
 	r.T.Helper()
 	for _, d := range steps {
-		r.settle()
 		r.Advance(d)
+		r.settle()
 	}
-	r.settle()
 }
 
 func (r *rig) untilDue() time.Duration { return r.Clock.Until(r.digest().Get("next_runs.0").Time()) }

@@ -114,6 +114,22 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 	})
 }
 
+func TestNotificationsThatAreUnconfirmedOrStillTriedAreTold(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		apprise := testbed.NewReceiver(t)
+		apprise.Status(http.StatusFailedDependency)
+		r.do("POST /connections", J{"name": "partial", "kind": "apprise", "account_key": apprise.URL})
+		r.do("POST /sinks", J{"name": "partial", "connection": "partial", "options": J{"config_key": "ops"}})
+		r.sink("down").Status(http.StatusServiceUnavailable)
+		r.change(J{"sinks": []string{"phone"}})
+		r.do("POST /endpoints/"+r.endpoint.Slug+"/notify", J{"title": "News"})
+		r.settle()
+		r.jump(time.Minute, time.Minute)
+		says(t, r.next(), "2 need attention", ": 1 still being tried on the sink down\n", ": 1 not confirmed on the sink partial\n")
+		says(t, r.next(), "1 needs attention", ": 1 still being tried on the sink down\n")
+	})
+}
+
 func TestADigestOfSomeQueuesLeavesOutTheOthers(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		h := r.seed()
