@@ -3,9 +3,11 @@
 //
 //	cd bench && ../scripts/with-postgres go run .
 //
-// It fails when a delivery is refused or lost. A missed target is printed but is
-// no failure, because a busy machine can cause one. All data lives under TMPDIR,
-// which must be on a disk for the figures to mean anything.
+// With -digest it times a digest over a long history instead.
+//
+// It fails when a delivery is refused or lost, or a digest miscounts. A missed
+// target is printed but is no failure, because a busy machine can cause one. All
+// data lives under TMPDIR, which must be on a disk for the figures to mean anything.
 package main
 
 import (
@@ -30,6 +32,8 @@ type options struct {
 	rounds   int
 	binary   string
 	peerPool int
+	digest   bool
+	history  history
 }
 
 func main() {
@@ -58,6 +62,11 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each subject")
 	flag.StringVar(&o.binary, "binary", "", "the switchboard program (default: build ../cmd/switchboard)")
 	flag.IntVar(&o.peerPool, "peer-pool", 32, "the peer's connections to PostgreSQL")
+	flag.BoolVar(&o.digest, "digest", false, "time a digest over a long history, and not ingest")
+	flag.IntVar(&o.history.finished, "finished", targetFinished, "with -digest: finished todos")
+	flag.IntVar(&o.history.dead, "dead", targetFinished/10, "with -digest: how many of those are dead letters in its period")
+	flag.IntVar(&o.history.pending, "pending", 100_000, "with -digest: pending todos")
+	flag.IntVar(&o.history.held, "held", 0, "with -digest: events in quarantine")
 	flag.Parse()
 
 	switch {
@@ -69,6 +78,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unknown event %q: choose from %s", o.event, strings.Join(events, ", "))
 	case o.load.warmUp < 0:
 		return o, errors.New("-warm-up must not be negative")
+	case min(o.history.dead, o.history.pending, o.history.held) < 0 || o.history.dead > o.history.finished:
+		return o, errors.New("-dead, -pending and -held must not be negative, and -dead must not exceed -finished")
 	}
 	for name := range strings.SplitSeq(*names, ",") {
 		i := slices.Index(known, strings.TrimSpace(name))
@@ -77,6 +88,11 @@ func parseFlags() (options, error) {
 		}
 		if !slices.Contains(o.subjects, subjects[i]) {
 			o.subjects = append(o.subjects, subjects[i])
+		}
+	}
+	if o.digest {
+		if o.subjects = slices.DeleteFunc(o.subjects, func(s subject) bool { return !s.product || s.rules }); len(o.subjects) == 0 {
+			return o, errors.New("-digest measures the subjects sqlite and postgres")
 		}
 	}
 	return o, nil
@@ -106,6 +122,9 @@ func run(opts options) error {
 	}
 	if err := b.buildPrograms(ctx, opts.subjects); err != nil {
 		return err
+	}
+	if opts.digest {
+		return b.measureDigests(ctx, opts, machine)
 	}
 	if b.corpus, err = newCorpus(opts.event); err != nil {
 		return err

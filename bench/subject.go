@@ -54,10 +54,8 @@ type server struct {
 	stored    *table // nil if it stores nothing
 }
 
-// withServer starts s on empty storage, calls measure, stops s and removes the
-// storage. measure returns how many deliveries were acknowledged, and the run
-// fails unless exactly that many are stored once the server has gone.
-func (b *bench) withServer(ctx context.Context, s subject, measure func(*server) (int, error)) (err error) {
+// withSite calls use with empty storage for s, and then removes it.
+func (b *bench) withSite(ctx context.Context, s subject, use func(site) error) (err error) {
 	at := site{rules: s.rules}
 	if at.dir, err = os.MkdirTemp(b.dir, s.name); err != nil {
 		return err
@@ -73,7 +71,17 @@ func (b *bench) withServer(ctx context.Context, s subject, measure func(*server)
 	if at.addr, err = freeAddr(); err != nil {
 		return err
 	}
+	return use(at)
+}
 
+// withServer starts s on empty storage, calls measure, stops s and removes the
+// storage. measure returns how many deliveries were acknowledged, and the run
+// fails unless exactly that many are stored once the server has gone.
+func (b *bench) withServer(ctx context.Context, s subject, measure func(*server) (int, error)) error {
+	return b.withSite(ctx, s, func(at site) error { return b.runServer(ctx, s, at, measure) })
+}
+
+func (b *bench) runServer(ctx context.Context, s subject, at site, measure func(*server) (int, error)) error {
 	start := b.startPeer
 	if s.product {
 		start = b.startSwitchboard

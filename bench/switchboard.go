@@ -12,24 +12,34 @@ import (
 	"strings"
 )
 
-// startSwitchboard runs the real binary and sets it up as a user would. Only the
-// rate limit differs from the defaults: it would cap the figure being measured.
-func (b *bench) startSwitchboard(ctx context.Context, at site) (*server, error) {
+// switchboard returns the settings for a server at the site, and where it keeps
+// todos. Only the rate limit differs from the defaults: it would cap ingest.
+func (at site) switchboard() (settings []string, stored *table) {
 	dataDir := filepath.Join(at.dir, "data")
-	settings := []string{
+	settings = []string{
 		"SWITCHBOARD_ADDR=" + at.addr,
 		"SWITCHBOARD_DATA_DIR=" + dataDir,
 		"SWITCHBOARD_WEBHOOK_RATE_RPS=0",
 	}
-	stored := sqliteTable(filepath.Join(dataDir, "switchboard.db"), "todos")
+	stored = sqliteTable(filepath.Join(dataDir, "switchboard.db"), "todos")
 	if at.databaseURL != "" {
 		settings = append(settings,
 			"SWITCHBOARD_DATABASE_URL="+at.databaseURL,
 			"SWITCHBOARD_SECRET_ENCRYPTION_KEY="+strings.Repeat("0123456789abcdef", 4))
 		stored = postgresTable(at.databaseURL, "todos")
 	}
+	return settings, stored
+}
 
-	p, err := startProcess(ctx, command(ctx, settings, b.switchboardBinary, "serve"), at.addr, at.dir)
+func (b *bench) serve(ctx context.Context, at site) (*process, error) {
+	settings, _ := at.switchboard()
+	return startProcess(ctx, command(ctx, settings, b.switchboardBinary, "serve"), at.addr, at.dir)
+}
+
+// startSwitchboard runs the real binary and sets it up as a user would.
+func (b *bench) startSwitchboard(ctx context.Context, at site) (*server, error) {
+	settings, stored := at.switchboard()
+	p, err := b.serve(ctx, at)
 	if err != nil {
 		return nil, err
 	}
