@@ -61,6 +61,11 @@ type Trials struct {
 
 // DryRun judges deliveries and stores nothing. An agent gets only those that it may read.
 func (in *Intake) DryRun(ctx context.Context, who endpoint.Caller, p DryRunInput) (Trials, error) {
+	turns := &in.lanes.storedRun
+	if p.Payload != nil {
+		turns = &in.lanes.pastedRun
+	}
+	defer turns.Enter(who.OwnerID)()
 	run := dryRun{Intake: in, out: Trials{Results: []Trial{}}}
 	var err error
 	if run.saved, err = in.Webhooks.Find(ctx, who, p.WebhookID); err != nil {

@@ -43,7 +43,7 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	d := &delivery{token: token, header: r.Header}
-	if d.body, err = in.Uploads.Read(ctx, w.ID, r); err != nil {
+	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, r); err != nil {
 		in.refuse(rw, r, w, err)
 		return
 	}

@@ -46,16 +46,18 @@ type Config struct {
 // Intake takes deliveries and pushed work.
 type Intake struct {
 	Config
-	cache cache
-	order id.Sequence
-	// slow is for expensive rules. Waiting there is no fault: rules have no clock.
-	slow    *limit.Lane
+	cache   cache
+	order   id.Sequence
+	lanes   lanes
 	metrics metrics
 }
 
 // New returns an Intake.
 func New(c Config) *Intake {
-	return &Intake{Config: c, cache: cache{webhooks: c.Webhooks}, slow: limit.NewLane(), metrics: newMetrics(c.Metrics, c.History)}
+	return &Intake{
+		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
+		lanes: lanes{usual: limit.NewLane(), huge: limit.NewLane()},
+	}
 }
 
 // Receipt is the answer to an accepted delivery.

@@ -82,12 +82,10 @@ func distrust(trusted *source.TrustedActors, facts source.Facts) string {
 
 // route is the part of judge that comes after trust.
 func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
-	leave := func() {}
-	defer func() { leave() }()
-	rule, err := w.Table.Match(predicate.Input{
+	rule, err := in.match(w, predicate.Input{
 		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
-	}, ev.released, func() { leave = in.slow.Enter(w.OwnerID) })
+	}, ev.released)
 
 	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets)}
 	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}

@@ -154,7 +154,7 @@ func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event,
 	if err := json.Unmarshal(headers, &kept); err != nil {
 		return err
 	}
-	release, err := in.Uploads.Reserve(ctx, int64(e.PayloadSize))
+	release, err := in.Uploads.Reserve(ctx, w.OwnerID, int64(e.PayloadSize))
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,25 @@ package limit
 
 import "sync"
 
+// Turns lets each key do one thing at a time. Keys are never forgotten, so they
+// must be few, as owners are.
+type Turns struct {
+	keys sync.Map // of *sync.Mutex
+}
+
+// Enter waits until nothing else of the key's is under way.
+func (t *Turns) Enter(key string) (leave func()) {
+	entry, _ := t.keys.LoadOrStore(key, new(sync.Mutex))
+	own := entry.(*sync.Mutex)
+	own.Lock()
+	return own.Unlock
+}
+
 // Lane runs expensive work one piece at a time, which bounds its memory and
 // leaves the other cores to everybody else. Owners take turns, so one with much
 // of it waits behind its own.
 type Lane struct {
-	owners sync.Map // of *sync.Mutex
+	owners Turns
 	turn   chan struct{}
 }
 
@@ -15,12 +29,10 @@ func NewLane() *Lane { return &Lane{turn: make(chan struct{}, 1)} }
 
 // Enter waits for the owner's turn.
 func (l *Lane) Enter(ownerID string) (leave func()) {
-	entry, _ := l.owners.LoadOrStore(ownerID, new(sync.Mutex))
-	own := entry.(*sync.Mutex)
-	own.Lock()
+	leaveOwn := l.owners.Enter(ownerID)
 	l.turn <- struct{}{}
 	return func() {
 		<-l.turn
-		own.Unlock()
+		leaveOwn()
 	}
 }

@@ -3,6 +3,7 @@ package predicate
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,6 +15,14 @@ func allocated(f func()) int {
 	f()
 	runtime.ReadMemStats(&after)
 	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func liveBytes() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // pools are emptied in two rounds
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
 }
 
 func list(n int, format string) string {
@@ -71,7 +80,9 @@ func TestBombsFaultWithinTheBudget(t *testing.T) {
 		s, in := mustCompile(t, expr), delivery(bombPayload)
 		var err error
 		heavy := 0
-		bytes := allocated(func() { _, err = s.First(in, nil, func() { heavy++ }) })
+		r := startRun(s, in, nil, func() { heavy++ })
+		r.maxWork -= baseWork * 49 / 50 // what is metered shows as well on a small budget, and sooner
+		bytes := allocated(func() { _, err = r.search() })
 		if err == nil || !strings.Contains(err.Error(), "out of steps") && !strings.Contains(err.Error(), "too much memory") && !strings.Contains(err.Error(), "deeper") {
 			t.Errorf("%.30s…%s: got %v, want a fault of the budget", expr, expr[max(0, len(expr)-30):], err)
 		}
@@ -83,7 +94,7 @@ func TestBombsFaultWithinTheBudget(t *testing.T) {
 
 func TestCompileIsBounded(t *testing.T) {
 	for _, expr := range []string{
-		strings.Repeat(".+", 2000) + ".", strings.Repeat("from_entries|", 300) + ".", strings.Repeat("any|", 1000) + ".",
+		strings.Repeat("any(any)|", 25) + ".", strings.Repeat(".+", 2000) + ".", strings.Repeat("from_entries|", 300) + ".", strings.Repeat("any|", 1000) + ".",
 		".payload" + strings.Repeat("?", 4000), `test("(?i)` + strings.Repeat(`[B-\\x{1E942}]`, 250) + `")`,
 		`test("` + strings.Repeat(`\\pL`, 1000) + `")`, list(200, `test("a{999}#")`),
 	} {
@@ -142,16 +153,10 @@ func TestMemoryIsReleasedBetweenRules(t *testing.T) {
 	for i := range 8 {
 		exprs = append(exprs, strings.Repeat("1 as $a | ", 40-5*i)+`("a" * 3e7) as $big | false`)
 	}
-	live := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	in := delivery(strings.Repeat(" ", 2<<20))
-	before, calls := live(), 0
+	before, calls := liveBytes(), 0
 	got, err := mustCompile(t, append(exprs, "true")...).First(in, func(i int) bool {
-		if held := live() - before; held > 1<<20 || i != calls {
+		if held := liveBytes() - before; held > 1<<20 || i != calls {
 			t.Errorf("call %d is for rule %d, with %d bytes held", calls, i, held)
 		}
 		calls++
@@ -185,5 +190,39 @@ func TestUnreadPayloadCostsNothing(t *testing.T) {
 	}
 	if got, err := mustCompile(t, tenRules...).First(pushDelivery(), nil, heavy); got != -1 || err != nil {
 		t.Errorf("ten rules: got %d, %v", got, err)
+	}
+}
+
+func TestAMonorepoRulePasses(t *testing.T) {
+	in := delivery(`{"commits":[{"modified":[` + list(1000, `"services/svc#/internal/handlers/file_#.go"`) + `]}]}`)
+	for _, expr := range []string{
+		`any(.payload.commits[].modified[]; startswith($params.dirs[]))`,
+		`any(.payload.commits[].modified[]; . as $f | any($params.dirs[]; . as $d | $f | startswith($d)))`,
+	} {
+		s, err := Compile([]string{expr}, []byte(`{"dirs":[`+list(100, `"lib/pkg#/"`)+`]}`))
+		if err == nil {
+			_, err = s.First(in, nil, nil)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", expr, err)
+		}
+	}
+	_, err := mustCompile(t, often("1")).First(delivery(bombPayload), nil, nil)
+	checkMessage(t, err, 0, `a single pattern, as in test("^(api|web)/")`)
+}
+
+func TestSizeIsNearWhatASetKeeps(t *testing.T) {
+	for params, exprs := range map[string][]string{
+		`{}`: slices.Repeat(tenRules, 3), `{"a":1}`: slices.Repeat([]string{strings.Repeat("any(any)|", 25) + "."}, 8),
+		`{"l":[` + list(8000, `{"":0}`) + `]}`: nil,
+	} {
+		before := liveBytes()
+		s, err := Compile(exprs, []byte(params))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if kept := liveBytes() - before; kept > s.Size()*3/2 || kept < s.Size()/3 {
+			t.Errorf("%.20s: keeps %d bytes, and says %d", params, kept, s.Size())
+		}
 	}
 }

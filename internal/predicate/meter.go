@@ -11,7 +11,7 @@ import (
 const (
 	stepWork = 12 // one gojq instruction
 
-	baseWork      = 2_000_000
+	baseWork      = 100_000_000 // 1,000 files against 100 prefixes take half of it
 	workPerByte   = 100
 	earlyBytes    = 1 << 20 // these earn more, as many rules may search one long text
 	earlyBonus    = 150
@@ -24,11 +24,11 @@ const (
 	heavyMemory = 256 << 10
 
 	compileWork   = 50_000_000
-	compileMemory = 16 << 20
+	compileMemory = 5 << 20 // 32 rules of six clauses take 2.2 MB, and 32 long patterns 4 MB
 )
 
 const (
-	outOfWork   halt = "the rules ran out of steps on this delivery; avoid loops within loops, and test a cheap field such as .kind first"
+	outOfWork   halt = "the rules ran out of steps on this delivery; a list tried against a list costs their product, so join one into a single pattern, as in test(\"^(api|web)/\")"
 	outOfMemory halt = "the expression needs too much memory on this delivery; read single fields rather than whole objects, and build smaller values"
 )
 

@@ -40,6 +40,7 @@ type Set struct {
 	code       *gojq.Code
 	params     any
 	paramsSize int
+	size       int
 	needs      []*need                // what each expression reads
 	allNeeds   *need                  // and all of them together
 	regexes    map[regexSource]*regex // those known at Compile
@@ -56,6 +57,7 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 	}()
 	m := &meter{maxWork: compileWork, maxMemory: compileMemory}
 	s := &Set{params: parseParams(m, params), paramsSize: len(params), allNeeds: &need{}, regexes: map[regexSource]*regex{}}
+	forParams := m.memory
 	w := &rewriter{set: s, meter: m, natives: map[string]func(any, []any) any{}}
 	var rules []*query
 	for index = range exprs {
@@ -64,8 +66,13 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 		s.allNeeds.merge(w.root)
 	}
 	s.code = w.link(rules)
+	// Params stay whole. Of what compiling takes, up to a quarter does.
+	s.size = len(params) + forParams + (m.memory-forParams)/4
 	return s, nil
 }
+
+// Size is about how many bytes the set keeps alive.
+func (s *Set) Size() int { return s.size }
 
 func parseParams(m *meter, params []byte) any {
 	if len(params) > maxParamsBytes {

@@ -18,19 +18,41 @@ const maxName = 100
 
 var ruleID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-// Check returns the saved rules with a change, in the form to store. checkSink is
-// asked about each sink that the change names. Actions that are kept are not
-// checked again, since one may name a target that has since been revoked.
-func Check(saved, change Rules, targets []Target, checkSink func(field, name string) error) (Rules, error) {
+// Setting is what a webhook's rules are checked against.
+type Setting struct {
+	// Queue is the webhook's own.
+	Queue   string
+	Targets []Target
+	// CheckSink is asked about each sink that a change names.
+	CheckSink func(field, name string) error
+	// Compile calls the table's Compile, when its turn has come.
+	Compile func(*Table)
+}
+
+// Check returns the saved rules with a change, as a table that is ready. Actions
+// that are kept are not checked again, since one may name a target that has since
+// been revoked.
+func Check(saved, change Rules, s Setting) (*Table, error) {
 	r := saved.With(change)
-	if _, err := r.compile(); err != nil {
-		if e, ok := errors.AsType[*predicate.Error](err); ok && e.Index >= 0 {
-			return r, fault.Invalid(fmt.Sprintf("rules[%d].expr", e.Index), "%s", e.Message)
-		} else if ok {
-			return r, fault.Invalid("params", "%s", e.Message)
-		}
-		return r, err
+	draft := NewTable(r, s.Queue)
+	s.Compile(draft)
+	c := draft.compiled.Load()
+	if e, ok := errors.AsType[*predicate.Error](c.err); ok && e.Index >= 0 {
+		return nil, fault.Invalid(fmt.Sprintf("rules[%d].expr", e.Index), "%s", e.Message)
+	} else if ok {
+		return nil, fault.Invalid("params", "%s", e.Message)
 	}
+	r, err := storedForm(r, change, s.Targets, s.CheckSink)
+	if err != nil {
+		return nil, err
+	}
+	table := NewTable(r, s.Queue)
+	table.compiled.Store(c)
+	return table, nil
+}
+
+// storedForm checks all but the expressions of r, which has the change in it.
+func storedForm(r, change Rules, targets []Target, checkSink func(field, name string) error) (Rules, error) {
 	checked := Rules{Rules: slices.Clone(r.Rules), Default: r.Default, Params: r.Params}
 	if string(r.Params) == "{}" {
 		checked.Params = nil

@@ -3,49 +3,81 @@ package routing
 import (
 	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/switchboard/switchboard/internal/predicate"
 )
 
-// Table is a webhook's rules, ready to run. It is safe for concurrent use.
+// Table is a webhook's rules. It is safe for concurrent use.
 type Table struct {
+	source Rules
 	// rules ends with the default action, as a rule with no id.
 	rules []Rule
 	queue string
 	// compiled waits for the first trusted delivery, so that nobody else can
 	// make the server compile.
-	compiled func() (*predicate.Set, error)
+	compiled atomic.Pointer[compiled]
 }
 
-// NewTable takes rules that Check returned, and the webhook's own queue.
+type compiled struct {
+	set *predicate.Set
+	err error
+}
+
+// NewTable takes the Rules of a Table that Check returned, and the webhook's own queue.
 func NewTable(r Rules, queue string) *Table {
 	last := Rule{Action: Action{Queue: queue}}
 	if r.Default != nil {
 		last.Action = *r.Default
 	}
-	return &Table{append(slices.Clip(r.Rules), last), queue, sync.OnceValues(r.compile)}
+	return &Table{source: r, rules: append(slices.Clip(r.Rules), last), queue: queue}
 }
 
-func (r Rules) compile() (*predicate.Set, error) {
-	exprs := make([]string, len(r.Rules))
-	for i, rule := range r.Rules {
+// Rules returns what the table was made from.
+func (t *Table) Rules() Rules { return t.source }
+
+// Ready reports whether Match can run with no compiling.
+func (t *Table) Ready() bool { return len(t.source.Rules) == 0 || t.compiled.Load() != nil }
+
+// Compile makes the table ready. It can take 50 ms and 5 MiB, so callers take
+// turns. If it fails, every Match faults.
+func (t *Table) Compile() {
+	if t.compiled.Load() != nil {
+		return
+	}
+	exprs := make([]string, len(t.source.Rules))
+	for i, rule := range t.source.Rules {
 		exprs[i] = rule.Expr
 	}
-	return predicate.Compile(exprs, r.Params)
+	set, err := predicate.Compile(exprs, t.source.Params)
+	t.compiled.Store(&compiled{set, err})
+}
+
+// Size is about how many bytes the table keeps alive. Compile raises it.
+func (t *Table) Size() int {
+	const perRule = 1 << 10 // with its action
+	size := len(t.source.Params)
+	for _, rule := range t.rules {
+		size += perRule + len(rule.Expr)
+	}
+	if c := t.compiled.Load(); c != nil && c.set != nil {
+		size += c.set.Size()
+	}
+	return size
 }
 
 // Match returns the rule that decides a delivery. With an error, that rule
 // faulted. A delivery that its owner released is past every action that would
-// hold it again. heavy is called before the work becomes expensive.
+// hold it again. heavy is called before the work becomes expensive. The table
+// must be ready.
 func (t *Table) Match(in predicate.Input, released bool, heavy func()) (Rule, error) {
 	holdsAgain := func(i int) bool { return released && t.rules[i].Action.Quarantine }
 	last := len(t.rules) - 1
 	if last > 0 {
-		i := -1
-		set, err := t.compiled()
+		c := t.compiled.Load()
+		i, err := -1, c.err
 		if err == nil {
-			i, err = set.First(in, holdsAgain, heavy)
+			i, err = c.set.First(in, holdsAgain, heavy)
 		}
 		if e, ok := errors.AsType[*predicate.Error](err); ok {
 			return t.rules[max(e.Index, 0)], errors.New(e.Message)

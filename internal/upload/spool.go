@@ -26,7 +26,7 @@ type spool struct {
 }
 
 // fill reads r, whose length is size or, if that is negative, unknown. It waits
-// for a slot before it takes more than freeDisk.
+// for a slot before it takes more than Usual.
 func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err error)) (err error) {
 	if size >= 0 && size <= smallBody {
 		s.pooled = smallBuffers.Get().(*[]byte)
@@ -45,7 +45,7 @@ func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err e
 	_ = os.Remove(s.file.Name())
 	// The head goes too, so that an upload that is slow or waits holds no more than a copy buffer.
 	r, s.head = io.MultiReader(bytes.NewReader(s.head), r), nil
-	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, freeDisk)); err != nil || s.onDisk < freeDisk {
+	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Usual)); err != nil || s.onDisk < Usual {
 		return readFault(err)
 	}
 	release, err := slot()
@@ -53,7 +53,7 @@ func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err e
 		return err
 	}
 	s.release = release
-	rest, err := io.Copy(s.file, io.LimitReader(r, Max-freeDisk+1))
+	rest, err := io.Copy(s.file, io.LimitReader(r, Max-Usual+1))
 	if s.onDisk += rest; s.onDisk > Max {
 		return errTooLarge
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/semaphore"
@@ -19,28 +18,36 @@ const (
 	Max = 25 << 20
 	// smallBody is the most that an upload holds in memory while it arrives.
 	smallBody = 128 << 10
-	// largeBudget bounds the large bodies that are in memory at once.
-	largeBudget = 32 << 20
+	// Usual is the most that all but a few real bodies take. Up to it, a body
+	// needs no slot to arrive, and never waits behind a larger one.
+	Usual = 1 << 20
+	// These bound the bodies that are in memory at once. One owner may take half
+	// of the first, and all of the second, which has room for one of the largest.
+	usualBudget, hugeBudget = 8 << 20, 32 << 20
+	// slotsPerURL bounds the disk that unverified requests to one URL can fill.
+	// The rest of its huge bodies wait in their senders' buffers.
+	slotsPerURL = 8
 	// maxInflating bounds the disk that small, unverified requests can fill.
 	maxInflating = 2
-	// budgetWait is long because most senders never retry, and a body that has
-	// arrived is stored even if its sender has stopped waiting.
-	budgetWait = 2 * time.Minute
 )
 
 var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, after inflating")
 
 // Reader is shared by all that take large bodies. A large body arrives into a
-// temporary file, and only then waits for its share of the budget, so a slow
-// upload holds up no other key, and small deliveries never wait at all.
+// temporary file, and only then waits for memory, so a slow upload holds up no
+// other URL, and small deliveries never wait at all.
 type Reader struct {
-	budget, inflating *semaphore.Weighted
-	slots             *slots
+	usual, huge budget
+	inflating   *semaphore.Weighted
+	slots       *shares
 }
 
-// NewReader returns a Reader with a budget of its own.
+// NewReader returns a Reader with budgets of its own.
 func NewReader() Reader {
-	return Reader{semaphore.NewWeighted(largeBudget), semaphore.NewWeighted(maxInflating), &slots{byKey: map[string]*keySlots{}}}
+	return Reader{
+		usual: newBudget(usualBudget, usualBudget/2), huge: newBudget(hugeBudget, hugeBudget),
+		inflating: semaphore.NewWeighted(maxInflating), slots: newShares(slotsPerURL),
+	}
 }
 
 // Body is a request's content in memory. Call Release when it is no longer needed.
@@ -60,15 +67,20 @@ func (b Body) Forms() [][]byte {
 	return [][]byte{b.Plain, b.gzipped}
 }
 
-// Read returns the body of r, inflated if need be. key is whom it is for.
-func (bs Reader) Read(ctx context.Context, key string, r *http.Request) (Body, error) {
+// Read returns the body of an owner's own request, inflated if need be.
+func (bs Reader) Read(ctx context.Context, ownerID string, r *http.Request) (Body, error) {
+	return bs.ReadAt(ctx, ownerID, ownerID, r)
+}
+
+// ReadAt is Read for a URL that anyone can send to. key stands for that URL.
+func (bs Reader) ReadAt(ctx context.Context, ownerID, key string, r *http.Request) (Body, error) {
 	if r.ContentLength > Max {
 		return Body{}, errTooLarge
 	}
 	var plain, gzipped spool
 	defer plain.discard()
 	defer gzipped.discard()
-	slot := func() (func(), error) { return bs.slots.take(ctx, key) }
+	slot := func() (func(), error) { return bs.slots.take(ctx, key, 1) }
 
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity", "utf-8", "utf8": // some senders mistake it for the charset
@@ -92,10 +104,10 @@ func (bs Reader) Read(ctx context.Context, key string, r *http.Request) (Body, e
 	default:
 		return Body{}, fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
 	}
-	return bs.load(ctx, &plain, &gzipped)
+	return bs.load(ctx, ownerID, &plain, &gzipped)
 }
 
-func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) {
+func (bs Reader) load(ctx context.Context, ownerID string, plain, gzipped *spool) (Body, error) {
 	if plain.onDisk+gzipped.onDisk == 0 {
 		pooled := plain.pooled
 		return Body{plain.head, gzipped.head, func() {
@@ -104,7 +116,7 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 			}
 		}}, nil
 	}
-	release, err := bs.Reserve(ctx, plain.onDisk+gzipped.onDisk)
+	release, err := bs.Reserve(ctx, ownerID, plain.onDisk+gzipped.onDisk)
 	if err != nil {
 		return Body{}, err
 	}
@@ -119,30 +131,21 @@ func (bs Reader) load(ctx context.Context, plain, gzipped *spool) (Body, error) 
 	return b, nil
 }
 
-// Reserve waits until a body of the given size may be in memory.
-func (bs Reader) Reserve(ctx context.Context, size int64) (release func(), err error) {
-	share := min(size-smallBody, largeBudget)
-	if share <= 0 {
+// Reserve waits until an owner's body of the given size may be in memory.
+func (bs Reader) Reserve(ctx context.Context, ownerID string, size int64) (release func(), err error) {
+	switch {
+	case size <= smallBody:
 		return func() {}, nil
+	case size <= Usual:
+		return bs.usual.take(ctx, ownerID, size-smallBody)
 	}
-	if err := acquire(ctx, bs.budget, share); err != nil {
+	giveBack, err := bs.huge.take(ctx, ownerID, size-smallBody)
+	if err != nil {
 		return nil, err
 	}
-	relax := func() {}
-	if size > freeDisk {
-		relax = tightenCollector()
-	}
+	relax := tightenCollector()
 	return func() {
 		relax()
-		bs.budget.Release(share)
+		giveBack()
 	}, nil
-}
-
-func acquire(ctx context.Context, from *semaphore.Weighted, n int64) error {
-	ctx, cancel := context.WithTimeout(ctx, budgetWait)
-	defer cancel()
-	if from.Acquire(ctx, n) != nil {
-		return &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
-	}
-	return nil
 }

@@ -46,6 +46,7 @@ type RulesInput struct {
 
 // SetRules takes effect with the next delivery.
 func (s *Webhooks) SetRules(ctx context.Context, who endpoint.Caller, in RulesInput) (Routing, error) {
+	defer s.saving.Enter(who.OwnerID)()
 	for {
 		seen, err := s.Find(ctx, who, in.WebhookID)
 		if err != nil {
@@ -77,14 +78,26 @@ func (s *Webhooks) SetRules(ctx context.Context, who endpoint.Caller, in RulesIn
 
 var errOutdated = errors.New("the webhook changed while its rules were being checked")
 
-// Propose returns w as it would be after a change to its rules.
+// Propose returns w as it would be after a change to its rules. That can hold
+// megabytes, so let an owner have few at a time.
 func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules) (_ *Stored, err error) {
 	proposed := *w
-	proposed.rules, err = routing.Check(w.rules, change, w.Targets, func(field, name string) error {
-		return s.checkSink(ctx, s.db, w, field, name)
+	proposed.Table, err = routing.Check(w.rules, change, routing.Setting{
+		Queue: w.Queue, Targets: w.Targets,
+		CheckSink: func(field, name string) error { return s.checkSink(ctx, s.db, w, field, name) },
+		Compile:   func(t *routing.Table) { s.Compile(w.OwnerID, t) },
 	})
-	proposed.Table = routing.NewTable(proposed.rules, w.Queue)
-	return &proposed, err
+	if err != nil {
+		return nil, err
+	}
+	proposed.rules = proposed.Table.Rules()
+	return &proposed, nil
+}
+
+// Compile makes a table ready, in its owner's turn. It waits for no evaluation.
+func (s *Webhooks) Compile(ownerID string, t *routing.Table) {
+	defer s.compiling.Enter(ownerID)()
+	t.Compile()
 }
 
 func (s *Webhooks) checkSink(ctx context.Context, q db.Querier, w *Stored, field, name string) error {

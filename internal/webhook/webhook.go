@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/limit"
 	"github.com/switchboard/switchboard/internal/routing"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/source"
@@ -69,6 +70,16 @@ func (w *Stored) fields() []any {
 		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}, targetFields(&w.Targets[0])...)
 }
 
+// Size is about how many bytes the webhook keeps alive.
+func (w *Stored) Size() int {
+	const fixed, perName, perTarget = 2 << 10, 128, 2 << 10
+	names := len(w.Filter.Events) + len(w.Filter.IgnoreActors)
+	if w.Actors != nil {
+		names += len(w.Actors.Logins) + len(w.Actors.ActorIDs)
+	}
+	return fixed + perName*names + perTarget*(len(w.Targets)-1) + w.Table.Size()
+}
+
 // Slug is that of the webhook's own endpoint.
 func (w *Stored) Slug() string { return w.Targets[0].Slug }
 
@@ -91,11 +102,14 @@ type Webhooks struct {
 	perEndpoint int
 	holdSink    SinkHolder
 	refused     refusalLog
+	compiling   *limit.Lane
+	// saving lets an owner have one proposal on its way to the database.
+	saving limit.Turns
 }
 
 // New returns the webhooks stored in d. An endpoint may have perEndpoint of them.
 func New(d *db.DB, clock clockwork.Clock, box *secret.Box, endpoints *endpoint.Endpoints, history *event.History, baseURL string, perEndpoint int) *Webhooks {
-	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint}
+	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint, compiling: limit.NewLane()}
 	endpoints.Attach(s)
 	endpoints.OnChange(func(_ context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
 		outdate(tx, e.ID)

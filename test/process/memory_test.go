@@ -273,3 +273,24 @@ func TestBodiesThatSwellGetAClearAnswer(t *testing.T) {
 		}
 	})
 }
+
+func TestRulesThatCompileLargeLeaveMemoryBounded(t *testing.T) {
+	// This compiles to 3 MB, and is expensive enough to wait for its turn.
+	fat := J{
+		"params": J{"l": slices.Repeat([]J{{"": 0}}, 7000)},
+		"rules":  []J{{"expr": "[$params.l[]] | length > 0", "action": J{"drop": true}}},
+	}
+	eachLoaded(t, func(_ *testing.T, s loaded) {
+		owner := s.endpoint.Owner
+		var ids, targets []string
+		for range crowd / 2 {
+			made := owner.Do("POST /endpoints/"+owner.Vend().Slug+"/webhooks", J{"source_type": "generic"}).OK()
+			ids, targets = append(ids, made.Str("id")), append(targets, made.Str("ingest_url"))
+		}
+		s.flood(len(ids), "", func(i int) string { return owner.Do("PUT /webhooks/"+ids[i]+"/rules", fat).Code })
+		s.flood(len(ids), "202 dropped", func(i int) string { return outcome(targets[i], []byte("{}")) })
+		s.flood(len(ids), "", func(i int) string {
+			return owner.Do("POST /webhooks/"+ids[i]+"/rules/test", J{"payload": J{}, "rules": fat["rules"]}).Code
+		})
+	})
+}
