@@ -27,6 +27,7 @@ type forgeEvent struct {
 	deleted   bool
 
 	organization, installation     gjson.Result
+	repository, pullRequests       gjson.Result
 	pullRequest, issue, discussion gjson.Result
 	comment, review, label         gjson.Result
 	headCommit, forkee, run, suite gjson.Result
@@ -61,7 +62,7 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 	case "pusher": // GitHub's has no login, and Gitea's is the sender
 		e.sender = cmp.Or(e.sender, loginOf(value))
 	case "repository":
-		e.repo = firstOf(value, "full_name")
+		e.repository, e.repo = value, firstOf(value, "full_name")
 	case "ref":
 		e.ref = value.Str
 	case "ref_type":
@@ -82,6 +83,8 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.installation = value
 	case "pull_request":
 		e.pullRequest = value
+	case "pull_requests":
+		e.pullRequests = value
 	case "issue", "parent_issue", "blocked_issue":
 		e.issue = value
 	case "discussion":

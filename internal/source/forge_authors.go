@@ -25,6 +25,17 @@ func (e *forgeEvent) addAuthors(f *Facts, key string, value gjson.Result) {
 	case "issue", "sub_issue", "parent_issue", "blocked_issue", "blocking_issue":
 		e.addWriter(f, value)
 		e.addAuthors(f, "comment", value.Get("pinned_comment"))
+	case "pull_requests": // whole ones, unlike those that a run or a check lists
+		value.ForEach(func(_, pull gjson.Result) bool {
+			e.addWriter(f, pull)
+			return true
+		})
+	case "package", "registry_package":
+		for _, path := range [...]string{"package_version.author", "package_version.release.author"} {
+			if author := value.Get(path); author.IsObject() { // a container has none
+				f.addAuthor(loginOf(author))
+			}
+		}
 	case "thread":
 		value.Get("comments").ForEach(func(_, comment gjson.Result) bool {
 			e.addAuthors(f, "comment", comment)
@@ -66,9 +77,8 @@ func (e *forgeEvent) addAuthors(f *Facts, key string, value gjson.Result) {
 		f.addAuthor(unknownAuthor)
 	case "workflow_run":
 		f.addAuthor(loginOf(value.Get("actor")))
-		// Such a run is named after something that the actor need not have written.
-		switch value.Get("event").Str {
-		case "issues", "issue_comment", "discussion", "discussion_comment", "merge_group":
+		_, ordinary := ordinaryTriggers[value.Get("event").Str]
+		if deletedFork := value.Get("head_repository").Raw == "null"; !ordinary || deletedFork {
 			f.addAuthor(unknownAuthor)
 		}
 	case "workflow_job": // the sender of a later attempt is whoever asked for it
@@ -76,6 +86,20 @@ func (e *forgeEvent) addAuthors(f *Facts, key string, value gjson.Result) {
 			f.addAuthor(unknownAuthor)
 		}
 	}
+}
+
+// ordinaryTriggers set off a team's own CI. A run for anything else, such as a
+// review or a comment, is named after something that its actor need not have
+// written. The value is false where that can be so for an ordinary run too, and
+// its name must stay out of the title.
+var ordinaryTriggers = map[string]bool{
+	"": true, "push": true, "create": true, "delete": true, "release": true, "registry_package": true, "page_build": true, "dynamic": true,
+	"schedule": true, "workflow_dispatch": true, "repository_dispatch": true, "workflow_call": true, "deployment": true, "deployment_status": true,
+	"pull_request": false, "workflow_run": false,
+}
+
+func headOwner(pull gjson.Result) string {
+	return firstOf(findObject(pull.Raw, "head"), "user.login", "repo.owner.login", "repo.owner.username")
 }
 
 func (e *forgeEvent) addWriter(f *Facts, object gjson.Result) {
@@ -104,12 +128,17 @@ func addAlertAuthors(f *Facts, alert gjson.Result) {
 // when the repository and the action are known.
 func (e *forgeEvent) addForkAuthors(f *Facts) {
 	owner, _, _ := strings.Cut(e.repo, "/")
-	headOwner := firstOf(findObject(e.pullRequest.Raw, "head"), "user.login", "repo.owner.login", "repo.owner.username")
-	for _, login := range [...]string{headOwner, firstOf(e.run, "head_repository.owner.login")} {
+	addOwner := func(login string) {
 		if login != "" && !equalFold(login, owner) {
 			f.addAuthor(login)
 		}
 	}
+	addOwner(headOwner(e.pullRequest))
+	addOwner(firstOf(e.run, "head_repository.owner.login"))
+	e.pullRequests.ForEach(func(_, pull gjson.Result) bool {
+		addOwner(headOwner(pull))
+		return true
+	})
 	// A check names no owner. A fork's lists no pull request, and may have no
 	// branch. The sender is taken for the pusher, except of a request to run again.
 	if e.suite.IsObject() && !e.suite.Get("pull_requests.0").Exists() &&

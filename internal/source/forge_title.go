@@ -38,7 +38,8 @@ func (e *forgeEvent) news() (what, detail string) {
 		if conclusion := firstOf(e.own, "conclusion"); conclusion != "" && e.action == "completed" {
 			happened += " (" + words(conclusion) + ")"
 		}
-		return happened + prefixed(" on ", firstOf(e.own, "head_branch", "check_suite.head_branch")), cmp.Or(firstOf(e.own, "name", "app.name"), e.name)
+		branch, name := e.ciNames()
+		return happened + prefixed(" on ", branch), name
 	case "workflow_dispatch":
 		return "Workflow dispatched" + by + prefixed(" on ", shortRef(e.ref)), e.name
 	case "repository_dispatch":
@@ -87,6 +88,24 @@ func (e *forgeEvent) news() (what, detail string) {
 	}
 	return happened, cmp.Or(firstOf(e.own, "title", "name", "summary", "note", "environment", "content_type",
 		"security_advisory.summary", "rule.description", "secret_type_display_name", "affected_package_name"), e.name)
+}
+
+// ciNames returns the branch and the name of a run, a job or a check. It leaves
+// out what a stranger may have written without the payload saying so.
+func (e *forgeEvent) ciNames() (branch, name string) {
+	branch, name = firstOf(e.own, "head_branch", "check_suite.head_branch"), firstOf(e.own, "name", "app.name")
+	switch {
+	case e.kind == "workflow_run": // a fork's owner is checked, but a workflow can name its runs after a pull request
+		if !ordinaryTriggers[firstOf(e.own, "event")] {
+			name = ""
+		}
+		return branch, cmp.Or(name, e.name)
+	case e.suite.Get("pull_requests.0").Exists(): // a fork's check lists none
+		return branch, name
+	case branch != firstOf(e.repository, "default_branch"):
+		branch = ""
+	}
+	return branch, cmp.Or(firstOf(e.own, "app.name"), prefixed("job ", firstOf(e.own, "id")))
 }
 
 func (e *forgeEvent) itemNews(item string) string {

@@ -34,7 +34,7 @@ func TestGitHubsPublishedSignature(t *testing.T) {
 }
 
 func describeEvent(event, members string) Facts {
-	payload := `{` + members + `,"repository":{"full_name":"acme/api"},"sender":{"login":"ann"}}`
+	payload := `{` + members + `,"repository":{"full_name":"acme/api","default_branch":"main"},"sender":{"login":"ann"}}`
 	return github.Describe(headers("X-GitHub-Event", event, "X-GitHub-Delivery", "d1"), []byte(payload))
 }
 
@@ -54,6 +54,11 @@ func TestGitHubTitles(t *testing.T) {
 		{"create", `"ref":"fix","ref_type":"branch"`, "Branch fix created in acme/api"},
 		{"release", `"action":"published","release":{"tag_name":"v2","name":"Two"}`, "Release v2 published in acme/api: Two"},
 		{"workflow_run", `"action":"completed","workflow_run":{"name":"CI","head_branch":"main","conclusion":"failure"}`, "Workflow run completed (failure) on main in acme/api: CI"},
+		{"workflow_run", `"action":"requested","workflow_run":{"event":"pull_request","name":"Theirs","head_branch":"fix"},"workflow":{"name":"CI"}`, "Workflow run requested on fix in acme/api: CI"},
+		{"workflow_job", `"action":"queued","workflow_job":{"id":7,"name":"Theirs","head_branch":"theirs"}`, "Workflow job queued in acme/api: job 7"},
+		{"workflow_job", `"action":"queued","workflow_job":{"id":7,"name":"Theirs","head_branch":"main"}`, "Workflow job queued on main in acme/api: job 7"},
+		{"check_run", `"action":"created","check_run":{"name":"Theirs","app":{"name":"CI"},"check_suite":{"head_branch":"theirs"}}`, "Check run created in acme/api: CI"},
+		{"check_run", `"action":"created","check_run":{"name":"lint","check_suite":{"head_branch":"fix","pull_requests":[{}]}}`, "Check run created on fix in acme/api: lint"},
 		{"new_thing", `"action":"spun_up","new_thing":{"name":"N"}`, "New thing spun up in acme/api: N"},
 		{"ping", `"zen":"z"`, "Ping in acme/api"},
 	} {
