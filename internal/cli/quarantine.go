@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,16 +45,25 @@ func quarantineRelease() *cobra.Command {
 		if held.all && in.Trust && held.actor == "" {
 			return usageError("--all with --trust would trust every stranger who has written; add --actor")
 		}
-		return held.each(r, "release_event", drawRouted, func(id string) any {
+		if in.Trust && held.actor != "" {
+			in.TrustOnly = []string{held.actor}
+		}
+		return held.each(r, "release_event", drawReleased, func(id string) any {
 			in.ID = id
 			return in
 		})
 	})
 	held.addFlags(cmd)
-	cmd.Flags().BoolVar(&in.Trust, "trust", false, "also trust its sender and every author that it embeds, from now on")
+	cmd.Flags().BoolVar(&in.Trust, "trust", false, "also trust its sender and every author that it embeds, from now on; with --actor, only that one")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "skip the rules, and make one todo in this `queue`")
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "skip the rules, and make one todo on the endpoint with this `slug` or name")
 	return cmd
+}
+
+func drawReleased(s *screen, e intake.Routed) {
+	if drawRouted(s, e); e.StillHeld != "" {
+		s.line("The next such delivery is still held: %s.", e.StillHeld)
+	}
 }
 
 func quarantineDiscard() *cobra.Command {
@@ -77,7 +85,7 @@ type selection struct {
 func (sel *selection) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&sel.all, "all", false, "all that are in quarantine, on all your endpoints")
 	cmd.Flags().StringVar(&sel.webhook, "webhook", "", "with --all: only those of the webhook with this `id`")
-	cmd.Flags().StringVar(&sel.actor, "actor", "", "with --all: only those that this `actor` sent")
+	cmd.Flags().StringVar(&sel.actor, "actor", "", "with --all: only those that this `actor` sent, or that are held because of them")
 }
 
 // ids lists them before any is touched, so a flood that goes on cannot keep the
@@ -101,7 +109,7 @@ func (sel *selection) ids(r *run) (ids []string, err error) {
 			return nil, err
 		}
 		for _, e := range list.Events {
-			if sel.actor == "" || sentBy(e, strings.TrimSpace(sel.actor)) {
+			if sel.actor == "" || involves(e, sel.actor) {
 				ids = append(ids, e.ID)
 			}
 		}
@@ -112,13 +120,10 @@ func (sel *selection) ids(r *run) (ids []string, err error) {
 	}
 }
 
-// sentBy compares as trust does. The lengths keep the Kelvin sign from passing for a k.
-func sentBy(e event.Event, actor string) bool {
-	if e.Source == cairn {
-		return e.Actor == actor
-	}
-	actor = strings.TrimPrefix(actor, "@")
-	return len(e.Actor) == len(actor) && strings.EqualFold(e.Actor, actor)
+// involves reports whether the actor sent e, or is among those it is held for.
+func involves(e event.Event, actor string) bool {
+	is := func(name string) bool { return sourceNamed(e.Source).SameActor(actor, name) }
+	return is(e.Actor) || len(e.Trace) > 0 && slices.ContainsFunc(e.Trace[len(e.Trace)-1].Untrusted, is)
 }
 
 // each calls the operation for every delivery, and goes on past one that is

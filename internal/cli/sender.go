@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,8 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
-// cairn is the one source that trusts actor ids in place of logins. It is also a
-// kind of connection, though not of sink.
+// cairn is a kind of connection, though not of sink.
 const cairn = "cairn"
 
 // senderFlags are those of addSenderFlags that mean nothing without --source.
@@ -53,17 +53,19 @@ func (r *run) placeTrust(actors *source.TrustedActors, sourceType string) error 
 	if r.given("trust") != "" && len(actors.Logins) == 0 {
 		return usageError("--trust is empty")
 	}
-	if refersTo(sourceType, cairn, cairn) {
+	if sourceNamed(sourceType).TakesActorIDs() {
 		actors.ActorIDs, actors.Logins = actors.Logins, nil
 	}
 	return nil
 }
 
-// senderOf also serves for a source that only a newer server knows.
-func senderOf(w webhook.Webhook) *source.Source {
-	known, _ := source.Lookup(w.SourceType)
-	return cmp.Or(known, &source.Source{Label: w.SourceType, Advice: "Give the sender this URL."})
+// sourceNamed also serves for a source that only a newer server knows.
+func sourceNamed(sourceType string) *source.Source {
+	known, _ := source.Lookup(strings.ToLower(sourceType))
+	return cmp.Or(known, &source.Source{Label: sourceType, Advice: "Give the sender this URL."})
 }
+
+func senderOf(w webhook.Webhook) *source.Source { return sourceNamed(w.SourceType) }
 
 func drawNewWebhook(s *screen, w webhook.Revealed) {
 	sender, urlLabel, contentType := senderOf(w.Webhook), "URL", ""
@@ -96,7 +98,20 @@ func drawNeedsSecret(s *screen, w webhook.Webhook) {
 
 // settingsOf returns labels and values for screen.fields.
 func settingsOf(w webhook.Webhook) []any {
-	return []any{"Queue", w.TargetQueue, "Events", orAll(w.Events), "Ignores", w.IgnoreActors, "Trusts", trusts(w.TrustedActors), "Also feeds", w.Targets}
+	return []any{
+		"Queue", w.TargetQueue, "Events", orAll(w.Events), "Ignores", w.IgnoreActors, "Trusts", trusts(w.TrustedActors),
+		"Hint", ignoredHint(w), "Also feeds", w.Targets,
+	}
+}
+
+// ignoredHint leaves the choice to the owner: an ignored bot may well pass on
+// strangers' text.
+func ignoredHint(w webhook.Webhook) string {
+	names := senderOf(w).IgnoredStrangers(w.TrustedActors, w.Filter)
+	if len(names) == 0 {
+		return ""
+	}
+	return "Replies to " + cell(names) + " go to quarantine: ignored, but not trusted. Put the agent's own login in --trust too."
 }
 
 func trusts(actors *source.TrustedActors) string {

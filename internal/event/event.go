@@ -97,7 +97,7 @@ func (e *Event) Rejudge(ctx context.Context, tx *db.Tx, before Event) error {
 	if err != nil {
 		return db.Or(err, fault.Missing("event"))
 	}
-	if now.Disposition != before.Disposition || !slices.Equal(now.Trace, before.Trace) {
+	if now.Disposition != before.Disposition || !slices.EqualFunc(now.Trace, before.Trace, sameStep) {
 		return fault.New(fault.Conflict, "another call has just dealt with the event, and it is %s", now.Disposition.Public())
 	}
 	tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4 WHERE id = $1`, e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace))

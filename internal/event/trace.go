@@ -33,10 +33,15 @@ const (
 
 // Step is one decision about an event.
 type Step struct {
-	Stage  Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,release,replay,discard"`
-	RuleID string    `json:"rule_id,omitempty"`
-	Note   string    `json:"note"`
-	At     time.Time `json:"at,omitzero" doc:"Set for what the owner did."`
+	Stage     Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,release,replay,discard"`
+	RuleID    string    `json:"rule_id,omitempty"`
+	Note      string    `json:"note"`
+	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`
+	Untrusted []string  `json:"untrusted,omitempty" doc:"The actors that it was held for."`
+}
+
+func sameStep(a, b Step) bool {
+	return a.Stage == b.Stage && a.RuleID == b.RuleID && a.Note == b.Note && a.At.Equal(b.At)
 }
 
 // Record adds steps to the event's trace.

@@ -94,7 +94,7 @@ func (in *Intake) commitNew(ctx context.Context, w *webhook.Stored, e *event.Eve
 	var err error
 	if v.tracked {
 		err = in.DB.Tx(ctx, func(tx *db.Tx) error {
-			if v, err = in.track(ctx, tx, e, v, newest, true); err != nil {
+			if v, err = in.track(ctx, tx, e, v, newest, false); err != nil {
 				return err
 			}
 			fx = in.apply(e, w.Slug(), v, e.ReceivedAt)
@@ -124,25 +124,37 @@ func (in *Intake) commitNew(ctx context.Context, w *webhook.Stored, e *event.Eve
 const newest = "~"
 
 // track remembers e's subject, and carries out once and latest. upTo is the last
-// event whose todos latest may cancel.
-func (in *Intake) track(ctx context.Context, tx *db.Tx, e *event.Event, v verdict, upTo string, heedOnce bool) (verdict, error) {
+// event whose todos latest may cancel. A replay is asked for to make new todos,
+// so neither drops it.
+func (in *Intake) track(ctx context.Context, tx *db.Tx, e *event.Event, v verdict, upTo string, replay bool) (verdict, error) {
 	action := v.rule.Action
 	first, err := webhook.FirstAbout(ctx, tx, e, action.Queue)
 	switch {
 	case err != nil:
-	case action.Once && heedOnce && first != e.ID:
-		v.disposition, v.recipients = event.Dropped, nil
-		v.steps[len(v.steps)-1].Note = "meant for " + action.Queue + " by " + v.rule.Label()
-		v.steps = append(v.steps, event.Step{Stage: event.Once, RuleID: v.rule.ID,
-			Note: "dropped, because the event " + first + " has made the one todo for this subject"})
+	case action.Once && !replay && first != e.ID:
+		v.overrule(event.Once, "dropped, because the event "+first+" has made the one todo for this subject")
 	case action.Latest:
 		var canceled int
-		if canceled, err = in.Queue.Supersede(ctx, tx, e, action.Queue, endpointIDs(v.recipients), upTo); canceled > 0 {
+		var ahead []string
+		canceled, ahead, err = in.Queue.Supersede(ctx, tx, e, action.Queue, endpointIDs(v.recipients), upTo)
+		if !replay {
+			v.recipients = slices.DeleteFunc(v.recipients, func(t routing.Target) bool { return slices.Contains(ahead, t.ID) })
+		}
+		if len(v.recipients) == 0 {
+			v.overrule(event.Latest, "dropped as superseded, because a newer delivery's todo for this subject is pending")
+		} else if canceled > 0 {
 			v.steps = append(v.steps, event.Step{Stage: event.Latest, RuleID: v.rule.ID,
 				Note: fmt.Sprintf("queued in place of %d pending for this subject", canceled)})
 		}
 	}
 	return v, err
+}
+
+// overrule drops what the rule would have queued.
+func (v *verdict) overrule(stage event.Stage, note string) {
+	v.disposition, v.recipients = event.Dropped, nil
+	v.steps[len(v.steps)-1].Note = "meant for " + v.rule.Action.Queue + " by " + v.rule.Label()
+	v.steps = append(v.steps, event.Step{Stage: stage, RuleID: v.rule.ID, Note: note})
 }
 
 func endpointIDs(targets []routing.Target) []string {

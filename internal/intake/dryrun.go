@@ -114,14 +114,18 @@ func (r *dryRun) pasted(p DryRunInput) error {
 	payload, _ := sender.Payload(header, body)
 	facts := sender.Describe(header, payload)
 	// People write the kind as events takes it, but the action is never in the header.
-	if kind, joined := strings.CutSuffix(p.Kind, "."+facts.Action); joined && sender.KindHeader != "" {
+	kind, joined := strings.CutSuffix(p.Kind, "."+facts.Action)
+	switch {
+	case joined && sender.KindHeader != "":
 		header.Set(sender.KindHeader, kind)
 		facts = sender.Describe(header, payload)
+	case joined && kind == facts.Kind:
+	case !joined && strings.Contains(p.Kind, ".") && (sender.CheckKind(p.Kind) != nil || facts.Action != "" && facts.Kind != p.Kind):
+		return fault.Invalid("kind", "%.64q disagrees with the payload, whose action is %q; change one of them, or give the type alone", p.Kind, facts.Action)
+	case sender.KindHeader == "" && p.Kind != "":
+		facts.Kind = text.Line(p.Kind, maxTitle)
 	}
 	ev := evidence{facts: facts, trust: r.saved.Trust(), headers: source.KeptHeaders(header), payload: payload}
-	if sender.KindHeader == "" && p.Kind != "" {
-		ev.facts.Kind = text.Line(p.Kind, maxTitle)
-	}
 	r.try(nil, ev)
 	return nil
 }
@@ -172,14 +176,15 @@ func (r *dryRun) try(stored *event.Event, ev evidence) {
 }
 
 // compare returns what became of e, and whether now differs from how it was
-// routed. What once or its owner did with it afterwards is no difference.
+// routed. What once, latest or its owner did with it afterwards is no difference.
 func compare(now Outcome, e *event.Event) (happened *Outcome, changed bool) {
 	happened = &Outcome{Disposition: e.Disposition.Public(), Step: e.Trace[len(e.Trace)-1]}
 	if e.Disposition == event.Queued {
 		happened.Queue = e.Queue
 	}
+	overruled := happened.Stage == event.Once || happened.Stage == event.Latest && e.Disposition == event.Dropped
 	switch {
-	case happened.Stage == event.Once && happened.RuleID == now.RuleID, happened.Stage == event.Release:
+	case overruled && happened.RuleID == now.RuleID, happened.Stage == event.Release:
 		return happened, false
 	case now.Disposition == event.Quarantined:
 		for i, step := range e.Trace[1:] {

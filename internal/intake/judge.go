@@ -57,7 +57,10 @@ func (in *Intake) judge(w *webhook.Stored, ev evidence) verdict {
 	case w.Filter.Ignores(ev.facts):
 		return stopped(dropped, event.IgnoredActor, ev.facts.Sender+" is an ignored actor")
 	case !trusted:
-		return stopped(event.Quarantined, event.Distrust, distrust(w.Actors, ev.facts))
+		names, unknown := w.Actors.Strangers(ev.facts)
+		v := stopped(event.Quarantined, event.Distrust, distrust(names, unknown))
+		v.steps[0].Untrusted = names
+		return v
 	}
 	return in.route(w, ev)
 }
@@ -69,15 +72,18 @@ func eventName(facts source.Facts) string {
 	return facts.Kind + "." + facts.Action
 }
 
-func distrust(trusted *source.TrustedActors, facts source.Facts) string {
-	switch names, _ := trusted.Strangers(facts); len(names) {
-	case 0:
-		return "the sender or an author is unknown"
-	case 1:
-		return names[0] + " is not a trusted actor"
-	default:
-		return text.Line(strings.Join(names, ", "), maxTitle) + " are not trusted actors"
+// distrust words what Strangers returns. It is empty if nothing stands in the way.
+func distrust(names []string, unknown bool) string {
+	var reasons []string
+	if len(names) == 1 {
+		reasons = append(reasons, names[0]+" is not a trusted actor")
+	} else if len(names) > 1 {
+		reasons = append(reasons, text.Line(strings.Join(names, ", "), maxTitle)+" are not trusted actors")
 	}
+	if unknown {
+		reasons = append(reasons, "the sender or an author is unknown")
+	}
+	return strings.Join(reasons, ", and ")
 }
 
 // route is the part of judge that comes after trust.

@@ -21,20 +21,25 @@ import (
 // Routed is an event after its owner has dealt with it.
 type Routed struct {
 	event.Event
-	Todos   []queue.Todo `json:"todos" doc:"The todos that this call made. If there are none, the trace says why."`
-	Trusted []string     `json:"trusted,omitempty" doc:"The actors that this call added to the webhook's trusted_actors."`
+	Todos     []queue.Todo `json:"todos" doc:"The todos that this call made. If there are none, the trace says why."`
+	Trusted   []string     `json:"trusted,omitempty" doc:"The actors that this call added to the webhook's trusted_actors."`
+	StillHeld string       `json:"still_held,omitempty" doc:"After a release with trust: why the next such delivery goes to quarantine all the same."`
 }
 
 // ReleaseInput picks a delivery in quarantine.
 type ReleaseInput struct {
 	event.Ref
-	Trust    bool   `json:"trust,omitempty" doc:"Also trust its sender and every author that it embeds, from now on."`
-	Queue    string `json:"queue,omitempty" doc:"Skip the rules, and make one todo in this queue."`
-	Endpoint string `json:"endpoint,omitempty" doc:"Skip the rules, and make one todo on this endpoint. Needed if its own is revoked."`
+	Trust     bool     `json:"trust,omitempty" doc:"Also trust its sender and every author that it embeds, from now on."`
+	TrustOnly []string `json:"trust_only,omitempty" maxItems:"100" doc:"With trust: only these of them."`
+	Queue     string   `json:"queue,omitempty" doc:"Skip the rules, and make one todo in this queue."`
+	Endpoint  string   `json:"endpoint,omitempty" doc:"Skip the rules, and make one todo on this endpoint. Needed if its own is revoked."`
 }
 
 // Release passes on a delivery that is in quarantine. Only one call can.
 func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInput) (Routed, error) {
+	if p.TrustOnly != nil && (!p.Trust || len(p.TrustOnly) == 0) {
+		return Routed{}, fault.Invalid("trust_only", "narrows trust; set that too, and name at least one actor")
+	}
 	e, headers, err := in.held(ctx, who, p.Ref)
 	if err != nil {
 		return Routed{}, err
@@ -59,19 +64,20 @@ func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInp
 		}
 	})
 	var trust *trusting
+	if err == nil && p.Trust {
+		trust, err = chooseTrust(w, strangers, unknown, p.TrustOnly)
+	}
+	heldBy := e.Trace[len(e.Trace)-1].Stage
 	switch {
 	case err != nil:
 		return Routed{}, err
-	case p.Trust && unknown && len(strangers) == 0:
-		return Routed{}, fault.Invalid("trust", "the delivery names nobody who could be trusted; release it without")
-	case p.Trust && len(strangers) > 0:
-		trust = &trusting{w, strangers}
-	}
-	if direct {
+	case direct:
 		return in.releaseDirectly(ctx, who, e, p, w, trust)
-	}
-	if v.disposition == event.Quarantined {
+	case v.disposition == event.Quarantined:
 		return Routed{}, fault.New(fault.Conflict, "%s; mend the rule, or name a queue to release it past the rules", v.last().Note)
+	case v.disposition == event.Dropped && (heldBy == event.RuleMatch || heldBy == event.Default):
+		// Such a rule holds work for approval, which must not be what loses it.
+		return Routed{}, fault.New(fault.Conflict, "it would be %s; name a queue to release it past the rules, or discard it", v.last().Note)
 	}
 	return in.rejudge(ctx, e, w.Slug(), event.Release, v, trust)
 }
@@ -80,6 +86,29 @@ func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInp
 type trusting struct {
 	webhook *webhook.Stored
 	names   []string
+	// stillHeld says why they are not enough.
+	stillHeld string
+}
+
+// chooseTrust picks from a delivery's strangers: those in only, or with none, all.
+func chooseTrust(w *webhook.Stored, strangers []string, unknown bool, only []string) (*trusting, error) {
+	if only == nil && unknown && len(strangers) == 0 {
+		return nil, fault.Invalid("trust", "the delivery names nobody who could be trusted; release it without")
+	}
+	trust := &trusting{webhook: w}
+	if only == nil {
+		trust.names, strangers = strangers, nil
+	}
+	for _, name := range only {
+		if i := slices.IndexFunc(strangers, func(s string) bool { return w.Source.SameActor(name, s) }); i >= 0 {
+			trust.names = append(trust.names, strangers[i])
+			strangers = slices.Delete(strangers, i, i+1)
+		} else if !w.Source.Trusts(w.Actors, name) {
+			return nil, fault.Invalid("trust_only", "%.100q is neither the delivery's sender nor one of its authors", name)
+		}
+	}
+	trust.stillHeld = distrust(strangers, unknown)
+	return trust, nil
 }
 
 // releaseDirectly passes the rules by. w is nil if the webhook is deleted.
@@ -190,19 +219,20 @@ func (in *Intake) rejudge(ctx context.Context, before event.Event, slug string, 
 	now := in.order.Next(in.Clock.Now())
 	step := event.Step{Stage: act, Note: ownersActs[act], At: now}
 	if trust != nil {
-		out.Trusted = trust.names
+		out.Trusted, out.StillHeld = trust.names, trust.stillHeld
+	}
+	if len(out.Trusted) > 0 {
 		step.Note += ", who now trusts " + text.Line(strings.Join(trust.names, ", "), maxTitle)
 	}
 	v.steps = slices.Insert(v.steps, 0, step)
 
 	err := in.DB.Tx(ctx, func(tx *db.Tx) error {
 		targets, err := in.holdRecipients(ctx, tx, v)
-		if err == nil && trust != nil {
+		if err == nil && len(out.Trusted) > 0 {
 			err = in.Webhooks.Trust(ctx, tx, trust.webhook, trust.names)
 		}
 		if err == nil && v.tracked {
-			// A replay is asked for to make new todos, so once does not stop it.
-			v, err = in.track(ctx, tx, &e, v, e.ID, act != event.Replay)
+			v, err = in.track(ctx, tx, &e, v, e.ID, act == event.Replay)
 		}
 		if err != nil {
 			return err
@@ -213,7 +243,7 @@ func (in *Intake) rejudge(ctx context.Context, before event.Event, slug string, 
 		}
 		tx.Add(fx.statements()...)
 		for i, draft := range fx.drafts {
-			out.Todos = append(out.Todos, draft.Todo(targets[i]))
+			out.Todos = append(out.Todos, draft.Todo(targets[v.recipients[i].ID]))
 		}
 		tx.AfterCommit(func() { in.committed(fx) })
 		return nil
@@ -223,7 +253,8 @@ func (in *Intake) rejudge(ctx context.Context, before event.Event, slug string, 
 }
 
 // holdRecipients keeps each endpoint live, and draining the queue, until tx ends.
-func (in *Intake) holdRecipients(ctx context.Context, tx *db.Tx, v verdict) (held []endpoint.Endpoint, err error) {
+func (in *Intake) holdRecipients(ctx context.Context, tx *db.Tx, v verdict) (map[string]endpoint.Endpoint, error) {
+	held := map[string]endpoint.Endpoint{}
 	for _, t := range v.recipients {
 		target, err := in.Endpoints.Hold(ctx, tx, t.ID)
 		if err != nil {
@@ -232,7 +263,7 @@ func (in *Intake) holdRecipients(ctx context.Context, tx *db.Tx, v verdict) (hel
 		if _, err := target.Queue("queue", v.rule.Action.Queue); err != nil {
 			return nil, err
 		}
-		held = append(held, target)
+		held[t.ID] = target
 	}
 	return held, nil
 }

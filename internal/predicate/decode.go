@@ -8,7 +8,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 const maxDepth = 100
@@ -28,10 +29,6 @@ var (
 
 // gojq never changes a value in place, so these can be shared.
 var emptyObject, emptyArray any = map[string]any{}, []any{}
-
-// view reads b as a string without copying it. Every string that is decoded
-// from the result points into b too.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 type decoder struct {
 	scanner
@@ -191,7 +188,7 @@ func (d *decoder) unquote(raw string, escaped bool) string {
 	for {
 		i := strings.IndexByte(raw, '\\')
 		if i < 0 {
-			return view(append(out, raw...))
+			return text.View(append(out, raw...))
 		}
 		r, size := escape(raw[i:])
 		out, raw = append(out, raw[:i]...), raw[i+size:]

@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 const (
@@ -43,6 +45,7 @@ type Set struct {
 	size       int
 	needs      []*need                // what each expression reads
 	allNeeds   *need                  // and all of them together
+	kinds      [][]string             // what each compares .kind with
 	regexes    map[regexSource]*regex // those known at Compile
 }
 
@@ -63,6 +66,7 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 	for index = range exprs {
 		rules = append(rules, w.expression(exprs[index]))
 		s.needs = append(s.needs, w.root)
+		s.kinds = append(s.kinds, w.kinds)
 		s.allNeeds.merge(w.root)
 	}
 	s.code = w.link(rules)
@@ -70,6 +74,9 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 	s.size = len(params) + forParams + (m.memory-forParams)/4
 	return s, nil
 }
+
+// Kinds returns the strings that the expression at index spells out to compare .kind with.
+func (s *Set) Kinds(index int) []string { return s.kinds[index] }
 
 // Size is about how many bytes the set keeps alive.
 func (s *Set) Size() int { return s.size }
@@ -82,7 +89,7 @@ func parseParams(m *meter, params []byte) any {
 		return emptyObject
 	}
 	// Decoded strings share the text's bytes, and the caller keeps params.
-	v, err := decode(m, view(bytes.Clone(params)), everything, m.room())
+	v, err := decode(m, text.View(bytes.Clone(params)), everything, m.room())
 	if err != nil {
 		stop("params must be a JSON object, but the text %v", err)
 	}

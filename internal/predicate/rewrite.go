@@ -30,6 +30,7 @@ type rewriter struct {
 	meter   *meter
 	source  string
 	root    *need
+	kinds   []string
 	natives map[string]func(v any, args []any) any
 }
 
@@ -67,7 +68,7 @@ func (b *binding) find(name string) *binding {
 // expression rewrites one expression, and leaves what it reads in w.root.
 func (w *rewriter) expression(source string) *query {
 	w.meter.alloc(callBytes)
-	w.source, w.root = source, &need{}
+	w.source, w.root, w.kinds = source, &need{}, nil
 	q, _ := w.query(parse(source), place{in: flow{w.root}, names: &binding{name: "$params", flow: computed}})
 	return q
 }
@@ -163,6 +164,10 @@ func (w *rewriter) query(q *query, p place) (*query, flow) {
 	case gojq.OpAnd, gojq.OpOr:
 		return binary(left, q.Op, right), computed
 	}
+	if q.Op == gojq.OpEq || q.Op == gojq.OpNe {
+		w.noteKinds(from, right)
+		w.noteKinds(other, left)
+	}
 	answers, compares := comparisons[q.Op]
 	// Against a scalar, only the type of an object or an array matters.
 	if !compares || !isLiteral(left) && !isLiteral(right) {
@@ -179,6 +184,19 @@ func (w *rewriter) query(q *query, p place) (*query, flow) {
 		return w.native(q.Op.String(), compare(answers), left, right), computed
 	}
 	return w.arithmetic(left, q.Op, right), computed
+}
+
+// noteKinds notes the strings in literals, if they are compared with .kind and nothing else.
+func (w *rewriter) noteKinds(with flow, literals *query) {
+	if len(with) != 1 || with[0] == nil || with[0] != w.root.fields["kind"] {
+		return
+	}
+	if s, ok := stringLiteral(literals); ok {
+		w.kinds = append(w.kinds, s)
+	} else if literals.Op == gojq.OpComma {
+		w.noteKinds(with, literals.Left)
+		w.noteKinds(with, literals.Right)
+	}
 }
 
 func (w *rewriter) arithmetic(left *query, op gojq.Operator, right *query) *query {

@@ -2,8 +2,9 @@ package predicate
 
 import (
 	"errors"
-	"strings"
 	"sync"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // inputFields are the top-level fields of the jq input.
@@ -39,8 +40,8 @@ func startRun(s *Set, in Input, skip func(int) bool, heavy func()) *run {
 	r := runs.Get().(*run)
 	r.meter = deliveryMeter(len(in.Payload), len(in.Headers)+s.paramsSize, heavy)
 	r.set, r.skip = s, skip
-	r.headers = document{name: "headers", text: view(in.Headers)}
-	r.payload = document{name: "payload", text: view(in.Payload)}
+	r.headers = document{name: "headers", text: text.View(in.Headers)}
+	r.payload = document{name: "payload", text: text.Body(in.Payload)}
 	r.input["source"], r.input["verified"] = in.Source, in.Verified
 	r.input["kind"], r.input["actor"], r.input["subject"] = orNull(in.Kind), orNull(in.Actor), orNull(in.Subject)
 	return r
@@ -132,7 +133,7 @@ func (r *run) decodeDocument(d *document, root *need, room int) (any, error) {
 	if d.text == "" {
 		return nil, nil
 	}
-	v, err := decode(&r.meter, strings.TrimPrefix(d.text, "\ufeff"), root.member(d.name), room)
+	v, err := decode(&r.meter, d.text, root.member(d.name), room)
 	if errors.Is(err, errNotJSON) {
 		return d.text, nil
 	}

@@ -68,18 +68,22 @@ func topicOf(e *event.Event) string { return e.OriginID + " " + e.Subject }
 // Supersede cancels the pending todos about e's subject in a queue, on the
 // endpoints that e is about to get one on, and returns how many. Those of an
 // event with an id after upTo stay: an old delivery must not displace a new one.
-func (q *Queue) Supersede(ctx context.Context, tx *db.Tx, e *event.Event, queue string, endpointIDs []string, upTo string) (int, error) {
+// ahead is the endpoints that have such a todo.
+func (q *Queue) Supersede(ctx context.Context, tx *db.Tx, e *event.Event, queue string, endpointIDs []string, upTo string) (n int, ahead []string, err error) {
 	// Only the topic may pick an index. The others would pass every pending todo.
 	rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE t.topic = $1 AND t.topic <> '' AND t.state = 'pending' ORDER BY t.id FOR UPDATE OF t`, topicOf(e))
-	n := 0
 	for _, r := range rows {
-		if r.queue == queue && slices.Contains(endpointIDs, r.endpointID) && r.eventID <= upTo {
+		switch {
+		case r.queue != queue || !slices.Contains(endpointIDs, r.endpointID):
+		case r.eventID > upTo:
+			ahead = append(ahead, r.endpointID)
+		default:
 			r.cause = Superseded
 			r.finish(tx, canceled, db.Now(q.clock))
 			n++
 		}
 	}
-	return n, err
+	return n, ahead, err
 }
 
 // ID is the id of the todo.

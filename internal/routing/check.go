@@ -25,6 +25,8 @@ type Setting struct {
 	Targets []Target
 	// CheckSink is asked about each sink that a change names.
 	CheckSink func(field, name string) error
+	// CheckKind is asked about each string that a new rule compares .kind with.
+	CheckKind func(kind string) error
 	// Compile calls the table's Compile, when its turn has come.
 	Compile func(*Table)
 }
@@ -41,6 +43,13 @@ func Check(saved, change Rules, s Setting) (*Table, error) {
 		return nil, fault.Invalid(fmt.Sprintf("rules[%d].expr", e.Index), "%s", e.Message)
 	} else if ok {
 		return nil, fault.Invalid("params", "%s", e.Message)
+	}
+	for i := range change.Rules {
+		for _, kind := range c.set.Kinds(i) {
+			if err := s.CheckKind(kind); err != nil {
+				return nil, fault.Invalid(fmt.Sprintf("rules[%d].expr", i), "%v", err)
+			}
+		}
 	}
 	r, err := storedForm(r, change, s.Targets, s.CheckSink)
 	if err != nil {

@@ -32,7 +32,7 @@ func (s *Source) CheckActors(a *TrustedActors) (*TrustedActors, error) {
 		a = &TrustedActors{}
 	}
 	field, names, otherField, others := "logins", a.Logins, "actor_ids", a.ActorIDs
-	if s.naming == byActorID {
+	if s.TakesActorIDs() {
 		field, names, otherField, others = otherField, others, field, names
 	}
 	choices := `give {"` + field + `": ["…"]} to trust only those people, or {"allow_all": true} to trust everyone`
@@ -85,8 +85,30 @@ func (s *Source) WithTrusted(a *TrustedActors, names []string) (*TrustedActors, 
 	return s.CheckActors(&wider)
 }
 
+// TakesActorIDs reports whether the source's list is actor_ids, and not logins.
+func (s *Source) TakesActorIDs() bool { return s.naming == byActorID }
+
+// SameActor reports whether a name that a user typed is the actor's, as trust
+// would compare them.
+func (s *Source) SameActor(typed, actor string) bool {
+	typed, _ = s.naming.normal(typed)
+	f := Facts{exactNames: s.TakesActorIDs()}
+	return f.listedIn([]string{typed}, actor)
+}
+
+// Trusts reports whether a lets through the text of the actor that a user named.
+func (s *Source) Trusts(a *TrustedActors, typed string) bool {
+	return a == nil || a.AllowAll || slices.ContainsFunc(*s.listOf(a), func(actor string) bool { return s.SameActor(typed, actor) })
+}
+
+// IgnoredStrangers returns the ignored actors whose text holds up a delivery,
+// such as a reply to them.
+func (s *Source) IgnoredStrangers(a *TrustedActors, f Filter) []string {
+	return slices.DeleteFunc(slices.Clone(f.IgnoreActors), func(name string) bool { return s.Trusts(a, name) || a.Match == matchSender })
+}
+
 func (s *Source) listOf(a *TrustedActors) *[]string {
-	if s.naming == byActorID {
+	if s.TakesActorIDs() {
 		return &a.ActorIDs
 	}
 	return &a.Logins

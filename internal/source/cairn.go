@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/signature"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 var cairn = Source{
@@ -34,7 +35,7 @@ func verifyCairn(h http.Header, secret string, now time.Time, body []byte) error
 	if err := (signatureHeader{name: "X-Cairn-Signature", prefix: "sha256="}).check(h, secret, "", body); err != nil {
 		return err
 	}
-	m := membersOf(view(body), "created_at", "event_id")
+	m := membersOf(text.View(body), "created_at", "event_id")
 	sent, err := time.Parse(time.RFC3339, m.first("created_at"))
 	if err != nil {
 		return errors.New("the body has no created_at in RFC 3339 form; check that the sender is Cairn")

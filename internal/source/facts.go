@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,7 +22,6 @@ const (
 	maxAuthors    = 100
 
 	hashedIDPrefix = "sha256:"
-	byteOrderMark  = "\uFEFF"
 
 	// unknownAuthor stands for text whose author the payload does not name. No
 	// list of logins holds it.
@@ -67,7 +65,7 @@ type Facts struct {
 // Describe reads the facts from a delivery's headers and from what Payload
 // returned. It accepts any bytes, and the result shares no memory with payload.
 func (s *Source) Describe(h http.Header, payload []byte) Facts {
-	f := s.describe(h, view(bytes.TrimPrefix(payload, []byte(byteOrderMark))))
+	f := s.describe(h, text.Body(payload))
 	f.DeliveryID = storableID(f.DeliveryID)
 	f.Kind = oneLine(f.Kind, maxKind)
 	for i, kind := range f.otherKinds {
@@ -157,12 +155,6 @@ func printable(s string) bool {
 		}
 	}
 	return true
-}
-
-// view lets gjson read b without a copy. Nothing cut from the result may
-// outlive the call that was given b.
-func view(b []byte) string {
-	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
 // bytesOf lets a hash read s without a copy. Nothing may write to the result.

@@ -3,7 +3,6 @@ package source
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/switchboard/switchboard/internal/fault"
 )
@@ -22,22 +21,6 @@ type Filter struct {
 	IgnoreActors []string `json:"ignore_actors,omitzero" maxItems:"100" doc:"Drop what these actors cause. List the agent's own login, so that its comments do not wake it."`
 }
 
-// eventNames describes a sender's event types, so that a filter that could
-// match nothing is refused instead of dropping every delivery.
-type eventNames struct {
-	example string
-	// marks may occur in a name, beside letters, digits, dots, dashes and
-	// underscores.
-	marks string
-	// suffix ends every type as the sender writes it, and may be left out.
-	suffix string
-	// meant maps a name that people bring from other senders to this one's.
-	meant map[string]string
-}
-
-// anyEventNames is for senders that name their types as they please.
-var anyEventNames = eventNames{example: "invoice.paid", marks: " /:@#+"}
-
 // CheckFilter returns f in the form to store. An entry may be a list with
 // commas. It does not change f.
 func (s *Source) CheckFilter(f Filter) (Filter, error) {
@@ -49,9 +32,8 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 				return Filter{}, fault.Invalid(eventsField, "entry %d must be an event type such as %s; "+
 					"patterns are not read, a type alone takes all its actions, and an empty list takes everything", i+1, s.events.example)
 			}
-			kind, _, _ := strings.Cut(name, ".")
-			if meant := s.events.meant[kind]; meant != "" {
-				return Filter{}, fault.Invalid(eventsField, "%s sends no %s event; write %s", s.Label, kind, meant)
+			if meant := s.events.respell(name); meant != name {
+				return Filter{}, fault.Invalid(eventsField, "%s sends no %s event; write %s", s.Label, name, meant)
 			}
 			if checked.Events = appendNew(checked.Events, name); len(checked.Events) > maxEvents {
 				return Filter{}, fault.Invalid(eventsField, "at most %d event types", maxEvents)
@@ -73,21 +55,6 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 		}
 	}
 	return checked, nil
-}
-
-func (e eventNames) normal(name string) (normal string, ok bool) {
-	name = lowerASCII(strings.Join(strings.Fields(name), " "))
-	if e.suffix != "" {
-		kind, action, _ := strings.Cut(name, ".")
-		if bare, found := strings.CutSuffix(kind, e.suffix); found {
-			name = strings.ReplaceAll(bare, " ", "_") + prefixed(".", action)
-		}
-	}
-	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-", r) && !strings.ContainsRune(e.marks, r)
-	}
-	return name, name != "" && len(name) <= 2*maxKind && !strings.ContainsFunc(name, odd) &&
-		name[0] != '.' && !isBoundary(name[len(name)-1]) && !strings.Contains(name, "..")
 }
 
 // Wants reports whether the delivery is of a listed event type.

@@ -14,7 +14,7 @@ func TestWants(t *testing.T) {
 		takes, drops          []string
 	}{
 		{"github", "pull_request", `{"action":"opened"}`, []string{"pull_request", " Pull_Request.OPENED", "push, pull_request"},
-			[]string{"pull", "pull_request.open", "pull_request.closed", "pull_request_review", "opened"}},
+			[]string{"pull", "pull_request.closed", "pull_request_review", "opened"}},
 		{"github", "pull_request_review", `{}`, nil, []string{"pull_request"}},
 		{"github", "", `{}`, nil, []string{"push"}},
 		{"stripe", "", `{"type":"customer.subscription.created"}`, []string{"customer", "customer.subscription", "customer.subscription.created"},
@@ -27,7 +27,7 @@ func TestWants(t *testing.T) {
 		{"linear", "Issue", `{"action":"create"}`, []string{"issue.create"}, []string{"issue.update"}},
 		{"sentry", "issue", `{"action":"created"}`, []string{"issue", "issue.created"}, []string{"issue.resolved"}},
 		{"slack", "", `{"event":{"type":"message","channel_type":"im"}}`, []string{"message", "message.im"}, []string{"message.channels"}},
-		{"generic", "", `{"status":"firing","alerts":[]}`, []string{"alert.firing"}, []string{"alert.resolved"}},
+		{"generic", "", `{"status":"firing","groupKey":"{}","alerts":[]}`, []string{"alert.firing"}, []string{"alert.resolved"}},
 	} {
 		s, _ := Lookup(c.source)
 		facts := s.Describe(headers(s.KindHeader, c.kind), []byte(c.payload))
@@ -91,6 +91,27 @@ func TestJudgingATrustedDeliveryAllocatesNothing(t *testing.T) {
 		})
 		if allocs > 0 {
 			t.Errorf("%+v: %v allocations", filter, allocs)
+		}
+	}
+}
+
+func TestANearMissIsRefusedWithItsSpelling(t *testing.T) {
+	for s, names := range map[*Source]map[string]string{
+		&github: {
+			"pull_request.open": "pull_request.opened", "pull_request.synchronized": "pull_request.synchronize", "pul_request": "pull_request",
+			"issues.comment": "issue_comment", "pull_request.review.submited": "pull_request_review.submitted", "isseus.labelled": "issues.labeled",
+			"pull_request.merged": "pull_request.closed", "pull-request": "pull_request",
+			"new_thing": "", "issues.retyped": "", "repository_dispatch.deploy": "", "pull_request.review_requested": "",
+		},
+		&gitea:  {"pull_request.synchronize": "pull_request.synchronized", "pull_request.synchronized": ""},
+		&gitlab: {"merge_request.opened": "merge_request.open", "merge_request.approval": ""},
+		&linear: {"Issues.created": "issue.create", "project.update": ""},
+	} {
+		for name, meant := range names {
+			_, err := s.CheckFilter(Filter{Events: []string{name}})
+			if (err == nil) != (meant == "") || err != nil && !strings.HasSuffix(err.Error(), "write "+meant) {
+				t.Errorf("%s %s: got %v, want %q", s.Name, name, err, meant)
+			}
 		}
 	}
 }

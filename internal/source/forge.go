@@ -7,11 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-var forgeEventNames = eventNames{example: "pull_request.opened", meant: map[string]string{
-	"issue": "issues", "issue_comments": "issue_comment", "comment": "issue_comment", "pushes": "push", "releases": "release",
-	"pr": "pull_request", "pull_requests": "pull_request", "pull-request": "pull_request", "merge_request": "pull_request",
-}}
-
 // forgeEvent is a payload from GitHub, or from Gitea, which follows its layout.
 // The members that it holds are searched only when needed, and the fields wanted
 // come early in each.

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // gitea takes Forgejo's deliveries too.
@@ -17,7 +19,7 @@ var gitea = Source{
 	NeedsActors: true,
 	alias:       "forgejo",
 	naming:      byLogin,
-	events:      forgeEventNames,
+	events:      giteaEventNames,
 	newSecret:   newLiteralSecret,
 	checkSecret: checkLiteralSecret,
 	verify:      verifyGitea,
@@ -38,7 +40,7 @@ func verifyGitea(h http.Header, secret string, _ time.Time, body []byte) error {
 		header.name = "X-Forgejo-Signature"
 	}
 	err := header.check(h, secret, "", body)
-	encoded, isField := strings.CutPrefix(view(body), "payload=")
+	encoded, isField := strings.CutPrefix(text.View(body), "payload=")
 	if !errors.Is(err, errMismatch) || !isField || !isForm(h) || strings.Contains(encoded, "&") {
 		return err
 	}

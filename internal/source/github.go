@@ -9,7 +9,7 @@ var github = Source{
 	KindHeader:  "X-GitHub-Event",
 	NeedsActors: true,
 	naming:      byLogin,
-	events:      forgeEventNames,
+	events:      githubEventNames,
 	newSecret:   newLiteralSecret,
 	checkSecret: checkLiteralSecret,
 	verify:      signatureHeader{name: "X-Hub-Signature-256", prefix: "sha256="}.verify,

@@ -22,7 +22,10 @@ var gitlab = Source{
 	KindHeader:  "X-Gitlab-Event",
 	NeedsActors: true,
 	naming:      byLoginOrNumber,
-	events: eventNames{example: "merge_request.open", suffix: " hook", meant: map[string]string{
+	events: eventNames{example: "merge_request.open", suffix: " hook", actionAt: ".payload.object_attributes.action", known: map[string]string{
+		"merge_request": "open close reopen update merge approved unapproved approval unapproval", "issue": "open close reopen update",
+		"note": "create update", "push": "", "tag_push": "", "pipeline": "",
+	}, meant: map[string]string{
 		"issues": "issue", "merge_requests": "merge_request", "pull_request": "merge_request", "mr": "merge_request",
 		"comment": "note", "comments": "note", "issue_comment": "note",
 	}},

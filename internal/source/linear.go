@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/signature"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // linearMaxAge is far above the minute that Linear suggests. It retries after a
@@ -15,13 +16,15 @@ import (
 const linearMaxAge = 24 * time.Hour
 
 var linear = Source{
-	Name:        "linear",
-	Label:       "Linear",
-	Advice:      "In Settings > API > Webhooks, create a webhook with the URL, then give this webhook the signing secret that Linear shows.",
-	KindHeader:  "Linear-Event",
-	Dictates:    true,
-	naming:      byUserID,
-	events:      eventNames{example: "issue.create", meant: map[string]string{"issues": "issue", "comments": "comment"}},
+	Name:       "linear",
+	Label:      "Linear",
+	Advice:     "In Settings > API > Webhooks, create a webhook with the URL, then give this webhook the signing secret that Linear shows.",
+	KindHeader: "Linear-Event",
+	Dictates:   true,
+	naming:     byUserID,
+	events: eventNames{example: "issue.create", actionAt: ".payload.action", known: map[string]string{
+		"issue": "create update remove", "comment": "create update remove",
+	}},
 	status:      http.StatusOK,
 	checkSecret: checkLiteralSecret,
 	verify:      verifyLinear,
@@ -40,7 +43,7 @@ func verifyLinear(h http.Header, secret string, now time.Time, body []byte) erro
 	if err := (signatureHeader{name: "Linear-Signature"}).check(h, secret, "", body); err != nil {
 		return err
 	}
-	if sent := membersOf(view(body), "webhookTimestamp")["webhookTimestamp"]; sent.Type == gjson.Number {
+	if sent := membersOf(text.View(body), "webhookTimestamp")["webhookTimestamp"]; sent.Type == gjson.Number {
 		return signature.CheckAge(sent.Int()/1000, now, linearMaxAge)
 	}
 	return nil

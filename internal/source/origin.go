@@ -20,7 +20,7 @@ type Origin struct {
 // OriginOf reads a payload, which may be cut short. sourceName is empty for
 // work that came through no webhook.
 func OriginOf(sourceName string, payload []byte) Origin {
-	doc := string(bytes.TrimPrefix(payload, []byte(byteOrderMark)))
+	doc := string(bytes.TrimPrefix(payload, []byte("\uFEFF")))
 	if firstByte(doc) != '{' {
 		if looksBinary(doc) {
 			return Origin{}

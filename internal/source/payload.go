@@ -6,7 +6,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // These keep a large body of tiny fields, or of characters that JSON must
@@ -24,12 +25,12 @@ func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bo
 	if !isForm(h) {
 		return body, false
 	}
-	f, ok := parseForm(strings.TrimPrefix(view(body), byteOrderMark))
+	f, ok := parseForm(text.Body(body))
 	if !ok {
 		return body, false
 	}
 	if values := f.values["payload"]; len(f.keys) == 1 && len(values) == 1 && firstByte(values[0]) == '{' {
-		if inner := unsafe.Slice(unsafe.StringData(values[0]), len(values[0])); json.Valid(inner) {
+		if inner := bytesOf(values[0]); json.Valid(inner) {
 			return inner, true
 		}
 	}

@@ -211,3 +211,12 @@ func TestAliases(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOfAlertsAloneIsNoAlertGroup(t *testing.T) {
+	for _, status := range []string{"failed", "resolved"} {
+		f := generic.Describe(nil, []byte(`{"title":"Backup failed","status":"`+status+`","alerts":[]}`))
+		if f.Title != "Backup failed" || f.Kind != "" {
+			t.Errorf("%s: got %+v", status, f)
+		}
+	}
+}

@@ -10,7 +10,8 @@ import (
 // describeUnsigned knows by their shape the common senders that do not sign.
 func describeUnsigned(m members) (f Facts, known bool) {
 	switch {
-	case m["alerts"].IsArray() && m["status"].Str != "":
+	case m["alerts"].IsArray() && (m["status"].Str == "firing" || m["status"].Str == "resolved") &&
+		(m["groupKey"].Exists() || m["commonLabels"].IsObject() || m.get("alerts.0.labels").IsObject()):
 		return describeAlertGroup(m), true
 	case m.first("ruleName") != "" && m.first("state") != "": // Grafana's legacy alerting
 		state := m.first("state")

@@ -83,7 +83,7 @@ var errOutdated = errors.New("the webhook changed while its rules were being che
 func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules) (_ *Stored, err error) {
 	proposed := *w
 	proposed.Table, err = routing.Check(w.rules, change, routing.Setting{
-		Queue: w.Queue, Targets: w.Targets,
+		Queue: w.Queue, Targets: w.Targets, CheckKind: w.Source.CheckKind,
 		CheckSink: func(field, name string) error { return s.checkSink(ctx, s.db, w, field, name) },
 		Compile:   func(t *routing.Table) { s.Compile(w.OwnerID, t) },
 	})

@@ -115,3 +115,22 @@ func TestADryRunOfUnchangedRulesFindsNoChangeInWhatTheOwnerDealtWith(t *testing.
 		r.owner.Do("POST /webhooks/"+r.id+"/rules/test", nil).Has(J{"results.#.changed": []bool{false, false, true, true, false, true}})
 	})
 }
+
+func TestAKindThatCannotBeIsRefused(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		const joined = `.kind == "pull_request.opened"`
+		for _, expr := range []string{joined, `"a.opened" != .kind`, `.kind | IN("push", "issues.opened")`} {
+			r.call("set_webhook_rules", J{"rules": []J{rule("a", expr, J{"drop": true})}}).Refused("invalid_argument", "rules[0].expr", `.payload.action == "opened"`)
+		}
+		r.setRules(rule("a", `"\(.kind).\(.payload.action)" == "pull_request.opened" or (.kind // .actor) == "a.b"`, J{"drop": true}))
+		opened := json.RawMessage(pr("opened", 1).body)
+		r.call("test_webhook_rules", J{"kind": "pull_request.opened", "payload": opened}).Has(J{"results.0.disposition": "dropped"})
+		r.call("test_webhook_rules", J{"kind": "pull_request.closed", "payload": opened}).Refused("invalid_argument", "kind", `"opened"`)
+
+		r.newWebhook(J{"source_type": "generic"})
+		r.setRules(rule("a", joined, J{"drop": true}))
+		firing := J{"status": "firing", "groupKey": "{}", "alerts": []J{}}
+		r.call("test_webhook_rules", J{"kind": "alert.firing", "payload": firing}).Has(J{"results.0.kind": "alert"})
+		r.call("test_webhook_rules", J{"kind": "alert.resolved", "payload": firing}).Refused("invalid_argument", "kind", `"firing"`)
+	})
+}

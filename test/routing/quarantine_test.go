@@ -280,3 +280,28 @@ func TestQuarantineIsPrunedButNotWhatWasReleasedToLiveWork(t *testing.T) {
 		r.agent.Call("claim_next", nil).Has(J{"todo.payload.issue.number": 7})
 	})
 }
+
+func TestAReleaseTrustsOnlyThoseItNames(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		id := r.hold(onStrangersIssue("issues", "labeled", "friend"))
+		r.lastEvent().Has(J{"trace.0.untrusted": []string{"friend", stranger}})
+		r.act("release", id, J{"trust_only": []string{"friend"}}).Refused("invalid_argument", "trust_only")
+		r.act("release", id, J{"trust": true, "trust_only": []string{"nobody"}}).Refused("invalid_argument", "trust_only", "nobody")
+		r.act("release", id, J{"trust": true, "trust_only": []string{"@Friend", teammate}}).
+			Has(J{"trusted": []string{"friend"}, "still_held": stranger + " is not a trusted actor"})
+
+		partlyNameless := strangersIssue
+		partlyNameless.body = `{"merge_group":{},` + partlyNameless.body[1:]
+		r.act("release", r.hold(partlyNameless), J{"trust": true}).
+			Has(J{"trusted": []string{stranger}, "still_held": "the sender or an author is unknown"})
+	})
+}
+
+func TestWhatARuleHeldIsNotLostByItsRelease(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		r.setRules(rule("hold", ".verified", J{"quarantine": true}), rule("rest", "true", J{"drop": true}))
+		id := r.hold(pr("opened", 1))
+		r.act("release", id).Refused("conflict", "dropped by the rule rest", "name a queue")
+		r.act("release", id, J{"queue": "reviews"}).Has(J{"todos.#.queue": []string{"reviews"}})
+	})
+}

@@ -105,3 +105,19 @@ func TestOnceCountsATodoThatWasReleasedPastTheRules(t *testing.T) {
 		r.act("release", r.hold(teammatesComment), J{"queue": "reviews"}).Has(J{"todos.#": 1})
 	})
 }
+
+func TestAReleaseUnderLatestGivesWayToANewerTodo(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		other := r.target("other", "reviews")
+		r.always(latest)
+		first, second := r.hold(strangersIssue), r.hold(teammatesLabel)
+		r.act("release", r.hold(teammatesComment)).Has(J{"todos.#": 2})
+		r.act("release", first, J{"trust": true}).Has(J{"disposition": "dropped", "todos": []J{}, "trace.3.stage": "latest"})
+		r.rows(2, "todos WHERE state = 'pending'")
+		r.owner.Do("POST /webhooks/"+r.id+"/rules/test", J{"event_id": first}).Has(J{"changed": 0})
+
+		// Each target is judged by its own todos.
+		other.Connect().Call("claim_next", nil).OK()
+		r.act("release", second).Has(J{"todos.#.endpoint": []string{other.Slug}})
+	})
+}
