@@ -15,7 +15,7 @@ import (
 // metered are the functions that gojq runs once their cost is paid.
 var metered = table(map[string]cost{
 	"length/0 trim/0 ltrim/0 rtrim/0 floor/0 ceil/0 round/0 fabs/0 sqrt/0": costScalar,
-	"has/1 startswith/1 endswith/1 ltrimstr/1 rtrimstr/1 trimstr/1":        costArgument,
+	"has/1 startswith/1 endswith/1":                                        costArgument,
 	"sort/0 unique/0 _sort_by/1 _unique_by/1 _group_by/1":                  costSort,
 	"@base64/0 @base64d/0 @uri/0 @urid/0 @html/0 @csv/0 @tsv/0 @sh/0":      costFormat,
 
@@ -81,7 +81,7 @@ var macros = parseMacros(map[string]string{
 })
 
 // special are the cases of rewriter.call.
-var special = strings.Fields("empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0")
+var special = strings.Fields("empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0 ltrimstr/1 rtrimstr/1 trimstr/1")
 
 var arithmetic = map[gojq.Operator]cost{
 	gojq.OpAdd: costPlus, gojq.OpSub: costMinus, gojq.OpMul: costMultiply, gojq.OpDiv: costDivide, gojq.OpMod: costDivide,
@@ -168,6 +168,25 @@ func (r *run) fromJSON(v, _, _ any) any {
 		stop("the text for fromjson %v", err)
 	}
 	return decoded
+}
+
+var trims = map[string]native{
+	"ltrimstr/1": trimming(strings.TrimPrefix),
+	"rtrimstr/1": trimming(strings.TrimSuffix),
+	"trimstr/1":  trimming(func(s, part string) string { return strings.TrimSuffix(strings.TrimPrefix(s, part), part) }),
+}
+
+// trimming passes on what is no string, as jq 1.6 does. gojq would fail.
+func trimming(cut func(s, part string) string) native {
+	return func(r *run, v, a, _ any) any {
+		s, isText := v.(string)
+		part, hasPart := a.(string)
+		if !isText || !hasPart {
+			return v
+		}
+		r.spend(30 + len(part)/8)
+		return cut(s, part)
+	}
 }
 
 // stringIndex is index on a string, for which gojq takes 16 bytes a character.

@@ -74,7 +74,8 @@ func decodeAll(text string) any {
 // plainOutputs runs expr in gojq as it is, up to the first error.
 func plainOutputs(t *rapid.T, expr string, payload any) (outputs []any, failed bool) {
 	// The extra step keeps the reference clear of the optimizer fault that pipe describes.
-	iter := parse(strings.ReplaceAll(expr, "|", "|first(.)|")).Run(map[string]any{"payload": payload})
+	const asInJq = `def strict($s): ltrimstr($s); def ltrimstr($s): . as $in | try strict($s) catch $in; `
+	iter := parse(asInJq + strings.ReplaceAll(expr, "|", "|first(.)|")).Run(map[string]any{"payload": payload})
 	for v, more := iter.Next(); more; v, more = iter.Next() {
 		if _, failed := v.(error); failed {
 			return outputs, true
@@ -157,7 +158,7 @@ func TestDecodeAgreesWithEncodingJSON(t *testing.T) {
 }
 
 func TestMatcherAgreesWithRegexp(t *testing.T) {
-	leaves := strings.Fields(`a b k é . ^ $ \b \B \w \s [^a] [a-c] \pL \n (?:) \z`)
+	leaves := strings.Fields(`a b k é . ^ (?m:$) \b \B \w \s [^a] [a-c] \pL \n (?:) \z`)
 	forms := strings.Fields(`§§ §§§ (§|§) (§)* (§)+ (§)?? (§){2,3} (?i:§) (?m:§) (?s:§) ¢`)
 	pieces := []string{"a", "b", "A", " ", "\n", "é", "É", "\u212a", "\xff", "-"}
 	rapid.Check(t, func(t *rapid.T) {

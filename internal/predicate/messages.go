@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,11 +47,25 @@ func faultMessage(err error) string {
 	case strings.HasPrefix(message, "cannot iterate over"):
 		hint = "; write []? or (… // []) where the list may be missing"
 	case strings.HasSuffix(message, ": null"):
-		hint = `; give a field that may be missing a default, as in (.payload.title // "")`
+		hint = "; give a field that may be missing a default, as in (.payload.field // " + defaultFor(message) + ")"
 	case strings.HasPrefix(message, "expected an"):
 		hint = "; check the path, or add ? after the step that may not apply"
 	}
 	return text.Line(message, maxMessage-utf8.RuneCountInString(hint)) + hint
+}
+
+// defaults are empty values that a function takes, where "" is none.
+var defaults = table(map[string]string{
+	"keys has": "{}", "add flatten join max min reverse sort unique": "[]", "ceil floor round fabs sqrt tonumber": "0",
+	"contains([": "[]", "contains({": "{}", "inside([": "[]", "inside({": "{}",
+})
+
+var failedCall = regexp.MustCompile(`^(\w*)(\([\[{])?`)
+
+// defaultFor goes by the function, and the kind of argument, that a message starts with.
+func defaultFor(message string) string {
+	call := failedCall.FindStringSubmatch(message)
+	return cmp.Or(defaults[call[0]], defaults[call[1]], `""`)
 }
 
 func parse(source string) *query {
@@ -148,6 +163,8 @@ var reasons = table(map[string]string{
 	"recurse repeat while until range walk combinations paths leaf_paths tostream fromstream": loops,
 
 	"env $ENV $__loc__ $__prog_args input inputs input_filename input_line_number builtins modulemeta": "a rule sees only the delivery; pass other values in $params",
+
+	"gmtime mktime strftime strptime todate todateiso8601 date dateadd datesub": "a date is only read whole; compare the seconds from fromdate, or slice its text, as .[11:13] for the hour",
 
 	"now localtime strflocaltime":                              "a rule cannot read the clock or the server's time zone; use a time from the payload",
 	"debug stderr halt halt_error":                             "a rule cannot reach the server's process; remove it",

@@ -69,6 +69,7 @@ func compileRegex(m *meter, src regexSource) (*regex, error) {
 		return nil, fmt.Errorf("bad regular expression (the syntax is RE2, with no look-around or back-references): %s",
 			strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
+	loosenDollars(tree)
 	size := regexSize(tree)
 	if size > maxRegexSize {
 		return nil, errRegexSize
@@ -113,6 +114,18 @@ func payForParsing(m *meter, pattern string, mode syntax.Flags) {
 			last = lastCased
 		}
 		m.spend(30 * int(min(last, lastCased)))
+	}
+}
+
+// loosenDollars lets $ match before a final newline, as it does in jq. It takes
+// that newline, which only a pattern that goes on after $ could tell.
+func loosenDollars(re *syntax.Regexp) {
+	for _, sub := range re.Sub {
+		loosenDollars(sub)
+	}
+	if re.Op == syntax.OpEndText && re.Flags&syntax.WasDollar != 0 {
+		newline := &syntax.Regexp{Op: syntax.OpLiteral, Rune: []rune{'\n'}}
+		*re = syntax.Regexp{Op: syntax.OpConcat, Sub: []*syntax.Regexp{{Op: syntax.OpQuest, Sub: []*syntax.Regexp{newline}}, {Op: syntax.OpEndText}}}
 	}
 }
 

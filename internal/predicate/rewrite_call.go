@@ -47,6 +47,9 @@ func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 		return w.test(f.Args, p), computed
 	case "fromjson/0":
 		return w.native(signature, (*run).fromJSON), computed
+	case "ltrimstr/1", "rtrimstr/1", "trimstr/1":
+		p.in.readWhole()
+		return w.native(signature, trims[signature], w.value(f.Args[0], p)), computed
 	case "_string_index/1":
 		return w.native(signature, (*run).stringIndex, w.value(f.Args[0], p)), computed
 	}
