@@ -255,14 +255,10 @@ func costContains(m *meter, v, a, _ any) {
 
 func costInside(m *meter, v, a, _ any) { costContains(m, a, v, nil) }
 
+// costIndices is for looking for a in an array.
 func costIndices(m *meter, v, a, _ any) {
-	switch v := v.(type) {
-	case string: // gojq turns both into arrays of code points
-		part, _ := a.(string)
-		m.alloc(appendBytes * (len(v) + len(part)))
-		m.spend(times(len(v), 50+10*len(part)))
-	case []any:
-		m.alloc(appendBytes * len(v))
+	if array, ok := v.([]any); ok {
+		m.alloc(appendBytes * len(array))
 		costPairs(m, v, a, nil)
 	}
 }
@@ -275,23 +271,16 @@ func costSplit(m *meter, v, a, _ any) {
 	}
 }
 
-// costSort is for ordering an array by its elements, or by the keys in a.
-func costSort(m *meter, v, a, _ any) {
+func costSort(m *meter, v, _, _ any) {
 	array, _ := v.([]any)
-	if a == nil {
-		a = v
-	}
 	rounds := log2(len(array))
-	m.spend(times(m.weigh(a).work, 2*rounds) + 2*len(array)*rounds*rounds)
+	m.spend(times(m.weigh(v).work, 2*rounds) + 2*len(array)*rounds*rounds)
 	m.alloc(2 * appendBytes * len(array))
 }
 
 // costExtreme is for min and max, which may compare one element with all the others.
-func costExtreme(m *meter, v, a, _ any) {
-	if a == nil {
-		a = v
-	}
-	keys, _ := a.([]any)
+func costExtreme(m *meter, v, _, _ any) {
+	keys, _ := v.([]any)
 	heaviest := 0
 	for _, key := range keys {
 		heaviest = max(heaviest, m.weigh(key).work)

@@ -54,10 +54,10 @@ var (
 		arrays objects scalars to_entries from_entries ascii_upcase fromjson abs has("a") has(0) test("^a") @base64 {a} {$v} error`)
 	exprForms = strings.Split(`(§|§)  (§|§)  (¢|§)  (.a|§)  (.[]?|§)  (§,§)  (§ // §)  (§)?  (§)?  ¢  (§ == §)  (§ < ¢)  (§ != null)  (§ and §)  (§ or §)  `+
 		`(§ + §)  (§ - §)  (§ * ¢)  (§ / §)  (§ % §)  (-(§))  [§]  [§][]  [§][0].a  ([§]|length)  {a:§}  {(§):§}  "x\(§)\(¢)"  (§)[§]  (§)[¢:¢]  (§).a?  `+
-		`(§ as $v|§)  (§ as [$v]|§)  (§ as {a:$v}|§)  if § then § else § end  if § then § elif § then § end  (try § catch 1)  `+
-		`(try (.a[0], .b.a, .[][]) catch length)  select(§)  map(§)  any(§)  all(§)  any(§;§)  all(§;§)  IN(§)  IN(§;§)  in(§)  has(§)  `+
-		`first(§)  last(§)  limit(2;§)  isempty(§)  contains(§)  inside(§)  index(§)  indices(§)  startswith(§)  ltrimstr(§)  split(§)  `+
-		`join(§)  sort_by(§)  group_by(§)  unique_by(§)  min_by(§)  add(§)  with_entries(§)  nth(§)`, "  ")
+		`(§ as $v|§)  if § then § else § end  if § then § elif § then § end  (try § catch 1)  `+
+		`(try (.a[0], .b.a, .[][]) catch empty)  select(§)  map(§)  any(§)  all(§)  any(§;§)  all(§;§)  IN(§)  IN(§;§)  in(§)  has(§)  `+
+		`first(§)  last(§)  limit(2;§)  isempty(§)  contains(§)  inside(§)  index(§)  startswith(§)  ltrimstr(§)  split(§)  `+
+		`join(§)  add(§)  with_entries(§)  nth(§)`, "  ")
 )
 
 func decodeAll(text string) any {

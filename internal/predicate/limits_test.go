@@ -59,11 +59,11 @@ func bombs() []string {
 		`.payload | ` + strings.Repeat(`(.x,.y)|`, 200) + `false`,
 		`.payload.s as $s | .payload.a | join($s * 100)`, `"a" * 1e6 | split("")`, `"a" * 1e6 | . / ""`,
 		`.payload.s | test("(a?){300}a{300}b")`, `.payload.s | test("(?i)" + "[B-\\x{1E942}]" * 200)`,
-		`.payload.s | test("\\pL" * 1000)`, `.payload.s | . + . | indices(.[:4000])`,
+		`.payload.s | test("\\pL" * 1000)`,
 		`try (` + often(`1`) + `) catch true`,
 	}
 	for use := range strings.FieldsSeq(`.==. .<. tojson tostring "\(.)" flatten sort unique min contains(.) inside(.) .-.
-		index(.) .[.] error @html IN(.) {(.):1} sort_by(.) group_by(.) join(",") (.a?,1)|empty has(.)?`) {
+		index(.) .[.] error @html IN(.) {(.):1} join(",") (.a?,1)|empty has(.)?`) {
 		all = append(all, shared+"|"+use)
 	}
 	for body := range strings.FieldsSeq(`1 .s|length .s[1:] .s[5] .s|ascii_upcase .s|test("b") .s|test("a*b") .s|test("\($k)")

@@ -167,6 +167,8 @@ var reasons = table(map[string]string{
 	"gmtime mktime strftime strptime todate todateiso8601 date dateadd datesub": "a date is only read whole; compare the seconds from fromdate, or slice its text, as .[11:13] for the hour",
 
 	"now localtime strflocaltime":                              "a rule cannot read the clock or the server's time zone; use a time from the payload",
+	"sort_by unique_by group_by min_by max_by":                 "a predicate needs no order of objects; use any or all, or map the key first, as in map(.size) | max",
+	"indices rindex":                                           "use index, contains or test",
 	"debug stderr halt halt_error":                             "a rule cannot reach the server's process; remove it",
 	"path getpath setpath delpaths del pick map_values":        untracked,
 	"match capture scan splits sub gsub ascii explode implode": "its cost is not metered; use test, split, ltrimstr or rtrimstr",

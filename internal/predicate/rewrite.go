@@ -41,7 +41,6 @@ type place struct {
 	nesting int
 	macro   bool // inside a macro's own text
 	guarded bool // an error here is caught
-	handled bool // and its text may be read
 }
 
 func (p place) from(in flow) place {
@@ -211,57 +210,17 @@ func (w *rewriter) binding(source *query, from flow, q *query, p place) (*query,
 	if len(q.Patterns) > 1 {
 		stop("?// is not allowed; test the type with if")
 	}
-	pattern := q.Patterns[0]
-	if pattern.Name == "" && p.guarded {
-		// Any part of the value may be the one that fails to match.
-		source = pipe(source, w.native("note", pay(costNothing)))
-	}
-	p.names = w.pattern(pattern, p.from(from))
-	body, out := w.query(q.Right, p)
-	return bind(source, pattern, body), out
-}
-
-// pattern returns p's names with those that the pattern binds.
-func (w *rewriter) pattern(pattern *gojq.Pattern, p place) *binding {
 	w.meter.alloc(termBytes)
-	if name := pattern.Name; name != "" {
-		if !p.macro && (strings.HasPrefix(name, "$_") || name == "$params") {
-			stop("the name %s is reserved; choose another", name)
-		}
-		return &binding{name: name, outer: p.names, flow: p.in}
+	switch name := q.Patterns[0].Name; {
+	case name == "":
+		stop("a pattern after as is not allowed; bind one name at a time, as in .payload.issue as $issue")
+	case !p.macro && (strings.HasPrefix(name, "$_") || name == "$params"):
+		stop("the name %s is reserved; choose another", name)
+	default:
+		p.names = &binding{name: name, outer: p.names, flow: from}
 	}
-	w.mayFail(p)
-	for _, element := range pattern.Array {
-		p.names = w.pattern(element, p.from(p.in.each().or(computed)))
-	}
-	for _, member := range pattern.Object {
-		name, ok := strings.TrimPrefix(member.Key, "$"), member.Key != ""
-		if member.KeyString != nil {
-			name, ok = stringLiteral(quote(member.KeyString))
-		}
-		if !ok {
-			stop("a computed key is not allowed in a pattern; write .[key] as $name")
-		}
-		if slices.Contains(p.in, w.root) {
-			w.root.all() // nothing here would load the payload on demand
-		}
-		from := w.field(name, p)
-		if strings.HasPrefix(member.Key, "$") {
-			p.names = w.pattern(&gojq.Pattern{Name: member.Key}, p.from(from))
-		}
-		if member.Val != nil {
-			p.names = w.pattern(member.Val, p.from(from))
-		}
-	}
-	return p.names
-}
-
-// mayFail notes that an error may quote the input, which must then be complete
-// if a handler can read the error.
-func (w *rewriter) mayFail(p place) {
-	if p.handled {
-		p.in.readWhole()
-	}
+	body, out := w.query(q.Right, p)
+	return bind(source, q.Patterns[0], body), out
 }
 
 func (w *rewriter) primary(t *gojq.Term, p place) (*query, flow) {
@@ -389,20 +348,17 @@ func (w *rewriter) conditional(branches *gojq.If, p place) (*query, flow) {
 	return &query{Term: &gojq.Term{Type: gojq.TermTypeIf, If: &gojq.If{Cond: cond, Then: then, Else: otherwise}}}, out.or(other)
 }
 
-// try wraps what body builds. handler may be nil.
+// try wraps what body builds. handler may be nil. It cannot read the error, whose
+// text would depend on how much of the payload was decoded.
 func (w *rewriter) try(handler *query, p place, body func(place) (*query, flow)) (*query, flow) {
-	reads := handler != nil && !isLiteral(handler)
-	inside := p
-	inside.guarded, inside.handled = true, reads
-	q, out := body(inside)
+	p.guarded = true
+	q, out := body(p)
 	catch := invoke("empty")
-	if handler != nil {
-		var other flow
-		catch, other = w.query(handler, p.from(computed))
-		out = out.or(other)
-	}
-	if reads { // it may keep the error's text
-		catch = pipe(w.native("error text", pay(costCopy)), catch)
+	if handler != nil && handler.String() != "empty" {
+		if !isLiteral(handler) {
+			stop("catch takes only a plain value, as in try … catch false; for any other, write (…)? // value")
+		}
+		catch, out = handler, out.or(computed)
 	}
 	catch = pipe(w.native("caught", (*run).caught), catch)
 	return &query{Term: &gojq.Term{Type: gojq.TermTypeTry, Try: &gojq.Try{Body: q, Catch: catch}}}, out

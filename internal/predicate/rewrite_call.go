@@ -11,7 +11,7 @@ import (
 func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 	if b := p.names.find(f.Name); b != nil && b.arg != nil {
 		caller := b.caller
-		caller.in, caller.guarded, caller.handled = p.in, p.guarded, p.handled
+		caller.in, caller.guarded = p.in, p.guarded
 		return w.query(b.arg, caller)
 	} else if b != nil {
 		return invoke(f.Name), b.flow
@@ -71,7 +71,6 @@ func (w *rewriter) metered(f *gojq.Func, signature string, p place) *query {
 		}
 		return pipe(w.native(signature, pay(metered[signature]), values...), call)
 	})
-	w.mayFail(p)
 	switch f.Name {
 	case "has":
 		if name, ok := stringLiteral(args[0]); ok {

@@ -29,7 +29,6 @@ func (w *rewriter) term(t *gojq.Term, suffixes []*gojq.Suffix, p place) (*query,
 		return w.index(target, from, index, optional, p)
 	}
 	return w.step(target, optional, p.from(from), func(p place) (*query, flow) {
-		w.mayFail(p)
 		return pipe(w.native("each", (*run).each), iterate), p.in.each()
 	})
 }
@@ -69,7 +68,6 @@ func (w *rewriter) index(target *query, from flow, index *gojq.Index, optional b
 	q := withValues(keys, func(values []*query) (q *query) {
 		end, start := values[0], values[1]
 		q, out = w.step(target, optional, p.from(from), func(p place) (*query, flow) {
-			w.mayFail(p)
 			q := pipe(w.native("index", pay(costIndex), start, end), lookup(&gojq.Index{Start: start, End: end, IsSlice: index.IsSlice}))
 			elements := from.each()
 			switch {
@@ -90,10 +88,8 @@ func (w *rewriter) index(target *query, from flow, index *gojq.Index, optional b
 // named rewrites .name.
 func (w *rewriter) named(name string, p place) (*query, flow) {
 	q := lookup(&gojq.Index{Start: quote(&gojq.String{Str: name})})
-	if !w.isRoot(p.in) {
-		if w.mayFail(p); p.guarded {
-			q = pipe(w.native("note", pay(costNothing)), q)
-		}
+	if p.guarded && !w.isRoot(p.in) {
+		q = pipe(w.native("note", pay(costNothing)), q)
 	}
 	return w.loading(name, p, q), w.field(name, p)
 }
