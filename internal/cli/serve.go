@@ -5,20 +5,14 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/heap"
 	"github.com/switchboard/switchboard/internal/server"
 	"github.com/switchboard/switchboard/internal/version"
 )
-
-// ballastSize is an allocation that is never touched, so it takes no memory.
-// With a live heap of a few megabytes the collector would otherwise run a
-// hundred times a second under load. Raising GOGC would do the same, but would
-// also multiply the memory that large bodies take.
-const ballastSize = 24 << 20
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -38,9 +32,7 @@ func serveCommand() *cobra.Command {
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-		ballast := make([]byte, ballastSize)
-		defer runtime.KeepAlive(ballast)
-
+		heap.Pace()
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		s, err := server.Start(ctx, c, server.Options{Log: log})
 		if err != nil {

@@ -101,6 +101,8 @@ type request struct {
 	id string
 	// overRate becomes the tool's result: clients do not show the body of a 429.
 	overRate error
+	// instead, if set, is called in place of the operation.
+	instead func(o *op.Op, input []byte) ([]byte, error)
 }
 
 type requestKey struct{}
@@ -144,7 +146,7 @@ func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (endpoint.Caller
 // serveMessage answers one JSON-RPC message. It changes r's headers.
 func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who endpoint.Caller, body []byte) {
 	method := protocol.MCPMethod(gjson.GetBytes(body, "method").Str)
-	call := &request{who, gjson.GetBytes(body, "id").Raw, h.rate.Take(who.Agent.ID, h.clock.Now())}
+	call := &request{who: who, id: gjson.GetBytes(body, "id").Raw, overRate: h.rate.Take(who.Agent.ID, h.clock.Now())}
 	switch {
 	case method == protocol.MethodNotificationCancelled:
 		h.waits.cancel(waitKey{who.Agent.ID, gjson.GetBytes(body, "params.requestId").Raw})
@@ -154,9 +156,18 @@ func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who endpo
 	default:
 		r.Header.Set("Content-Type", "application/json") // curl -d calls it a form
 		r.Header.Del(server.HeaderKeySessionID)          // clients that sent the same one would share request ids
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		h.transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, call)))
+		r = r.WithContext(context.WithValue(r.Context(), requestKey{}, call))
+		if gjson.GetBytes(body, "params.arguments.wait_seconds").Exists() {
+			h.waitOutside(w, r, call, body)
+		} else {
+			h.pass(w, r, body)
+		}
 	}
+}
+
+func (h *Handler) pass(w http.ResponseWriter, r *http.Request, body []byte) {
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	h.transport.ServeHTTP(w, r)
 }
 
 func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
@@ -174,17 +185,15 @@ func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 
 func (h *Handler) call(ctx context.Context, o *op.Op, input []byte) ([]byte, error) {
 	r := requestOf(ctx)
-	if r.overRate != nil {
+	switch {
+	case r.overRate != nil:
 		return nil, r.overRate
+	case r.instead != nil:
+		return r.instead(o, input)
 	}
 	args, err := op.ParseArgs(input)
 	if err != nil {
 		return nil, err
-	}
-	if args["wait_seconds"] != nil {
-		var done func()
-		ctx, done = h.waits.begin(ctx, waitKey{r.who.Agent.ID, r.id})
-		defer done()
 	}
 	return o.Call(ctx, r.who, args)
 }
