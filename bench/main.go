@@ -32,6 +32,7 @@ type options struct {
 	rounds   int
 	binary   string
 	peerPool int
+	idle     bool
 	digest   bool
 	history  history
 }
@@ -61,6 +62,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.event, "event", events[0], "the payloads: "+strings.Join(events, " or "))
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each subject")
 	flag.StringVar(&o.binary, "binary", "", "the switchboard program (default: build ../cmd/switchboard)")
+	flag.BoolVar(&o.idle, "idle", false, "measure what 1,000 waiting workers cost, and not ingest")
 	flag.IntVar(&o.peerPool, "peer-pool", 32, "the peer's connections to PostgreSQL")
 	flag.BoolVar(&o.digest, "digest", false, "time a digest over a long history, and not ingest")
 	flag.IntVar(&o.history.finished, "finished", targetFinished, "with -digest: finished todos")
@@ -90,9 +92,9 @@ func parseFlags() (options, error) {
 			o.subjects = append(o.subjects, subjects[i])
 		}
 	}
-	if o.digest {
+	if o.digest || o.idle {
 		if o.subjects = slices.DeleteFunc(o.subjects, func(s subject) bool { return !s.product || s.rules }); len(o.subjects) == 0 {
-			return o, errors.New("-digest measures the subjects sqlite and postgres")
+			return o, errors.New("that measures only the subjects sqlite and postgres")
 		}
 	}
 	return o, nil
@@ -125,6 +127,9 @@ func run(opts options) error {
 	}
 	if opts.digest {
 		return b.measureDigests(ctx, opts, machine)
+	}
+	if opts.idle {
+		return b.measureIdle(ctx, opts, machine)
 	}
 	if b.corpus, err = newCorpus(opts.event); err != nil {
 		return err

@@ -13,13 +13,14 @@ import (
 )
 
 // switchboard returns the settings for a server at the site, and where it keeps
-// todos. Only the rate limit differs from the defaults: it would cap ingest.
+// todos. The rate limit is off, as it would cap ingest, and the metrics are open.
 func (at site) switchboard() (settings []string, stored *table) {
 	dataDir := filepath.Join(at.dir, "data")
 	settings = []string{
 		"SWITCHBOARD_ADDR=" + at.addr,
 		"SWITCHBOARD_DATA_DIR=" + dataDir,
 		"SWITCHBOARD_WEBHOOK_RATE_RPS=0",
+		"SWITCHBOARD_METRICS_TOKEN=" + metricsToken,
 	}
 	stored = sqliteTable(filepath.Join(dataDir, "switchboard.db"), "todos")
 	if at.databaseURL != "" {
@@ -119,19 +120,9 @@ func (api operatorAPI) call(ctx context.Context, method, path string, body, resu
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, method, "http://"+api.addr+"/api/v1"+path, bytes.NewReader(encoded))
+	answer, err := fetch(ctx, setupClient, method, "http://"+api.addr+"/api/v1"+path, api.key, string(encoded))
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Authorization", "Bearer "+api.key)
-	req.Header.Set("Content-Type", "application/json")
-	resp, err := setupClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("%s %s: %w", method, path, unexpectedAnswer(resp))
-	}
-	return json.NewDecoder(resp.Body).Decode(result)
+	return json.Unmarshal([]byte(answer), result)
 }
