@@ -64,6 +64,7 @@ func (r *rig) pry() {
 			}
 		}
 	}
+	r.agent.Call("clock_in", nil).OK() // clock_out was among them, and would silence the hook
 	if calls < 60 {
 		r.T.Errorf("only %d calls were tried", calls)
 	}
