@@ -139,13 +139,5 @@ func (bs Reader) Reserve(ctx context.Context, ownerID string, size int64) (relea
 	case size <= Usual:
 		return bs.usual.take(ctx, ownerID, size-smallBody)
 	}
-	giveBack, err := bs.huge.take(ctx, ownerID, size-smallBody)
-	if err != nil {
-		return nil, err
-	}
-	relax := tightenCollector()
-	return func() {
-		relax()
-		giveBack()
-	}, nil
+	return bs.huge.take(ctx, ownerID, size-smallBody)
 }
