@@ -15,26 +15,26 @@ import (
 // metered are the functions that gojq runs once their cost is paid.
 var metered = table(map[string]cost{
 	"length/0 trim/0 ltrim/0 rtrim/0 floor/0 ceil/0 round/0 fabs/0 sqrt/0": costScalar,
-	"has/1 startswith/1 endswith/1 ltrimstr/1 rtrimstr/1 trimstr/1":        costArgument,
-	"sort/0 unique/0 _sort_by/1 _unique_by/1 _group_by/1":                  costSort,
+	"has/1 startswith/1 endswith/1":                                        costArgument,
+	"sort/0 unique/0":                                                      costSort,
 	"@base64/0 @base64d/0 @uri/0 @urid/0 @html/0 @csv/0 @tsv/0 @sh/0":      costFormat,
 
-	"utf8bytelength/0 toboolean/0":      costNothing,
-	"min/0 max/0 _min_by/1 _max_by/1":   costExtreme,
-	"ascii_downcase/0 ascii_upcase/0":   costCase,
-	"fromdate/0 fromdateiso8601/0":      costDate,
-	"indices/1 rindex/1 _array_index/1": costIndices,
-	"tostring/0 @text/0":                costToString,
-	"tojson/0 @json/0 error/0":          costPrint,
-	"flatten/0 flatten/1":               costFlatten,
-	"tonumber/0":                        costToNumber,
-	"keys/0":                            costKeys,
-	"reverse/0":                         costCopy,
-	"add/0":                             costAdd,
-	"join/1":                            costJoin,
-	"split/1":                           costSplit,
-	"contains/1":                        costContains,
-	"inside/1":                          costInside,
+	"utf8bytelength/0 toboolean/0":    costNothing,
+	"min/0 max/0":                     costExtreme,
+	"ascii_downcase/0 ascii_upcase/0": costCase,
+	"fromdate/0 fromdateiso8601/0":    costDate,
+	"_array_index/1":                  costIndices,
+	"tostring/0 @text/0":              costToString,
+	"tojson/0 @json/0 error/0":        costPrint,
+	"flatten/0 flatten/1":             costFlatten,
+	"tonumber/0":                      costToNumber,
+	"keys/0":                          costKeys,
+	"reverse/0":                       costCopy,
+	"add/0":                           costAdd,
+	"join/1":                          costJoin,
+	"split/1":                         costSplit,
+	"contains/1":                      costContains,
+	"inside/1":                        costInside,
 })
 
 // macros are written out in place, with f and g as their arguments, so that
@@ -73,15 +73,10 @@ var macros = parseMacros(map[string]string{
 	"to_entries/0":   `[keys[] as $_key | {key: $_key, value: .[$_key]}]`,
 	"from_entries/0": `map({(.key // .Key // .name // .Name): (if has("value") then .value else .Value end)}) | add // {}`,
 	"with_entries/1": `to_entries | map(f) | from_entries`,
-	"min_by/1":       `_min_by(map([f]))`,
-	"max_by/1":       `_max_by(map([f]))`,
-	"sort_by/1":      `_sort_by(map([f]))`,
-	"unique_by/1":    `_unique_by(map([f]))`,
-	"group_by/1":     `_group_by(map([f]))`,
 })
 
 // special are the cases of rewriter.call.
-var special = strings.Fields("empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0")
+var special = strings.Fields("empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0 ltrimstr/1 rtrimstr/1 trimstr/1")
 
 var arithmetic = map[gojq.Operator]cost{
 	gojq.OpAdd: costPlus, gojq.OpSub: costMinus, gojq.OpMul: costMultiply, gojq.OpDiv: costDivide, gojq.OpMod: costDivide,
@@ -168,6 +163,25 @@ func (r *run) fromJSON(v, _, _ any) any {
 		stop("the text for fromjson %v", err)
 	}
 	return decoded
+}
+
+var trims = map[string]native{
+	"ltrimstr/1": trimming(strings.TrimPrefix),
+	"rtrimstr/1": trimming(strings.TrimSuffix),
+	"trimstr/1":  trimming(func(s, part string) string { return strings.TrimSuffix(strings.TrimPrefix(s, part), part) }),
+}
+
+// trimming passes on what is no string, as jq 1.6 does. gojq would fail.
+func trimming(cut func(s, part string) string) native {
+	return func(r *run, v, a, _ any) any {
+		s, isText := v.(string)
+		part, hasPart := a.(string)
+		if !isText || !hasPart {
+			return v
+		}
+		r.spend(30 + len(part)/8)
+		return cut(s, part)
+	}
 }
 
 // stringIndex is index on a string, for which gojq takes 16 bytes a character.

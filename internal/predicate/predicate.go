@@ -11,6 +11,8 @@ import (
 	"fmt"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 const (
@@ -40,8 +42,10 @@ type Set struct {
 	code       *gojq.Code
 	params     any
 	paramsSize int
+	size       int
 	needs      []*need                // what each expression reads
 	allNeeds   *need                  // and all of them together
+	kinds      [][]string             // what each compares .kind with
 	regexes    map[regexSource]*regex // those known at Compile
 }
 
@@ -56,16 +60,26 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 	}()
 	m := &meter{maxWork: compileWork, maxMemory: compileMemory}
 	s := &Set{params: parseParams(m, params), paramsSize: len(params), allNeeds: &need{}, regexes: map[regexSource]*regex{}}
+	forParams := m.memory
 	w := &rewriter{set: s, meter: m, natives: map[string]func(any, []any) any{}}
 	var rules []*query
 	for index = range exprs {
 		rules = append(rules, w.expression(exprs[index]))
 		s.needs = append(s.needs, w.root)
+		s.kinds = append(s.kinds, w.kinds)
 		s.allNeeds.merge(w.root)
 	}
 	s.code = w.link(rules)
+	// Params stay whole. Of what compiling takes, up to a quarter does.
+	s.size = len(params) + forParams + (m.memory-forParams)/4
 	return s, nil
 }
+
+// Kinds returns the strings that the expression at index spells out to compare .kind with.
+func (s *Set) Kinds(index int) []string { return s.kinds[index] }
+
+// Size is about how many bytes the set keeps alive.
+func (s *Set) Size() int { return s.size }
 
 func parseParams(m *meter, params []byte) any {
 	if len(params) > maxParamsBytes {
@@ -75,7 +89,7 @@ func parseParams(m *meter, params []byte) any {
 		return emptyObject
 	}
 	// Decoded strings share the text's bytes, and the caller keeps params.
-	v, err := decode(m, view(bytes.Clone(params)), everything, m.room())
+	v, err := decode(m, text.View(bytes.Clone(params)), everything, m.room())
 	if err != nil {
 		stop("params must be a JSON object, but the text %v", err)
 	}
