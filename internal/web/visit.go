@@ -135,7 +135,9 @@ func (v *visit) redirect(path string) error {
 
 // onBoard returns path if it leads to one of this board's pages, and else otherwise.
 func (v *visit) onBoard(path, otherwise string) string {
-	if !strings.HasPrefix(path, v.Root()) || strings.HasPrefix(path, "//") || strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' }) {
+	route, _, _ := strings.Cut(strings.ToLower(path), "?")
+	climbs := strings.Contains(strings.ReplaceAll(route, "%2e", "."), "/..") // out of the sub-path, to another program on this host
+	if climbs || !strings.HasPrefix(path, v.Root()) || strings.HasPrefix(path, "//") || strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' }) {
 		return otherwise
 	}
 	return path
