@@ -62,7 +62,10 @@ func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoi
 	}
 	t, err := find(ctx, key)
 	return endpoint.Caller{OwnerID: t.ID, Team: &t, Recheck: func(ctx context.Context) error {
-		_, err := find(ctx, t.ID)
+		now, err := find(ctx, t.ID)
+		if err == nil && now.ID != t.ID { // another team's name passed for the id
+			return fault.Missing("team")
+		}
 		if err == nil && recheck != nil {
 			err = recheck(ctx)
 		}
