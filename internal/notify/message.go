@@ -51,6 +51,11 @@ func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 		s.Text += fmt.Sprintf(" (%d times)", r.Count)
 	}
 	lines := []string{s.Text, "Board: " + link}
+	if strings.Contains(s.Text, ": switchboard ") { // without the flag, the command would act for the person
+		if slug, _ := owner.TeamSlug(ctx, n.DB, r.ownerID); slug != "" {
+			lines = slices.Insert(lines, 1, "In the CLI, add: --team "+slug)
+		}
+	}
 	origin := n.origin(ctx, s.EventID)
 	if origin.Link != "" && len(origin.Link) <= sink.MaxLink {
 		lines = append(lines, "Origin: "+origin.Link)
