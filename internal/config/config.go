@@ -12,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/duration"
 	"github.com/switchboard/switchboard/internal/egress"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/sso"
 )
 
 // Config is the settings, checked.
@@ -34,6 +35,8 @@ type Config struct {
 	Retention                 time.Duration
 	MetricsToken              string
 	TrustedProxies            []netip.Prefix
+
+	OIDC sso.Settings
 }
 
 // Setting is one entry of Config as a person gives it.
@@ -97,6 +100,14 @@ var Settings = []Setting{
 		"bearer token for /metrics, which is closed without one"),
 	setting("TRUSTED_PROXIES", "", func(c *Config) *[]netip.Prefix { return &c.TrustedProxies }, egress.ParseCIDRs,
 		"proxies whose X-Forwarded-For is believed, as addresses or ranges"),
+	setting("OIDC_ISSUER", "", func(c *Config) *string { return &c.OIDC.Issuer }, parseIssuer,
+		"URL of an OpenID Connect provider, for single sign-on"),
+	setting("OIDC_CLIENT_ID", "", func(c *Config) *string { return &c.OIDC.ClientID }, asIs,
+		"this server's client id at the provider"),
+	setting("OIDC_CLIENT_SECRET", "", func(c *Config) *string { return &c.OIDC.ClientSecret }, asIs,
+		"this server's client secret at the provider"),
+	setting("OIDC_ALLOW", "", func(c *Config) *sso.Allow { return &c.OIDC.Allow }, sso.ParseAllow,
+		"verified addresses and domains that get in without an invitation, separated by commas, or none"),
 }
 
 // Load checks the values that lookup gives; "" stands for the default. An error
@@ -116,12 +127,31 @@ func Load(lookup func(Setting) string) (Config, error) {
 	if (c.TLSCert == "") != (c.TLSKey == "") {
 		errs = append(errs, errors.New("SWITCHBOARD_TLS_CERT and SWITCHBOARD_TLS_KEY go together: set both or neither"))
 	}
+	errs = append(errs, checkOIDC(lookup))
 	if c.DataDir == "" && c.DatabaseURL == "" {
 		var err error
 		c.DataDir, err = DefaultDataDir()
 		errs = append(errs, err)
 	}
 	return c, errors.Join(errs...)
+}
+
+func checkOIDC(lookup func(Setting) string) error {
+	var missing []string
+	wanted := false
+	for _, s := range Settings {
+		switch {
+		case !strings.HasPrefix(s.Name, "OIDC_"):
+		case strings.TrimSpace(lookup(s)) == "":
+			missing = append(missing, s.Variable())
+		default:
+			wanted = true
+		}
+	}
+	if !wanted || missing == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: must be set too, since the four OIDC settings go together; for invited people only, OIDC_ALLOW is none", strings.Join(missing, ", "))
 }
 
 func parseKey(key string) (string, error) {

@@ -40,6 +40,14 @@ func parseBaseURL(raw string) (string, error) {
 	return u.String(), nil
 }
 
+// parseIssuer changes nothing, not even a last slash: tokens must name it exactly.
+func parseIssuer(raw string) (string, error) {
+	if _, err := parseBaseURL(raw); err != nil || strings.Contains(raw, "/.well-known/") {
+		return "", errors.New("must be the provider's issuer URL, without /.well-known/…, such as https://accounts.example.com")
+	}
+	return raw, nil
+}
+
 func parseDatabaseURL(raw string) (string, error) {
 	scheme, rest, isURL := strings.Cut(raw, "://")
 	if scheme = strings.ToLower(scheme); !isURL || scheme != "postgres" && scheme != "postgresql" {

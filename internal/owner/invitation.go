@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -29,15 +30,18 @@ type Invitation struct {
 	InvitedBy string    `json:"invited_by" doc:"A person's name."`
 	ExpiresAt time.Time `json:"expires_at"`
 
-	teamID string
+	teamID, makerListedAs string
 }
 
-const selectInvitations = `SELECT i.id, t.team_name, i.role, i.note, p.name, i.expires_at, i.team_id
+const selectInvitations = `SELECT i.id, t.team_name, i.role, i.note, p.name, i.expires_at, i.team_id, p.listed_as
 	FROM invitations i JOIN owners t ON t.id = i.team_id JOIN owners p ON p.id = i.invited_by WHERE i.expires_at > $1 AND `
 
 func (i *Invitation) fields() []any {
-	return []any{&i.ID, &i.Team, &i.Role, &i.Note, &i.InvitedBy, &i.ExpiresAt, &i.teamID}
+	return []any{&i.ID, &i.Team, &i.Role, &i.Note, &i.InvitedBy, &i.ExpiresAt, &i.teamID, &i.makerListedAs}
 }
+
+// IsFor reports whether it leads into the team.
+func (i Invitation) IsFor(t Team) bool { return i.teamID == t.ID }
 
 // InviteInput describes a new invitation.
 type InviteInput struct {
@@ -109,6 +113,9 @@ func (o *Owners) Invitation(ctx context.Context, token string) (Invitation, erro
 
 func (o *Owners) invitation(ctx context.Context, q db.Querier, token string) (Invitation, error) {
 	found, err := db.One(ctx, q, (*Invitation).fields, selectInvitations+`i.hash = $2`, o.clock.Now(), secret.Hash(token))
+	if err == nil && o.checkListed(found.makerListedAs) != nil { // or it would be their way back in
+		return Invitation{}, errSpentInvitation
+	}
 	return found, db.Or(err, errSpentInvitation)
 }
 
@@ -119,12 +126,21 @@ type AcceptInput struct {
 
 // Accept puts a person who has an account in the invitation's team.
 func (o *Owners) Accept(ctx context.Context, personID string, in AcceptInput) (Team, error) {
-	return o.AcceptAs(ctx, path.Base(in.Invitation), func(*db.Tx) (string, error) { return personID, nil })
+	link, _, _ := strings.Cut(in.Invitation, "?") // mail programs add to links
+	return o.acceptAs(ctx, path.Base(link), func(*db.Tx) (string, error) { return personID, nil })
 }
 
-// AcceptAs uses an invitation up for the person that who returns. who may make
-// their account with AddPerson, which then stands or falls with the invitation.
-func (o *Owners) AcceptAs(ctx context.Context, token string, who func(*db.Tx) (personID string, err error)) (joined Team, err error) {
+// AcceptAsNew makes an account with the name, and puts it in the invitation's team.
+func (o *Owners) AcceptAsNew(ctx context.Context, token, name string) (Team, error) {
+	return o.acceptAs(ctx, token, func(tx *db.Tx) (string, error) {
+		person, err := o.addPerson(ctx, tx, name)
+		return person.ID, err
+	})
+}
+
+// acceptAs uses an invitation up for the person that who returns. who may make
+// their account with addPerson, which then stands or falls with the invitation.
+func (o *Owners) acceptAs(ctx context.Context, token string, who func(*db.Tx) (personID string, err error)) (joined Team, err error) {
 	invitation, err := o.Invitation(ctx, token)
 	if err != nil {
 		return Team{}, err

@@ -45,8 +45,11 @@ type KeyRef struct {
 
 // Authenticate returns the id of the person whose key this is.
 func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
-	ownerID, err := db.Value[string](ctx, o.db, `SELECT owner_id FROM api_keys WHERE hash = $1`, secret.Hash(apiKey))
-	return ownerID, db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
+	person, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+	if err != nil {
+		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
+	}
+	return person.ID, o.checkListed(person.listedAs)
 }
 
 // CreateKey gives the person another key.

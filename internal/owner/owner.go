@@ -1,4 +1,5 @@
-// Package owner keeps the people and teams who own everything else, and people's API keys.
+// Package owner keeps the people and teams who own everything else, and
+// people's API keys and identities.
 package owner
 
 import (
@@ -22,11 +23,13 @@ type Owner struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	CreatedAt time.Time `json:"created_at"`
+
+	listedAs string
 }
 
-func (o *Owner) fields() []any { return []any{&o.ID, &o.Name, &o.CreatedAt} }
+func (o *Owner) fields() []any { return []any{&o.ID, &o.Name, &o.CreatedAt, &o.listedAs} }
 
-const selectOwners = `SELECT id, name, created_at FROM owners WHERE team_name = '' `
+const selectOwners = `SELECT id, name, created_at, listed_as FROM owners WHERE team_name = '' `
 
 // Added is a new person, with the one sight of their first key.
 type Added struct {
@@ -39,6 +42,8 @@ type Added struct {
 type Owners struct {
 	// BaseURL begins invitations' links. Set it before any operation runs.
 	BaseURL string
+	// Listed says whether an address is on the operator's list. It is nil without single sign-on.
+	Listed func(address string) bool
 
 	onDelete []func(context.Context, *db.Tx, string) error
 	db       *db.DB
@@ -74,7 +79,7 @@ func (o *Owners) AddFirst(ctx context.Context, name string, keep func(apiKey str
 }
 
 func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error) {
-	person, err := o.AddPerson(ctx, tx, name)
+	person, err := o.addPerson(ctx, tx, name)
 	if fault.Is(err, fault.Conflict) {
 		return Added{}, fault.New(fault.Conflict, "a person named %q exists; for a new key run: switchboard admin key add %[1]q", cleanName(name))
 	} else if err != nil {
@@ -83,24 +88,38 @@ func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error)
 	return Added{person.ID, person.Name, o.mint(tx, person.ID, "first").APIKey}, nil
 }
 
-// AddPerson creates a person with no API key, as part of tx.
-func (o *Owners) AddPerson(ctx context.Context, tx *db.Tx, name string) (Owner, error) {
+// addPerson creates a person with no API key, as part of tx.
+func (o *Owners) addPerson(ctx context.Context, tx *db.Tx, name string) (Owner, error) {
 	now := db.Now(o.clock)
-	person := Owner{id.New("ow", now), cleanName(name), now}
-	if person.Name == "" {
-		return Owner{}, fault.Invalid("name", "must not be empty")
+	person := Owner{ID: id.New("ow", now), Name: cleanName(name), CreatedAt: now}
+	if err := checkName(person.Name); err != nil {
+		return Owner{}, err
 	}
 	_, err := db.Value[string](ctx, tx,
 		`INSERT INTO owners (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now)
-	return person, db.Or(err, fault.New(fault.Conflict, "name: is taken; choose another"))
+	return person, db.Or(err, fault.New(fault.Conflict, "that name is taken; choose another"))
+}
+
+// checkName keeps a name from standing in for another person's or team's id.
+func checkName(name string) error {
+	if name == "" {
+		return fault.Invalid("name", "must not be empty")
+	}
+	if _, isID := id.Time(strings.ToLower(name)); isID {
+		return fault.Invalid("name", "must not look like an id")
+	}
+	return nil
 }
 
 func cleanName(name string) string { return strings.ToLower(text.Line(name, maxName)) }
 
-// Get returns the person with the id.
+// Get returns the person with the id, unless they may no longer come in.
 func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, error) {
 	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = $1`, ownerID)
-	return found, db.Or(err, fault.Missing("person"))
+	if err != nil {
+		return Owner{}, db.Or(err, fault.Missing("person"))
+	}
+	return found, o.checkListed(found.listedAs)
 }
 
 // Named returns the person with the name, in any letter case.

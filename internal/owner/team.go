@@ -30,6 +30,9 @@ var roles = []Role{AsMember, AsAdmin, AsOwner}
 // Covers reports whether r may do what other may.
 func (r Role) Covers(other Role) bool { return slices.Index(roles, r) >= slices.Index(roles, other) }
 
+// AndBelow is the roles that r covers, least first.
+func (r Role) AndBelow() []Role { return slices.Clone(roles[:slices.Index(roles, r)+1]) }
+
 // Team is an owner that people share, as one of them sees it.
 type Team struct {
 	ID        string    `json:"id"`
@@ -104,9 +107,10 @@ type TeamInput struct {
 func (o *Owners) CreateTeam(ctx context.Context, personID string, in TeamInput) (Team, error) {
 	now := db.Now(o.clock)
 	t := Team{ID: id.New("tm", now), Name: text.Line(in.Name, maxName), Role: AsOwner, CreatedAt: now, PersonID: personID}
-	if t.Slug = id.Slug(t.Name, "team"); t.Name == "" {
-		return Team{}, fault.Invalid("name", "must not be empty")
+	if err := checkName(t.Name); err != nil {
+		return Team{}, err
 	}
+	t.Slug = id.Slug(t.Name, "team")
 	return t, o.db.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`INSERT INTO owners (id, name, team_name, created_at) VALUES ($1, $2, $3, $4)`, t.ID, t.Slug, t.Name, now)
 		return o.join(ctx, tx, t.ID, personID, AsOwner)

@@ -39,7 +39,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.board, err = web.New(web.Config{Parts: s.parts, Ops: ops, Clock: s.opts.Clock, Log: s.opts.Log, Metrics: metrics, BaseURL: s.BaseURL})
+	s.board, err = web.New(web.Config{Parts: s.parts, Ops: ops, Clock: s.opts.Clock, Log: s.opts.Log, Metrics: metrics, BaseURL: s.BaseURL, SSO: s.sso})
 	if err != nil {
 		return nil, err
 	}

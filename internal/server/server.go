@@ -32,6 +32,7 @@ import (
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/session"
+	"github.com/switchboard/switchboard/internal/sso"
 	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/web"
@@ -69,6 +70,7 @@ type Server struct {
 	parts      op.Parts
 	dispatcher *hook.Dispatcher
 	sender     *notify.Sender
+	sso        *sso.Provider
 	board      *web.Board
 	http       *http.Server
 	failed     chan error
@@ -147,6 +149,9 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	p.Owners.BaseURL = s.BaseURL
 	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, notify.DeleteAll, vault.DeleteAll)
 	p.Sessions = session.New(s.db, clock, s.BaseURL)
+	if c.OIDC.Issuer != "" {
+		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
+	}
 	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
 	p.History = event.NewHistory(s.db)
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
@@ -169,6 +174,15 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
 		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
 	})
+}
+
+// SignInLink returns a one-time link to the board for the holder of an API key.
+func (s *Server) SignInLink(ctx context.Context, apiKey string) (session.Link, error) {
+	personID, err := s.parts.Owners.Authenticate(ctx, apiKey)
+	if err != nil {
+		return session.Link{}, err
+	}
+	return s.parts.Sessions.NewLink(ctx, personID, struct{}{})
 }
 
 // Wait serves until ctx ends or the listener fails, and then closes the server.

@@ -12,7 +12,6 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/text"
 )
 
 const (
@@ -39,7 +38,7 @@ func New(d *db.DB, clock clockwork.Clock, baseURL string) *Sessions {
 // Session is one browser that is signed in.
 type Session struct {
 	ID         string    `json:"id"`
-	Browser    string    `json:"browser" doc:"As it described itself."`
+	Browser    string    `json:"browser" doc:"Such as Firefox on Linux, going by what it said."`
 	CreatedAt  time.Time `json:"created_at"`
 	LastSeenAt time.Time `json:"last_seen_at" doc:"To the hour."`
 
@@ -52,14 +51,16 @@ func (s *Session) fields() []any {
 	return []any{&s.ID, &s.Browser, &s.CreatedAt, &s.LastSeenAt, &s.PersonID}
 }
 
-// Start signs a person in, and returns the token for their cookie.
-func (s *Sessions) Start(ctx context.Context, personID, userAgent string) (token string, err error) {
+// Start signs a person in, and returns the token for their cookie. It ends the
+// session whose token that cookie held, which nobody could otherwise sign out.
+func (s *Sessions) Start(ctx context.Context, personID, userAgent, replaced string) (token string, err error) {
 	now, token := db.Now(s.clock), secret.NewToken("sbc")
 	return token, s.db.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`DELETE FROM sessions WHERE hash = $1`, secret.Hash(replaced))
 		tx.Exec(`DELETE FROM sessions WHERE person_id = $1
 			AND id NOT IN (SELECT id FROM sessions WHERE person_id = $1 ORDER BY last_seen_at DESC, id DESC LIMIT $2)`, personID, maxSessions-1)
 		tx.Exec(`INSERT INTO sessions (id, person_id, hash, browser, created_at, last_seen_at) VALUES ($1, $2, $3, $4, $5, $5)`,
-			id.New("ss", now), personID, secret.Hash(token), text.Line(userAgent, 200), now)
+			id.New("ss", now), personID, secret.Hash(token), browserName(userAgent), now)
 		return nil
 	})
 }

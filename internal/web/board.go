@@ -20,6 +20,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/sso"
 )
 
 // teamPrefix begins the path of every page of a team. Its slug follows.
@@ -39,6 +40,8 @@ type Config struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	BaseURL string
+	// SSO is nil without single sign-on.
+	SSO *sso.Provider
 }
 
 // Board serves every path that is no other door's.

@@ -13,6 +13,7 @@ const (
 	sessionCookie = "session"
 	// returnCookie holds the page to go to after signing in.
 	returnCookie = "return"
+	returnLife   = time.Hour
 )
 
 // cookieName differs for each server, because browsers share cookies between the ports of a host.

@@ -7,11 +7,13 @@ CREATE TABLE instance (
 );
 
 -- People and teams. A team has a team_name, and its name is its slug. One that
--- is deleted stays for the history that refers to it.
+-- is deleted stays for the history that refers to it. listed_as is the address
+-- by which OIDC_ALLOW let a person in, and empty for everyone else.
 CREATE TABLE owners (
     id         {{.Key}} PRIMARY KEY,
     name       {{.Key}} NOT NULL UNIQUE,
     team_name  TEXT NOT NULL DEFAULT '',
+    listed_as  TEXT NOT NULL DEFAULT '',
     created_at BIGINT NOT NULL,
     deleted_at BIGINT
 ) {{.Clustered}};
@@ -35,6 +37,17 @@ CREATE TABLE invitations (
     expires_at BIGINT NOT NULL
 ) {{.Clustered}};
 CREATE INDEX invitations_by_team ON invitations (team_id);
+
+CREATE TABLE identities (
+    id         {{.Key}} PRIMARY KEY,
+    person_id  {{.Key}} NOT NULL REFERENCES owners,
+    issuer     {{.Key}} NOT NULL,
+    subject    {{.Key}} NOT NULL,
+    email      TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (issuer, subject),
+    UNIQUE (person_id, issuer)
+) {{.Clustered}};
 
 CREATE TABLE sessions (
     id           {{.Key}} PRIMARY KEY,
