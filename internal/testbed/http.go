@@ -141,17 +141,25 @@ func GitHub(secret, event string, body []byte) []string {
 type Owner struct {
 	T        testing.TB
 	URL, Key string
+	// Team, if set, is the slug of the team that every call is for.
+	Team string
+
+	bed *Bed
 }
 
 // Owner adds a person, as the admin command does.
 func (s *Server) Owner() Owner {
-	b := s.bed
+	s.bed.T.Helper()
+	return s.bed.person(s.LocalURL)
+}
+
+func (b *Bed) person(serverURL string) Owner {
 	b.T.Helper()
 	added, err := owner.New(b.DB, b.Clock).Add(b.T.Context(), rand.Text())
 	if err != nil {
 		b.T.Fatal(err)
 	}
-	return Owner{b.T, s.LocalURL, added.APIKey}
+	return Owner{T: b.T, URL: serverURL, Key: added.APIKey, bed: b}
 }
 
 // On is the same person at another server.
@@ -163,6 +171,10 @@ func (o Owner) On(s *Server) Owner {
 // Do calls a route such as "POST /endpoints".
 func (o Owner) Do(route string, body any) Answer {
 	method, path, _ := strings.Cut(route, " ")
+	if o.Team != "" {
+		path, query, _ := strings.Cut(path, "?")
+		return o.For("").Do(method+" "+path+"?team="+o.Team+"&"+query, body)
+	}
 	return Send(o.T, method, o.URL+"/api/v1"+path, body, "Authorization", "Bearer "+o.Key)
 }
 

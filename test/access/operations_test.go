@@ -36,6 +36,9 @@ type things struct {
 	connection, spare, sink, notification string
 	subscriptions                         [2]string
 	digest, cairn                         string
+	// These are the person's. offer is the link of an invitation to a stranger's team.
+	session, identity, team, offer string
+	members, invitations           [2]string
 }
 
 // furnish makes an endpoint's things. Its hook hears of a queue that stays
@@ -45,7 +48,7 @@ func furnish(o testbed.Owner, name string) things {
 	o.T.Helper()
 	e := o.Vend(J{"name": name, "queues": []string{"inbox", "quiet"}, "verbs": everyGroup})
 	x := things{Endpoint: e, ref: e.Slug, claimed: map[string]J{}, hookURL: testbed.NewReceiver(o.T).URL}
-	x.key = o.Do("POST /keys", J{"name": name}).OK().Str("id")
+	x.furnishAccount(o, name)
 	for _, verb := range leaseVerbs {
 		id := e.Push()
 		x.claimed[verb] = J{"id": id, "lease_token": o.Do("POST /todos/"+id+"/claim", nil).OK().Str("lease_token")}
@@ -85,6 +88,22 @@ func furnish(o testbed.Owner, name string) things {
 	return x
 }
 
+// furnishAccount makes a team unless o acts for one.
+func (x *things) furnishAccount(o testbed.Owner, name string) {
+	o.T.Helper()
+	person := o.For("")
+	x.key = person.Do("POST /keys", J{"name": name}).OK().Str("id")
+	person.AsGuest()
+	x.session, x.identity = person.Do("GET /sessions", nil).OK().Str("sessions.0.id"), person.LinkIdentity()
+	if o.Team == "" {
+		o = person.NewTeam(name)
+	}
+	x.team, x.offer = o.Team, o.Stranger().NewTeam("elsewhere").Invite("member").Str("url")
+	for i := range 2 {
+		x.members[i], x.invitations[i] = o.Recruit("member").ID(), o.Invite("member").Str("id")
+	}
+}
+
 // ringOnce has a client attach to an endpoint with pending work, and leave again.
 func ringOnce(e testbed.Endpoint) (ringID string) {
 	t := e.Owner.T
@@ -109,7 +128,7 @@ func (x things) newConnection(name string) J {
 // ids is all that a list of somebody else's must not show.
 func (x things) ids() []string {
 	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.held[0], x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification,
-		x.ring, x.digest, x.cairn}
+		x.ring, x.digest, x.cairn, x.session, x.identity, x.team, x.members[0], x.invitations[0]}
 }
 
 // operation is one way to call a verb or a route.
@@ -132,6 +151,11 @@ func operations(x, own things) []operation {
 		{"create_key", "POST /keys", nil, true},
 		{"list_keys", "GET /keys", nil, true},
 		{"revoke_key", "DELETE /keys/{id}", J{"id": x.key}, false},
+		{"create_sign_in_link", "POST /sign_in_links", nil, true},
+		{"list_sessions", "GET /sessions", nil, true},
+		{"revoke_session", "DELETE /sessions/{id}", J{"id": x.session}, false},
+		{"list_identities", "GET /identities", nil, true},
+		{"unlink_identity", "DELETE /identities/{id}", J{"id": x.identity}, false},
 
 		{"clock_out", "POST /endpoints/{endpoint}/clock_out", J{"endpoint": x.ref, "for": "1h"}, false},
 		{"presence", "GET /endpoints/{endpoint}/presence", J{"endpoint": x.ref}, false},
@@ -243,6 +267,21 @@ func operations(x, own things) []operation {
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "shift": "09:00-17:00", "max_claims_per_hour": 1, "paused": true}, false},
 		{"rotate_endpoint_token", "POST /endpoints/{endpoint}/token", J{"endpoint": x.ref}, false},
 		{"revoke_endpoint", "DELETE /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
+
+		{"create_team", "POST /teams", J{"name": "another"}, true},
+		{"list_teams", "GET /teams", nil, true},
+		{"accept_invitation", "POST /invitations/accept", J{"invitation": own.offer}, true},
+		{"get_team", "GET /teams/{team}", J{"team": x.team}, false},
+		{"list_members", "GET /teams/{team}/members", J{"team": x.team}, false},
+		{"set_member_role", "PATCH /teams/{team}/members/{member}", J{"team": x.team, "member": x.members[0], "role": "admin"}, false},
+		{"set_member_role", "PATCH /teams/{team}/members/{member}", J{"team": own.team, "member": x.members[1], "role": "admin"}, false},
+		{"remove_member", "DELETE /teams/{team}/members/{member}", J{"team": x.team, "member": x.members[0]}, false},
+		{"remove_member", "DELETE /teams/{team}/members/{member}", J{"team": own.team, "member": x.members[1]}, false},
+		{"create_invitation", "POST /teams/{team}/invitations", J{"team": x.team}, false},
+		{"list_invitations", "GET /teams/{team}/invitations", J{"team": x.team}, false},
+		{"revoke_invitation", "DELETE /teams/{team}/invitations/{id}", J{"team": x.team, "id": x.invitations[0]}, false},
+		{"revoke_invitation", "DELETE /teams/{team}/invitations/{id}", J{"team": own.team, "id": x.invitations[1]}, false},
+		{"delete_team", "DELETE /teams/{team}", J{"team": x.team}, false},
 	}
 }
 
