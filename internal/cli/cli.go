@@ -34,10 +34,10 @@ func Main() int { return execute(context.Background(), os.Args[1:], os.Stdin, os
 
 func rootCommand() *cobra.Command {
 	root := group("switchboard", "Switchboard turns webhooks into durable todos for AI agents",
-		serveCommand(), workCommand(), channelCommand(),
+		serveCommand(), openCommand(), workCommand(), channelCommand(),
 		endpointCommand(), webhookCommand(), eventCommand(), quarantineCommand(), hookCommand(), todoCommand(),
 		sinkCommand(), subscriptionCommand(), connectionCommand(), notificationCommand(), notifyCommand(),
-		digestCommand(), keyCommand(), whoamiCommand(), adminCommand(), versionCommand())
+		digestCommand(), teamCommand(), sessionCommand(), identityCommand(), keyCommand(), whoamiCommand(), adminCommand(), versionCommand())
 	root.Long = root.Short + ".\n\n" +
 		"Commands find a server on this machine through its data folder.\n" +
 		"For any other, set " + urlVariable + " and " + keyVariable + ".\n\n" +

@@ -34,6 +34,8 @@ type client struct {
 	base, key string
 	// keyFrom is the variable or the folder that held the key.
 	keyFrom string
+	// team, if set, goes with every operation that takes one.
+	team string
 }
 
 // fetch calls an operation, and returns its result both decoded and as it came.
@@ -82,6 +84,9 @@ func (c *client) request(ctx context.Context, operation string, in any) (*http.R
 	args, err := op.ParseArgs(encode(in))
 	if err != nil {
 		return nil, err
+	}
+	if c.team != "" && o.Role != "" {
+		args.Set("team", c.team)
 	}
 	path, query := o.Path, url.Values{}
 	for name, raw := range args {

@@ -77,11 +77,18 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// remote makes a command that calls the API.
+// remote makes a command that calls the API, for the person or for a team.
 func remote(use, short string, do func(*run) error) *cobra.Command {
+	cmd := personal(use, short, do)
+	addTeamFlag(cmd)
+	return cmd
+}
+
+// personal makes a command that calls the API about the person's own account.
+func personal(use, short string, do func(*run) error) *cobra.Command {
 	var load settingsLoader
 	cmd := command(use, short, func(r *run) (err error) {
-		if r.server, err = findServer(load); err != nil {
+		if r.server, err = r.connect(load); err != nil {
 			return err
 		}
 		return do(r)

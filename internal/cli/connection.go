@@ -57,9 +57,9 @@ func connectionAdd() *cobra.Command {
 			s.heading("Connection " + c.Name)
 			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
 			if c.Kind == cairn {
-				s.line("\nTo use it: switchboard digest add NAME --schedule TIMES --cairn %s", c.Name)
+				s.line("\nTo use it: %s", s.server.suggest("digest add NAME --schedule TIMES --cairn "+c.Name))
 			} else {
-				s.line("\nTo use it: switchboard sink add NAME --connection %s", c.Name)
+				s.line("\nTo use it: %s", s.server.suggest("sink add NAME --connection "+c.Name))
 			}
 		})
 	})
@@ -79,7 +79,7 @@ func connectionRotate() *cobra.Command {
 			return err
 		}
 		return show(r, "rotate_connection", in, func(s *screen, c vault.Connection) {
-			s.line("Rotated %s. To check it: switchboard connection test %[1]s", c.Name)
+			s.line("Rotated %s. To check it: %s", c.Name, s.server.suggest("connection test "+c.Name))
 		})
 	})
 	addAnswerFlag(cmd)

@@ -9,15 +9,15 @@ import (
 
 func keyCommand() *cobra.Command {
 	return group("key", "Manage your API keys",
-		remote("add [NAME]", "Create another API key", func(r *run) error {
+		personal("add [NAME]", "Create another API key", func(r *run) error {
 			return show(r, "create_key", owner.CreateKeyInput{Name: r.arg}, drawNewKey)
 		}),
-		remote("list", "List your API keys", func(r *run) error {
+		personal("list", "List your API keys", func(r *run) error {
 			return show(r, "list_keys", nil, func(s *screen, list owner.KeyList) {
 				table(s, "keys", list.Keys, "ID\tCREATED\tNAME", func(k owner.Key) []any { return []any{k.ID, k.CreatedAt, k.Name} })
 			})
 		}),
-		remote("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
+		personal("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
 			return show(r, "revoke_key", owner.KeyRef{ID: r.arg}, func(s *screen, _ op.Deleted) {
 				s.line("Revoked %s.", r.arg)
 			})
@@ -25,7 +25,7 @@ func keyCommand() *cobra.Command {
 }
 
 func whoamiCommand() *cobra.Command {
-	return remote("whoami", "Show whose API key is in use, and on which server", func(r *run) error {
+	return personal("whoami", "Show whose API key is in use, and on which server", func(r *run) error {
 		return show(r, "get_me", nil, func(s *screen, me owner.Owner) {
 			s.line("%s (%s) on %s, with the key in %s", me.Name, me.ID, r.server.base, r.server.keyFrom)
 		})

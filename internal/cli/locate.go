@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spf13/cobra"
+
 	"github.com/switchboard/switchboard/internal/api"
 	"github.com/switchboard/switchboard/internal/instance"
 )
@@ -17,7 +19,41 @@ import (
 const (
 	urlVariable = "SWITCHBOARD_URL"
 	keyVariable = "SWITCHBOARD_API_KEY"
+
+	teamVariable = "SWITCHBOARD_TEAM"
 )
+
+func addTeamFlag(cmd *cobra.Command) {
+	cmd.Flags().String("team", "", "act for the team with this `slug` or name (default $"+teamVariable+")")
+}
+
+// connect is findServer for a command. If that takes --team, every call acts for the team.
+func (r *run) connect(load settingsLoader) (*client, error) {
+	flag := r.cmd.Flag("team")
+	if flag == nil {
+		return findServer(load)
+	}
+	if err := r.filled("team"); err != nil {
+		return nil, err
+	}
+	c, err := findServer(load)
+	if err == nil {
+		c.team = strings.TrimSpace(cmp.Or(flag.Value.String(), os.Getenv(teamVariable)))
+	}
+	return c, err
+}
+
+// suggest is a command line for the person to run next, for the same team.
+func (c *client) suggest(command string) string {
+	return "switchboard " + command + c.teamFlag()
+}
+
+func (c *client) teamFlag() string {
+	if c == nil || c.team == "" {
+		return ""
+	}
+	return " --team " + shellWord(c.team)
+}
 
 // findServer takes the URL and the key from the environment, and whichever is
 // not there from the data folder.

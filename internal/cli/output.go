@@ -33,7 +33,7 @@ func printJSON[T any](r *run, raw []byte, human func(*screen, T)) error {
 	if err := json.Unmarshal(raw, &value); err != nil {
 		return err
 	}
-	var s screen
+	s := screen{server: r.server}
 	human(&s, value)
 	_, err := s.buf.WriteTo(r.cmd.OutOrStdout())
 	return err
@@ -93,7 +93,11 @@ func isTerminal(stream any) bool {
 
 // screen gathers output for a person. Each method cleans what it is given, so
 // no command has to know which of its values a stranger wrote.
-type screen struct{ buf bytes.Buffer }
+type screen struct {
+	buf bytes.Buffer
+	// server is for the commands that it suggests, and nil if none was called.
+	server *client
+}
 
 // line prints a sentence. The format is ours, and may hold line breaks.
 func (s *screen) line(format string, args ...any) {

@@ -11,7 +11,7 @@ func endpointPause(use, short string, paused bool) *cobra.Command {
 	return onEndpoint(use, short, func(r *run, ref endpoint.Ref) error {
 		return show(r, "change_endpoint", endpoint.ChangeInput{Ref: ref, Grants: endpoint.Grants{Paused: &paused}}, func(s *screen, e endpoint.Endpoint) {
 			if s.line("%s is %s.", e.Slug, endpointState(e)); e.Paused {
-				s.line("Work still arrives, and waits for: switchboard endpoint resume %s", e.Slug)
+				s.line("Work still arrives, and waits for: %s", s.server.suggest("endpoint resume "+e.Slug))
 			}
 		})
 	})

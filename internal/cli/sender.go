@@ -86,11 +86,11 @@ func drawNewWebhook(s *screen, w webhook.Revealed) {
 	drawNeedsSecret(s, w.Webhook)
 }
 
-const needsSecret = "Deliveries from %s are refused until the webhook has its secret. Next: switchboard webhook secret %s"
+const needsSecret = "Deliveries from %s are refused until the webhook has its secret. Next: %s"
 
 func drawNeedsSecret(s *screen, w webhook.Webhook) {
 	if w.NeedsSecret {
-		s.line(needsSecret, senderOf(w).Label, w.ID)
+		s.line(needsSecret, senderOf(w).Label, s.server.suggest("webhook secret "+w.ID))
 	}
 }
 

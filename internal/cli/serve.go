@@ -51,6 +51,7 @@ func serveCommand() *cobra.Command {
 			storage = slog.String("database", "postgres")
 		}
 		log.Info("switchboard is ready", "url", s.BaseURL, storage, "version", version.String())
+		offerSignIn(ctx, cmd.OutOrStdout(), s, c)
 		if err := s.Wait(ctx); err != nil {
 			return err
 		}

@@ -52,6 +52,8 @@ func TestEveryOperationHasACommand(t *testing.T) {
 			for _, part := range []func(shell){tourKeys, tourTodos, tourWebhooks, tourRouting, tourHooks, tourAlerts, tourDigests, tourPresence, tourEndpoints} {
 				part(sh)
 			}
+			tourAccount(sh, owner)
+			tourTeams(sh, owner)
 			for _, o := range op.Catalog(op.Parts{}) {
 				if _, ok := reached.Load(o.Name); !ok {
 					t.Errorf("no command calls %s; add one, and add it to the tour", o.Name)

@@ -70,7 +70,7 @@ func (o *vendOrder) run(r *run) error {
 	}
 	// Revoking takes the webhook and the hook with it.
 	if _, undo := r.server.call(r.cmd.Context(), "revoke_endpoint", endpoint.Ref{Endpoint: made.Slug}); undo != nil {
-		return fmt.Errorf("%w\nThe half-made endpoint is still live (%w).\nRun: switchboard endpoint revoke %s", err, undo, made.Slug)
+		return fmt.Errorf("%w\nThe half-made endpoint is still live (%w).\nRun: %s", err, undo, r.server.suggest("endpoint revoke "+made.Slug))
 	}
 	return fmt.Errorf("%w\nThe half-made endpoint was revoked, so you can run the command again", err)
 }
@@ -94,7 +94,7 @@ func (o *vendOrder) finish(ctx context.Context, r *run, e endpoint.Endpoint, raw
 		return printJSON(r, encode(result), func(s *screen, v vendResult) {
 			drawExports(s, v)
 			if v.Webhook != nil && v.Webhook.NeedsSecret {
-				r.note(needsSecret, senderOf(v.Webhook.Webhook).Label, v.Webhook.ID)
+				r.note(needsSecret, senderOf(v.Webhook.Webhook).Label, r.server.suggest("webhook secret "+v.Webhook.ID))
 			}
 		})
 	}
@@ -119,7 +119,7 @@ func drawVended(s *screen, v vendResult) {
 // comes second because it does not return. program is how this one was called,
 // since it may not be on the PATH.
 func drawFirstRun(s *screen, v vendResult, program, dataDir string) {
-	program, where := shellWord(program), "--endpoint "+v.Slug // its name may be shared
+	program, where := shellWord(program), "--endpoint "+v.Slug+s.server.teamFlag() // its name may be shared
 	if dataDir != "" {
 		where += " --data-dir " + shellWord(dataDir)
 	}

@@ -63,6 +63,7 @@ func workCommand() *cobra.Command {
 	flags.BoolVar(&w.Drain, "drain", false, "exit once there is nothing to claim")
 	flags.StringVar(&f.listen, "listen", "", "hold no connection, and drain when a notify hook signed with "+worker.SecretVariable+" comes to this `address`")
 	flags.StringVar(&f.endpoint, "endpoint", "", "work as the owner, on the endpoint with this `slug` or name")
+	addTeamFlag(cmd)
 	f.load = addSettings(flags, "DATA_DIR")
 	flags.Lookup("data-dir").Usage = "with --endpoint, the data `folder` of the server on this machine"
 	flags.Lookup("json").Usage = "log as JSON"
@@ -99,13 +100,16 @@ func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
 
 func (f *workFlags) server(r *run) (worker.Server, error) {
 	if f.endpoint == "" {
+		if r.given("team") != "" {
+			return nil, usageError("--team goes with --endpoint; an endpoint's token needs none")
+		}
 		e, err := mcpclient.FromEnv()
 		if err != nil {
 			return nil, fmt.Errorf("%w. The endpoint's owner can use --endpoint NAME instead", err)
 		}
 		return &worker.Agent{Endpoint: e}, nil
 	}
-	c, err := findServer(f.load)
+	c, err := r.connect(f.load)
 	if err != nil {
 		return nil, err
 	}
