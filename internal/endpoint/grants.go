@@ -12,23 +12,31 @@ import (
 type Group struct {
 	Name  string
 	Verbs []string
+	// Allows tells the person who grants it what an agent can then do.
+	Allows string
 }
 
 // Groups holds every verb that can be granted. Only the first is granted by default: the others
 // let an agent choose who can send it work, where the server calls out to, and
 // what its owner is told.
 var Groups = []Group{
-	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}},
+	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"},
+		"Claim todos in its queues, read their payloads and finish them."},
 	{"webhooks", []string{"create_webhook", "list_webhooks", "rotate_webhook", "delete_webhook", "set_trusted_actors",
-		"list_webhook_events", "get_webhook_event"}},
-	{"rules", []string{"list_webhook_rules", "set_webhook_rules", "test_webhook_rules"}},
-	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"}},
-	{"notifications", []string{"list_sinks", "set_sink", "delete_sink", "test_sink", "set_sink_subscriptions", "notify_owner"}},
-	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"}},
+		"list_webhook_events", "get_webhook_event"},
+		"Choose who can send it work, and read what they sent."},
+	{"rules", []string{"list_webhook_rules", "set_webhook_rules", "test_webhook_rules"},
+		"Reroute or drop the deliveries to its webhooks."},
+	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"},
+		"Have this server call URLs that it chooses."},
+	{"notifications", []string{"list_sinks", "set_sink", "delete_sink", "test_sink", "set_sink_subscriptions", "notify_owner"},
+		"Message you, and redirect or silence all your alerts."},
+	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"},
+		"Add, replace and delete the credentials that your alerts are sent with."},
 }
 
 // Always is the verbs that every endpoint has.
-var Always = Group{"presence", []string{"presence", "clock_in", "clock_out", "ack_doorbell"}}
+var Always = Group{Name: "presence", Verbs: []string{"presence", "clock_in", "clock_out", "ack_doorbell"}}
 
 // IsVerb reports whether an agent can have the operation as a tool.
 func IsVerb(name string) bool {

@@ -73,8 +73,8 @@ func Catalog(p Parts) []*Op {
 		define("revoke_invitation", "DELETE /teams/{team}/invitations/{id}", byTeam(deletes(p.Owners.RevokeInvitation)),
 			"Revoke an invitation."),
 
-		define("vend_endpoint", "POST /endpoints", p.Endpoints.Vend,
-			"Create an endpoint: one agent's MCP URL and token.").creates(),
+		define("vend_endpoint", "POST /endpoints", p.vend,
+			"Create an endpoint: one agent's MCP URL and token, and perhaps its first webhook.").creates(),
 		define("list_endpoints", "GET /endpoints", p.Endpoints.List,
 			"List your endpoints, newest first.").members(),
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,

@@ -16,11 +16,31 @@ import (
 // CreateInput describes a new webhook.
 type CreateInput struct {
 	endpoint.Ref
+	Settings
+}
+
+// Settings is a new webhook apart from its endpoint.
+type Settings struct {
 	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
 	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are held in quarantine."`
 	source.Filter
+}
+
+// Check refuses a sender, actors or a filter that no endpoint could take.
+func (in Settings) Check() error { return in.apply(&Stored{}) }
+
+func (in Settings) apply(w *Stored) (err error) {
+	var known bool
+	if w.Source, known = source.Lookup(strings.ToLower(in.SourceType)); !known {
+		return fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
+	}
+	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
+		return err
+	}
+	w.Filter, err = w.Source.CheckFilter(in.Filter)
+	return err
 }
 
 // Create adds a webhook to an endpoint.
@@ -31,14 +51,7 @@ func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInp
 	}
 	now := db.Now(s.clock)
 	w := &Stored{ID: id.New("wh", now), Targets: []routing.Target{targetOf(e)}, createdAt: now}
-	var known bool
-	if w.Source, known = source.Lookup(strings.ToLower(in.SourceType)); !known {
-		return shown, fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
-	}
-	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
-		return shown, err
-	}
-	if w.Filter, err = w.Source.CheckFilter(in.Filter); err != nil {
+	if err := in.apply(w); err != nil {
 		return shown, err
 	}
 	err = s.db.Tx(ctx, func(tx *db.Tx) error {
