@@ -13,6 +13,11 @@ const (
 	sessionCookie = "session"
 	// returnCookie holds the page to go to after signing in.
 	returnCookie = "return"
+
+	// Browsers drop a cookie of over 4 KiB, and an OAuth request can be longer, so
+	// a value may go on in a second one. Proxies refuse a Cookie header of over 8 KiB.
+	cookiePiece = 3600
+	restSuffix  = "_rest"
 )
 
 // cookieName differs for each server, because browsers share cookies between the ports of a host.
@@ -21,18 +26,34 @@ func (b *Board) cookieName(purpose string) string {
 }
 
 func (v *visit) cookie(purpose string) string {
+	value, _ := url.QueryUnescape(v.cookiePiece(purpose) + v.cookiePiece(purpose+restSuffix))
+	return value
+}
+
+func (v *visit) cookiePiece(purpose string) string {
 	c, err := v.Cookie(v.board.cookieName(purpose))
 	if err != nil {
 		return ""
 	}
-	value, _ := url.QueryUnescape(c.Value)
-	return value
+	return c.Value
 }
 
-// setCookie removes the cookie if value is empty. Lax lets a link in an alert arrive signed in.
+// setCookie removes the cookie if value is empty, or too long to keep.
 func (v *visit) setCookie(purpose, value string, life time.Duration) {
+	if value = url.QueryEscape(value); len(value) > 2*cookiePiece {
+		value = ""
+	}
+	cut := min(len(value), cookiePiece)
+	v.setCookiePiece(purpose, value[:cut], life)
+	if rest := value[cut:]; rest != "" || v.cookiePiece(purpose+restSuffix) != "" {
+		v.setCookiePiece(purpose+restSuffix, rest, life)
+	}
+}
+
+// Lax lets a link in an alert arrive signed in.
+func (v *visit) setCookiePiece(purpose, value string, life time.Duration) {
 	c := &http.Cookie{
-		Name: v.board.cookieName(purpose), Value: url.QueryEscape(value), Path: cmp.Or(v.board.base.EscapedPath(), "/"), MaxAge: int(life.Seconds()),
+		Name: v.board.cookieName(purpose), Value: value, Path: cmp.Or(v.board.base.EscapedPath(), "/"), MaxAge: int(life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: v.board.base.Scheme == "https",
 	}
 	if value == "" {
