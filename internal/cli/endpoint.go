@@ -23,8 +23,8 @@ func endpointCommand() *cobra.Command {
 			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
 		endpointClock("clock-out", "Hold an endpoint's doorbells and hooks until you clock it in, or its next shift", "clock_out",
 			"come back after this `time`, such as 30m, or at the next shift if that is sooner"),
-		endpointRings(), endpointAck(),
-		remote("rotate-token ENDPOINT", "Replace an endpoint's token; its work, webhooks and hooks stay", func(r *run) error {
+		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(),
+		remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
 			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
 				s.line("The old token of %s no longer works.", v.Slug)
 				drawMCPConfig(s, v)

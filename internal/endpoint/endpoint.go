@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -56,7 +57,7 @@ type Caller struct {
 	Agent *Endpoint
 	// Team is set if a person acts for the owner, which is that team.
 	Team *owner.Team
-	// Recheck, if set, fails once the credential that the owner showed, or their role, has ended.
+	// Recheck, if set, fails once the API key or access token that was shown, or the role behind it, has ended.
 	Recheck func(context.Context) error
 }
 
@@ -88,6 +89,7 @@ type Endpoints struct {
 	dependents []Dependent
 	onChange   []func(context.Context, *db.Tx, *Endpoint) error
 	onReturn   []func(*db.Tx, Return)
+	onTokenEnd []func(*db.Tx, string)
 }
 
 // New returns the endpoints stored in d. An owner may have perOwner live ones.
@@ -104,19 +106,32 @@ func (s *Endpoints) Authenticate(ctx context.Context, slug, token string) (Calle
 	return s.authenticate(ctx, strings.ToLower(slug), secret.Hash(token))
 }
 
+// Admit returns the agent of an endpoint, for a caller that has shown its right
+// in another way. Unless the endpoint is live, it returns db.ErrNoRows.
+func (s *Endpoints) Admit(ctx context.Context, endpointID string) (Caller, error) {
+	e, err := s.one(ctx, s.db, `WHERE id = $1`, endpointID)
+	if err != nil || s.checkLive(e) != nil {
+		return Caller{}, cmp.Or(err, db.ErrNoRows)
+	}
+	return Caller{OwnerID: e.OwnerID, Agent: &e}, nil
+}
+
 // Refresh authenticates a caller again, for a call that has waited.
 func (s *Endpoints) Refresh(ctx context.Context, who Caller) (Caller, error) {
 	if who.Recheck != nil {
-		return who, who.Recheck(ctx)
+		if err := who.Recheck(ctx); err != nil {
+			return who, err
+		}
 	}
 	if who.Agent == nil {
 		return who, nil
 	}
-	who, err := s.authenticate(ctx, who.Agent.Slug, who.Agent.tokenHash)
+	fresh, err := s.authenticate(ctx, who.Agent.Slug, who.Agent.tokenHash)
+	fresh.Recheck = who.Recheck
 	if fault.Is(err, fault.Unauthorized) { // not a code that a tool may answer
 		err = fault.New(fault.Forbidden, "this endpoint's token was rotated or revoked during the call; ask its owner for a new one")
 	}
-	return who, err
+	return fresh, err
 }
 
 func (s *Endpoints) authenticate(ctx context.Context, slug string, hash []byte) (Caller, error) {

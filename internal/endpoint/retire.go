@@ -16,6 +16,7 @@ import (
 func (s *Endpoints) Retire(ctx context.Context, endpointID string) error {
 	return s.db.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`UPDATE endpoints SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL`, endpointID, s.clock.Now())
+		s.endToken(tx, endpointID)
 		for _, d := range s.dependents {
 			d.Revoked(tx, endpointID)
 		}

@@ -96,6 +96,22 @@ func (s *Endpoints) RotateToken(ctx context.Context, who Caller, ref Ref) (Vende
 		return Vended{}, err
 	}
 	token := secret.NewToken("sbe")
-	_, err = s.db.Exec(ctx, `UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
+	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
+		s.endToken(tx, e.ID)
+		return nil
+	})
 	return vended(e, token), err
+}
+
+// OnTokenEnd calls f in each transaction that rotates an endpoint's token or
+// retires the endpoint. Call it before any operation runs.
+func (s *Endpoints) OnTokenEnd(f func(tx *db.Tx, endpointID string)) {
+	s.onTokenEnd = append(s.onTokenEnd, f)
+}
+
+func (s *Endpoints) endToken(tx *db.Tx, endpointID string) {
+	for _, f := range s.onTokenEnd {
+		f(tx, endpointID)
+	}
 }

@@ -21,14 +21,19 @@ import (
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/limit"
+	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/text"
 	"github.com/switchboard/switchboard/internal/version"
 )
 
-// Path is where MCP URLs begin. The endpoint's slug follows.
-const Path = "/mcp/"
+// Path is where MCP URLs begin. The endpoint's slug follows, unless an OAuth
+// client leaves it to its access token to say which.
+const Path = "/mcp"
+
+// Serves reports whether a path, without the base URL's, is an MCP URL's.
+func Serves(path string) bool { return path == Path || strings.HasPrefix(path, Path+"/") }
 
 // Name is what the server calls itself to clients.
 const Name = "switchboard"
@@ -42,6 +47,7 @@ const Instructions = `Switchboard holds your work as todos. Call claim_next, do 
 // Handler serves everything under Path.
 type Handler struct {
 	endpoints *endpoint.Endpoints
+	oauth     *oauth.Provider
 	doorbells *doorbell.Doorbells
 	rate      *limit.Rate
 	clock     clockwork.Clock
@@ -51,8 +57,8 @@ type Handler struct {
 }
 
 // New returns a Handler for the operations that are tools.
-func New(ops []*op.Op, endpoints *endpoint.Endpoints, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) (*Handler, error) {
-	h := &Handler{endpoints: endpoints, doorbells: doorbells, rate: rate, clock: clock, log: log}
+func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) (*Handler, error) {
+	h := &Handler{endpoints: endpoints, oauth: provider, doorbells: doorbells, rate: rate, clock: clock, log: log}
 	hooks := &server.Hooks{}
 	// A tool filter would hide the rest from calls too, which must say "forbidden".
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, list *protocol.ListToolsResult) {
@@ -111,9 +117,15 @@ func requestOf(ctx context.Context) *request {
 }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Origin") != "" && oauth.CrossOrigin(w, r) {
+		return
+	}
 	who, body, err := h.admit(w, r)
 	switch {
 	case err != nil:
+		if fault.Is(err, fault.Unauthorized) {
+			w.Header().Set("WWW-Authenticate", h.oauth.Challenge(r))
+		}
 		fault.Public(h.log, "mcp", err).Write(w)
 	case wantsStream(r):
 		if err := h.serveStream(w, r, who); err != nil {
@@ -129,16 +141,29 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (endpoint.Caller, []byte, error) {
-	slug := text.Clean(strings.TrimPrefix(r.URL.Path, Path))
-	who, err := h.endpoints.Authenticate(r.Context(), slug, secret.Bearer(r))
-	if err == nil {
-		err = checkOrigin(r.Header.Get("Origin"), who.Agent.MCPURL)
+	who, site, err := h.authenticate(r)
+	if origin := r.Header.Get("Origin"); err == nil && origin != site {
+		err = checkOrigin(origin, who.Agent.MCPURL)
 	}
 	if err != nil {
 		return who, nil, err
 	}
 	body, err := op.ReadBody(w, r)
 	return who, body, err
+}
+
+// authenticate also returns the one other site whose pages may call, if there is one.
+func (h *Handler) authenticate(r *http.Request) (who endpoint.Caller, site string, err error) {
+	slug, token := text.Clean(strings.TrimPrefix(r.URL.Path[len(Path):], "/")), secret.Bearer(r)
+	switch {
+	case oauth.IsAccessToken(token):
+		return h.oauth.Authenticate(r.Context(), slug, token)
+	case slug == "":
+		err = fault.New(fault.Unauthorized, "this URL takes an OAuth access token; with an endpoint's own token, add its slug to the URL")
+	default:
+		who, err = h.endpoints.Authenticate(r.Context(), slug, token)
+	}
+	return who, "", err
 }
 
 // serveMessage answers one JSON-RPC message. It changes r's headers.

@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/session"
@@ -21,6 +22,7 @@ type Parts struct {
 	Owners    *owner.Owners
 	Sessions  *session.Sessions
 	Endpoints *endpoint.Endpoints
+	OAuth     *oauth.Provider
 	Queue     *queue.Queue
 	Intake    *intake.Intake
 	Webhooks  *webhook.Webhooks
@@ -82,7 +84,11 @@ func Catalog(p Parts) []*Op {
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
 			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
-			"Replace an endpoint's token. Its work, webhooks and hooks stay."),
+			"Replace an endpoint's token, and disconnect its OAuth clients. Its work, webhooks and hooks stay."),
+		define("list_oauth_clients", "GET /endpoints/{endpoint}/clients", p.OAuth.List,
+			"List the MCP clients that were given access to an endpoint through OAuth, newest first."),
+		define("disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", deletes(p.OAuth.Disconnect),
+			"End an OAuth client's access, at once."),
 		define("revoke_endpoint", "DELETE /endpoints/{endpoint}", p.Queue.Revoke,
 			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
 

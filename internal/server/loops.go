@@ -89,5 +89,5 @@ func (s *Server) prune(ctx context.Context) error {
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
-		p.Notifier.Prune(ctx, cutoff))
+		p.Notifier.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
 }

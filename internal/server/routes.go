@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/limit"
 	"github.com/switchboard/switchboard/internal/mcp"
+	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/web"
@@ -31,7 +32,7 @@ const healthTimeout = 3 * time.Second
 // since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
-	agents, err := mcp.New(ops, s.parts.Endpoints, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
+	agents, err := mcp.New(ops, s.parts.Endpoints, s.parts.OAuth, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +51,10 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 		switch {
 		case strings.HasPrefix(path, webhook.Path):
 			return s.parts.Intake
-		case strings.HasPrefix(path, mcp.Path):
+		case mcp.Serves(path):
 			return agents
+		case oauth.Serves(path):
+			return s.parts.OAuth
 		case strings.HasPrefix(path, api.Path):
 			return owners
 		case path == "/healthz":

@@ -27,6 +27,7 @@ import (
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/limit"
 	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
@@ -148,6 +149,9 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, notify.DeleteAll, vault.DeleteAll)
 	p.Sessions = session.New(s.db, clock, s.BaseURL)
 	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
+	p.OAuth = oauth.New(oauth.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
+	})
 	p.History = event.NewHistory(s.db)
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
 	p.Vault = vault.New(s.db, clock, box, s.client)

@@ -95,6 +95,46 @@ CREATE INDEX endpoints_by_owner ON endpoints (owner_id, id);
 CREATE INDEX endpoints_expiring ON endpoints (expires_at) WHERE expires_at IS NOT NULL AND revoked_at IS NULL;
 CREATE INDEX endpoints_unsettled ON endpoints (revoked_at) WHERE revoked_at IS NOT NULL AND settled_at IS NULL;
 
+-- A person's consent for an OAuth client. team_id is NULL on their own endpoint,
+-- and audience is empty unless the client asked for a slug. generation counts the
+-- pairs of tokens issued, so it is 0 while the code is unused; received is the last
+-- pair that was used. salt and the previous refresh token give the present pair.
+CREATE TABLE oauth_grants (
+    id            {{.Key}} PRIMARY KEY,
+    endpoint_id   {{.Key}} NOT NULL REFERENCES endpoints ON DELETE CASCADE,
+    person_id     {{.Key}} NOT NULL REFERENCES owners,
+    team_id       {{.Key}},
+    audience      TEXT NOT NULL,
+    client_id     TEXT NOT NULL,
+    client_name   TEXT NOT NULL,
+    redirect_uri  TEXT NOT NULL,
+    code_hash     {{.Blob}} NOT NULL UNIQUE,
+    challenge     TEXT NOT NULL,
+    generation    BIGINT NOT NULL DEFAULT 0,
+    received      BIGINT NOT NULL DEFAULT 0,
+    family_hash   {{.Blob}} UNIQUE,
+    refresh_hash  {{.Blob}},
+    previous_hash {{.Blob}},
+    salt          {{.Blob}},
+    created_at    BIGINT NOT NULL,
+    issued_at     BIGINT,
+    last_used_at  BIGINT,
+    expires_at    BIGINT NOT NULL,
+    FOREIGN KEY (team_id, person_id) REFERENCES members ON DELETE CASCADE
+) {{.Clustered}};
+CREATE INDEX oauth_grants_by_endpoint ON oauth_grants (endpoint_id);
+CREATE INDEX oauth_grants_by_person ON oauth_grants (person_id, team_id);
+CREATE INDEX oauth_grants_expiring ON oauth_grants (expires_at);
+
+-- A grant's last two access tokens.
+CREATE TABLE oauth_tokens (
+    hash       {{.Blob}} PRIMARY KEY,
+    grant_id   {{.Key}} NOT NULL REFERENCES oauth_grants ON DELETE CASCADE,
+    generation BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX oauth_tokens_by_grant ON oauth_tokens (grant_id);
+
 -- secret is a sealed signing secret, the hash of the token in the URL, or NULL
 -- until a sender that dictates its secret has done so.
 -- version rises with every change, so a cached copy can be checked at commit.
