@@ -12,7 +12,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/intake"
-	"github.com/switchboard/switchboard/internal/routing"
+	"github.com/switchboard/switchboard/internal/rulefile"
 )
 
 // dryRun is what webhook rules test was asked to try.
@@ -105,9 +105,9 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 	table(s, "", trials.Results, "EVENT\tWOULD\tBY\tCHANGED FROM\tTITLE", func(t intake.Trial) []any {
 		before := ""
 		if t.Changed {
-			before = "* " + describeOutcome(*t.Before)
+			before = "* " + rulefile.DescribeOutcome(*t.Before)
 		}
-		return []any{t.EventID, describeOutcome(t.Outcome), decider(t.Step), before, brief(t.Title)}
+		return []any{t.EventID, rulefile.DescribeOutcome(t.Outcome), decider(t.Step), before, brief(t.Title)}
 	})
 	s.line("")
 	for _, t := range trials.Results {
@@ -116,7 +116,7 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 		case t.IfReleased != nil && t.IfReleased.Stage == event.RuleFault:
 			s.line("%s: %s. If released: %s", name, t.Note, t.IfReleased.Note)
 		case t.IfReleased != nil:
-			s.line("%s: %s. If released: %s, by %s.", name, t.Note, describeOutcome(*t.IfReleased), decider(t.IfReleased.Step))
+			s.line("%s: %s. If released: %s, by %s.", name, t.Note, rulefile.DescribeOutcome(*t.IfReleased), decider(t.IfReleased.Step))
 		case t.Stage == event.RuleFault, t.Action == nil && len(trials.Results) == 1:
 			s.line("%s: %s", name, t.Note)
 		}
@@ -132,16 +132,6 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 	default:
 		s.line("Nothing was stored or sent.")
 	}
-}
-
-func describeOutcome(o intake.Outcome) string {
-	switch {
-	case o.Action != nil:
-		return describeAction(*o.Action)
-	case o.Disposition == event.Discarded:
-		return "discard"
-	}
-	return describeAction(routing.Action{Queue: o.Queue, Drop: o.Disposition == event.Dropped, Quarantine: o.Disposition == event.Quarantined})
 }
 
 // decider names the rule, or else the stage, that took a step.

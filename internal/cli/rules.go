@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/cli/rulefile"
-	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/routing"
+	"github.com/switchboard/switchboard/internal/rulefile"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -74,12 +71,7 @@ func (r *run) readRules(path string) (f rulesFile, err error) {
 
 // locate adds the line to the server's refusal of a field.
 func (f rulesFile) locate(err error) error {
-	refusal, ok := errors.AsType[*fault.Error](err)
-	if !ok || refusal.Code != fault.InvalidArgument {
-		return err
-	}
-	field, _, _ := strings.Cut(refusal.Message, ":")
-	if line := f.Line(field); line > 0 {
+	if line := f.LineOf(err); line > 0 {
 		return fmt.Errorf("%s: line %d: %w", f.name, line, err)
 	}
 	return err
@@ -91,12 +83,12 @@ func drawRouting(s *screen, now webhook.Routing) {
 		if rule.Name == "" {
 			rule.Name = rule.Expr
 		}
-		return []any{rule.ID, describeAction(rule.Action), brief(rule.Name)}
+		return []any{rule.ID, rulefile.DescribeAction(rule.Action), brief(rule.Name)}
 	})
 	if now.Default == nil {
 		now.Default = &routing.Action{Queue: now.TargetQueue}
 	}
-	s.line("Anything else: %s", describeAction(*now.Default))
+	s.line("Anything else: %s", rulefile.DescribeAction(*now.Default))
 	if now.Params != nil {
 		s.line("Params: %s", string(now.Params))
 	}
@@ -114,26 +106,4 @@ func drawKept(s *screen, given, now routing.Rules) {
 	if given.Params == nil && now.Params != nil {
 		s.line(kept, "params", "{}")
 	}
-}
-
-func describeAction(a routing.Action) string {
-	var parts []string
-	add := func(has bool, part string) {
-		if has {
-			parts = append(parts, part)
-		}
-	}
-	on := ""
-	if len(a.Endpoints) > 0 {
-		on = " on " + strings.Join(a.Endpoints, " ")
-	}
-	add(a.Queue != "", "queue "+a.Queue+on)
-	add(a.Drop, "drop")
-	add(a.Quarantine, "quarantine")
-	add(a.Exclusive, "exclusive")
-	add(a.Once, "once")
-	add(a.Latest, "latest")
-	add(a.WorkOrder, "work_order")
-	add(a.Notify != "", strings.TrimSpace("notify "+a.Notify+" "+a.NotifySeverity))
-	return strings.Join(parts, ", ")
 }

@@ -4,6 +4,7 @@
 package rulefile
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/routing"
 )
 
@@ -27,6 +29,16 @@ func (f File) Line(field string) int {
 		field = field[:max(strings.LastIndexAny(field, ".["), 0)]
 	}
 	return f.lines[field]
+}
+
+// LineOf returns the line of the field that the server refused, or 0.
+func (f File) LineOf(err error) int {
+	refusal, ok := errors.AsType[*fault.Error](err)
+	if !ok || refusal.Code != fault.InvalidArgument {
+		return 0
+	}
+	field, _, _ := strings.Cut(refusal.Message, ":")
+	return f.Line(field)
 }
 
 // Read takes UTF-8 text with no byte order mark.
