@@ -31,6 +31,10 @@ func (o *Op) FormArgs(form url.Values) (Args, error) {
 		if err != nil {
 			return nil, err
 		} else if !given {
+			// An object whose fields are all blank is empty, and not left as it was.
+			if len(path) > 1 && input[path[0]] == nil {
+				input[path[0]] = map[string]any{}
+			}
 			continue
 		}
 		for _, key := range path[:len(path)-1] {
