@@ -100,9 +100,14 @@ func (v *visit) moveOn(form url.Values) error {
 	if form.Has("_next") {
 		return v.redirect(v.onBoard(v.Base()+form.Get("_next"), v.Base()))
 	}
+	return v.redirect(v.Came())
+}
+
+// Came is the page that the form was sent from.
+func (v *visit) Came() string {
 	back, err := url.Parse(v.Referer())
 	if err != nil {
-		return v.redirect(v.Base())
+		return v.Base()
 	}
-	return v.redirect(v.onBoard(back.RequestURI(), v.Base()))
+	return v.onBoard(back.RequestURI(), v.Base())
 }
