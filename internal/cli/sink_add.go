@@ -183,8 +183,7 @@ func (o *sinkOrder) build(ctx context.Context, r *run) (result op.Args, err erro
 		return result, err
 	}
 	if o.server.Kind != "" {
-		// The server's advice is for a connection that stays.
-		trial.Detail = strings.NewReplacer("rotate the connection with", "use", "rotate the connection", "check it", "rotate in", "use").Replace(trial.Detail)
+		trial = trial.Undone()
 	}
 	return nil, fmt.Errorf("%w\nTo keep the sink whatever its server says, add --no-test", failedTrial(trial))
 }

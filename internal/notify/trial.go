@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db"
@@ -18,6 +19,12 @@ type Trial struct {
 	OK     bool   `json:"ok"`
 	Error  string `json:"error,omitempty" doc:"The class of the failure, never the service's text."`
 	Detail string `json:"detail,omitempty" doc:"What to do about it."`
+}
+
+// Undone is the trial with its advice worded for a connection that was not kept.
+func (t Trial) Undone() Trial {
+	t.Detail = strings.NewReplacer("rotate the connection with", "use", "rotate the connection", "check it", "rotate in", "use").Replace(t.Detail)
+	return t
 }
 
 // Test sends a message at once, outside the outbox and the budget.

@@ -12,11 +12,16 @@ import (
 	"github.com/switchboard/switchboard/internal/routing"
 )
 
+// Whole returns the change that makes r all there is: what r leaves out is cleared.
+func Whole(r routing.Rules) routing.Rules {
+	return routing.Rules{Rules: []routing.Rule{}, Default: &routing.Action{}, Params: []byte("{}")}.With(r)
+}
+
 // Write returns YAML that Read takes back. It has all three keys, so that it
 // also undoes what was set since. Any character that is not printable is within
 // double quotes, where a \u escape may take its place.
 func Write(r routing.Rules) ([]byte, error) {
-	doc, err := json.Marshal(routing.Rules{Rules: []routing.Rule{}, Default: &routing.Action{}, Params: []byte("{}")}.With(r))
+	doc, err := json.Marshal(Whole(r))
 	if err != nil {
 		return nil, err
 	}

@@ -69,8 +69,8 @@ func (s sender) ActorsField() string {
 
 // senderChoices is every sender, and for data-when the names of those that take a field.
 type senderChoices struct {
-	All                                          []sender
-	NeedTrust, NeedLogins, NeedIDs, Named, Signs string
+	All                                           []sender
+	NeedTrust, NeedLogins, NeedIDs, Named, Minted string
 }
 
 // Senders begins with the default, which takes anything.
@@ -95,6 +95,6 @@ func (w view) Senders() (c senderChoices) {
 	c.NeedLogins = those(func(s sender) bool { return s.NeedsActors && s.ActorsField() == "logins" })
 	c.NeedIDs = those(func(s sender) bool { return s.NeedsActors && s.ActorsField() == "actor_ids" })
 	c.Named = those(func(s sender) bool { return s.ActorsField() != "" })
-	c.Signs = those(func(s sender) bool { return !s.SecretInURL() })
+	c.Minted = those(func(s sender) bool { return !s.SecretInURL() && !s.Dictates })
 	return c
 }
