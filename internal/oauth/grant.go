@@ -17,7 +17,7 @@ const grantingRole = owner.AsAdmin
 type Grant struct {
 	ID          string    `json:"id"`
 	Name        string    `json:"name" doc:"As the client described itself."`
-	Place       string    `json:"place" doc:"The host, or the app's scheme, that was given the access."`
+	Place       string    `json:"place" doc:"The host that was given the access, with its scheme if that is an app's."`
 	RedirectURI string    `json:"redirect_uri"`
 	GrantedBy   string    `json:"granted_by" doc:"The name of the person who allowed it."`
 	CreatedAt   time.Time `json:"created_at"`

@@ -55,12 +55,13 @@ func (r Redirect) Loopback() bool {
 // Web reports whether it leads to a web site.
 func (r Redirect) Web() bool { return r.url.Scheme == "https" }
 
-// Place is the part that decides who gets the answer: a host, or an app's scheme.
+// Place is the part that decides who gets the answer: a host, with an app's
+// scheme if there is one. Some schemes only open that host in another browser.
 func (r Redirect) Place() string {
 	if r.Web() || r.Loopback() {
 		return strings.ToLower(r.url.Host)
 	}
-	return r.url.Scheme + "://"
+	return r.url.Scheme + "://" + r.url.Host
 }
 
 // key is the same for two URIs that match: exactly, or but for a loopback port,

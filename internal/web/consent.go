@@ -22,7 +22,7 @@ func (b *Board) consentRoutes() {
 		if err != nil {
 			return err
 		}
-		form := url.Values{"_endpoint": {newEndpoint}, "name": {r.Name}, "queues": {"inbox"}, "verbs": endpoint.Groups[0].Verbs}
+		form := url.Values{"_endpoint": {newEndpoint}, "name": {r.Name}, "queues": {"inbox"}, "verbs": {endpoint.Groups[0].Name}}
 		return v.showConsent(r, form, nil)
 	})
 	b.private("POST "+oauth.AuthorizePath, func(v *visit) error {
