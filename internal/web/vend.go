@@ -42,7 +42,7 @@ func (w view) VerbChoices() verbChoices {
 
 // HasSingles reports whether any group is granted in part.
 func (all verbChoices) HasSingles() bool {
-	return slices.ContainsFunc(all, func(c verbChoice) bool { return c.Singles != nil })
+	return slices.ContainsFunc(all, func(c verbChoice) bool { return len(c.Singles) > 0 })
 }
 
 // sender is a source as forms need it.
