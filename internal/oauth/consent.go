@@ -64,7 +64,7 @@ func (p *Provider) Read(ctx context.Context, personID string, params url.Values)
 	}
 	r := &Request{Name: c.Name, Publisher: c.Publisher, Redirect: redirect, personID: personID, params: params}
 	if r.Slug, r.Refusal = p.check(params); r.Refusal != nil {
-		return r, nil
+		return r, nil //nolint:nilerr // a refusal is an answer that the client may be sent
 	}
 	if err := p.findChoices(ctx, r); err != nil {
 		return nil, err

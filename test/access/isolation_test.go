@@ -17,7 +17,7 @@ import (
 func nobodys() things {
 	mint := func(prefix string) string { return id.New(prefix, time.Now()) }
 	x := things{
-		ref: "agent-" + id.Suffix(), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
+		ref: id.Slug("agent", ""), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
 		webhook: mint("wh"), event: mint("ev"), held: [3]string{mint("ev"), mint("ev"), mint("ev")}, hook: mint("nh"),
 		connection: mint("cn"), spare: mint("cn"), sink: mint("sk"), notification: mint("nt"), subscriptions: [2]string{mint("su"), mint("su")},
 		ring: mint("rg"), digest: mint("dg"), cairn: mint("cn"),
@@ -25,6 +25,7 @@ func nobodys() things {
 	for _, verb := range leaseVerbs {
 		x.claimed[verb] = J{"id": mint("td"), "lease_token": "sbl_0"}
 	}
+	x.grants = [2]string{mint("gr"), mint("gr")}
 	return x
 }
 

@@ -30,7 +30,7 @@ type things struct {
 	claimed              map[string]J // by the verb that it is for
 	webhook, event, hook string
 	hookURL, ring        string
-	grant                string
+	grants               [2]string
 	// held is events in quarantine, one for each call that ends it.
 	held [3]string
 	// These belong to the endpoint's owner. No sink uses the spare connection.
@@ -83,7 +83,7 @@ func furnish(o testbed.Owner, name string) things {
 	x.cairn = o.Do("POST /connections", with(x.newConnection(name+"-cairn"), "kind", "cairn")).OK().Str("id")
 	x.digest = o.Do("POST /digests", J{"name": name, "schedule": time.Now().UTC().Add(-time.Hour).Format("15:04")}).OK().Str("id")
 	x.ring = ringOnce(e)
-	x.grant = e.Authorize().GrantID
+	x.grants = [2]string{e.Authorize().GrantID, e.Authorize().GrantID}
 	return x
 }
 
@@ -111,7 +111,7 @@ func (x things) newConnection(name string) J {
 // ids is all that a list of somebody else's must not show.
 func (x things) ids() []string {
 	return []string{x.ID, x.Slug, x.key, x.pending, x.done, x.webhook, x.event, x.held[0], x.hook, x.connection, x.spare, x.sink, x.subscriptions[0], x.notification,
-		x.ring, x.digest, x.cairn, x.grant}
+		x.ring, x.digest, x.cairn, x.grants[0]}
 }
 
 // operation is one way to call a verb or a route.
@@ -244,7 +244,8 @@ func operations(x, own things) []operation {
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "max_attempts": 9}, false},
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "shift": "09:00-17:00", "max_claims_per_hour": 1, "paused": true}, false},
 		{"list_oauth_clients", "GET /endpoints/{endpoint}/clients", J{"endpoint": x.ref}, false},
-		{"disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", J{"endpoint": own.ref, "id": x.grant}, false},
+		{"disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", J{"endpoint": own.ref, "id": x.grants[0]}, false},
+		{"disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", J{"endpoint": x.ref, "id": x.grants[1]}, false},
 		{"rotate_endpoint_token", "POST /endpoints/{endpoint}/token", J{"endpoint": x.ref}, false},
 		{"revoke_endpoint", "DELETE /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
 	}
