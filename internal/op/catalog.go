@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/session"
@@ -21,6 +22,7 @@ type Parts struct {
 	Owners    *owner.Owners
 	Sessions  *session.Sessions
 	Endpoints *endpoint.Endpoints
+	OAuth     *oauth.Provider
 	Queue     *queue.Queue
 	Intake    *intake.Intake
 	Webhooks  *webhook.Webhooks
@@ -77,8 +79,8 @@ func Catalog(p Parts) []*Op {
 		define("revoke_invitation", "DELETE /teams/{team}/invitations/{id}", byTeam(deletes(p.Owners.RevokeInvitation)),
 			"Revoke an invitation."),
 
-		define("vend_endpoint", "POST /endpoints", p.Endpoints.Vend,
-			"Create an endpoint: one agent's MCP URL and token.").creates(),
+		define("vend_endpoint", "POST /endpoints", p.vend,
+			"Create an endpoint: one agent's MCP URL and token, and perhaps its first webhook.").creates(),
 		define("list_endpoints", "GET /endpoints", p.Endpoints.List,
 			"List your endpoints, newest first.").members(),
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
@@ -86,7 +88,11 @@ func Catalog(p Parts) []*Op {
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
 			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
-			"Replace an endpoint's token. Its work, webhooks and hooks stay."),
+			"Replace an endpoint's token, and disconnect its OAuth clients. Its work, webhooks and hooks stay."),
+		define("list_oauth_clients", "GET /endpoints/{endpoint}/clients", p.OAuth.List,
+			"List the MCP clients that were given access to an endpoint through OAuth, newest first."),
+		define("disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", deletes(p.OAuth.Disconnect),
+			"End an OAuth client's access, at once."),
 		define("revoke_endpoint", "DELETE /endpoints/{endpoint}", p.Queue.Revoke,
 			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
 

@@ -27,6 +27,7 @@ func nobodys() things {
 	for _, verb := range leaseVerbs {
 		x.claimed[verb] = J{"id": mint("td"), "lease_token": "sbl_0"}
 	}
+	x.grants = [2]string{mint("gr"), mint("gr")}
 	return x
 }
 
