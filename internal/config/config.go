@@ -107,7 +107,7 @@ var Settings = []Setting{
 	setting("OIDC_CLIENT_SECRET", "", func(c *Config) *string { return &c.OIDC.ClientSecret }, asIs,
 		"this server's client secret at the provider"),
 	setting("OIDC_ALLOW", "", func(c *Config) *sso.Allow { return &c.OIDC.Allow }, sso.ParseAllow,
-		"verified addresses and domains that get in without an invitation, separated by commas, or none"),
+		"verified addresses and domains that get in without an invitation, separated by commas (default: invited people only)"),
 }
 
 // Load checks the values that lookup gives; "" stands for the default. An error
@@ -142,16 +142,16 @@ func checkOIDC(lookup func(Setting) string) error {
 	for _, s := range Settings {
 		switch {
 		case !strings.HasPrefix(s.Name, "OIDC_"):
-		case strings.TrimSpace(lookup(s)) == "":
-			missing = append(missing, s.Variable())
-		default:
+		case strings.TrimSpace(lookup(s)) != "":
 			wanted = true
+		case s.Name != "OIDC_ALLOW":
+			missing = append(missing, s.Variable())
 		}
 	}
 	if !wanted || missing == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: must be set too, since the four OIDC settings go together; for invited people only, OIDC_ALLOW is none", strings.Join(missing, ", "))
+	return fmt.Errorf("%s: must be set too, since single sign-on needs the issuer, the client's id and its secret", strings.Join(missing, ", "))
 }
 
 func parseKey(key string) (string, error) {

@@ -17,14 +17,11 @@ var allowEntry = regexp.MustCompile(`^([^@*]+@)?[a-z0-9-]+(\.[a-z0-9-]+)*$`)
 // none gives an empty list that is not nil.
 func ParseAllow(list string) (Allow, error) {
 	entries := strings.FieldsFunc(lowerASCII(list), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	if slices.Equal(entries, []string{"none"}) {
-		return Allow{}, nil
-	}
 	for i, entry := range entries {
 		entries[i] = strings.TrimPrefix(entry, "@")
 	}
 	if len(entries) == 0 || slices.ContainsFunc(entries, func(entry string) bool { return !allowEntry.MatchString(entry) }) {
-		return nil, errors.New("must be addresses and domains without wildcards, such as ops@example.org,example.com; or none, for invited people only")
+		return nil, errors.New("must be addresses and domains without wildcards, such as ops@example.org,example.com; leave it unset for invited people only")
 	}
 	return entries, nil
 }

@@ -95,7 +95,7 @@ func (v *visit) stream(build func(*visit) (page, error)) error {
 		}
 		if err != nil {
 			// The browser connects again, and is then told why not.
-			return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
+			return nil
 		}
 	}
 }

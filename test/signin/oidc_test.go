@@ -225,7 +225,7 @@ func TestSomebodyWhoIsTakenOffTheListIsOutUntilPutBack(t *testing.T) {
 		link, invitation := person.SignInLink(), person.NewTeam("Own").Invite("member").Str("url")
 		r.refused(user("1", "dev@example.net"), "no longer")
 
-		r.restart(testbed.Settings{"OIDC_ALLOW": "none"})
+		r.restart(testbed.Settings{"OIDC_ALLOW": ""})
 		guest.Server = r.Replica(0).LocalURL
 		r.refused(who, "no longer")
 		person.On(r.Replica(0)).Do("GET /todos", nil).Refused("forbidden", "OIDC_ALLOW")
