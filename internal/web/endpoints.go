@@ -1,6 +1,8 @@
 package web
 
 import (
+	"cmp"
+
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/fault"
@@ -48,6 +50,28 @@ func wireEndpoint(v *visit, e endpoint.Endpoint) (wiredEndpoint, error) {
 		wired.Hooks, err = call[hook.List](v, "list_notify_hooks", ref)
 	}
 	return wired, err
+}
+
+// hookHealth is a badge's class and words.
+type hookHealth struct{ Tone, State, Why string }
+
+// HookHealth says how a hook is doing.
+func (view) HookHealth(h hook.Hook) hookHealth {
+	switch reason := *cmp.Or(h.DisabledReason, new("")); {
+	case reason == "operator":
+		return hookHealth{"", "disabled", "by hand"}
+	case reason == "gone":
+		return hookHealth{"bad", "disabled", "because it answered 410"}
+	case !h.Enabled:
+		return hookHealth{"bad", "disabled", "after too many failures"}
+	case h.ConsecutiveFailures > 0:
+		return hookHealth{Tone: "warn", State: "failing"}
+	case h.PausedUntil != nil:
+		return hookHealth{Tone: "warn", State: "resting"}
+	case h.LastAttemptAt == nil:
+		return hookHealth{Tone: "open", State: "not called yet"}
+	}
+	return hookHealth{Tone: "good", State: "healthy"}
 }
 
 func endpointsPage(v *visit) (page, error) {

@@ -28,6 +28,16 @@ func (o outlets) OfKind(kinds ...string) []vault.Connection {
 	return slices.DeleteFunc(slices.Clone(o.Connections), func(c vault.Connection) bool { return !slices.Contains(kinds, c.Kind) })
 }
 
+// ServerOf returns a connection's URL.
+func (o outlets) ServerOf(connection string) string {
+	for _, c := range o.Connections {
+		if c.Name == connection {
+			return c.AccountKey
+		}
+	}
+	return connection // it was made between the two lists
+}
+
 // SinksOn names the sinks that use a connection.
 func (o outlets) SinksOn(connection string) (names []string) {
 	for _, s := range o.Sinks {

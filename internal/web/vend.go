@@ -54,6 +54,14 @@ func (view) Sender(name string) sender {
 	return sender{cmp.Or(known, &source.Source{Name: name, Label: name})}
 }
 
+// Title goes before the word webhook.
+func (s sender) Title() string {
+	if s.Name == "generic" {
+		return "Generic"
+	}
+	return strings.TrimSuffix(s.Label, " Webhooks")
+}
+
 // ActorsField is the field of trusted_actors that the sender takes, or empty
 // if its deliveries name nobody.
 func (s sender) ActorsField() string {
