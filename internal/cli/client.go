@@ -158,7 +158,7 @@ func (c *client) refused(response *http.Response, body []byte) error {
 			c.base, c.keyFrom, keyVariable)
 	}
 	message := oneLine(problem.Detail)
-	if field, _, _ := strings.Cut(message, ":"); flagsFor[field] != "" {
+	if field, _, _ := strings.Cut(strings.TrimPrefix(message, "webhook."), ":"); flagsFor[field] != "" {
 		message += "\nOn the command line that is " + flagsFor[field] + "."
 	}
 	return fault.New(problem.Code, "%s", message)

@@ -20,18 +20,17 @@ import (
 
 // vendOrder is what endpoint vend was asked to make.
 type vendOrder struct {
-	endpoint endpoint.VendInput
+	endpoint op.VendInput
 	webhook  webhook.CreateInput
 	hook     hook.CreateInput
 	env      bool
 }
 
-// vendResult is the API's answer for the endpoint, with those for its webhook
-// and its hook as two more members.
+// vendResult is the API's answer for the endpoint, with that for its hook as
+// one more member.
 type vendResult struct {
-	endpoint.Vended
-	Webhook *webhook.Revealed `json:"webhook"`
-	Hook    *hook.Created     `json:"hook"`
+	op.Vended
+	Hook *hook.Created `json:"hook"`
 }
 
 func endpointVend() *cobra.Command {
@@ -55,7 +54,9 @@ func (o *vendOrder) run(r *run) error {
 	if err := r.describeSender(&o.webhook); err != nil {
 		return err
 	}
-	o.endpoint.Name = r.arg
+	if o.endpoint.Name = r.arg; r.given("source") != "" {
+		o.endpoint.Webhook = &o.webhook.Settings
+	}
 	r.settleGrants(&o.endpoint.Grants)
 	made, raw, err := fetch[endpoint.Vended](r, "vend_endpoint", o.endpoint)
 	if err != nil {
@@ -68,21 +69,17 @@ func (o *vendOrder) run(r *run) error {
 	if err == nil {
 		return nil
 	}
-	// Revoking takes the webhook and the hook with it.
+	// Revoking takes the webhook with it.
 	if _, undo := r.server.call(r.cmd.Context(), "revoke_endpoint", endpoint.Ref{Endpoint: made.Slug}); undo != nil {
 		return fmt.Errorf("%w\nThe half-made endpoint is still live (%w).\nRun: switchboard endpoint revoke %s", err, undo, made.Slug)
 	}
 	return fmt.Errorf("%w\nThe half-made endpoint was revoked, so you can run the command again", err)
 }
 
-// finish adds what else was ordered, and prints it all.
+// finish adds the hook, if one was ordered, and prints it all.
 func (o *vendOrder) finish(ctx context.Context, r *run, e endpoint.Endpoint, raw []byte) error {
 	var result op.Args
 	err := json.Unmarshal(raw, &result)
-	if err == nil && r.given("source") != "" {
-		o.webhook.Endpoint, o.webhook.TargetQueue = e.Slug, e.Queues[0]
-		result["webhook"], err = r.server.call(ctx, "create_webhook", o.webhook)
-	}
 	if err == nil && r.given("hook") != "" {
 		o.hook.Endpoint = e.Slug
 		result["hook"], err = r.server.call(ctx, "create_notify_hook", o.hook)
@@ -112,7 +109,7 @@ func drawVended(s *screen, v vendResult) {
 	if v.Hook != nil {
 		drawNewHook(s, *v.Hook)
 	}
-	drawMCPConfig(s, v.Vended)
+	drawMCPConfig(s, v.Vended.Vended)
 }
 
 // drawFirstRun prints two commands to paste into the same terminal. The worker

@@ -75,7 +75,7 @@ func TestVendEnvSurvivesAShell(t *testing.T) {
 
 func TestARefusedVendLeavesNothingLive(t *testing.T) {
 	sh, server := local(t)
-	sh.run("endpoint vend x --source github").fails(exitRefused, "--trust LOGIN", "was revoked")
+	sh.run("endpoint vend x --source github").fails(exitRefused, "--trust LOGIN")
 	sh.run("endpoint vend x --source", "").fails(exitRefused, "--source")
 	sh.run("endpoint vend x --source generic --hook", server.LocalURL).fails(exitRefused, "leads back", "was revoked")
 	sh.run("endpoint vend x --source github --trust-all --secret-file -").fails(exitRefused, "is empty")
@@ -93,7 +93,7 @@ func TestVendNamesAnEndpointThatItCannotUndo(t *testing.T) {
 		}
 		return r.Method != http.MethodDelete
 	}))
-	failed := sh.run("endpoint vend x --source github")
+	failed := sh.run("endpoint vend x --hook", server.LocalURL)
 	failed.fails(exitRefused, "still live", "endpoint revoke "+sh.json("endpoint show").Get("slug").Str)
 }
 
