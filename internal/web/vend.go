@@ -40,9 +40,12 @@ func (w view) VerbChoices() verbChoices {
 	return choices
 }
 
-// HasSingles reports whether any group is granted in part.
-func (all verbChoices) HasSingles() bool {
-	return slices.ContainsFunc(all, func(c verbChoice) bool { return c.Singles != nil })
+// Singles is what is granted outside whole groups.
+func (all verbChoices) Singles() (verbs []string) {
+	for _, c := range all {
+		verbs = append(verbs, c.Singles...)
+	}
+	return verbs
 }
 
 // sender is a source as forms need it.
