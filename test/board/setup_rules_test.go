@@ -31,7 +31,7 @@ func TestTheRulesEditorTriesAndSavesItsText(t *testing.T) {
 		b.send(path+"/test", url.Values{"text": {rules}, "payload": {`{"noise"`}}, http.StatusBadRequest, "payload: is not JSON")
 		for _, to := range []string{path, path + "/test"} {
 			b.send(to, url.Values{"text": {rules + "  - expr: .kind ==\n    action: {drop: true}"}}, http.StatusBadRequest, "line 4: rules[1].expr")
-			b.send(to, url.Values{"text": {rules + "defualt_action: {}"}}, http.StatusBadRequest, "line 4: ")
+			b.send(to, url.Values{"text": {rules + "fallback_action: {}"}}, http.StatusBadRequest, "line 4: ")
 			b.send(to, url.Values{"text": {""}}, http.StatusBadRequest, "rules: []")
 			signInSetup(server.Owner()).send(to, url.Values{"text": {rules}}, http.StatusNotFound)
 		}
