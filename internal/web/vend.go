@@ -40,9 +40,12 @@ func (w view) VerbChoices() verbChoices {
 	return choices
 }
 
-// HasSingles reports whether any group is granted in part.
-func (all verbChoices) HasSingles() bool {
-	return slices.ContainsFunc(all, func(c verbChoice) bool { return len(c.Singles) > 0 })
+// Singles is what is granted outside whole groups.
+func (all verbChoices) Singles() (verbs []string) {
+	for _, c := range all {
+		verbs = append(verbs, c.Singles...)
+	}
+	return verbs
 }
 
 // sender is a source as forms need it.
@@ -52,6 +55,14 @@ type sender struct{ *source.Source }
 func (view) Sender(name string) sender {
 	known, _ := source.Lookup(name)
 	return sender{cmp.Or(known, &source.Source{Name: name, Label: name})}
+}
+
+// Title goes before the word webhook.
+func (s sender) Title() string {
+	if s.Name == "generic" {
+		return "Generic"
+	}
+	return strings.TrimSuffix(s.Label, " Webhooks")
 }
 
 // ActorsField is the field of trusted_actors that the sender takes, or empty
