@@ -13,8 +13,7 @@ type Allow []string
 
 var allowEntry = regexp.MustCompile(`^([^@*]+@)?[a-z0-9-]+(\.[a-z0-9-]+)*$`)
 
-// ParseAllow reads a list with commas or spaces between its entries. The word
-// none gives an empty list that is not nil.
+// ParseAllow reads a list with commas or spaces between its entries.
 func ParseAllow(list string) (Allow, error) {
 	entries := strings.FieldsFunc(lowerASCII(list), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 	for i, entry := range entries {
