@@ -29,21 +29,17 @@ func eventShow() *cobra.Command {
 func eventList() *cobra.Command {
 	var in webhook.EventsInput
 	pages := &pager{operation: "list_webhook_events", plural: "events", request: &in.Request}
-	cmd := remote("list", "Show what became of an endpoint's deliveries, newest first, and which were refused", func(r *run) error {
-		if in.WebhookID == "" {
-			if err := r.pickEndpoint(&in.Ref); err != nil {
-				return err
-			}
-		}
+	cmd := remote("list", "Show what became of your deliveries, newest first, and which were refused", func(r *run) error {
 		return showPages(r, pages, &in, func(s *screen, list webhook.Deliveries) {
 			drawDeliveries(s, list)
-			if len(list.Events)+len(list.Refusals) == 0 && r.given("disposition", "cursor") == "" {
+			if len(list.Events)+len(list.Refusals) == 0 && r.given("disposition", "cursor", "search") == "" {
 				s.line("None was refused either. Check the URL and the delivery log at the sender, and any proxy on the way.")
 			}
 		})
 	})
-	addEndpointFlag(cmd, &in.Ref)
 	pages.addFlags(cmd)
+	addSearchFlag(cmd, &in.Search)
+	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
 	cmd.Flags().StringVar((*string)(&in.Disposition), "disposition", "", "only those that were queued, dropped, quarantined or discarded")
 	return cmd

@@ -32,6 +32,10 @@ func (p *pager) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 }
 
+func addSearchFlag(cmd *cobra.Command, in *page.Search) {
+	cmd.Flags().StringVar(&in.Search, "search", "", "only those with this `text` in their title, or at the start of their id")
+}
+
 // showPages prints the pages as if the API had given one. in must point to the
 // input that holds p.request.
 func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) error {
@@ -55,6 +59,7 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 	}
 	list[p.plural] = items
 	delete(list, "next_cursor")
+	delete(list, "searched_to")
 	if p.request.Cursor != "" {
 		list["next_cursor"] = p.request.Cursor
 		defer r.note("There are more: add --all, or --cursor %s", p.request.Cursor)

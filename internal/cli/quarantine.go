@@ -31,6 +31,7 @@ func quarantineList() *cobra.Command {
 		})
 	})
 	pages.addFlags(cmd)
+	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
 	return cmd

@@ -57,6 +57,7 @@ func todoList() *cobra.Command {
 		})
 	})
 	pages.addFlags(cmd)
+	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "only those in this `queue`")
 	cmd.Flags().StringVar(&in.State, "state", "", "only those in this `state`: pending, claimed, done, failed, dead_letter or canceled")

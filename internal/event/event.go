@@ -56,6 +56,7 @@ func (d Disposition) Cleared() bool { return d == Queued || d == Dropped }
 type Event struct {
 	ID          string      `json:"id"`
 	OriginID    string      `json:"webhook_id"`
+	Endpoint    string      `json:"endpoint,omitempty" doc:"The slug of the webhook's endpoint."`
 	DeliveryID  string      `json:"delivery_id,omitempty" doc:"The sender's own id for the delivery."`
 	Queue       string      `json:"queue" doc:"Where its todos went, or else the webhook's target_queue."`
 	Source      string      `json:"source"`
@@ -76,6 +77,9 @@ type Event struct {
 
 const columns = `id, origin_id, delivery_id, queue, source, kind, title, actor, subject, trust, disposition, trace,
 	received_at, payload_size, owner_id, endpoint_id`
+
+// slugColumn is for Endpoint, which only what is shown needs.
+const slugColumn = `COALESCE((SELECT slug FROM endpoints WHERE endpoints.id = events.endpoint_id), '')`
 
 func (e *Event) fields() []any {
 	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Queue, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Subject, &e.Trust,

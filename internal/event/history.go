@@ -69,8 +69,8 @@ func (h *History) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadI
 
 // Find returns an event that the caller may know of, as it is stored, and its headers.
 func (h *History) Find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
-	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &headers) },
-		`SELECT `+columns+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint, &headers) },
+		`SELECT `+columns+`, `+slugColumn+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
 	if err == nil && (!who.Reaches(e.OwnerID, e.EndpointID) || !who.Drains(e.Queue) || !visible(who, e.Disposition)) {
 		err = db.ErrNoRows
 	}

@@ -63,50 +63,74 @@ type ListInput struct {
 	endpoint.Ref
 	Queue string `json:"queue,omitempty"`
 	State string `json:"state,omitempty" enum:"pending,claimed,done,failed,canceled,dead_letter" doc:"failed includes dead letters."`
+	page.Search
 	page.Request
 }
 
 // List is a page of todos.
 type List struct {
 	Todos []Todo `json:"todos"`
-	page.Next
+	page.Reach
+}
+
+func (in ListInput) takes(s state) bool {
+	return in.State == "" || in.State == s.public() || in.State == "dead_letter" && s == dead
 }
 
 // List returns todos without their payloads, newest first. It merges the top
 // of one index range per state and queue, so a million finished todos cost nothing.
 func (q *Queue) List(ctx context.Context, who endpoint.Caller, in ListInput) (List, error) {
-	beforeID, beforeTime, err := in.Before()
-	if err != nil {
-		return List{}, err
-	}
+	in.Queue = strings.ToLower(in.Queue)
 	scope, scopeID, err := q.listScope(ctx, who, in)
 	if err != nil {
 		return List{}, err
 	}
-	var rows []row
+	// The filters are applied again, since a todo may have moved on since the scan.
+	load := func(ids ...string) ([]Todo, error) {
+		rows, err := db.All(ctx, q.db, (*row).fields, selectTodos+`WHERE t.id = ANY($1)`, ids)
+		slices.SortFunc(rows, func(a, b row) int { return strings.Compare(b.id, a.id) })
+		return todos(slices.DeleteFunc(rows, func(r row) bool {
+			return r.ownerID != scopeID && r.endpointID != scopeID || !who.Drains(r.queue) || !in.takes(r.state) || in.Queue != "" && r.queue != in.Queue
+		})), err
+	}
+	if todoID, ok := in.WholeID(in.Request); ok {
+		if found, err := load(todoID); err != nil || len(found) > 0 {
+			return List{Todos: found}, err
+		}
+	}
+	ranges, err := q.ranges(ctx, who, in, scope, scopeID)
+	if err != nil {
+		return List{}, err
+	}
+	ids, reach, err := in.Scan(in.Request, ranges)
+	if err != nil {
+		return List{}, err
+	}
+	found, err := load(ids...)
+	return List{found, reach}, err
+}
+
+func (q *Queue) ranges(ctx context.Context, who endpoint.Caller, in ListInput, scope, scopeID string) (ranges []page.Range, err error) {
 	for _, s := range allStates {
-		if in.State != "" && in.State != s.public() && (in.State != "dead_letter" || s != dead) {
+		if !in.takes(s) {
 			continue
 		}
-		queues := []string{strings.ToLower(in.Queue)}
+		queues := []string{in.Queue}
 		if in.Queue == "" {
 			if queues, err = db.Distinct(ctx, q.db, "queue", "todos t", scope, scopeID, s); err != nil {
-				return List{}, err
+				return nil, err
 			}
 		}
 		// The owner also sees the history of queues that are no longer granted.
 		for _, name := range slices.DeleteFunc(queues, func(name string) bool { return !who.Drains(name) }) {
-			found, err := db.All(ctx, q.db, (*row).fields, selectTodos+`WHERE `+scope+` AND t.queue = $3
-				AND t.created_at <= $4 AND (t.created_at < $4 OR t.id < $5) ORDER BY t.created_at DESC, t.id DESC LIMIT $6`,
-				scopeID, s, name, beforeTime, beforeID, in.Fetch())
-			if err != nil {
-				return List{}, err
-			}
-			rows = append(rows, found...)
+			ranges = append(ranges, func(before page.Entry, n int) ([]page.Entry, error) {
+				return db.All(ctx, q.db, (*page.Entry).Fields, `SELECT t.id, t.title, t.created_at FROM todos t WHERE `+scope+` AND t.queue = $3
+					AND t.created_at <= $4 AND (t.created_at < $4 OR t.id < $5) ORDER BY t.created_at DESC, t.id DESC LIMIT $6`,
+					scopeID, s, name, before.At, before.ID, n)
+			})
 		}
 	}
-	rows, next := page.Merge(in.Request, rows, func(r row) string { return r.id })
-	return List{todos(rows), next}, nil
+	return ranges, nil
 }
 
 // listScope returns a condition on $1 and the state in $2, with the value of $1.

@@ -9,8 +9,8 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
-// EventsInput picks a page of deliveries. An owner may leave out the endpoint
-// for a webhook's, or for all that are in quarantine.
+// EventsInput picks a page of deliveries. An owner who names no endpoint gets
+// those of all theirs.
 type EventsInput struct {
 	endpoint.Ref
 	event.Filter
@@ -19,10 +19,10 @@ type EventsInput struct {
 // Deliveries is what came to webhooks.
 type Deliveries struct {
 	event.List
-	Refusals []Refusal `json:"refusals,omitempty" doc:"What was turned away and not stored, by cause. Only on the first page, and with no disposition."`
+	Refusals []Refusal `json:"refusals,omitempty" doc:"What was turned away and not stored, by cause. Only on the first page, and with no disposition or search."`
 }
 
-// Events returns what a webhook, or all of an endpoint's, has taken and refused.
+// Events returns what a webhook, or all of an endpoint's or an owner's, has taken and refused.
 func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInput) (out Deliveries, err error) {
 	var unknown error
 	if in.WebhookID != "" {
@@ -36,27 +36,20 @@ func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInp
 			return out, err
 		}
 	}
-	switch {
-	case who.Agent != nil || in.Endpoint != "":
-		out, err = s.eventsOn(ctx, who, in)
-	case in.Disposition == event.Quarantined:
-		out.List, err = s.history.Quarantine(ctx, who.OwnerID, in.Filter)
-	case unknown == nil:
-		err = fault.Invalid("endpoint", "name an endpoint or a webhook_id")
+	var e endpoint.Endpoint
+	if who.Agent != nil || in.Endpoint != "" {
+		if e, err = s.endpoints.Get(ctx, who, in.Ref); err != nil {
+			return out, err
+		}
 	}
-	if err == nil && len(out.Events) == 0 {
-		err = unknown
-	}
-	return out, err
-}
-
-func (s *Webhooks) eventsOn(ctx context.Context, who endpoint.Caller, in EventsInput) (out Deliveries, err error) {
-	e, err := s.endpoints.Get(ctx, who, in.Ref)
-	if err != nil {
+	if out.List, err = s.history.List(ctx, who, e.ID, in.Filter); err != nil {
 		return out, err
 	}
-	if out.List, err = s.history.List(ctx, who, e.ID, in.Filter); err == nil && in.Cursor == "" && in.Disposition == "" {
-		out.Refusals, err = s.refusals(ctx, e.ID, in.WebhookID)
+	if len(out.Events) == 0 && out.NextCursor == "" && unknown != nil {
+		return out, unknown
+	}
+	if in.Cursor == "" && in.Disposition == "" && in.Search.Search == "" {
+		out.Refusals, err = s.Refusals(ctx, who.OwnerID, e.ID, in.WebhookID)
 	}
 	return out, err
 }

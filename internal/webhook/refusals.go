@@ -92,13 +92,15 @@ func (s *Webhooks) StoreRefusals(ctx context.Context) error {
 	return err
 }
 
-// refusals returns those of an endpoint's webhooks, or of one of them, the latest first.
-func (s *Webhooks) refusals(ctx context.Context, endpointID, webhookID string) ([]Refusal, error) {
+// Refusals returns those of an owner's webhooks, the latest first. An endpoint
+// or a webhook that is not empty narrows them.
+func (s *Webhooks) Refusals(ctx context.Context, ownerID, endpointID, webhookID string) ([]Refusal, error) {
 	_ = s.StoreRefusals(ctx) // what is stored is worth showing on a full disk too
 	return db.All(ctx, s.db, func(r *Refusal) []any {
 		return []any{&r.WebhookID, &r.Code, &r.Cause, &r.Count, &r.From, &r.FirstAt, &r.LastAt}
-	}, `SELECT r.webhook_id, r.code, r.cause, r.count, r.sender, r.first_at, r.last_at FROM refusals r JOIN webhooks w ON w.id = r.webhook_id
-		WHERE w.endpoint_id = $1 AND ($2 = '' OR w.id = $2) ORDER BY r.last_at DESC`, endpointID, webhookID)
+	}, `SELECT r.webhook_id, r.code, r.cause, r.count, r.sender, r.first_at, r.last_at
+		FROM endpoints e JOIN webhooks w ON w.endpoint_id = e.id JOIN refusals r ON r.webhook_id = w.id
+		WHERE e.owner_id = $1 AND ($2 = '' OR e.id = $2) AND ($3 = '' OR w.id = $3) ORDER BY r.last_at DESC`, ownerID, endpointID, webhookID)
 }
 
 // Prune removes the refusals whose cause has not recurred since the cutoff.
