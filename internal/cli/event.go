@@ -9,6 +9,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/intake"
+	"github.com/switchboard/switchboard/internal/timeline"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -22,7 +23,7 @@ func eventCommand() *cobra.Command {
 
 func eventShow() *cobra.Command {
 	return remote("show ID", "Show a delivery with what decided it, its headers and its payload", func(r *run) error {
-		return show(r, "get_webhook_event", event.Ref{ID: r.arg}, drawEvent)
+		return showBoth(r, "get_webhook_event", "get_event_outcome", event.Ref{ID: r.arg}, drawEvent)
 	})
 }
 
@@ -70,10 +71,17 @@ func drawRouted(s *screen, e intake.Routed) {
 	}
 }
 
-func drawEvent(s *screen, e event.Detail) {
+// eventStory is an event with what came of it.
+type eventStory struct {
+	event.Detail
+	timeline.Outcome
+}
+
+func drawEvent(s *screen, e eventStory) {
 	s.heading("Event " + e.ID)
 	s.fields("Title", e.Title, "Disposition", e.Disposition, "Reason", e.Reason, "Source", e.Source, "Kind", e.Kind, "Actor", e.Actor,
-		"Subject", e.Subject, "Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt)
+		"Subject", e.Subject, "Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt,
+		"Trust would add", e.WouldTrust)
 	var steps []any
 	for _, step := range e.Trace {
 		if !step.At.IsZero() {
@@ -83,6 +91,12 @@ func drawEvent(s *screen, e event.Detail) {
 	}
 	s.heading("Trace")
 	s.fields(steps...)
+	if len(e.Todos) > 0 {
+		s.heading("Todos")
+		for _, t := range e.Todos {
+			drawStanding(s, t)
+		}
+	}
 	var headers []any
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		headers = append(headers, name, e.Headers[name])

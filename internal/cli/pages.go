@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -65,4 +66,17 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 		defer r.note("There are more: add --all, or --cursor %s", p.request.Cursor)
 	}
 	return printJSON(r, encode(list), human)
+}
+
+// showBoth prints the results of two operations on one thing as if one had given them.
+func showBoth[Out any](r *run, first, second string, in any, human func(*screen, Out)) error {
+	both := map[string]json.RawMessage{}
+	for _, operation := range []string{first, second} {
+		members, _, err := fetch[map[string]json.RawMessage](r, operation, in)
+		if err != nil {
+			return err
+		}
+		maps.Copy(both, members)
+	}
+	return printJSON(r, encode(both), human)
 }

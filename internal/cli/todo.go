@@ -11,6 +11,7 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/timeline"
 )
 
 func todoCommand() *cobra.Command {
@@ -65,15 +66,35 @@ func todoList() *cobra.Command {
 }
 
 func todoShow() *cobra.Command {
-	return remote("show ID", "Show a todo with its attempts and its payload", func(r *run) error {
-		return show(r, "get_todo", queue.Ref{ID: r.arg}, func(s *screen, t queue.Detail) {
-			drawWork(s, t.Work, "", t.Attempts)
-			if t.Result != nil {
-				s.heading("Result")
-				s.document(t.Result)
-			}
+	type story struct {
+		queue.Detail
+		timeline.Timeline
+	}
+	return remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
+		return showBoth(r, "get_todo", "get_todo_timeline", queue.Ref{ID: r.arg}, func(s *screen, t story) {
+			drawFacts(s, t.Work, "")
+			drawTimeline(s, t.Entries)
+			drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
 		})
 	})
+}
+
+func drawTimeline(s *screen, entries []timeline.Entry) {
+	s.heading("Timeline")
+	var lines []any
+	for _, e := range entries {
+		lines = append(lines, cell(e.At), e.Text)
+	}
+	s.fields(lines...)
+	for _, e := range entries {
+		if e.Attempt != nil {
+			drawAttempt(s, e.Attempt.Attempt)
+			if e.Attempt.Result != nil {
+				s.heading("Result")
+				s.document(e.Attempt.Result)
+			}
+		}
+	}
 }
 
 func todoRetry() *cobra.Command {
@@ -97,7 +118,17 @@ func todoRetry() *cobra.Command {
 	return cmd
 }
 
+const wholeTodoPayload = " 'switchboard todo payload' writes them all."
+
 func drawWork(s *screen, t queue.Work, leaseToken string, attempts []queue.Attempt) {
+	drawFacts(s, t, leaseToken)
+	for _, a := range attempts {
+		drawAttempt(s, a)
+	}
+	drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
+}
+
+func drawFacts(s *screen, t queue.Work, leaseToken string) {
 	s.heading("Todo " + t.ID)
 	s.fields("Title", t.Title, "State", todoState(t.Todo), "Cause", t.Cause, "Attempt", attemptsUsed(t.Todo),
 		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
@@ -107,11 +138,11 @@ func drawWork(s *screen, t queue.Work, leaseToken string, attempts []queue.Attem
 		s.fields("Rule", cmp.Or(o.RuleID, "the default action"), "Name", o.RuleName, "Webhook", o.WebhookID, "Trust", o.Trust,
 			"Released", yesOrNo(o.Released), "Actor", o.Actor, "Subject", o.Subject)
 	}
-	for _, a := range attempts {
-		s.heading(fmt.Sprint("Attempt ", a.Number))
-		s.fields("Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome, "Summary", a.Summary, "Artifact", a.Artifact)
-	}
-	drawPayload(s, t.Payload, t.PayloadSize, " 'switchboard todo payload' writes them all.")
+}
+
+func drawAttempt(s *screen, a queue.Attempt) {
+	s.heading(fmt.Sprint("Attempt ", a.Number))
+	s.fields("Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome, "Summary", a.Summary, "Artifact", a.Artifact)
 }
 
 // drawStanding says where a change left a todo.

@@ -86,11 +86,12 @@ func tourTodos(sh shell) {
 	sh.run("todo retry", id).prints("is pending")
 	sh.run("todo claim --queue inbox --wait 0").prints(id)
 	sh.run("todo fail --no-retry", id).prints("dead letter")
-	sh.run("todo list --state dead_letter").prints(id, "dead_letter")
+	sh.run("todo list --state dead_letter --search FIRST").prints(id, "dead_letter")
+	sh.run("status").prints("1 dead letter", "inbox")
 	sh.run("todo retry", id).prints()
 	sh.run("todo claim --wait 5s").prints(id)
 	sh.run(`todo complete --artifact https://example.com/pr --result {"n":12345678901234567891}`, id).prints("is done")
-	sh.run("todo show", id).prints("https://example.com/pr", "12345678901234567891")
+	sh.run("todo show", id).prints("Timeline", "https://example.com/pr", "12345678901234567891")
 	equal(sh.t, sh.json("todo show", id).Get("attempts.0.[claimant,relay]").Raw, `["me",true]`)
 }
 

@@ -124,6 +124,18 @@ func (d *Doorbells) List(ctx context.Context, who endpoint.Caller, in ListInput)
 	return List{rings, next}, nil
 }
 
+// About returns the latest rings that named a todo, and the first that gave its
+// endpoint a count in a period.
+func (d *Doorbells) About(ctx context.Context, todoID, endpointID string, from, until time.Time, limit int) ([]Ring, error) {
+	named, err := db.All(ctx, d.DB, (*Ring).fields, selectRings+`WHERE todo_id = $1 ORDER BY rung_at DESC LIMIT $2`, todoID, limit)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := db.All(ctx, d.DB, (*Ring).fields, selectRings+`WHERE todo_id = '' AND endpoint_id = $1 AND rung_at >= $2 AND rung_at <= $3
+		ORDER BY rung_at LIMIT $4`, endpointID, from, until, limit)
+	return append(named, counts...), err
+}
+
 // Settle records what came of the rings whose 15 minutes are over. Every
 // replica may run it: each ring is counted by one.
 func (d *Doorbells) Settle(ctx context.Context) error {

@@ -66,6 +66,9 @@ func (c Caller) Reaches(ownerID, endpointID string) bool {
 	return ownerID == c.OwnerID && (c.Agent == nil || c.Agent.ID == endpointID)
 }
 
+// Manages reports whether a person may see the owner's hooks and sinks, as a team's member may not.
+func (c Caller) Manages() bool { return c.Team == nil || c.Team.Role.Covers(owner.AsAdmin) }
+
 // Ref picks one of an owner's endpoints. An agent always gets its own.
 type Ref struct {
 	Endpoint string `json:"endpoint,omitempty" doc:"The endpoint's slug, or its name if no other live one shares it."`

@@ -51,7 +51,7 @@ func (d *Dispatcher) deliver(hookID string, n *notice) {
 			return
 		}
 		if !res.retryable || attempt == len(retryWaits) {
-			d.conclude(hookID, n, res)
+			d.conclude(hookID, n, res, now)
 			return
 		}
 		select {
@@ -122,7 +122,7 @@ func judge(answer egress.Response, now time.Time) result {
 
 // conclude records a finished delivery. The row is locked for it, so replicas
 // that fail together cannot both miss the tenth failure.
-func (d *Dispatcher) conclude(hookID string, n *notice, res result) {
+func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.Time) {
 	outcome := failed
 	switch {
 	case res.class == "":
@@ -135,8 +135,12 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result) {
 	}
 	err := d.DB.Tx(d.calls, func(tx *db.Tx) error {
 		r, err := lock(d.calls, tx, hookID)
-		if err != nil || !r.enabled() {
+		if err != nil {
 			return db.Or(err, nil)
+		}
+		r.recordCall(tx, n, res, sentAt)
+		if !r.enabled() {
+			return nil
 		}
 		r.record(res, n.since, db.Now(d.Clock))
 		r.save(tx)

@@ -63,6 +63,8 @@ type Event struct {
 	since time.Time
 	// sink, if set, names the one sink to tell, whatever its subscriptions.
 	sink string
+	// about is the id of the todo or the delivery whose timeline shows it.
+	about string
 }
 
 // subject is what a row needs to be put into words. It holds no payload text.
@@ -101,7 +103,7 @@ type Death struct {
 
 // DeadLetter is the event for one todo's death.
 func DeadLetter(where Where, d Death) Event {
-	e := Event{Where: where, kind: TypeDeadLettered, severity: sink.High, key: "dead " + d.TodoID + " " + strconv.Itoa(d.Claims)}
+	e := Event{Where: where, kind: TypeDeadLettered, severity: sink.High, key: "dead " + d.TodoID + " " + strconv.Itoa(d.Claims), about: d.TodoID}
 	heading := "Dead letter"
 	if d.Relay {
 		e.kind, heading = TypeRelayExhausted, "Relay exhausted"
@@ -120,10 +122,12 @@ func DeadLetter(where Where, d Death) Event {
 	return e
 }
 
+func revokedKey(endpointID string) string { return "revoked " + endpointID }
+
 // Revoked is the event for each todo that died with its endpoint. They fold into one message.
 func Revoked(where Where) Event {
 	return Event{
-		Where: where, kind: TypeDeadLettered, severity: sink.High, key: "revoked " + where.EndpointID,
+		Where: where, kind: TypeDeadLettered, severity: sink.High, key: revokedKey(where.EndpointID),
 		wait: revocationGather, sliding: true,
 		subject: subject{
 			Heading: "Endpoint revoked · " + where.Slug, Title: "revoked endpoint " + where.Slug,
@@ -154,7 +158,7 @@ func Quarantined(where Where, source, webhookID, why string) Event {
 // outcome says what the rule did with it.
 func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string) Event {
 	return Event{
-		Where: where, kind: TypeRuleNotify, severity: cmp.Or(sink.Severity(rule.Action.NotifySeverity), sink.Normal), sink: rule.Action.Notify,
+		Where: where, kind: TypeRuleNotify, severity: cmp.Or(sink.Severity(rule.Action.NotifySeverity), sink.Normal), sink: rule.Action.Notify, about: e.ID,
 		// Without a subject, folding by the rule alone would hide all titles but the first.
 		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", cmp.Or(e.Subject, e.Title)),
 		subject: subject{
@@ -219,5 +223,5 @@ func FromAgent(where Where, title string, severity sink.Severity, todoID string)
 		s.Path = todoPath(todoID)
 	}
 	// The severity is in the key, or an urgent repeat could fold into a row that is held.
-	return Event{Where: where, kind: TypeOwnerNotify, severity: severity, key: fmt.Sprint("agent ", where.EndpointID, " ", severity, " ", s.Title), subject: s}
+	return Event{Where: where, kind: TypeOwnerNotify, severity: severity, key: fmt.Sprint("agent ", where.EndpointID, " ", severity, " ", s.Title), subject: s, about: todoID}
 }

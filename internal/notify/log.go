@@ -108,6 +108,17 @@ func (n *Notifier) Notifications(ctx context.Context, who endpoint.Caller, in Lo
 	return Log{rows, next}, nil
 }
 
+// About returns the latest notifications about a todo or a delivery. One that
+// folded into an earlier row is found only by what that row began with.
+func (n *Notifier) About(ctx context.Context, todoOrEventID string, limit int) ([]Notification, error) {
+	return notifications(ctx, n.DB, `WHERE n.about_id = $1 AND n.about_id <> '' ORDER BY n.created_at DESC LIMIT $2`, todoOrEventID, limit)
+}
+
+// AboutRevocation returns those that told of an endpoint's work dying with it.
+func (n *Notifier) AboutRevocation(ctx context.Context, endpointID string) ([]Notification, error) {
+	return notifications(ctx, n.DB, `WHERE n.dedup_key = $1`, revokedKey(endpointID))
+}
+
 // NotificationRef picks a notification.
 type NotificationRef struct {
 	ID string `json:"id" doc:"The notification's id."`

@@ -89,9 +89,9 @@ var subscribed = `SELECT 1 FROM subscriptions WHERE sink_id = s.id AND min_sever
 // Subscriptions are matched in SQL, so that raising needs no read and can ride
 // in a group commit. A row's id is a fresh one that ends like its sink's.
 var raiseSQL = `INSERT INTO notifications
-	(id, sink_id, type, severity, dedup_key, fold_key, subject, excerpt, created_at, last_event_at, due_at)
+	(id, sink_id, type, severity, dedup_key, fold_key, subject, excerpt, created_at, last_event_at, due_at, about_id)
 	SELECT substr($1, 1, 19) || substr(s.id, 20), s.id, e.type, e.severity, $2, $3, $4,
-		EXISTS (` + subscribed + ` AND include_excerpt), $5, $5, $6
+		EXISTS (` + subscribed + ` AND include_excerpt), $5, $5, $6, $18
 	FROM sinks s, (SELECT CAST($7 AS TEXT) AS type, CAST($8 AS TEXT) AS also, CAST($9 AS INTEGER) AS severity,
 		CAST($10 AS TEXT) AS queue, CAST($11 AS TEXT) AS endpoint_id,
 		COALESCE((SELECT origin_id FROM events WHERE id = $12), '') AS webhook_id) AS e
@@ -120,7 +120,7 @@ func (n *Notifier) Statement(e Event) *db.Stmt {
 		foldKey, toldKey = e.key+" "+strconv.FormatInt(e.since.UnixMicro(), 10), e.key
 	}
 	return db.Statement(raiseSQL, id.New("nt", n.order.Next(now)), e.key, foldKey, db.JSON(&e.subject), now, now.Add(e.wait),
-		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, toldKey, e.sliding, e.sink,
+		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, toldKey, e.sliding, e.sink, e.about,
 	).Contending([]byte(e.key))
 }
 

@@ -8,9 +8,11 @@ import (
 	"github.com/switchboard/switchboard/internal/hook"
 	"github.com/switchboard/switchboard/internal/intake"
 	"github.com/switchboard/switchboard/internal/notify"
+	"github.com/switchboard/switchboard/internal/overview"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/session"
+	"github.com/switchboard/switchboard/internal/timeline"
 	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
@@ -30,6 +32,8 @@ type Parts struct {
 	Vault     *vault.Vault
 	Notifier  *notify.Notifier
 	Digests   *digest.Digests
+	Overviews *overview.Overviews
+	Timelines *timeline.Timelines
 }
 
 // Catalog returns every operation.
@@ -97,12 +101,16 @@ func Catalog(p Parts) []*Op {
 		define("list_rings", "GET /endpoints/{endpoint}/rings", p.Doorbells.List,
 			"List an endpoint's doorbells, newest first, with what came of each.").members(),
 
+		define("get_overview", "GET /overview", p.Overviews.Get,
+			"Show what needs attention, and each queue's depth, oldest work and last day.").members(),
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
 			"Add a todo without a webhook.").creates().large(),
 		define("list_todos", "GET /todos", p.Queue.List,
 			"List todos, newest first, without their payloads. To get work, use claim_next.").members(),
 		define("get_todo", "GET /todos/{id}", p.Queue.Get,
 			"Show a todo with its payload and its attempts, without claiming it.").members(),
+		define("get_todo_timeline", "GET /todos/{id}/timeline", p.Timelines.OfTodo,
+			"Show what happened to a todo, in order: its delivery, what decided it, its hints, attempts and alerts.").members(),
 		define("read_payload", "GET /todos/{id}/payload", p.Queue.ReadPayload,
 			"Read a todo's payload in parts. Use it when payload_truncated is true.").members(),
 		define("claim_next", "POST /endpoints/{endpoint}/claim", p.Queue.ClaimNext,
@@ -140,6 +148,8 @@ func Catalog(p Parts) []*Op {
 			"List the deliveries that webhooks took, newest first, each with what decided it, and the latest that they refused. Only an owner sees those in quarantine or from untrusted actors.").members(),
 		define("get_webhook_event", "GET /events/{id}", p.History.Get,
 			"Show a delivery with its headers and payload.").members(),
+		define("get_event_outcome", "GET /events/{id}/outcome", p.Timelines.OfEvent,
+			"Show the todos that a delivery made or, for one in quarantine, whom a release with trust would trust.").members(),
 		define("read_event_payload", "GET /events/{id}/payload", p.History.ReadPayload,
 			"Read a delivery's payload in parts.").members(),
 		define("release_event", "POST /events/{id}/release", p.Intake.Release,

@@ -45,14 +45,18 @@ type Attempt struct {
 	Artifact  string    `json:"artifact,omitempty"`
 }
 
+const attemptColumns = `number, claimant, relay, claimed_at, ended_at, outcome, summary, artifact`
+
+func (a *Attempt) fields() []any {
+	return []any{&a.Number, &a.Claimant, &a.Relay, &a.ClaimedAt, &a.EndedAt, &a.Outcome, &a.Summary, &a.Artifact}
+}
+
 // attempts returns the last n attempts up to the one numbered seq, oldest first.
 func attempts(ctx context.Context, q db.Querier, todoID string, seq, n int) ([]Attempt, error) {
 	if seq == 0 {
 		return []Attempt{}, nil
 	}
-	list, err := db.All(ctx, q, func(a *Attempt) []any {
-		return []any{&a.Number, &a.Claimant, &a.Relay, &a.ClaimedAt, &a.EndedAt, &a.Outcome, &a.Summary, &a.Artifact}
-	}, `SELECT number, claimant, relay, claimed_at, ended_at, outcome, summary, artifact
+	list, err := db.All(ctx, q, (*Attempt).fields, `SELECT `+attemptColumns+`
 		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, todoID, seq, n)
 	slices.Reverse(list)
 	return list, err

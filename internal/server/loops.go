@@ -35,6 +35,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
 		{name: "check for stalls", every: queue.StallCheckEvery, runOnce: q.CheckStalls},
+		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
 		{name: "sweep the outbox", every: notify.SweepEvery, runOnce: s.sender.Sweep},
 	}
@@ -89,5 +90,5 @@ func (s *Server) prune(ctx context.Context) error {
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
-		p.Notifier.Prune(ctx, cutoff))
+		p.Notifier.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff))
 }

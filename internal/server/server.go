@@ -28,10 +28,12 @@ import (
 	"github.com/switchboard/switchboard/internal/limit"
 	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/overview"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/session"
+	"github.com/switchboard/switchboard/internal/timeline"
 	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/web"
@@ -169,6 +171,12 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
 		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
 	})
+	p.Overviews = overview.New(overview.Config{
+		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier,
+	})
+	p.Timelines = &timeline.Timelines{
+		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier, Uploads: p.Intake.Uploads,
+	}
 }
 
 // Wait serves until ctx ends or the listener fails, and then closes the server.

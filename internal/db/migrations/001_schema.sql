@@ -300,6 +300,21 @@ CREATE TABLE notify_hooks (
 CREATE INDEX notify_hooks_by_endpoint ON notify_hooks (endpoint_id);
 CREATE INDEX notify_hooks_owed ON notify_hooks (catch_up_at) WHERE owed_since IS NOT NULL;
 
+-- How each delivery to a hook ended. todo_id is empty for one that gave a count,
+-- and queues is then those that it spoke for. error is a class, or empty.
+CREATE TABLE hook_calls (
+    id          {{.Key}} PRIMARY KEY,
+    endpoint_id {{.Key}} NOT NULL,
+    hook_id     {{.Key}} NOT NULL,
+    todo_id     {{.Key}} NOT NULL,
+    queues      TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    status      INTEGER NOT NULL,
+    error       TEXT NOT NULL,
+    sent_at     BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX hook_calls_by_todo ON hook_calls (todo_id, endpoint_id, sent_at);
+
 -- Replicas lock an endpoint's row to ring it. owed is why it is back, until a
 -- client is told. covered_at is when a ring last spoke for all its pending work.
 CREATE TABLE doorbells (
@@ -320,7 +335,7 @@ CREATE TABLE rings (
     settled_at  BIGINT
 ) {{.Clustered}};
 CREATE INDEX rings_by_endpoint ON rings (endpoint_id, state, rung_at);
-CREATE INDEX rings_by_todo ON rings (todo_id);
+CREATE INDEX rings_by_todo ON rings (todo_id, endpoint_id, rung_at);
 CREATE INDEX rings_open ON rings (rung_at) WHERE state = 'rung';
 
 -- secret is sealed, or NULL if the service needs none.
@@ -375,6 +390,7 @@ CREATE INDEX subscriptions_by_sink ON subscriptions (sink_id);
 -- transaction that raises an event. fold_key equals dedup_key while like events
 -- still fold into the row. due_at is set while it is pending, and failing_since is
 -- when its day of retries began. send_id is the last call that carried it.
+-- about_id is the todo or the event that its first event was about, if any.
 CREATE TABLE notifications (
     id            {{.Key}} PRIMARY KEY,
     sink_id       {{.Key}} NOT NULL,
@@ -384,6 +400,7 @@ CREATE TABLE notifications (
     fold_key      {{.Key}},
     count         INTEGER NOT NULL DEFAULT 1,
     subject       TEXT NOT NULL,
+    about_id      {{.Key}} NOT NULL DEFAULT '',
     excerpt       BOOLEAN NOT NULL,
     state         {{.Key}} NOT NULL DEFAULT 'pending',
     held          BOOLEAN NOT NULL DEFAULT FALSE,
@@ -400,6 +417,7 @@ CREATE TABLE notifications (
 CREATE UNIQUE INDEX notifications_folding ON notifications (sink_id, fold_key) WHERE fold_key IS NOT NULL;
 CREATE INDEX notifications_by_state ON notifications (sink_id, state, created_at);
 CREATE INDEX notifications_by_key ON notifications (dedup_key, sink_id);
+CREATE INDEX notifications_about ON notifications (about_id) WHERE about_id <> '';
 CREATE INDEX notifications_due ON notifications (sink_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX notifications_finished ON notifications (finished_at) WHERE finished_at IS NOT NULL;
 

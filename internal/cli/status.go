@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/overview"
+)
+
+var nextSteps = map[overview.Step]string{
+	overview.Vend: "There is no endpoint yet. Make one: switchboard endpoint vend demo --source generic",
+	overview.Send: "There is no todo yet. Send a delivery, or add one: switchboard todo add Hello",
+	overview.Work: "Nothing has been claimed yet. Try a worker: switchboard work -- cat",
+}
+
+func statusCommand() *cobra.Command {
+	return remote("status", "Show what needs attention, and how deep each queue is", func(r *run) error {
+		return show(r, "get_overview", struct{}{}, drawOverview)
+	})
+}
+
+func drawOverview(s *screen, o overview.Overview) {
+	switch {
+	case o.NextStep != "":
+		s.line("%s", nextSteps[o.NextStep])
+	case len(o.Attention) == 0:
+		s.line("Nothing needs attention.")
+	}
+	if len(o.Attention) > 0 {
+		s.heading("Needs attention")
+	}
+	for _, item := range o.Attention {
+		s.line("  %s: %s", item.Title, item.Detail)
+	}
+	if len(o.Queues) == 0 {
+		return
+	}
+	s.heading("Queues")
+	table(s, "", o.Queues, "QUEUE\tPENDING\tWAITING SINCE\tCLAIMED\tRETRYING\tDEAD", func(q overview.Queue) []any {
+		since := cell(q.Oldest)
+		if q.OldestAtLeast {
+			since += " or before"
+		}
+		return []any{q.Queue, q.Pending.String(), since, q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
+	})
+}
