@@ -26,6 +26,8 @@ func (b *Board) helpers() template.FuncMap {
 		"has":    slices.Contains[[]string],
 		"list":   func(items ...any) []any { return items },
 		"json":   indented,
+		"pretty": prettyJSON,
+		"took":   took,
 	}
 }
 
@@ -50,6 +52,14 @@ func span(d time.Duration) string {
 		return duration.Format(d.Truncate(time.Hour))
 	}
 	return duration.Format(d.Truncate(24 * time.Hour))
+}
+
+// took is how long something that has ended lasted.
+func took(from, until time.Time) string {
+	if until.Sub(from) < time.Second {
+		return "under 1s"
+	}
+	return duration.Format(until.Sub(from).Truncate(time.Second))
 }
 
 // plural takes the noun in the singular, and then in the plural if an s will not do.
