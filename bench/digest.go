@@ -23,12 +23,19 @@ const (
 
 var seedQueues = []string{"q0", "q1", "q2", "q3", "q4"}
 
-// history is what the digest is about. dead is a part of finished.
-type history struct{ finished, dead, pending, held int }
+// history is what the digest or the board is about. dead is a part of finished.
+type history struct {
+	finished, dead, pending int
+	// held and queued are events.
+	held, queued int
+	// span is how long it took, up to an hour ago.
+	span time.Duration
+}
 
 // measureDigests judges by the slowest preview: a real digest finds no cache warm.
 func (b *bench) measureDigests(ctx context.Context, opts options, machine string) error {
 	h := opts.history
+	h.span = 6 * 24 * time.Hour // all within a new digest's period
 	tw := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(tw, "\tMedian\tSlowest\tUnder %s\n", targetDigest)
 	for _, s := range opts.subjects {
@@ -51,11 +58,12 @@ func (b *bench) measureDigests(ctx context.Context, opts options, machine string
 	return tw.Flush()
 }
 
-// measureDigest seeds while no server runs, since SQLite takes one writer at a time.
-func (b *bench) measureDigest(ctx context.Context, at site, h history, rounds int) (times []time.Duration, err error) {
+// seeded gives the site an owner with the history. It seeds while no server
+// runs, since SQLite takes one writer at a time.
+func (b *bench) seeded(ctx context.Context, at site, h history) (operatorAPI, error) {
 	settings, stored := at.switchboard()
 	api := operatorAPI{addr: at.addr}
-	err = b.whileServing(ctx, at, func() (err error) {
+	err := b.whileServing(ctx, at, func() (err error) {
 		if api.key, err = b.addUser(ctx, settings); err != nil {
 			return err
 		}
@@ -64,6 +72,11 @@ func (b *bench) measureDigest(ctx context.Context, at site, h history, rounds in
 	if err == nil {
 		err = h.seed(ctx, stored)
 	}
+	return api, err
+}
+
+func (b *bench) measureDigest(ctx context.Context, at site, h history, rounds int) (times []time.Duration, err error) {
+	api, err := b.seeded(ctx, at, h)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +120,6 @@ func (api operatorAPI) createDigest(ctx context.Context) error {
 }
 
 // seed writes rows directly: making them through the API would take an hour.
-// The history spans six days, all within a new digest's period.
 func (h history) seed(ctx context.Context, t *table) error {
 	db, err := sql.Open(t.driver, t.source)
 	if err != nil {
@@ -116,17 +128,24 @@ func (h history) seed(ctx context.Context, t *table) error {
 	defer db.Close()
 	db.SetMaxOpenConns(1)
 
-	span := 6 * 24 * time.Hour
-	// rows selects the columns for i from 0 to n-1, with each row's endpoint e, queue, time and padded number.
+	// An id begins with its time, as a list's cursor needs: 56 bits, five to a letter.
+	const alphabet = `'0123456789abcdefghjkmnpqrstvwxyz'`
+	stamp := ""
+	for shift := 51; shift > 0; shift -= 5 {
+		stamp += fmt.Sprintf(`substr(%s, CAST((at >> %d) & 31 AS INTEGER) + 1, 1) || `, alphabet, shift)
+	}
+	stamp += `substr('0g', CAST(at & 1 AS INTEGER) + 1, 1) || (1000000000 + i)`
+	// rows selects the columns for i from 0 to n-1, with each row's endpoint e, queue, time and an id but for its last two letters.
 	rows := func(n int, columns string) string {
 		return fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %[1]d),
-			r AS (SELECT i, 'q' || (i / 7 %% %[2]d) AS queue, %[3]d + i * %[4]d AS at, '0000000000000000' || (1000000000 + i) AS number FROM n WHERE i < %[1]d)
+			timed AS (SELECT i, 'q' || (i / 7 %% %[2]d) AS queue, %[3]d + i * %[4]d AS at FROM n WHERE i < %[1]d),
+			r AS (SELECT timed.*, %[7]s AS number FROM timed)
 			SELECT %[5]s FROM r CROSS JOIN endpoints e WHERE e.name = 'e' || (i / 3 %% %[6]d)`,
-			n, len(seedQueues), time.Now().Add(-span-time.Hour).UnixMicro(), span.Microseconds()/int64(max(n, 1)), columns, seedEndpoints)
+			n, len(seedQueues), time.Now().Add(-h.span-time.Hour).UnixMicro(), h.span.Microseconds()/int64(max(n, 1)), columns, seedEndpoints, stamp)
 	}
 	const todos = `INSERT INTO todos (id, owner_id, endpoint_id, event_id, queue, source, kind, title, trust, work_order, topic, payload_size,
 		created_at, ready_at, state, finished_at, attempt, max_attempts, claims) `
-	const todo = ` || number, e.owner_id, e.id, 'ev_' || number, queue, 'github', 'pull_request',
+	const todo = `, e.owner_id, e.id, 'ev_' || number || 'aa', queue, 'github', 'pull_request',
 		'PR #' || i || ' opened in acme/api: Fix the retry loop', 'signed', '', '', 7000, at, at, `
 	// The dead are spread evenly among the finished.
 	state := fmt.Sprintf(`CASE WHEN (i + 1) * %[1]d / %[2]d > i * %[1]d / %[2]d THEN 'dead' ELSE 'done' END`, h.dead, max(h.finished, 1))
@@ -138,17 +157,21 @@ func (h history) seed(ctx context.Context, t *table) error {
 			statements = append(statements, `ALTER TABLE `+name+` SET (autovacuum_enabled = false)`)
 		}
 	}
+	events := func(n int, disposition, end string) string {
+		return `INSERT INTO events (id, owner_id, endpoint_id, origin_id, delivery_id, queue, source, kind, title, actor, subject, trust, disposition,
+			trace, received_at, body_size, payload_offset, payload_size, headers, content) ` +
+			rows(n, `'ev_' || number || '`+end+`', e.owner_id, e.id, 'wh_' || e.name, number, queue, 'github', 'issues', 'Issue #' || i, 'stranger', '',
+				'signed', '`+disposition+`', '[]', at, 0, 0, 0, `+blob+`, '`+strings.Repeat("x", 1500)+`'`)
+	}
 	statements = append(statements,
-		todos+rows(h.finished, `'td_a'`+todo+state+`, at, 1, 1, 1`),
+		todos+rows(h.finished, `'td_' || number || 'aa'`+todo+state+`, at, 1, 1, 1`),
 		`INSERT INTO attempts (todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at, ended_at, outcome)
 			SELECT id, 1, endpoint_id, queue, 1, 'bench', FALSE, `+blob+`, FALSE, 300, created_at, finished_at,
 				CASE state WHEN 'dead' THEN 'failed' ELSE 'completed' END FROM todos`,
 		`INSERT INTO deaths (owner_id, queue, at, todo_id, claims, retried) SELECT owner_id, queue, finished_at, id, 1, FALSE FROM todos WHERE state = 'dead'`,
-		todos+rows(h.pending, `'td_b'`+todo+`'pending', NULL, 0, 0, 0`),
-		`INSERT INTO events (id, owner_id, endpoint_id, origin_id, delivery_id, queue, source, kind, title, actor, subject, trust, disposition,
-			trace, received_at, body_size, payload_offset, payload_size, headers, content) `+
-			rows(h.held, `'ev_' || number, e.owner_id, e.id, 'wh_' || e.name, number, queue, 'github', 'issues', 'Issue #' || i, 'stranger', '',
-				'signed', 'quarantined', '[]', at, 0, 0, 0, `+blob+`, '`+strings.Repeat("x", 1500)+`'`),
+		todos+rows(h.pending, `'td_' || number || 'bb'`+todo+`'pending', NULL, 0, 0, 0`),
+		events(h.held, "quarantined", "bb"),
+		events(h.queued, "queued", "aa"),
 	)
 	if t.driver == "pgx" {
 		statements = append(statements, `CHECKPOINT`) // or the previews compete with it

@@ -3,7 +3,8 @@
 //
 //	cd bench && ../scripts/with-postgres go run .
 //
-// With -digest it times a digest over a long history instead.
+// With -digest it times a digest over a long history instead, and with -board the
+// board's pages over a very busy day.
 //
 // It fails when a delivery is refused or lost, or a digest miscounts. A missed
 // target is printed but is no failure, because a busy machine can cause one. All
@@ -11,6 +12,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -33,6 +35,7 @@ type options struct {
 	binary   string
 	peerPool int
 	digest   bool
+	board    bool
 	history  history
 }
 
@@ -63,11 +66,16 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.binary, "binary", "", "the switchboard program (default: build ../cmd/switchboard)")
 	flag.IntVar(&o.peerPool, "peer-pool", 32, "the peer's connections to PostgreSQL")
 	flag.BoolVar(&o.digest, "digest", false, "time a digest over a long history, and not ingest")
-	flag.IntVar(&o.history.finished, "finished", targetFinished, "with -digest: finished todos")
-	flag.IntVar(&o.history.dead, "dead", targetFinished/10, "with -digest: how many of those are dead letters in its period")
-	flag.IntVar(&o.history.pending, "pending", 100_000, "with -digest: pending todos")
-	flag.IntVar(&o.history.held, "held", 0, "with -digest: events in quarantine")
+	flag.BoolVar(&o.board, "board", false, "time the board's pages over a very busy day, and not ingest")
+	flag.IntVar(&o.history.finished, "finished", targetFinished, "with -digest or -board: finished todos")
+	flag.IntVar(&o.history.dead, "dead", targetFinished/10, "with -digest or -board: how many of those are dead letters in its period")
+	flag.IntVar(&o.history.pending, "pending", 100_000, "with -digest or -board: pending todos")
+	flag.IntVar(&o.history.held, "held", 0, "with -digest or -board: events in quarantine")
+	flag.IntVar(&o.history.queued, "queued", 0, "with -digest or -board: events that made todos")
 	flag.Parse()
+	if o.board {
+		o.history.held, o.history.queued = cmp.Or(o.history.held, boardHeld), cmp.Or(o.history.queued, boardQueued)
+	}
 
 	switch {
 	case flag.NArg() > 0:
@@ -78,8 +86,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unknown event %q: choose from %s", o.event, strings.Join(events, ", "))
 	case o.load.warmUp < 0:
 		return o, errors.New("-warm-up must not be negative")
-	case min(o.history.dead, o.history.pending, o.history.held) < 0 || o.history.dead > o.history.finished:
-		return o, errors.New("-dead, -pending and -held must not be negative, and -dead must not exceed -finished")
+	case min(o.history.dead, o.history.pending, o.history.held, o.history.queued) < 0 || o.history.dead > o.history.finished:
+		return o, errors.New("-dead, -pending, -held and -queued must not be negative, and -dead must not exceed -finished")
 	}
 	for name := range strings.SplitSeq(*names, ",") {
 		i := slices.Index(known, strings.TrimSpace(name))
@@ -90,9 +98,9 @@ func parseFlags() (options, error) {
 			o.subjects = append(o.subjects, subjects[i])
 		}
 	}
-	if o.digest {
+	if o.digest || o.board {
 		if o.subjects = slices.DeleteFunc(o.subjects, func(s subject) bool { return !s.product || s.rules }); len(o.subjects) == 0 {
-			return o, errors.New("-digest measures the subjects sqlite and postgres")
+			return o, errors.New("-digest and -board measure the subjects sqlite and postgres")
 		}
 	}
 	return o, nil
@@ -122,6 +130,9 @@ func run(opts options) error {
 	}
 	if err := b.buildPrograms(ctx, opts.subjects); err != nil {
 		return err
+	}
+	if opts.board {
+		return b.measureBoards(ctx, opts, machine)
 	}
 	if opts.digest {
 		return b.measureDigests(ctx, opts, machine)
