@@ -146,7 +146,7 @@ func (h history) seed(ctx context.Context, t *table) error {
 	const todos = `INSERT INTO todos (id, owner_id, endpoint_id, event_id, queue, source, kind, title, trust, work_order, topic, payload_size,
 		created_at, ready_at, state, finished_at, attempt, max_attempts, claims) `
 	const todo = `, e.owner_id, e.id, 'ev_' || number || 'aa', queue, 'github', 'pull_request',
-		'PR #' || i || ' opened in acme/api: Fix the retry loop', 'signed', '', '', 7000, at, at, `
+		'PR #' || i || ' opened in acme/api: Fix the retry loop', 'signed', 'null', '', 7000, at, at, `
 	// The dead are spread evenly among the finished.
 	state := fmt.Sprintf(`CASE WHEN (i + 1) * %[1]d / %[2]d > i * %[1]d / %[2]d THEN 'dead' ELSE 'done' END`, h.dead, max(h.finished, 1))
 	blob, statements := `x''`, []string{`PRAGMA cache_size = -65536`}
