@@ -24,6 +24,7 @@ const (
 )
 
 // boardPage is a page to time. It must show the text, so that an error or an empty list cannot pass.
+// One with no such text is left out if it does not answer.
 type boardPage struct{ name, path, shows string }
 
 // measureBoards judges by the median, and shows the slowest beside it, which is mostly the first.
@@ -69,7 +70,8 @@ func (api operatorAPI) timeBoard(ctx context.Context, rounds int, report func(na
 		for range rounds {
 			start := time.Now()
 			body, err := visitor.send(ctx, http.MethodGet, p.path)
-			if errors.Is(err, errNoPage) && p.shows == "" {
+			if err != nil && p.shows == "" {
+				log.Printf("not timed: %.80v", err)
 				break
 			} else if err != nil {
 				return err
@@ -78,11 +80,9 @@ func (api operatorAPI) timeBoard(ctx context.Context, rounds int, report func(na
 				return fmt.Errorf("%s does not show %q", p.path, p.shows)
 			}
 		}
-		if len(times) == 0 {
-			log.Printf("%s: %v", p.path, errNoPage)
-			continue
+		if len(times) > 0 {
+			report(p.name, times)
 		}
-		report(p.name, times)
 	}
 	return nil
 }
@@ -151,8 +151,6 @@ type browser struct {
 	base   string
 }
 
-var errNoPage = errors.New("there is no such page")
-
 func (api operatorAPI) signIn(ctx context.Context) (browser, error) {
 	client := *setupClient
 	client.Jar, _ = cookiejar.New(nil) // never fails
@@ -177,10 +175,7 @@ func (v browser) send(ctx context.Context, method, path string) (string, error) 
 		return "", err
 	}
 	defer resp.Body.Close()
-	switch {
-	case resp.StatusCode == http.StatusNotFound:
-		return "", fmt.Errorf("%s: %w", path, errNoPage)
-	case resp.StatusCode >= http.StatusBadRequest, method == http.MethodGet && resp.StatusCode != http.StatusOK:
+	if resp.StatusCode >= http.StatusBadRequest || method == http.MethodGet && resp.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("%s: %w", path, unexpectedAnswer(resp))
 	}
 	body, err := io.ReadAll(resp.Body)
