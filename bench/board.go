@@ -21,6 +21,8 @@ const (
 	targetPage  = 100 * time.Millisecond
 	boardHeld   = 20_000
 	boardQueued = 200_000
+	// charted is on the overview once a busy day has been counted in the background.
+	charted = "in the last day"
 )
 
 // boardPage is a page to time. It must show the text, so that an error or an empty list cannot pass.
@@ -66,6 +68,9 @@ func (api operatorAPI) timeBoard(ctx context.Context, rounds int, report func(na
 		return err
 	}
 	for _, p := range pages {
+		if p.shows == charted {
+			visitor.awaitCharts(ctx)
+		}
 		var times []time.Duration
 		for range rounds {
 			start := time.Now()
@@ -141,7 +146,7 @@ func (api operatorAPI) boardPages(ctx context.Context, visitor browser) ([]board
 		{"Rules", "webhooks/" + webhook.ID + "/rules", ""},
 		{"Notifications", "settings/notifications", ""},
 		{"Account", "settings/account", ""},
-		{"Overview, later", "", "dead letters"},
+		{"Overview, with its charts", "", charted},
 	}, nil
 }
 
@@ -180,4 +185,15 @@ func (v browser) send(ctx context.Context, method, path string) (string, error) 
 	}
 	body, err := io.ReadAll(resp.Body)
 	return string(body), err
+}
+
+// awaitCharts gives up after a minute, and leaves the error to the load that follows.
+func (v browser) awaitCharts(ctx context.Context) {
+	start := time.Now()
+	for ; time.Since(start) < time.Minute; time.Sleep(250 * time.Millisecond) {
+		if body, err := v.send(ctx, http.MethodGet, ""); err != nil || strings.Contains(body, charted) {
+			break
+		}
+	}
+	log.Printf("waited %s more for the charts", time.Since(start).Round(100*time.Millisecond))
 }

@@ -18,7 +18,8 @@ const (
 // Call is the record of a delivery that came to an end. A hint that was never
 // sent has none: the catch-up that stands for it has.
 type Call struct {
-	HookID string
+	// URL is the hook's, without its query, or empty if the hook is deleted.
+	URL string
 	// TodoID is empty for a call that gave a count.
 	TodoID, Reason string
 	// Status is 0 if none arrived. Error is a class, and empty for a success.
@@ -30,10 +31,11 @@ type Call struct {
 	queues []string
 }
 
-const selectCalls = `SELECT hook_id, todo_id, reason, status, error, sent_at, queues FROM hook_calls `
+const selectCalls = `SELECT COALESCE((SELECT url FROM notify_hooks h WHERE h.id = hook_id), ''), todo_id, reason, status, error, sent_at, queues
+	FROM hook_calls `
 
 func (c *Call) fields() []any {
-	return []any{&c.HookID, &c.TodoID, &c.Reason, &c.Status, &c.Error, &c.SentAt, db.JSON(&c.queues)}
+	return []any{&c.URL, &c.TodoID, &c.Reason, &c.Status, &c.Error, &c.SentAt, db.JSON(&c.queues)}
 }
 
 func (r *row) recordCall(tx *db.Tx, n *notice, res result, sentAt time.Time) {

@@ -75,7 +75,7 @@ func (s *Timelines) OfTodo(ctx context.Context, who endpoint.Caller, in queue.Re
 		origin = slices.DeleteFunc(Arrival(e), func(e Entry) bool { return e.At.After(todo.CreatedAt) })
 		t.WebhookID = e.OriginID
 	}
-	hints, err := s.hints(ctx, todo)
+	hints, err := s.hints(ctx, who, todo)
 	if err != nil {
 		return t, err
 	}
@@ -87,7 +87,7 @@ func (s *Timelines) OfTodo(ctx context.Context, who endpoint.Caller, in queue.Re
 }
 
 // hints takes in those that gave only a count, while the todo waited for its first claim.
-func (s *Timelines) hints(ctx context.Context, todo queue.Story) (entries []Entry, err error) {
+func (s *Timelines) hints(ctx context.Context, who endpoint.Caller, todo queue.Story) (entries []Entry, err error) {
 	until := s.Clock.Now()
 	switch {
 	case len(todo.Attempts) > 0:
@@ -100,6 +100,9 @@ func (s *Timelines) hints(ctx context.Context, todo queue.Story) (entries []Entr
 		return nil, err
 	}
 	for _, c := range calls {
+		if !who.Manages() {
+			c.URL = ""
+		}
 		entries = append(entries, called(c))
 	}
 	rings, err := s.Doorbells.About(ctx, todo.ID, todo.EndpointID, todo.CreatedAt, until, maxEach)

@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/doorbell"
@@ -20,7 +21,7 @@ func Arrival(e event.Event) []Entry {
 	}
 	at := e.ReceivedAt
 	entries := []Entry{
-		{At: at, Kind: "delivery", Text: "Delivered by " + e.Source + part(": ", e.Kind) + part(" from ", e.Actor)},
+		{At: at, Kind: "delivery", Text: "Received by the " + e.Source + " webhook" + part(": ", e.Kind) + part(" from ", e.Actor)},
 		{At: at, Kind: "trust", Text: trust, Tone: good},
 	}
 	for _, step := range e.Trace {
@@ -42,7 +43,12 @@ func Arrival(e event.Event) []Entry {
 }
 
 func called(c hook.Call) Entry {
-	e := Entry{At: c.SentAt, Kind: "hook", Text: "Hook " + c.HookID + " was called" + why(c.TodoID, c.Reason)}
+	name := "A hook"
+	// Its path may hold a token.
+	if u, err := url.Parse(c.URL); err == nil && u.Host != "" {
+		name = "The hook at " + u.Host
+	}
+	e := Entry{At: c.SentAt, Kind: "hook", Text: name + " was called" + why(c.TodoID, c.Reason)}
 	switch {
 	case c.Status != 0:
 		e.Text += fmt.Sprint(", and answered ", c.Status)

@@ -22,6 +22,7 @@ const (
 type payloadView struct {
 	Text, Note, Download string
 	Size                 int
+	Binary               bool
 }
 
 // payloadReader reads the payload of the todo or the event in the path.
@@ -47,7 +48,7 @@ func viewPayload(p event.Payload, size int, download string, read func(event.Spa
 	case p.Payload != nil:
 		shown.Text = prettyJSON(p.Payload)
 	}
-	if binary != nil {
+	if shown.Binary = binary != nil; shown.Binary {
 		shown.Text, shown.Note = strings.TrimSpace(hex.Dump(binary[:min(len(binary), shownBinary)])), "It is not text. These are its first bytes."
 	}
 	return shown, nil

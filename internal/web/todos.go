@@ -94,7 +94,9 @@ type todoView struct {
 	queue.Detail
 	timeline.Timeline
 	Body payloadView
-	// Endpoints is set if its own is revoked.
+	// Standing is its endpoint's, while it is pending.
+	Standing endpoint.Standing
+	// Endpoints is set if its own is revoked. Those that drain its queue are first.
 	Endpoints destinations
 }
 
@@ -122,6 +124,14 @@ func todoPage(v *visit) (_ page, err error) {
 	}
 	if t.EndpointRevoked {
 		if t.Endpoints, err = liveEndpoints(v); err != nil {
+			return page{}, err
+		}
+		drains := func(e endpoint.Endpoint) bool { return slices.Contains(e.Queues, t.Queue) }
+		others := slices.DeleteFunc(slices.Clone(t.Endpoints), drains)
+		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
+	} else if t.State == "pending" {
+		e, err := call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint})
+		if t.Standing = e.Standing; err != nil {
 			return page{}, err
 		}
 	}
