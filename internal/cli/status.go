@@ -6,12 +6,6 @@ import (
 	"github.com/switchboard/switchboard/internal/overview"
 )
 
-var nextSteps = map[overview.Step]string{
-	overview.Vend: "There is no endpoint yet. Make one: switchboard endpoint vend demo --source generic",
-	overview.Send: "There is no todo yet. Send a delivery, or add one: switchboard todo add Hello",
-	overview.Work: "Nothing has been claimed yet. Try a worker: switchboard work -- cat",
-}
-
 func statusCommand() *cobra.Command {
 	return remote("status", "Show what needs attention, and how deep each queue is", func(r *run) error {
 		return show(r, "get_overview", struct{}{}, drawOverview)
@@ -20,8 +14,12 @@ func statusCommand() *cobra.Command {
 
 func drawOverview(s *screen, o overview.Overview) {
 	switch {
-	case o.NextStep != "":
-		s.line("%s", nextSteps[o.NextStep])
+	case o.NextStep == overview.Vend:
+		s.line("There is no endpoint yet. Make one: switchboard endpoint vend demo --source generic")
+	case o.NextStep == overview.Send:
+		s.line("No todo is waiting yet. Send a delivery, or add one: switchboard todo add --endpoint %s Hello", o.Endpoint)
+	case o.NextStep == overview.Work:
+		s.line("Nothing has been claimed yet. Try a worker: switchboard work --endpoint %s -- cat", o.Endpoint)
 	case len(o.Attention) == 0:
 		s.line("Nothing needs attention.")
 	}

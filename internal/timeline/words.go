@@ -53,7 +53,7 @@ func called(c hook.Call) Entry {
 	case c.Status != 0:
 		e.Text += fmt.Sprint(", and answered ", c.Status)
 	case c.Error != "":
-		e.Text += ", and was not reached: " + words(c.Error)
+		e.Text += ", and did not answer (" + words(c.Error) + " error)"
 	}
 	if c.Error != "" {
 		e.Tone = doubtful
