@@ -82,6 +82,6 @@ func downloadPayload(operation string) func(*visit) error {
 			}
 			part, err = read(event.Span{Offset: part.NextOffset, Limit: event.MaxPart})
 		}
-		return nil
+		return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
 	}
 }

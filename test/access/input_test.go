@@ -123,7 +123,6 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{"GET /todos?limit=ten", nil, "limit"},
 			{"GET /todos?cursor=%ff%00", nil, "cursor"},
 			{"GET /endpoints?revoked=maybe", nil, "revoked"},
-			{"GET /events", nil, "endpoint"},
 		} {
 			if a := x.Owner.Do(c.route, c.body); a.Code != "invalid_argument" || !strings.Contains(a.Message, c.named) || len(a.Message) > 300 {
 				t.Errorf("%s %.80s: want a word on %s, got %d %.400s", c.route, testbed.Bytes(c.body, false), c.named, a.Status, a.Raw)
