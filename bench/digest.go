@@ -130,18 +130,18 @@ func (h history) seed(ctx context.Context, t *table) error {
 
 	// An id begins with its time, as a list's cursor needs: 56 bits, five to a letter.
 	const alphabet = `'0123456789abcdefghjkmnpqrstvwxyz'`
-	stamp := ""
+	var stamp strings.Builder
 	for shift := 51; shift > 0; shift -= 5 {
-		stamp += fmt.Sprintf(`substr(%s, CAST((at >> %d) & 31 AS INTEGER) + 1, 1) || `, alphabet, shift)
+		fmt.Fprintf(&stamp, `substr(%s, CAST((at >> %d) & 31 AS INTEGER) + 1, 1) || `, alphabet, shift)
 	}
-	stamp += `substr('0g', CAST(at & 1 AS INTEGER) + 1, 1) || (1000000000 + i)`
+	stamp.WriteString(`substr('0g', CAST(at & 1 AS INTEGER) + 1, 1) || (1000000000 + i)`)
 	// rows selects the columns for i from 0 to n-1, with each row's endpoint e, queue, time and an id but for its last two letters.
 	rows := func(n int, columns string) string {
 		return fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %[1]d),
 			timed AS (SELECT i, 'q' || (i / 7 %% %[2]d) AS queue, %[3]d + i * %[4]d AS at FROM n WHERE i < %[1]d),
 			r AS (SELECT timed.*, %[7]s AS number FROM timed)
 			SELECT %[5]s FROM r CROSS JOIN endpoints e WHERE e.name = 'e' || (i / 3 %% %[6]d)`,
-			n, len(seedQueues), time.Now().Add(-h.span-time.Hour).UnixMicro(), h.span.Microseconds()/int64(max(n, 1)), columns, seedEndpoints, stamp)
+			n, len(seedQueues), time.Now().Add(-h.span-time.Hour).UnixMicro(), h.span.Microseconds()/int64(max(n, 1)), columns, seedEndpoints, stamp.String())
 	}
 	const todos = `INSERT INTO todos (id, owner_id, endpoint_id, event_id, queue, source, kind, title, trust, work_order, topic, payload_size,
 		created_at, ready_at, state, finished_at, attempt, max_attempts, claims) `
