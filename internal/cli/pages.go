@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
@@ -32,6 +33,10 @@ func (p *pager) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 }
 
+func addSearchFlag(cmd *cobra.Command, in *page.Search) {
+	cmd.Flags().StringVar(&in.Search, "search", "", "only those with this `text` in their title, or at the start of their id")
+}
+
 // showPages prints the pages as if the API had given one. in must point to the
 // input that holds p.request.
 func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) error {
@@ -55,9 +60,23 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 	}
 	list[p.plural] = items
 	delete(list, "next_cursor")
+	delete(list, "searched_to")
 	if p.request.Cursor != "" {
 		list["next_cursor"] = p.request.Cursor
 		defer r.note("There are more: add --all, or --cursor %s", p.request.Cursor)
 	}
 	return printJSON(r, encode(list), human)
+}
+
+// showBoth prints the results of two operations on one thing as if one had given them.
+func showBoth[Out any](r *run, first, second string, in any, human func(*screen, Out)) error {
+	both := map[string]json.RawMessage{}
+	for _, operation := range []string{first, second} {
+		members, _, err := fetch[map[string]json.RawMessage](r, operation, in)
+		if err != nil {
+			return err
+		}
+		maps.Copy(both, members)
+	}
+	return printJSON(r, encode(both), human)
 }

@@ -177,6 +177,12 @@ func (in *Intake) Replay(ctx context.Context, who endpoint.Caller, p event.Ref) 
 	return in.rejudge(ctx, e, w.Slug(), event.Replay, v, nil)
 }
 
+// Strangers returns whom a release with trust would now add. The trace names only those of its time.
+func (in *Intake) Strangers(ctx context.Context, w *webhook.Stored, e event.Event, headers []byte) (names []string, err error) {
+	err = in.examine(ctx, w, e, headers, func(ev evidence) { names, _ = w.Actors.Strangers(ev.facts) })
+	return names, err
+}
+
 // examine calls look with a stored event's evidence, which must not outlive it.
 func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event, headers []byte, look func(evidence)) error {
 	var kept map[string]string

@@ -29,11 +29,13 @@ import (
 	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/oauth"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/overview"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/queue"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/session"
 	"github.com/switchboard/switchboard/internal/sso"
+	"github.com/switchboard/switchboard/internal/timeline"
 	"github.com/switchboard/switchboard/internal/upload"
 	"github.com/switchboard/switchboard/internal/vault"
 	"github.com/switchboard/switchboard/internal/web"
@@ -178,6 +180,12 @@ func (s *Server) assemble(box *secret.Box, metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
 		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
 	})
+	p.Overviews = overview.New(overview.Config{
+		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier,
+	})
+	p.Timelines = &timeline.Timelines{
+		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier, Intake: p.Intake,
+	}
 }
 
 // SignInLink returns a one-time link to the board for the holder of an API key.

@@ -23,7 +23,7 @@ type Consenter struct {
 // Consenter signs the person in to the board.
 func (o Owner) Consenter() Consenter {
 	o.T.Helper()
-	base, token, _ := strings.Cut(o.Do("POST /sign_in_links", nil).OK().Str("url"), "/signin/")
+	base, token, _ := strings.Cut(o.SignInLink(), "/signin/")
 	c := Consenter{Owner: o, BaseURL: base}
 	for _, cookie := range (&http.Response{Header: Send(o.T, http.MethodPost, o.URL+"/signin/"+token, nil).Header}).Cookies() {
 		if cookie.Value != "" {
