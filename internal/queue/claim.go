@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,9 @@ const (
 	priorAttempts       = 5
 	// relayClaimant marks the attempts of a supervisor that starts an agent for each.
 	relayClaimant = "harness/"
+	// compared is how many of a queue's oldest pending todos fewest_attempts
+	// looks at. No index has them in that order.
+	compared = 1000
 )
 
 // Terms is how a worker wants to hold a todo.
@@ -73,9 +77,10 @@ func (q *Queue) Claim(ctx context.Context, who endpoint.Caller, in ClaimInput) (
 // NextInput asks for the oldest pending todo.
 type NextInput struct {
 	endpoint.Ref
-	Queue       string `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
-	WaitSeconds int    `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
-	OnlyIfIn    bool   `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
+	Queue          string `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
+	WaitSeconds    int    `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
+	OnlyIfIn       bool   `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
+	FewestAttempts bool   `json:"fewest_attempts,omitempty" doc:"Take the todo with the fewest attempts, among the 1,000 oldest of each queue."`
 	Terms
 }
 
@@ -102,12 +107,12 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		return Next{}, err
 	}
 	if in.WaitSeconds == 0 {
-		return q.claimOldest(ctx, e, in)
+		return q.claimNow(ctx, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.
 	w := q.waiters.join(e.ID, strings.ToLower(in.Queue), in.OnlyIfIn)
 	defer q.waiters.leave(w)
-	next, err := q.claimOldest(ctx, e, in)
+	next, err := q.claimNow(ctx, e, in)
 	if err != nil || !next.Empty {
 		return next, err
 	}
@@ -124,7 +129,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		if e, err = q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: e.Slug}); err != nil {
 			return Next{}, err
 		}
-		if next, err = q.claimOldest(ctx, e, in); err != nil || !next.Empty {
+		if next, err = q.claimNow(ctx, e, in); err != nil || !next.Empty {
 			return next, err
 		}
 		if next.Held == endpoint.Out { // the wake-up may be of use to one that does not rest
@@ -138,7 +143,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 	return next, nil
 }
 
-func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
+func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
 	queues := e.Queues
 	if in.Queue != "" {
 		name, err := e.Queue("queue", in.Queue)
@@ -151,9 +156,13 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 	if hold := holdOn(e, in.OnlyIfIn, q.clock.Now()); hold != nil {
 		return Next{Empty: true, Hold: *hold}, nil
 	}
-	queues, err := q.byOldest(ctx, e.ID, queues)
+	queues, err := q.inTurn(ctx, e.ID, queues, in.FewestAttempts)
 	if err != nil {
 		return Next{}, err
+	}
+	pick := `t.endpoint_id = $1 AND t.queue = $2 ORDER BY t.created_at`
+	if in.FewestAttempts {
+		pick = `t.id IN (` + oldestPending("id", compared) + `) ORDER BY t.attempt, t.created_at`
 	}
 	// A locked todo is usually being claimed, so pass over it. But the lock may
 	// be a late call from its last worker, and an agent that hears "empty" leaves;
@@ -162,8 +171,7 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 		for _, name := range queues {
 			got, err := q.claim(ctx, in.Terms, func(tx *db.Tx) (row, error) {
 				return db.One(ctx, tx, (*row).fields, selectTodos+`
-					WHERE t.endpoint_id = $1 AND t.state = 'pending' AND t.queue = $2 AND e.revoked_at IS NULL
-					ORDER BY t.created_at LIMIT 1 FOR UPDATE OF t`+locked, e.ID, name)
+					WHERE t.state = 'pending' AND e.revoked_at IS NULL AND `+pick+` LIMIT 1 FOR UPDATE OF t`+locked, e.ID, name)
 			})
 			if held, ok := errors.AsType[heldError](err); ok {
 				return Next{Empty: true, Hold: held.Hold}, nil
@@ -176,21 +184,35 @@ func (q *Queue) claimOldest(ctx context.Context, e endpoint.Endpoint, in NextInp
 	return Next{Empty: true}, nil
 }
 
-// byOldest returns the queues that have pending work, the longest waiting
+// oldestPending selects from the first n pending todos of endpoint $1 in queue $2.
+func oldestPending(columns string, n int) string {
+	return fmt.Sprintf(`SELECT %s FROM todos WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 ORDER BY created_at LIMIT %d`, columns, n)
+}
+
+// inTurn returns the queues that have pending work, the one with the next todo
 // first. It only reads, so an idle worker never touches the write path.
-func (q *Queue) byOldest(ctx context.Context, endpointID string, queues []string) ([]string, error) {
-	oldest := map[string]time.Time{}
+func (q *Queue) inTurn(ctx context.Context, endpointID string, queues []string, fewestAttempts bool) ([]string, error) {
+	type head struct {
+		attempts  int
+		createdAt time.Time
+	}
+	query := oldestPending("0, created_at", 1) // attempts have no say
+	if fewestAttempts {
+		query = `SELECT attempt, created_at FROM (` + oldestPending("attempt, created_at", compared) + `) oldest ORDER BY attempt, created_at LIMIT 1`
+	}
+	heads := map[string]head{}
 	var busy []string
 	for _, name := range queues {
-		at, err := db.Value[time.Time](ctx, q.db, `SELECT created_at FROM todos
-			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 ORDER BY created_at LIMIT 1`, endpointID, name)
+		h, err := db.One(ctx, q.db, func(h *head) []any { return []any{&h.attempts, &h.createdAt} }, query, endpointID, name)
 		if err == nil {
-			oldest[name], busy = at, append(busy, name)
+			heads[name], busy = h, append(busy, name)
 		} else if !errors.Is(err, db.ErrNoRows) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(busy, func(a, b string) int { return oldest[a].Compare(oldest[b]) })
+	slices.SortFunc(busy, func(a, b string) int {
+		return cmp.Or(cmp.Compare(heads[a].attempts, heads[b].attempts), heads[a].createdAt.Compare(heads[b].createdAt))
+	})
 	return busy, nil
 }
 

@@ -77,9 +77,11 @@ type brake struct {
 	probing                bool
 }
 
+func (b *brake) on() bool { return b.failures > tolerated }
+
 // start notes a new run, and reports whether it is a probe.
 func (b *brake) start() (probe bool) {
-	b.probing = b.failures > tolerated
+	b.probing = b.on()
 	return b.probing
 }
 

@@ -104,6 +104,8 @@ func (l *loop) claim() {
 	in := queue.NextInput{Queue: l.Queue, OnlyIfIn: !l.IgnorePresence, Terms: queue.Terms{
 		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
 	}}
+	// The oldest todo may be what fails, and would keep the brake on while good ones wait.
+	in.FewestAttempts = l.brake.on()
 	// The first claim does not wait, so that the log says at once how things stand.
 	if l.waits() && l.reached {
 		in.WaitSeconds = shortestWait + rand.IntN(waitSpread)

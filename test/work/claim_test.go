@@ -9,6 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
 )
 
 func TestOneClaimWaitsHoweverManySlotsAreFree(t *testing.T) {
@@ -100,6 +103,50 @@ func TestFailuresInARowMakeItBackOff(t *testing.T) {
 	r.touch("mended")
 	w.exits(0)
 	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
+}
+
+// failedOnce adds n todos that have each used an attempt, and are pending again.
+func (r *rig) failedOnce(n int, fields ...J) (ids []string) {
+	agent := r.Connect()
+	for range n {
+		id := r.Push(fields...)
+		agent.Call("claim", J{"id": id}).OK()
+		agent.Call("fail", J{"id": id}).OK()
+		r.bed.Advance(time.Second)
+		ids = append(ids, id)
+	}
+	r.bed.Advance(time.Minute)
+	testbed.Eventually(r.t, "they are pending again", func() bool { return r.todo(ids[n-1]).Str("state") == "pending" })
+	return ids
+}
+
+func TestAProbeGetsPastTodosThatAlwaysFail(t *testing.T) {
+	r := setUp(t)
+	r.failedOnce(4)
+	good := r.Push(J{"title": "good"})
+	r.work(`echo $SWITCHBOARD_TODO_ID >>ran; grep -q good`)
+	r.awaitLines("ran", 4)
+	if ran := r.lines("ran"); ran[3] != good {
+		t.Errorf("the runs were %v, and the good todo is %s", ran, good)
+	}
+}
+
+func TestFewestAttemptsGoesByAttemptsThenAgeAcrossQueues(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		r := on(t, bed, J{"queues": []string{"inbox", "other"}})
+		tried := append(r.failedOnce(1, J{"queue": "inbox"}), r.failedOnce(2, J{"queue": "other"})...)
+		var fresh []string
+		for _, queue := range []string{"other", "inbox", "other"} {
+			fresh = append(fresh, r.Push(J{"queue": queue}))
+			bed.Advance(time.Second)
+		}
+		agent := r.Connect()
+		agent.Call("claim_next", nil).Has(J{"todo.id": tried[0]})
+		for _, id := range append(fresh, tried[1:]...) {
+			agent.Call("claim_next", J{"fewest_attempts": true}).Has(J{"todo.id": id})
+		}
+		agent.Call("claim_next", J{"fewest_attempts": true}).Has(J{"empty": true})
+	})
 }
 
 func TestBadTodosAreNoReasonToBackOff(t *testing.T) {
