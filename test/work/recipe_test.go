@@ -18,14 +18,16 @@ const (
 case "$*" in
 "api user --jq .login") echo review-bot ;;
 "api --paginate repos/acme/api/pulls/482/reviews") [ ! -e github-down ] && echo '[]' && cat reviews ;;
-"pr review 482 --repo acme/api --comment --body "*)
-	jq -cn --arg body "$8" '[{user: {login: "review-bot"}, state: "COMMENTED", body: $body, html_url: "https://example.com/review/1"}]' >>reviews ;;
+"pr diff 482 --repo acme/api") [ -n "$GH_TOKEN" ] && echo '+see @notes.txt' ;;
+"pr review 482 --repo acme/api --comment --body-file -")
+	[ -e dropped ] || jq -cRs '[{user: {login: "review-bot"}, state: "COMMENTED", body: ., html_url: "https://example.com/review/1"}]' >>reviews ;;
 *) exit 1 ;;
 esac`
 	fakeClaude = `#!/bin/sh
-{ echo "$@"; cat; } >prompt
+cat >prompt; env >environment; printf '[%s]' "$@" >arguments
 echo run >>runs
-[ -e lazy ] || gh pr review 482 --repo acme/api --comment --body "Fine. $(tail -n 1 prompt)"`
+[ ! -e expired ] || { echo Invalid API key; exit 3; }
+[ -e lazy ] || echo Fine.`
 )
 
 func TestTheReviewScript(t *testing.T) {
@@ -35,10 +37,11 @@ func TestTheReviewScript(t *testing.T) {
 	r := setUp(t)
 	check(os.WriteFile(r.path("gh"), []byte(fakeGH), 0o700))
 	check(os.WriteFile(r.path("claude"), []byte(fakeClaude), 0o700))
-	r.set("PATH=" + r.dir + ":" + os.Getenv("PATH"))
+	r.set("PATH="+r.dir+":"+os.Getenv("PATH"), "GH_TOKEN=forge-key", "GITHUB_TOKEN=forge-key")
 	const hostile = "$(touch pwned) `touch pwned`"
 	sha := strings.Repeat("a1", 20)
-	check(os.WriteFile(r.path("reviews"), []byte(`[{"user": {"login": "stranger"}, "body": "<!-- switchboard-review `+sha+` -->"}, {"user": null, "body": null}]`), 0o600))
+	check(os.WriteFile(r.path("reviews"), []byte(`[{"user": {"login": "stranger"}, "body": "<!-- switchboard-review `+sha+` -->"}, {"user": null, "body": null},
+		{"user": {"login": "review-bot"}, "body": "<!-- switchboard-review `+sha+` --> is quoted in the review of another commit"}]`), 0o600))
 	pull := func(repo string) J {
 		return J{"repository": J{"full_name": repo}, "pull_request": J{"number": 482, "title": hostile, "head": J{"sha": sha}}}
 	}
@@ -57,10 +60,20 @@ func TestTheReviewScript(t *testing.T) {
 	r.touch("github-down")
 	review(pull("acme/api"), 0, J{"state": "failed", "dead_letter": false})
 	check(os.Rename(r.path("github-down"), r.path("lazy")))
-	review(pull("acme/api"), 1, J{"state": "failed", "attempts.0.summary": "claude exited with status 0, and no review was posted on acme/api#482"})
-	check(os.Remove(r.path("lazy")))
-	review(pull("acme/api"), 2, J{"state": "done", "attempts.0.summary": "reviewed: https://example.com/review/1"})
-	review(pull("acme/api"), 2, J{"state": "done", "attempts.0.summary": "already reviewed: https://example.com/review/1"})
+	review(pull("acme/api"), 1, J{"state": "failed", "attempts.0.summary": "claude wrote no review of acme/api#482"})
+	check(os.Rename(r.path("lazy"), r.path("expired")))
+	review(pull("acme/api"), 2, J{"state": "failed", "attempts.0.summary": "claude exited with status 3"})
+	check(os.Rename(r.path("expired"), r.path("dropped")))
+	review(pull("acme/api"), 3, J{"state": "failed", "attempts.0.summary": "gh exited with status 0, and no review was posted on acme/api#482"})
+	check(os.Remove(r.path("dropped")))
+	review(pull("acme/api"), 4, J{"state": "done", "attempts.0.summary": "reviewed: https://example.com/review/1"})
+	review(pull("acme/api"), 4, J{"state": "done", "attempts.0.summary": "already reviewed: https://example.com/review/1"})
+	if got := r.file("arguments"); got != "[-p][--strict-mcp-config][--tools][]" || strings.Contains(r.file("environment"), "forge-key") {
+		t.Errorf("the model has tools, or GitHub's token: %s", got)
+	}
+	if !strings.Contains(r.file("prompt"), "+see (at)notes.txt") || !strings.Contains(r.file("reviews"), "Fine.") {
+		t.Errorf("the prompt is %q, and the reviews are %s", r.file("prompt"), r.file("reviews"))
+	}
 	if _, err := os.Stat(r.path("pwned")); err == nil || strings.Contains(r.file("prompt"), "pwned") {
 		t.Error("the payload's text reached a shell or the prompt")
 	}
