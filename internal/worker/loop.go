@@ -23,8 +23,6 @@ const (
 	lastWords = 3 * time.Second
 	// drainPatience is how long a drain bears with a server that does not answer.
 	drainPatience = 15 * time.Second
-	// drainProbes is how many failed probes end a drain, which could otherwise rest for hours.
-	drainProbes = 3
 )
 
 var errStopping = errors.New("the worker was stopped")
@@ -48,6 +46,8 @@ type loop struct {
 	wanted    bool
 	notBefore time.Time
 	brake     brake
+	// failed and succeeded say whether any run has.
+	failed, succeeded bool
 
 	// reached is set if the last claim was answered, and outage counts those that were not.
 	reached bool
@@ -73,7 +73,7 @@ func (l *loop) run() error {
 		switch {
 		case l.callOff != nil:
 		case l.running == 0 && (l.stopping || l.Drain && !l.wanted):
-			return l.err
+			return l.outcome()
 		case l.stopping || !l.wanted || l.running >= l.Concurrency || l.brake.probing:
 		default:
 			if rest := max(time.Until(l.notBefore), time.Until(l.brake.until)); rest > 0 {
@@ -98,6 +98,14 @@ func (l *loop) run() error {
 	}
 }
 
+// outcome tells whatever starts a drain, which starts afresh each time, when to hold off.
+func (l *loop) outcome() error {
+	if l.err == nil && l.Drain && l.failed && !l.succeeded {
+		return errors.New("the command failed, and no run of it succeeded; see its output above")
+	}
+	return l.err
+}
+
 func (l *loop) waits() bool { return !l.Drain && l.Listener == nil }
 
 func (l *loop) claim() {
@@ -105,7 +113,8 @@ func (l *loop) claim() {
 		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
 	}}
 	// The oldest todo may be what fails, and would keep the brake on while good ones wait.
-	in.FewestAttempts = l.brake.on()
+	// A drain ends with the brake, so it can't leave this until then.
+	in.FewestAttempts = l.brake.on() || l.Drain && l.brake.failures > 0
 	// The first claim does not wait, so that the log says at once how things stand.
 	if l.waits() && l.reached {
 		in.WaitSeconds = shortestWait + rand.IntN(waitSpread)
@@ -202,10 +211,11 @@ func (l *loop) finished(r result) {
 	if r.err != nil {
 		l.stop(r.err)
 	}
+	l.failed, l.succeeded = l.failed || r.verdict == broken, l.succeeded || r.verdict == healthy
 	rest := l.brake.finish(r.verdict, r.probe)
 	switch {
 	case rest == 0 || l.stopping:
-	case l.Drain && l.brake.failedProbes >= drainProbes:
+	case l.Drain:
 		l.stop(fmt.Errorf("the command failed %d times in a row, so the drain ends here; see its output above", l.brake.failures))
 	default:
 		l.Log.Warn("backing off", "failures_in_a_row", l.brake.failures, "for", rest)

@@ -40,14 +40,14 @@ func TestRunsThatFailTogetherCountAsOneStep(t *testing.T) {
 	})
 }
 
-func TestADrainEndsOnceItsProbesFail(t *testing.T) {
+func TestADrainEndsOnceTheBrakeComesOn(t *testing.T) {
 	l := &loop{Worker: &Worker{Drain: true, Log: slog.New(slog.DiscardHandler)}}
 	runs := 0
 	for ; !l.stopping && runs < 100; runs++ {
 		l.running++
 		l.finished(result{verdict: broken, probe: l.brake.start()})
 	}
-	if runs != 6 || l.err == nil {
+	if runs != 3 || l.err == nil {
 		t.Errorf("after %d runs: %v", runs, l.err)
 	}
 }

@@ -95,14 +95,41 @@ func TestFailuresInARowMakeItBackOff(t *testing.T) {
 	for range 8 {
 		r.Push()
 	}
-	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`, "--drain")
+	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`)
 	w.says("backing off")
 	if n := len(r.lines("ran")); n != 3 {
 		t.Errorf("%d runs before the rest", n)
 	}
 	r.touch("mended")
-	w.exits(0)
+	r.awaitLines("ran", 8)
+	w.signal(syscall.SIGTERM).exits(0)
 	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
+}
+
+func TestADrainEndsWithTheThirdFailureInARow(t *testing.T) {
+	r := setUp(t)
+	for range 8 {
+		r.Push()
+	}
+	r.work(`false`, "--drain").exits(1).says("failed 3 times in a row")
+	r.Owner.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 5})
+}
+
+func TestADrainFailsOnlyIfNoRunSucceeded(t *testing.T) {
+	r := setUp(t)
+	r.Push()
+	r.work(`grep -q good`, "--drain").exits(1).says("no run of it succeeded")
+	r.Push()
+	r.Push(J{"title": "good"})
+	r.drain(`grep -q good`)
+}
+
+func TestADrainGetsPastTodosThatAlwaysFail(t *testing.T) {
+	r := setUp(t)
+	r.failedOnce(4)
+	good := r.Push(J{"title": "good"})
+	r.work(`grep -q good`, "--drain").exits(1)
+	r.todo(good).Has(J{"state": "done"})
 }
 
 // failedOnce adds n todos that have each used an attempt, and are pending again.

@@ -100,9 +100,7 @@ func TestHowACommandEnds(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		r := on(t, bed)
 		for script, want := range cases {
-			id := r.Push()
-			r.drain(script)
-			r.todo(id).Has(want)
+			r.drainTo(r.Push(), want, "sh", "-c", script)
 		}
 		if left := must(os.ReadDir(r.path("tmp"))); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
@@ -165,7 +163,7 @@ func TestTheCommandCannotReadTheWorkersEnvironment(t *testing.T) {
 func TestTheTimeoutFailsTheTodo(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
-	r.drain(`trap 'exit 0' TERM; `+family, "--timeout", "2s", "--lease", "10s")
+	r.work(`trap 'exit 0' TERM; `+family, "--drain", "--timeout", "2s", "--lease", "10s").exits(1)
 	r.todo(id).Has(J{"state": "failed", "dead_letter": false, "attempts.0.summary": "timed out after 2s"})
 	if slices.ContainsFunc(r.lines("pids"), alive) {
 		t.Error("a process outlived the attempt")
@@ -181,7 +179,7 @@ func TestAScriptThatAlwaysFailsEndsInOneMessage(t *testing.T) {
 		id := r.Push(J{"title": "doomed"})
 		for attempt := range 5 {
 			bed.Advance(5 * time.Minute)
-			prior := gjson.Get(r.drain(`cat; echo private >&2; exit 7`).output(), "prior_attempts.#.summary").Array()
+			prior := gjson.Get(r.work(`cat; echo private >&2; exit 7`, "--drain").exits(1).output(), "prior_attempts.#.summary").Array()
 			if len(prior) != attempt || attempt > 0 && prior[0].Str != "exit status 7" {
 				t.Errorf("attempt %d was told of %v", attempt+1, prior)
 			}

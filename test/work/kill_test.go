@@ -106,7 +106,7 @@ func TestAReportWhoseAnswerIsLostIsRepeated(t *testing.T) {
 		p.server.ServeHTTP(httptest.NewRecorder(), request)
 		panic(http.ErrAbortHandler)
 	})
-	r.drain(`exit 1`).says("msg=failed")
+	r.work(`exit 1`, "--drain").exits(1).says("msg=failed")
 	r.todo(id).Has(J{"attempts.#.outcome": []string{"failed"}})
 }
 

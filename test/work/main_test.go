@@ -162,6 +162,18 @@ func (r *rig) drain(script string, flags ...string) *process {
 	return r.work(script, append(flags, "--drain")...).exits(0)
 }
 
+// drainTo is a drain of one todo that ends as want says. It must exit with 1
+// just if that todo waits for a retry.
+func (r *rig) drainTo(id string, want J, command ...string) {
+	r.t.Helper()
+	p, code := r.run(append([]string{"work", "--drain", "--"}, command...)...), 0
+	testbed.Eventually(r.t, "the drain ends", p.hasExited)
+	if r.todo(id).Has(want).Get("next_retry_at").Exists() {
+		code = 1
+	}
+	p.exits(code)
+}
+
 func (r *rig) run(args ...string) *process { return r.launch(&syscall.SysProcAttr{}, args...) }
 
 func (r *rig) launch(attr *syscall.SysProcAttr, args ...string) *process {

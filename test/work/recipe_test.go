@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 )
@@ -48,8 +49,7 @@ func TestTheReviewScript(t *testing.T) {
 	review := func(payload any, runs int, want J) {
 		t.Helper()
 		id := r.Push(J{"title": hostile, "payload": payload})
-		r.run("work", "--drain", "--", must(filepath.Abs("../../examples/workers/review-pr"))).exits(0)
-		r.todo(id).Has(want)
+		r.drainTo(id, want, must(filepath.Abs("../../examples/workers/review-pr")))
 		if got := len(r.lines("runs")); got != runs {
 			t.Errorf("the model has run %d times, want %d", got, runs)
 		}
@@ -77,4 +77,27 @@ func TestTheReviewScript(t *testing.T) {
 	if _, err := os.Stat(r.path("pwned")); err == nil || strings.Contains(r.file("prompt"), "pwned") {
 		t.Error("the payload's text reached a shell or the prompt")
 	}
+}
+
+func TestTheCronScriptHoldsOffAfterAFailure(t *testing.T) {
+	if _, err := exec.LookPath("flock"); err != nil {
+		dbtest.Lacks(t, "flock")
+	}
+	dir := t.TempDir()
+	script := strings.NewReplacer("/run/", dir+"/", "/etc/switchboard/", dir+"/", "PATH=", "PATH="+dir+":").Replace(read("../../examples/workers/drain"))
+	check(os.WriteFile(dir+"/runuser", []byte("#!/bin/sh\necho run >>"+dir+"/runs; exit $STATUS\n"), 0o700))
+	cron := func(status string, code, runs int) {
+		t.Helper()
+		check(os.WriteFile(dir+"/reviewer.env", []byte("STATUS="+status+"\n"), 0o600))
+		cmd := exec.Command("sh", "-c", script)
+		out, _ := cmd.CombinedOutput() // the code is checked
+		if got := strings.Count(read(dir+"/runs"), "run"); got != runs || cmd.ProcessState.ExitCode() != code {
+			t.Fatalf("%d runs and %v, want %d and exit %d\n%s", got, cmd.ProcessState, runs, code, out)
+		}
+	}
+	cron("0", 0, 1)
+	cron("1", 1, 2)
+	cron("0", 0, 2)
+	check(os.Chtimes(dir+"/switchboard-reviewer.failed", time.Time{}, time.Now().Add(-2*time.Hour)))
+	cron("0", 0, 3)
 }
