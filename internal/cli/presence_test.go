@@ -105,3 +105,13 @@ func TestAChangeKeepsTheShiftAndTheCapUnlessItClearsThem(t *testing.T) {
 	sh.run("endpoint change --shift 09:00").fails(exitRefused, "shift", "a valid example")
 	equal(t, sh.json("endpoint change --shift=").Get(both).Raw, "[3]")
 }
+
+func TestAClockOutSaysWhenTheShiftCutsItShort(t *testing.T) {
+	sh, _ := local(t)
+	liveIn(t, "UTC", "")
+	sh.run("endpoint vend agent").prints()
+	sh.run("endpoint clock-out agent --for 14d").prints("Override ends").hides("cut short")
+	sh.run("endpoint change --shift 07:00-17:00").prints()
+	sh.run("endpoint clock-out agent --for 14d").prints("cut short", "T17:00:00Z, and then the agent can clock in", "endpoint pause agent")
+	sh.run("endpoint clock-out agent --for 1h").prints("Override ends").hides("cut short")
+}

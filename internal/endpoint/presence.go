@@ -31,13 +31,15 @@ type override struct {
 
 // Presence is whether an endpoint is in, and why.
 type Presence struct {
-	State       string    `json:"state" enum:"in,out" doc:"While it is out, doorbells and hooks wait. Claims do not."`
-	Cause       string    `json:"cause" enum:"override,shift,default"`
-	By          string    `json:"by,omitempty" enum:"agent,owner" doc:"Who set the override."`
-	Until       time.Time `json:"until,omitzero" doc:"When the state will change, unless somebody clocks in or out."`
-	Shift       string    `json:"shift,omitempty"`
-	Paused      bool      `json:"paused" doc:"Its owner has stopped claims and hints."`
-	CappedUntil time.Time `json:"capped_until,omitzero" doc:"It has used its claims for the hour, and may claim again then."`
+	State        string    `json:"state" enum:"in,out" doc:"While it is out, doorbells and hooks wait. Claims do not."`
+	Cause        string    `json:"cause" enum:"override,shift,default"`
+	By           string    `json:"by,omitempty" enum:"agent,owner" doc:"Who set the override."`
+	Until        time.Time `json:"until,omitzero" doc:"When the state will change, unless somebody clocks in or out."`
+	OverrideEnds time.Time `json:"override_ends,omitzero" doc:"When the override itself ends. The shift may keep the state as it is for longer."`
+	CutShort     bool      `json:"cut_short,omitempty" doc:"The shift's next edge ends the override sooner than was asked."`
+	Shift        string    `json:"shift,omitempty"`
+	Paused       bool      `json:"paused" doc:"Its owner has stopped claims and hints."`
+	CappedUntil  time.Time `json:"capped_until,omitzero" doc:"It has used its claims for the hour, and may claim again then."`
 
 	// ends is when the cause ends, which need not change the state.
 	ends time.Time
@@ -79,6 +81,7 @@ func (e *Endpoint) presenceAt(now time.Time) (p Presence, err error) {
 		return p, nil
 	}
 	p.State, p.Cause, p.By, p.Until, p.ends = o.state, causeOverride, "agent", end, end
+	p.OverrideEnds, p.CutShort = end, end.Before(o.until)
 	if o.byOwner {
 		p.By = "owner"
 	}
@@ -131,10 +134,10 @@ func (s *Endpoints) ClockIn(ctx context.Context, who Caller, in ClockInInput) (P
 // ClockOutInput asks to be out.
 type ClockOutInput struct {
 	Ref
-	For string `json:"for,omitempty" doc:"Come back after this long, such as 30m, or at the next shift if that is sooner. A bare number is seconds."`
+	For string `json:"for,omitempty" doc:"Come back after this long, such as 30m, or end at the shift's next start or end if that is sooner. A bare number is seconds."`
 }
 
-// ClockOut makes an endpoint out until it clocks in, or until its next shift.
+// ClockOut makes an endpoint out until it clocks in, or until its shift's next edge.
 func (s *Endpoints) ClockOut(ctx context.Context, who Caller, in ClockOutInput) (Presence, error) {
 	length, err := duration.Field("for", in.For, 0)
 	if err != nil {
@@ -154,7 +157,7 @@ func (s *Endpoints) punch(ctx context.Context, who Caller, ref Ref, state string
 			if state == Out {
 				return nil // taking the override over would let the agent lift it
 			}
-			return fault.New(fault.Forbidden, "this endpoint's owner has clocked it out, and only they can clock it in")
+			return fault.New(fault.Forbidden, "this endpoint's owner has clocked it out, and while that lasts only they can clock it in")
 		}
 		e.override = override{state: state, byOwner: who.Agent == nil, at: now}
 		if usual, _, _ := e.shiftAt(now); state == In && usual == In {

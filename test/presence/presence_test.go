@@ -57,6 +57,14 @@ func TestPresenceIsAnOverrideElseTheShiftElseIn(t *testing.T) {
 			r.Change(J{"shift": nil})
 			r.shows(J{"state": "out", "by": "owner"})
 			r.Do("POST /clock_in", nil).Has(J{"state": "in"})
+		}}, story{"the shift's edge ends the owner's clock-out too", shift, func() {
+			r.JumpTo(r.at(10, 0))
+			r.Do("POST /clock_out", nil).Has(J{"override_ends": r.at(17, 0), "cut_short": nil})
+			r.Do("POST /clock_out", J{"for": "7h"}).Has(J{"override_ends": r.at(17, 0), "cut_short": nil})
+			r.Do("POST /clock_out", J{"for": "14d"}).Has(J{"until": r.at(33, 0), "override_ends": r.at(17, 0), "cut_short": true})
+			r.JumpTo(r.at(17, 0))
+			r.shows(J{"state": "out", "cause": "shift", "override_ends": nil, "cut_short": nil})
+			r.Agent.Call("clock_in", nil).Has(J{"state": "in"})
 		}}, story{"changing and clearing a shift", nil, func() {
 			for _, none := range []any{"", nil} {
 				r.Change(shift).Has(J{"presence": "out"})
