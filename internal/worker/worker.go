@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/exec"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/text"
@@ -42,8 +41,8 @@ type Worker struct {
 // Run works until a signal, an error that waiting can't mend, or the end of a
 // drain. The first signal stops the claims; the second ends the commands.
 func (w *Worker) Run(signals <-chan os.Signal) error {
-	if _, err := exec.LookPath(w.Command[0]); err != nil {
-		return fmt.Errorf("nothing was claimed, since the command can't be run (%w); it is started without a shell, so give each argument as its own word", err)
+	if err := guard.Check(w.Command[0]); err != nil {
+		return fmt.Errorf("nothing was claimed, since the command can't be run: %w", err)
 	}
 	guard.HideSecrets()
 	l := &loop{Worker: w, signals: signals, wanted: true, answers: make(chan answer), results: make(chan result)}

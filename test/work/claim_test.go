@@ -230,8 +230,21 @@ func TestMistakesEndItBeforeAnyClaim(t *testing.T) {
 
 func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
 	r := setUp(t)
-	check(os.WriteFile(r.path("script"), []byte("#!/no/such/shell\n"), 0o700))
 	id := r.Push()
-	r.run("work", "--", "./script").exits(1).says("can't start the command")
-	r.todo(id).Has(J{"state": "pending", "attempt": 0})
+	start := func(content string) *process {
+		check(os.WriteFile(r.path("script"), []byte(content), 0o700))
+		return r.run("work", "--", "./script").exits(1)
+	}
+	for content, hint := range map[string]string{
+		"echo hi\n": "#!/bin/sh", "": "#!/bin/sh", "#!\n": "#!/bin/sh",
+		"#!/no/such/shell -e\n": `"/no/such/shell"`, "#!/bin/sh\r\n": `"/bin/sh\\r"`, "#! sh\n": `"sh"`,
+	} {
+		start(content).says("nothing was claimed.*" + hint)
+	}
+	r.todo(id).Has(J{"attempts.#": 0})
+
+	start("not a program\x00").says("can't start the command.*exec format error.*#!")
+	r.set("TMPDIR=" + r.path("nowhere"))
+	start("#!/bin/sh\n").says("nothing was claimed.*temporary folder")
+	r.todo(id).Has(J{"state": "pending", "attempt": 0, "attempts.#": 1})
 }

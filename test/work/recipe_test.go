@@ -101,3 +101,10 @@ func TestTheCronScriptHoldsOffAfterAFailure(t *testing.T) {
 	check(os.Chtimes(dir+"/switchboard-reviewer.failed", time.Time{}, time.Now().Add(-2*time.Hour)))
 	cron("0", 0, 3)
 }
+
+func TestTheUnitGivesUpWhileReleasesAreFree(t *testing.T) {
+	section, _, _ := strings.Cut(read("../../examples/workers/reviewer.service"), "[Service]")
+	if !strings.Contains(section, "\nStartLimitIntervalSec=1h\nStartLimitBurst=3\n") {
+		t.Errorf("no limit on starts in:\n%s", section)
+	}
+}

@@ -4,11 +4,13 @@
 package guard
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/text"
@@ -48,7 +50,15 @@ type Exit struct {
 	Summary string
 }
 
-func unstarted(err error) Exit { return Exit{Code: -1, Unstarted: err.Error()} }
+func unstarted(err error) Exit {
+	exit := Exit{Code: -1, Unstarted: err.Error()}
+	if errors.Is(err, syscall.ENOEXEC) {
+		exit.Unstarted += "; " + shebangHint + ", and a binary must be built for this machine"
+	}
+	return exit
+}
+
+func summaryFolder() (string, error) { return os.MkdirTemp("", "switchboard-work-") }
 
 func (c Command) cmd() *exec.Cmd {
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
@@ -63,7 +73,7 @@ func (c Command) supervise(started func(pid int)) Exit {
 	if !open || left(first) <= c.Notice {
 		return Exit{Code: -1, Ended: true}
 	}
-	dir, err := os.MkdirTemp("", "switchboard-work-")
+	dir, err := summaryFolder()
 	if err != nil {
 		return unstarted(err)
 	}
