@@ -18,7 +18,10 @@ import (
 // exitForGood is EX_DATAERR of sysexits.h: the input is at fault.
 const exitForGood = 65
 
-var errTimeout = errors.New("timed out")
+var (
+	errTimeout = errors.New("timed out")
+	errUnread  = errors.New("the worker could not read the payload")
+)
 
 // result is what the loop needs to know of a finished attempt.
 type result struct {
@@ -61,6 +64,9 @@ func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
 	case remote.Passing(err):
 		l.log.Warn("can't report; the todo comes back when its lease lapses", "error", err)
 	default:
+		if end.verb != "" { // an earlier error may be the one that the worker exits with
+			l.log.Error("the report was refused; the todo comes back when its lease lapses", "verb", end.verb, "error", err)
+		}
 		end.err = cmp.Or(end.err, err)
 	}
 	return end.result
@@ -84,7 +90,7 @@ func (w *Worker) execute(stop context.Context, l *lease, claim queue.Next, outpu
 	if ctx.Err() != nil {
 		return guard.Exit{Code: -1, Ended: true}, context.Cause(ctx)
 	} else if err != nil {
-		return guard.Exit{Code: -1, Unstarted: "its payload can't be read: " + err.Error()}, nil
+		return guard.Exit{Code: -1, Ended: true}, fmt.Errorf("%w of %s: %w", errUnread, claim.Todo.ID, err)
 	}
 	exit := guard.Command{
 		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(),
@@ -105,6 +111,8 @@ func (w *Worker) judge(exit guard.Exit, why error) ending {
 		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), forGood: true}
 	case !exit.Ended:
 		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), result: result{verdict: broken}}
+	case errors.Is(why, errUnread):
+		return ending{verb: "release", summary: errUnread.Error(), result: result{err: why}}
 	case errors.Is(why, errTimeout):
 		return ending{verb: "fail", summary: joined("timed out after "+w.Timeout.String(), exit.Summary), result: result{verdict: broken}}
 	case errors.Is(why, errStopping), errors.Is(why, errLapsing):

@@ -44,14 +44,14 @@ type Agent struct {
 	checked bool
 }
 
-// Claim first checks the grants, so that no command runs whose end can't be reported.
+// Claim first checks the grants, so that no todo is claimed that can't be read, ended or given back.
 func (a *Agent) Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error) {
 	if !a.checked {
 		granted, err := a.Tools(ctx)
 		if err != nil {
 			return nil, err
 		}
-		missing := slices.DeleteFunc([]string{"claim_next", "heartbeat", "complete", "fail"}, func(verb string) bool { return slices.Contains(granted, verb) })
+		missing := slices.DeleteFunc([]string{"claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}, func(verb string) bool { return slices.Contains(granted, verb) })
 		if len(missing) > 0 {
 			return nil, fault.New(fault.Forbidden, "a worker needs verbs that this endpoint lacks (%s); have its owner grant the group \"work\"", strings.Join(missing, ", "))
 		}

@@ -216,7 +216,7 @@ func TestMistakesEndItBeforeAnyClaim(t *testing.T) {
 		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + narrow.Token}, 1, "does not take the token"},
 		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + r.MCPURL(), "SWITCHBOARD_MCP_URL=" + r.Token}, 1, "must be an http"},
 		{"-- cat", []string{"SWITCHBOARD_MCP_URL=" + r.Owner.URL}, 1, "SWITCHBOARD_MCP_URL"},
-		{"-- cat", []string{"SWITCHBOARD_TOKEN= " + narrow.Token + "\n", "SWITCHBOARD_MCP_URL=" + narrow.MCPURL() + "/ "}, 1, "complete, fail"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN= " + narrow.Token + "\n", "SWITCHBOARD_MCP_URL=" + narrow.MCPURL() + "/ "}, 1, "complete, fail, release, read_payload"},
 		{"--endpoint nobody -- cat", owner, 1, "no such endpoint"},
 		{"--endpoint a/b -- cat", owner, 2, "slug"},
 	} {

@@ -81,6 +81,20 @@ func TestTheLeaseIsKeptWhileThePayloadIsFetched(t *testing.T) {
 	r.todo(id).Has(J{"state": "done", "attempt": 1})
 }
 
+func TestAPayloadThatCannotBeReadIsNotBlamedOnTheCommand(t *testing.T) {
+	r := setUp(t)
+	p, id := r.proxy(), r.deliver(bytes.Repeat([]byte("a"), 100_000), "text/plain")
+	refuse := func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`{"jsonrpc": "2.0", "result": {"isError": true, "content": [{"text": "forbidden: not granted"}]}}`))
+	}
+	p.on("read_payload", refuse)
+	r.work(`true`).exits(1).says("switchboard: the worker could not read the payload of " + id + ".*not granted")
+	r.todo(id).Has(J{"state": "pending", "attempts.0.summary": "the worker could not read the payload"})
+
+	p.on("release", refuse)
+	r.work(`true`).exits(1).says("the report was refused.* verb=release .*not granted")
+}
+
 func TestHowACommandEnds(t *testing.T) {
 	const toSummary = ` >"$SWITCHBOARD_SUMMARY_FILE"; `
 	cases := map[string]J{
