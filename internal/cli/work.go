@@ -36,8 +36,13 @@ func workCommand() *cobra.Command {
 		if err := f.apply(r, &w); err != nil {
 			return err
 		}
+		// A closed output pipe must not end the worker. Ignoring the signal would pass on to the command.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // listening would undo nohup
+			signal.Notify(signals, syscall.SIGHUP)
+		}
 		defer signal.Stop(signals)
 		return w.Run(signals)
 	})

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -146,6 +148,41 @@ func TestSIGTERMLetsCommandsFinish(t *testing.T) {
 	w.exits(0)
 	r.todo(id).Has(J{"state": "done"})
 	r.todo(later).Has(J{"state": "pending", "attempt": 0})
+}
+
+func TestSIGHUPLetsCommandsFinish(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) { // the tests run under nohup, which the worker must not inherit
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+	r := setUp(t)
+	id, w := r.Push(), r.work(gated)
+	r.awaitLines("started", 1)
+	w.signal(syscall.SIGHUP).says("stopping once")
+	r.touch("go")
+	w.exits(0)
+	r.todo(id).Has(J{"state": "done", "attempt": 1})
+}
+
+func TestUnderNohupSIGHUPChangesNothing(t *testing.T) {
+	r := setUp(t)
+	w := r.start(exec.Command("nohup", binary, "work", "--", "true"), &syscall.SysProcAttr{})
+	w.says("connected")
+	w.signal(syscall.SIGHUP)
+	r.awaitDone(r.Push())
+	r.awaitDone(r.Push())
+}
+
+func TestAClosedOutputCostsNoAttempt(t *testing.T) {
+	r := setUp(t)
+	reader, writer, err := os.Pipe()
+	check(err)
+	defer writer.Close()
+	check(reader.Close())
+	// The inner shell lives to speak only if it has inherited an ignored SIGPIPE.
+	id, cmd := r.Push(), exec.Command(binary, "work", "--drain", "--", "sh", "-c", `echo one; sh -c 'kill -PIPE $$; echo ignored'; true`)
+	cmd.Stdout = writer
+	r.start(cmd, &syscall.SysProcAttr{}).exits(0)
+	r.todo(id).Has(J{"state": "done", "attempt": 1, "result.output": "one\n"})
 }
 
 func TestASecondSignalOrTheEndOfTheGraceReleases(t *testing.T) {

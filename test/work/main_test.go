@@ -177,13 +177,20 @@ func (r *rig) drainTo(id string, want J, command ...string) {
 func (r *rig) run(args ...string) *process { return r.launch(&syscall.SysProcAttr{}, args...) }
 
 func (r *rig) launch(attr *syscall.SysProcAttr, args ...string) *process {
+	return r.start(exec.Command(binary, args...), attr)
+}
+
+// start keeps a standard output that cmd already has.
+func (r *rig) start(cmd *exec.Cmd, attr *syscall.SysProcAttr) *process {
 	t, dir := r.t, r.t.TempDir()
 	stdout, stderr := must(os.Create(filepath.Join(dir, "stdout"))), must(os.Create(filepath.Join(dir, "stderr")))
 	defer stdout.Close()
 	defer stderr.Close()
 	attr.Setpgid = true
-	cmd := exec.Command(binary, args...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = r.env, r.dir, stdout, stderr, attr
+	cmd.Env, cmd.Dir, cmd.Stderr, cmd.SysProcAttr = r.env, r.dir, stderr, attr
+	if cmd.Stdout == nil {
+		cmd.Stdout = stdout
+	}
 	check(cmd.Start())
 	p := &process{t: t, cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name(), exited: make(chan struct{})}
 	go func() {
@@ -196,7 +203,7 @@ func (r *rig) launch(attr *syscall.SysProcAttr, args ...string) *process {
 			t.Error("the log shows a token")
 		}
 		if t.Failed() {
-			t.Logf("%v:\n%.4000s", args, p.log())
+			t.Logf("%v:\n%.4000s", cmd.Args[1:], p.log())
 		}
 	})
 	return p
