@@ -49,6 +49,9 @@ func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
 	var output tail
 	exit, why := w.execute(stop, l, claim, &output)
+	if exit.Ended && errors.Is(why, errLapsing) {
+		l.logLapsing()
+	}
 	end := w.judge(exit, why)
 	end.summary = text.Cut(end.summary, guard.MaxSummary)
 
@@ -80,7 +83,9 @@ func (w *Worker) execute(stop context.Context, l *lease, claim queue.Next, outpu
 	ctx, end := context.WithCancelCause(timed)
 	kept := make(chan struct{})
 	go func() {
-		end(l.keep(ctx))
+		if end(l.keep(ctx)); errors.Is(context.Cause(ctx), errLapsing) {
+			l.logLapsing()
+		}
 		close(l.deadlines)
 		close(kept)
 	}()

@@ -22,6 +22,9 @@ type lease struct {
 	ends time.Time
 	// deadlines holds the latest time by which the command must be gone.
 	deadlines chan time.Time
+	// trouble is why the last heartbeat failed, if it did.
+	trouble     error
+	toldLapsing bool
 }
 
 // beat is the time between heartbeats, which is also how soon a cancellation is noticed.
@@ -32,6 +35,9 @@ func (l *lease) notice() time.Duration { return min(l.length/5, 10*time.Second) 
 
 // deadline leaves time for the kill to take effect.
 func (l *lease) deadline() time.Time { return l.ends.Add(-min(l.length/10, 3*time.Second)) }
+
+// endAt is when the command is asked to end, unless the lease is renewed.
+func (l *lease) endAt() time.Time { return l.deadline().Add(-l.notice()) }
 
 // keep renews the lease until ctx ends or it is lost, and returns why. It
 // begins with a heartbeat, before which the command does not start: there is
@@ -55,7 +61,7 @@ func (l *lease) keep(ctx context.Context) error {
 }
 
 func (l *lease) renew(ctx context.Context) error {
-	inTime, cancel := context.WithDeadline(ctx, l.deadline().Add(-l.notice()))
+	inTime, cancel := context.WithDeadline(ctx, l.endAt())
 	defer cancel()
 	warned := false
 	err := persist(inTime, l.beat()/2, func() error {
@@ -64,7 +70,7 @@ func (l *lease) renew(ctx context.Context) error {
 		defer cancel()
 		sent := time.Now()
 		_, err := l.server.Call(try, "heartbeat", queue.HeartbeatInput{Held: l.Held})
-		if err == nil {
+		if l.trouble = err; err == nil {
 			l.ends = sent.Add(l.length)
 		} else if remote.Passing(err) && inTime.Err() == nil && !warned {
 			l.log.Warn("can't renew the lease; the command goes on while it lasts", "error", err)
@@ -76,4 +82,18 @@ func (l *lease) renew(ctx context.Context) error {
 		return errLapsing
 	}
 	return err
+}
+
+// logLapsing says once why the command is ended. The worker and the guard see
+// that it is due at the same moment, and either may act first.
+func (l *lease) logLapsing() {
+	if l.toldLapsing {
+		return
+	}
+	l.toldLapsing = true
+	facts := []any{"reason", errLapsing, "ended_at", l.endAt(), "lease_ends", l.ends}
+	if l.trouble != nil {
+		facts = append(facts, "error", l.trouble)
+	}
+	l.log.Warn("ending the command", facts...)
 }

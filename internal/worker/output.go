@@ -46,7 +46,7 @@ func (t *tail) add(p []byte) {
 	}
 }
 
-// result is what stays with the attempt.
+// result is what the todo shows until its next claim.
 func (t *tail) result(exit guard.Exit) json.RawMessage {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -60,7 +60,7 @@ func TestAStoppedWorkersCommandIsEnded(t *testing.T) {
 	w.signal(syscall.SIGSTOP)
 	r.noOrphans()
 	r.bed.Advance(time.Minute)
-	w.signal(syscall.SIGCONT)
+	w.signal(syscall.SIGCONT).says("ending the command.*could not be renewed.* ended_at=")
 	r.awaitDone(id).Has(J{"attempts.#.outcome": []string{"lease_expired", "completed"}})
 }
 
@@ -70,7 +70,7 @@ func TestACommandIsEndedWhenHeartbeatsGetNoAnswer(t *testing.T) {
 	w := r.work(`[ -e pids ] && exit; trap 'echo >asked' TERM; `+family, "--lease", "5s")
 	r.awaitLines("pids", 3)
 	_, release := p.hold("heartbeat")
-	w.says("released")
+	w.says("(?s)ending the command.*could not be renewed.*released")
 	if slices.ContainsFunc(r.lines("pids"), alive) || r.file("asked") == "" {
 		t.Error("the command was not asked to end, or outlived its attempt")
 	}
