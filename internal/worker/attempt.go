@@ -1,11 +1,11 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/fault"
@@ -99,7 +99,7 @@ func (w *Worker) execute(stop context.Context, l *lease, claim queue.Next, outpu
 	}
 	exit := guard.Command{
 		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(),
-		Stdin: bytes.NewReader(input), Stdout: output.through(w.Stdout), Stderr: output.through(w.Stderr),
+		Stdin: strings.NewReader(input), Stdout: output.through(w.Stdout), Stderr: output.through(w.Stderr),
 	}.Run(w.GuardEntry...)
 	return exit, cmp.Or(context.Cause(ctx), errLapsing) // the guard needs no word from us to end it
 }

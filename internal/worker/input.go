@@ -13,7 +13,7 @@ import (
 )
 
 // input returns the command's standard input: the todo as one line of JSON.
-func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
+func (w *Worker) input(ctx context.Context, claim queue.Next) (string, error) {
 	work := *claim.Todo
 	if work.Truncated {
 		data, err := event.Gather(func(span event.Span) (part event.Part, err error) {
@@ -21,7 +21,7 @@ func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
 			return part, err
 		})
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		work.Payload = event.Render(data)
 	}
@@ -32,7 +32,7 @@ func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
 		queue.Work
 		PriorAttempts []queue.Attempt `json:"prior_attempts"`
 	}{work, append([]queue.Attempt{}, claim.PriorAttempts...)})
-	return line.Bytes(), err
+	return w.Escape(line.Bytes()), err
 }
 
 // environment drops the whole prefix, so that no later setting can be forgotten.

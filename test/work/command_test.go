@@ -41,6 +41,15 @@ func TestCatShowsTheTodo(t *testing.T) {
 	})
 }
 
+func TestCatCannotSteerTheTerminal(t *testing.T) {
+	r := setUp(t)
+	const steering = "a\u009b2J\x7f\u202ez"
+	r.deliver([]byte(`"`+steering+`"`), "application/json")
+	if out := r.drain(`cat`).output(); strings.ContainsAny(out, "\u009b\x7f\u202e") || gjson.Get(out, "payload").Str != steering {
+		t.Errorf("the command got %q", out)
+	}
+}
+
 func (r *rig) deliver(body []byte, contentType string) string {
 	url := r.Connect().Call("create_webhook", J{"source_type": "generic", "target_queue": "inbox"}).OK().Str("ingest_url")
 	return testbed.Send(r.t, http.MethodPost, url, body, "Content-Type", contentType).OK().Str("todos.0.id")
