@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"mime"
 	"net/http"
 	"time"
@@ -30,7 +29,7 @@ var errSilent = errors.New("the event stream fell silent")
 // listen holds the event stream for as long as the session lasts. Even a refused
 // token is tried again: the answer may have come from the wrong server or database.
 func (s *session) listen() {
-	pause, told := firstPause, ""
+	failures, told := 0, ""
 	for {
 		began, attached := s.Clock.Now(), false
 		err := s.stream(func() {
@@ -52,14 +51,14 @@ func (s *session) listen() {
 		}
 		// Attaching rings, and a ring costs a turn, so a stream that keeps breaking backs off too.
 		if attached && s.Clock.Since(began) >= mcp.KeepAlive {
-			pause = firstPause
+			failures = 0
 		}
 		select {
-		case <-s.Clock.After(pause/2 + rand.N(pause/2)):
+		case <-s.Clock.After(remote.Jitter(remote.Doubled(firstPause, longestPause, failures))):
 		case <-s.life.Done():
 			return
 		}
-		pause = min(2*pause, longestPause)
+		failures++
 	}
 }
 

@@ -53,7 +53,7 @@ func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
 		l.logLapsing()
 	}
 	end := w.judge(exit, why)
-	end.summary = text.Cut(end.summary, guard.MaxSummary)
+	end.summary = text.Cut(end.summary, queue.MaxSummary)
 
 	err := why
 	if end.verb != "" {

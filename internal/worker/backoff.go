@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/remote"
@@ -15,13 +14,6 @@ const (
 	tolerated = 2
 )
 
-func doubled(first, longest time.Duration, times int) time.Duration {
-	return min(first<<min(times, 16), longest)
-}
-
-// jitter keeps a thousand workers from coming back to a server in step.
-func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d/2) }
-
 // retries spaces out the calls to a server that is in trouble.
 type retries struct {
 	count int
@@ -33,7 +25,7 @@ func (r *retries) next() time.Duration {
 	if r.count++; r.count == 1 {
 		r.since = time.Now()
 	}
-	return jitter(doubled(firstRetry, longestRetry, r.count-1))
+	return remote.Jitter(remote.Doubled(firstRetry, longestRetry, r.count-1))
 }
 
 func (r *retries) lasted() time.Duration {
@@ -101,7 +93,7 @@ func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
 		} else if b.failures != tolerated+1 {
 			return 0
 		}
-		rest = doubled(firstRest, longestRest, b.failedProbes)
+		rest = remote.Doubled(firstRest, longestRest, b.failedProbes)
 		b.until = time.Now().Add(rest)
 	}
 	return rest

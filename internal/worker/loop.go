@@ -162,7 +162,7 @@ func (l *loop) answered(a answer) {
 	if a.Todo != nil {
 		l.start(a.Next)
 	} else if a.waited {
-		l.notBefore = a.sent.Add(jitter(2 * time.Second)) // a server that is shutting down does not wait
+		l.notBefore = a.sent.Add(remote.Jitter(2 * time.Second)) // a server that is shutting down does not wait
 	}
 }
 

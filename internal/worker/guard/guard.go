@@ -18,8 +18,8 @@ import (
 
 const (
 	summaryVariable = "SWITCHBOARD_SUMMARY_FILE"
-	// MaxSummary is the server's limit, in bytes.
-	MaxSummary = 2 << 10
+	// summaryRead bounds the read of a file that the command controls. The worker cuts it further.
+	summaryRead = 64 << 10
 	// outputDelay bounds the wait for a process that got away with the command's output.
 	outputDelay = 5 * time.Second
 )
@@ -46,7 +46,7 @@ type Exit struct {
 	Ended bool
 	// Unstarted is why the command could not be started.
 	Unstarted string
-	// Summary is what it wrote to its summary file, fit to be stored.
+	// Summary is what it wrote to its summary file, as clean text.
 	Summary string
 }
 
@@ -143,6 +143,6 @@ func readSummary(path string) string {
 		return ""
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, 2*MaxSummary)) // a part is better than none
-	return text.Cut(strings.TrimSpace(text.Clean(string(data))), MaxSummary)
+	data, _ := io.ReadAll(io.LimitReader(file, summaryRead)) // a part is better than none
+	return strings.TrimSpace(text.Clean(string(data)))
 }
