@@ -14,7 +14,7 @@ func todoClaim() *cobra.Command {
 		if r.arg == "" {
 			return claimNext(r, in)
 		}
-		if flag := r.given("endpoint", "queue", "wait", "only-if-in"); flag != "" {
+		if flag := r.given("endpoint", "queue", "wait", "only-if-in", "fewest-attempts"); flag != "" {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
 		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
@@ -25,6 +25,7 @@ func todoClaim() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&in.Queue, "queue", "", "only from this `queue`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
+	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the oldest")
 	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")
 	flags.Var((*seconds)(&in.LeaseTTLSeconds), "lease", "how long the todo is yours without a heartbeat (default 5m)")
 	flags.StringVar(&in.Claimant, "claimant", "", "the worker's `name`, for the attempt's record")

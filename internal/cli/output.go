@@ -26,7 +26,7 @@ const (
 // printJSON prints a result as it came under --json, and otherwise as human draws it.
 func printJSON[T any](r *run, raw []byte, human func(*screen, T)) error {
 	if r.json {
-		_, err := fmt.Fprintln(r.cmd.OutOrStdout(), escapeControls(raw))
+		_, err := fmt.Fprintln(r.cmd.OutOrStdout(), text.EscapeControls(raw))
 		return err
 	}
 	var value T
@@ -56,30 +56,11 @@ func encode(v any) []byte {
 	return bytes.TrimSpace(buf.Bytes())
 }
 
-// steers reports whether a character could do more to a terminal than be shown.
-func steers(r rune) bool {
-	return r != '\n' && r != '\t' && unicode.IsControl(r) || r > unicode.MaxASCII && unicode.Is(unicode.Bidi_Control, r)
-}
-
-// escapeControls spells out the control characters that JSON allows bare in a
-// string, such as the one-character CSI. The value stays the same.
-func escapeControls(doc []byte) string {
-	var out strings.Builder
-	for _, r := range string(doc) {
-		if r > ' ' && steers(r) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
 // printable keeps lines and tabs, and leaves a mark for any other control
 // character and for bytes that are not text.
 func printable(s string) string {
 	return strings.Map(func(r rune) rune {
-		if steers(r) {
+		if text.Steers(r) {
 			return unicode.ReplacementChar
 		}
 		return r
@@ -115,7 +96,7 @@ func (s *screen) heading(title string) {
 func (s *screen) document(doc []byte) {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, doc, "", "  ") // it came out of a JSON document
-	fmt.Fprintln(&s.buf, escapeControls(indented.Bytes()))
+	fmt.Fprintln(&s.buf, text.EscapeControls(indented.Bytes()))
 }
 
 // quote prints text of many lines, indented so that it cannot pass for a section of ours.

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/cli/rulefile"
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/routing"
+	"github.com/switchboard/switchboard/internal/text"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -36,7 +37,7 @@ func getRules(r *run) error {
 		for _, t := range saved.Targets {
 			s.line("# Target %s drains: %s", t.Slug, t.Queues)
 		}
-		s.buf.WriteString(escapeControls(file))
+		s.buf.WriteString(text.EscapeControls(file))
 	})
 }
 

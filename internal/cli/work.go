@@ -27,7 +27,7 @@ type workFlags struct {
 }
 
 func workCommand() *cobra.Command {
-	w := worker.Worker{Concurrency: 1, GuardEntry: []string{"work", "--"}, Escape: escapeControls}
+	w := worker.Worker{Concurrency: 1, GuardEntry: []string{"work", "--"}}
 	f := workFlags{timeout: 30 * 60, grace: 30, lease: 2 * 60}
 	cmd := command("work -- COMMAND…", "Run a command for each todo", func(r *run) error {
 		if w.Command = r.cmd.Flags().Args(); guard.Is() {

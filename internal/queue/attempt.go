@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	maxSummary  = 2 << 10
+	// MaxSummary is in bytes, as are the others.
+	MaxSummary  = 2 << 10
 	maxArtifact = 2 << 10
 	maxResult   = 64 << 10
 )
@@ -68,8 +69,8 @@ var cairnHandle = regexp.MustCompile(`^mcp://cairn/[\w.-]+$`)
 
 func (r Report) check(result json.RawMessage) error {
 	switch {
-	case len(r.Summary) > maxSummary:
-		return fault.Invalid("summary", "has %d bytes, and may have %d; put the rest in result", len(r.Summary), maxSummary)
+	case len(r.Summary) > MaxSummary:
+		return fault.Invalid("summary", "has %d bytes, and may have %d; put the rest in result", len(r.Summary), MaxSummary)
 	case len(result) > maxResult:
 		return fault.Invalid("result", "has %d bytes, and may have %d; link to the rest with artifact", len(result), maxResult)
 	case !event.Portable(result):

@@ -27,9 +27,6 @@ const (
 	compared = 1000
 )
 
-// MaxSummary is the most bytes that a worker may give as a summary.
-const MaxSummary = maxSummary
-
 // Terms is how a worker wants to hold a todo.
 type Terms struct {
 	LeaseTTLSeconds int    `json:"lease_ttl_seconds,omitempty" minimum:"1" maximum:"86400" doc:"How long the todo is yours without a heartbeat. The default is 300."`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // input returns the command's standard input: the todo as one line of JSON.
@@ -32,7 +33,7 @@ func (w *Worker) input(ctx context.Context, claim queue.Next) (string, error) {
 		queue.Work
 		PriorAttempts []queue.Attempt `json:"prior_attempts"`
 	}{work, append([]queue.Attempt{}, claim.PriorAttempts...)})
-	return w.Escape(line.Bytes()), err
+	return text.EscapeControls(line.Bytes()), err
 }
 
 // environment drops the whole prefix, so that no later setting can be forgotten.

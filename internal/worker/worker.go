@@ -34,10 +34,6 @@ type Worker struct {
 	// Listener, if set, says when to look for work, in place of a waiting claim.
 	Listener *Listener
 
-	// Escape spells out the characters in JSON that could steer a terminal, to
-	// which a command such as cat copies its input. The value stays the same.
-	Escape func(doc []byte) string
-
 	Stdout, Stderr io.Writer
 	Log            *slog.Logger
 }
