@@ -7,6 +7,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/routing"
 	"github.com/switchboard/switchboard/internal/rulefile"
+	"github.com/switchboard/switchboard/internal/text"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
 
@@ -33,7 +34,7 @@ func getRules(r *run) error {
 		for _, t := range saved.Targets {
 			s.line("# Target %s drains: %s", t.Slug, t.Queues)
 		}
-		s.buf.WriteString(escapeControls(file))
+		s.buf.WriteString(text.EscapeControls(file))
 	})
 }
 

@@ -41,7 +41,7 @@ func (q *Queue) Story(ctx context.Context, who endpoint.Caller, in Ref) (Story, 
 	const leftOut = `seq <= $4 AND COALESCE(length(result), 0) > $5`
 	reported, err := db.All(ctx, q.db, func(a *Reported) []any { return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut) },
 		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
-		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, maxSummary)
+		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, MaxSummary)
 	slices.Reverse(reported)
 	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, reported}, err
 }

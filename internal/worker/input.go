@@ -10,10 +10,11 @@ import (
 
 	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // input returns the command's standard input: the todo as one line of JSON.
-func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
+func (w *Worker) input(ctx context.Context, claim queue.Next) (string, error) {
 	work := *claim.Todo
 	if work.Truncated {
 		data, err := event.Gather(func(span event.Span) (part event.Part, err error) {
@@ -21,7 +22,7 @@ func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
 			return part, err
 		})
 		if err != nil {
-			return nil, err
+			return "", err
 		}
 		work.Payload = event.Render(data)
 	}
@@ -32,7 +33,7 @@ func (w *Worker) input(ctx context.Context, claim queue.Next) ([]byte, error) {
 		queue.Work
 		PriorAttempts []queue.Attempt `json:"prior_attempts"`
 	}{work, append([]queue.Attempt{}, claim.PriorAttempts...)})
-	return line.Bytes(), err
+	return text.EscapeControls(line.Bytes()), err
 }
 
 // environment drops the whole prefix, so that no later setting can be forgotten.

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/testbed"
 )
 
 func TestOneClaimWaitsHoweverManySlotsAreFree(t *testing.T) {
@@ -92,14 +95,85 @@ func TestFailuresInARowMakeItBackOff(t *testing.T) {
 	for range 8 {
 		r.Push()
 	}
-	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`, "--drain")
+	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`)
 	w.says("backing off")
 	if n := len(r.lines("ran")); n != 3 {
 		t.Errorf("%d runs before the rest", n)
 	}
 	r.touch("mended")
-	w.exits(0)
+	r.awaitLines("ran", 8)
+	w.signal(syscall.SIGTERM).exits(0)
 	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
+}
+
+func TestADrainEndsWithTheThirdFailureInARow(t *testing.T) {
+	r := setUp(t)
+	for range 8 {
+		r.Push()
+	}
+	r.work(`false`, "--drain").exits(1).says("failed 3 times in a row")
+	r.Owner.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 5})
+}
+
+func TestADrainFailsOnlyIfNoRunSucceeded(t *testing.T) {
+	r := setUp(t)
+	r.Push()
+	r.work(`grep -q good`, "--drain").exits(1).says("no run of it succeeded")
+	r.Push()
+	r.Push(J{"title": "good"})
+	r.drain(`grep -q good`)
+}
+
+func TestADrainGetsPastTodosThatAlwaysFail(t *testing.T) {
+	r := setUp(t)
+	r.failedOnce(4)
+	good := r.Push(J{"title": "good"})
+	r.work(`grep -q good`, "--drain").exits(1)
+	r.todo(good).Has(J{"state": "done"})
+}
+
+// failedOnce adds n todos that have each used an attempt, and are pending again.
+func (r *rig) failedOnce(n int, fields ...J) (ids []string) {
+	agent := r.Connect()
+	for range n {
+		id := r.Push(fields...)
+		agent.Call("claim", J{"id": id}).OK()
+		agent.Call("fail", J{"id": id}).OK()
+		r.bed.Advance(time.Second)
+		ids = append(ids, id)
+	}
+	r.bed.Advance(time.Minute)
+	testbed.Eventually(r.t, "they are pending again", func() bool { return r.todo(ids[n-1]).Str("state") == "pending" })
+	return ids
+}
+
+func TestAProbeGetsPastTodosThatAlwaysFail(t *testing.T) {
+	r := setUp(t)
+	r.failedOnce(4)
+	good := r.Push(J{"title": "good"})
+	r.work(`echo $SWITCHBOARD_TODO_ID >>ran; grep -q good`)
+	r.awaitLines("ran", 4)
+	if ran := r.lines("ran"); ran[3] != good {
+		t.Errorf("the runs were %v, and the good todo is %s", ran, good)
+	}
+}
+
+func TestFewestAttemptsGoesByAttemptsThenAgeAcrossQueues(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		r := on(t, bed, J{"queues": []string{"inbox", "other"}})
+		tried := append(r.failedOnce(1, J{"queue": "inbox"}), r.failedOnce(2, J{"queue": "other"})...)
+		var fresh []string
+		for _, queue := range []string{"other", "inbox", "other"} {
+			fresh = append(fresh, r.Push(J{"queue": queue}))
+			bed.Advance(time.Second)
+		}
+		agent := r.Connect()
+		agent.Call("claim_next", nil).Has(J{"todo.id": tried[0]})
+		for _, id := range append(fresh, tried[1:]...) {
+			agent.Call("claim_next", J{"fewest_attempts": true}).Has(J{"todo.id": id})
+		}
+		agent.Call("claim_next", J{"fewest_attempts": true}).Has(J{"empty": true})
+	})
 }
 
 func TestBadTodosAreNoReasonToBackOff(t *testing.T) {
@@ -142,7 +216,7 @@ func TestMistakesEndItBeforeAnyClaim(t *testing.T) {
 		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + narrow.Token}, 1, "does not take the token"},
 		{"-- cat", []string{"SWITCHBOARD_TOKEN=" + r.MCPURL(), "SWITCHBOARD_MCP_URL=" + r.Token}, 1, "must be an http"},
 		{"-- cat", []string{"SWITCHBOARD_MCP_URL=" + r.Owner.URL}, 1, "SWITCHBOARD_MCP_URL"},
-		{"-- cat", []string{"SWITCHBOARD_TOKEN= " + narrow.Token + "\n", "SWITCHBOARD_MCP_URL=" + narrow.MCPURL() + "/ "}, 1, "complete, fail"},
+		{"-- cat", []string{"SWITCHBOARD_TOKEN= " + narrow.Token + "\n", "SWITCHBOARD_MCP_URL=" + narrow.MCPURL() + "/ "}, 1, "complete, fail, release, read_payload"},
 		{"--endpoint nobody -- cat", owner, 1, "no such endpoint"},
 		{"--endpoint a/b -- cat", owner, 2, "slug"},
 	} {
@@ -156,8 +230,21 @@ func TestMistakesEndItBeforeAnyClaim(t *testing.T) {
 
 func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
 	r := setUp(t)
-	check(os.WriteFile(r.path("script"), []byte("#!/no/such/shell\n"), 0o700))
 	id := r.Push()
-	r.run("work", "--", "./script").exits(1).says("can't start the command")
-	r.todo(id).Has(J{"state": "pending", "attempt": 0})
+	start := func(content string) *process {
+		check(os.WriteFile(r.path("script"), []byte(content), 0o700))
+		return r.run("work", "--", "./script").exits(1)
+	}
+	for content, hint := range map[string]string{
+		"echo hi\n": "#!/bin/sh", "": "#!/bin/sh", "#!\n": "#!/bin/sh",
+		"#!/no/such/shell -e\n": `"/no/such/shell"`, "#!/bin/sh\r\n": `"/bin/sh\\r"`, "#! sh\n": `"sh"`,
+	} {
+		start(content).says("nothing was claimed.*" + hint)
+	}
+	r.todo(id).Has(J{"attempts.#": 0})
+
+	start("not a program\x00").says("can't start the command.*exec format error.*#!")
+	r.set("TMPDIR=" + r.path("nowhere"))
+	start("#!/bin/sh\n").says("nothing was claimed.*temporary folder")
+	r.todo(id).Has(J{"state": "pending", "attempt": 0, "attempts.#": 1})
 }

@@ -41,6 +41,15 @@ func TestCatShowsTheTodo(t *testing.T) {
 	})
 }
 
+func TestCatCannotSteerTheTerminal(t *testing.T) {
+	r := setUp(t)
+	const steering = "a\u009b2J\x7f\u202ez"
+	r.deliver([]byte(`"`+steering+`"`), "application/json")
+	if out := r.drain(`cat`).output(); strings.ContainsAny(out, "\u009b\x7f\u202e") || gjson.Get(out, "payload").Str != steering {
+		t.Errorf("the command got %q", out)
+	}
+}
+
 func (r *rig) deliver(body []byte, contentType string) string {
 	url := r.Connect().Call("create_webhook", J{"source_type": "generic", "target_queue": "inbox"}).OK().Str("ingest_url")
 	return testbed.Send(r.t, http.MethodPost, url, body, "Content-Type", contentType).OK().Str("todos.0.id")
@@ -81,6 +90,20 @@ func TestTheLeaseIsKeptWhileThePayloadIsFetched(t *testing.T) {
 	r.todo(id).Has(J{"state": "done", "attempt": 1})
 }
 
+func TestAPayloadThatCannotBeReadIsNotBlamedOnTheCommand(t *testing.T) {
+	r := setUp(t)
+	p, id := r.proxy(), r.deliver(bytes.Repeat([]byte("a"), 100_000), "text/plain")
+	refuse := func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte(`{"jsonrpc": "2.0", "result": {"isError": true, "content": [{"text": "forbidden: not granted"}]}}`))
+	}
+	p.on("read_payload", refuse)
+	r.work(`true`).exits(1).says("switchboard: the worker could not read the payload of " + id + ".*not granted")
+	r.todo(id).Has(J{"state": "pending", "attempts.0.summary": "the worker could not read the payload"})
+
+	p.on("release", refuse)
+	r.work(`true`).exits(1).says("the report was refused.* verb=release .*not granted")
+}
+
 func TestHowACommandEnds(t *testing.T) {
 	const toSummary = ` >"$SWITCHBOARD_SUMMARY_FILE"; `
 	cases := map[string]J{
@@ -100,9 +123,7 @@ func TestHowACommandEnds(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		r := on(t, bed)
 		for script, want := range cases {
-			id := r.Push()
-			r.drain(script)
-			r.todo(id).Has(want)
+			r.drainTo(r.Push(), want, "sh", "-c", script)
 		}
 		if left := must(os.ReadDir(r.path("tmp"))); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
@@ -165,7 +186,7 @@ func TestTheCommandCannotReadTheWorkersEnvironment(t *testing.T) {
 func TestTheTimeoutFailsTheTodo(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
-	r.drain(`trap 'exit 0' TERM; `+family, "--timeout", "2s", "--lease", "10s")
+	r.work(`trap 'exit 0' TERM; `+family, "--drain", "--timeout", "2s", "--lease", "10s").exits(1)
 	r.todo(id).Has(J{"state": "failed", "dead_letter": false, "attempts.0.summary": "timed out after 2s"})
 	if slices.ContainsFunc(r.lines("pids"), alive) {
 		t.Error("a process outlived the attempt")
@@ -181,7 +202,7 @@ func TestAScriptThatAlwaysFailsEndsInOneMessage(t *testing.T) {
 		id := r.Push(J{"title": "doomed"})
 		for attempt := range 5 {
 			bed.Advance(5 * time.Minute)
-			prior := gjson.Get(r.drain(`cat; echo private >&2; exit 7`).output(), "prior_attempts.#.summary").Array()
+			prior := gjson.Get(r.work(`cat; echo private >&2; exit 7`, "--drain").exits(1).output(), "prior_attempts.#.summary").Array()
 			if len(prior) != attempt || attempt > 0 && prior[0].Str != "exit status 7" {
 				t.Errorf("attempt %d was told of %v", attempt+1, prior)
 			}

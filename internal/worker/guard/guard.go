@@ -4,11 +4,13 @@
 package guard
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/text"
@@ -16,8 +18,8 @@ import (
 
 const (
 	summaryVariable = "SWITCHBOARD_SUMMARY_FILE"
-	// MaxSummary is the server's limit, in bytes.
-	MaxSummary = 2 << 10
+	// summaryRead bounds the read of a file that the command controls. The worker cuts it further.
+	summaryRead = 64 << 10
 	// outputDelay bounds the wait for a process that got away with the command's output.
 	outputDelay = 5 * time.Second
 )
@@ -44,11 +46,19 @@ type Exit struct {
 	Ended bool
 	// Unstarted is why the command could not be started.
 	Unstarted string
-	// Summary is what it wrote to its summary file, fit to be stored.
+	// Summary is what it wrote to its summary file, as clean text.
 	Summary string
 }
 
-func unstarted(err error) Exit { return Exit{Code: -1, Unstarted: err.Error()} }
+func unstarted(err error) Exit {
+	exit := Exit{Code: -1, Unstarted: err.Error()}
+	if errors.Is(err, syscall.ENOEXEC) {
+		exit.Unstarted += "; " + shebangHint + ", and a binary must be built for this machine"
+	}
+	return exit
+}
+
+func summaryFolder() (string, error) { return os.MkdirTemp("", "switchboard-work-") }
 
 func (c Command) cmd() *exec.Cmd {
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
@@ -63,7 +73,7 @@ func (c Command) supervise(started func(pid int)) Exit {
 	if !open || left(first) <= c.Notice {
 		return Exit{Code: -1, Ended: true}
 	}
-	dir, err := os.MkdirTemp("", "switchboard-work-")
+	dir, err := summaryFolder()
 	if err != nil {
 		return unstarted(err)
 	}
@@ -133,6 +143,6 @@ func readSummary(path string) string {
 		return ""
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, 2*MaxSummary)) // a part is better than none
-	return text.Cut(strings.TrimSpace(text.Clean(string(data))), MaxSummary)
+	data, _ := io.ReadAll(io.LimitReader(file, summaryRead)) // a part is better than none
+	return strings.TrimSpace(text.Clean(string(data)))
 }
