@@ -55,7 +55,7 @@ func (s *Overviews) attention(ctx context.Context, who endpoint.Caller, live []e
 	if err != nil {
 		return nil, err
 	}
-	items = slices.Concat(items, closed(live), missed)
+	items = slices.Concat(items, missed, closed(live)) // a pause is its owner's own doing, so it comes late
 	if who.Manages() && !newcomer {
 		sinks, err := s.Notifier.List(ctx, who, struct{}{})
 		if err != nil {

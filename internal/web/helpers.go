@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"html/template"
@@ -16,18 +17,20 @@ import (
 
 func (b *Board) helpers() template.FuncMap {
 	return template.FuncMap{
-		"ago":    func(t time.Time) string { return ago(b.Clock.Since(t)) },
-		"since":  func(t time.Time) string { return span(b.Clock.Since(t)) },
-		"iso":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"count":  func(n int) string { return message.NewPrinter(language.English).Sprint(n) },
-		"plural": plural,
-		"words":  func(identifier any) string { return strings.ReplaceAll(fmt.Sprint(identifier), "_", " ") },
-		"join":   strings.Join,
-		"has":    slices.Contains[[]string],
-		"list":   func(items ...any) []any { return items },
-		"json":   indented,
-		"pretty": prettyJSON,
-		"took":   took,
+		"ago":     func(t time.Time) string { return ago(b.Clock.Since(t)) },
+		"since":   func(t time.Time) string { return span(b.Clock.Since(t)) },
+		"ahead":   func(t time.Time) bool { return t.After(b.Clock.Now()) },
+		"failure": failure,
+		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"count":   func(n int) string { return message.NewPrinter(language.English).Sprint(n) },
+		"plural":  plural,
+		"words":   func(identifier any) string { return strings.ReplaceAll(fmt.Sprint(identifier), "_", " ") },
+		"join":    strings.Join,
+		"has":     slices.Contains[[]string],
+		"list":    func(items ...any) []any { return items },
+		"json":    indented,
+		"pretty":  prettyJSON,
+		"took":    took,
 	}
 }
 
@@ -37,7 +40,7 @@ func ago(d time.Duration) string {
 	case d.Abs() < time.Minute && d >= -time.Second:
 		return "just now"
 	case d < 0:
-		return "in " + span(-d)
+		return "in " + span(-d-d/100) // or seven days would be six a moment later
 	}
 	return span(d) + " ago"
 }
@@ -52,6 +55,14 @@ func span(d time.Duration) string {
 		return duration.Format(d.Truncate(time.Hour))
 	}
 	return duration.Format(d.Truncate(24 * time.Hour))
+}
+
+// failure puts the class of a failed call into words.
+func failure(class string) string {
+	if status, ok := strings.CutPrefix(class, "http_"); ok {
+		return "HTTP " + status
+	}
+	return cmp.Or(map[string]string{"connection": "no connection", "dns": "unknown host", "tls": "a TLS error"}[class], strings.ReplaceAll(class, "_", " "))
 }
 
 // took is how long something that has ended lasted.

@@ -96,8 +96,17 @@ if ("stream" in document.body.dataset) {
 // Forms
 
 function refuse(form, message) {
+  // The server names a field as the API does, and the reader knows it by its label.
+  const [, name, rest] = message.match(/^([\w.]+): (.*)/s) ?? [];
+  const field = all("input, select, textarea", form).find((e) => !e.matches(":disabled") && (e.name === name || e.name.endsWith(`.${name}`)));
+  const label = field?.closest("label.field")?.firstChild?.textContent.trim();
+  if (label) {
+    message = `${label}: ${rest}`;
+    field.closest("details")?.setAttribute("open", "");
+    field.focus();
+  }
   if (!form.matches(".stack, .card")) return toast(message);
-  const note = Object.assign(document.createElement("p"), { className: "notice bad refusal", role: "alert", textContent: message });
+  const note = Object.assign(document.createElement("p"), { className: "notice bad refusal sentence", role: "alert", textContent: message });
   const actions = form.querySelector(":scope > .actions");
   actions ? actions.before(note) : form.append(note);
   note.scrollIntoView({ block: "nearest" });
@@ -186,6 +195,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+for (const tab of all(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft + tab.offsetWidth + 40 - innerWidth;
 if (sessionStorage.toast) toast(sessionStorage.toast);
 sessionStorage.removeItem("toast");
 refresh();
