@@ -54,8 +54,8 @@ func TestTheTypeScriptClientCompletesOAuth(t *testing.T) {
 			client := start(t, node, "MCP_URL="+owner.URL+strings.ReplaceAll(c.path, "SLUG", e.Slug))
 			said := func() gjson.Result { return gjson.Parse(client.await(`^\{.*`)) }
 
-			person, page := owner.Consenter(), strings.TrimPrefix(said().Get("consent").Str, owner.URL)
-			if html := person.Open(page).OK().Raw; !strings.Contains(html, "TypeScript client") || !strings.Contains(html, e.ID) {
+			person, page := owner.AsGuest(), strings.TrimPrefix(said().Get("consent").Str, owner.URL)
+			if html := person.Get(page).OK().Raw; !strings.Contains(html, "TypeScript client") || !strings.Contains(html, e.ID) {
 				t.Fatalf("the consent page is %s", html)
 			}
 			fmt.Fprintln(input, person.Submit(page, url.Values{"_decision": {"allow"}, "_endpoint": {e.ID}}).Sent().Get("code"))

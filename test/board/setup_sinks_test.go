@@ -11,42 +11,42 @@ import (
 
 func TestTheSinkFormEndsWithAWorkingSinkOrNothingNew(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		const path, token = "settings/notifications/sinks", "tk_neverechoed"
-		b, ntfy := signInSetup(bed.Start().Owner()), testbed.NewReceiver(t)
+		const path, token = "/settings/notifications/sinks", "tk_neverechoed"
+		b, ntfy := bed.Start().Owner().AsGuest(), testbed.NewReceiver(t)
 		form := url.Values{"name": {"Phone"}, "_via": {"ntfy"}, "_url": {ntfy.URL}, "_secret": {token}, "_test": {"on"}}
 		holds := func(sinks, connections int) {
 			t.Helper()
-			b.Do("GET /sinks", nil).Has(testbed.J{"sinks.#": sinks})
-			b.Do("GET /connections", nil).Has(testbed.J{"connections.#": connections})
+			b.Person.Do("GET /sinks", nil).Has(testbed.J{"sinks.#": sinks})
+			b.Person.Do("GET /connections", nil).Has(testbed.J{"connections.#": connections})
 		}
-		shown := b.send(path, form, http.StatusBadRequest, "options.topic")
+		shown := b.Submit(path, form).Displays(http.StatusBadRequest, "options.topic").Raw
 		form.Set("options.topic", "alerts")
 		ntfy.Status(http.StatusUnauthorized)
-		shown += b.send(path, form, http.StatusBadRequest, "the test failed (http_401)")
+		shown += b.Submit(path, form).Displays(http.StatusBadRequest, "the test failed (http_401)").Raw
 		holds(0, 0)
 
 		ntfy.Status(http.StatusOK)
-		b.send(path, form, http.StatusSeeOther)
+		b.Submit(path, form).Displays(http.StatusSeeOther)
 		if got := ntfy.Nth(2).Header.Get("Authorization"); got != "Bearer "+token {
 			t.Errorf("the test was sent with %q", got)
 		}
-		shown += b.send(path, form, http.StatusConflict, "a sink named phone")
+		shown += b.Submit(path, form).Displays(http.StatusConflict, "a sink named phone").Raw
 		holds(1, 1)
 
 		// A failure on a connection that was there before leaves it be.
 		ntfy.Status(http.StatusUnauthorized)
-		second := url.Values{"name": {"desk"}, "_via": {b.Do("GET /connections", nil).Str("connections.0.id")}, "options.topic": {"desk"}, "_test": {"on"}}
-		b.send(path, second, http.StatusBadRequest, "the test failed")
+		second := url.Values{"name": {"desk"}, "_via": {b.Person.Do("GET /connections", nil).Str("connections.0.id")}, "options.topic": {"desk"}, "_test": {"on"}}
+		b.Submit(path, second).Displays(http.StatusBadRequest, "the test failed")
 		holds(1, 1)
 		second.Del("_test")
-		b.send(path, second, http.StatusSeeOther)
+		b.Submit(path, second).Displays(http.StatusSeeOther)
 		holds(2, 1)
 
 		// The name of a deleted sink is free, though its connection stays.
-		b.Do("DELETE /sinks/phone", nil).OK()
+		b.Person.Do("DELETE /sinks/phone", nil).OK()
 		form.Del("_test")
-		b.send(path, form, http.StatusSeeOther)
-		shown += b.send("settings/notifications", nil, http.StatusOK) + b.send("settings/notifications/connections", nil, http.StatusOK, "phone-2")
+		b.Submit(path, form).Displays(http.StatusSeeOther)
+		shown += b.Get("/settings/notifications").Displays(http.StatusOK).Raw + b.Get("/settings/notifications/connections").Displays(http.StatusOK, "phone-2").Raw
 		if strings.Contains(shown+bed.Logs(), token) {
 			t.Error("the token was shown or logged")
 		}
@@ -55,11 +55,11 @@ func TestTheSinkFormEndsWithAWorkingSinkOrNothingNew(t *testing.T) {
 
 func TestBlankingASinksLastOptionClearsIt(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		b := signInSetup(bed.Start().Owner())
-		b.send("settings/notifications/sinks", url.Values{
+		b := bed.Start().Owner().AsGuest()
+		b.Submit("/settings/notifications/sinks", url.Values{
 			"name": {"team"}, "_via": {"apprise"}, "_url": {testbed.NewReceiver(t).URL}, "options.config_key": {"key"}, "options.tag": {"all"},
-		}, http.StatusSeeOther)
-		b.send("do/change_sink", url.Values{"name": {"team"}, "options.config_key": {""}, "options.tag": {""}}, http.StatusSeeOther)
-		b.Do("GET /sinks", nil).Has(testbed.J{"sinks.0.options.tag": nil, "sinks.0.has_config_key": true})
+		}).Displays(http.StatusSeeOther)
+		b.Submit("/do/change_sink", url.Values{"name": {"team"}, "options.config_key": {""}, "options.tag": {""}}).Displays(http.StatusSeeOther)
+		b.Person.Do("GET /sinks", nil).Has(testbed.J{"sinks.0.options.tag": nil, "sinks.0.has_config_key": true})
 	})
 }

@@ -47,14 +47,14 @@ func TestARedirectMustBeTheClientsOwn(t *testing.T) {
 		f.Query.Set("client_id", clientID)
 		for _, uri := range []string{"http://localhost/a", "http://localhost:50000/a", "http://[::1]:50000/a", "https://app.example/a?b=c", "editor://mcp/a", "com.example.app:/a"} {
 			f.Query.Set("redirect_uri", uri)
-			shows(t, f.Open(f.Path()), http.StatusOK, uri)
+			shows(t, f.Get(f.Path()), http.StatusOK, uri)
 			if a := f.Allow(r.Endpoint.ID); !strings.HasPrefix(a.Header.Get("Location"), uri) || a.Sent().Get("code") == "" {
 				t.Errorf("%s leads to %s", uri, a.Header.Get("Location"))
 			}
 		}
 		goesNowhere := func() {
 			t.Helper()
-			for _, a := range []testbed.Answer{f.Open(f.Path()), f.Allow(r.Endpoint.ID), f.Submit(f.Path(), nil)} {
+			for _, a := range []testbed.Answer{f.Get(f.Path()), f.Allow(r.Endpoint.ID), f.Submit(f.Path(), nil)} {
 				shows(t, a, http.StatusBadRequest)
 			}
 		}
@@ -113,12 +113,12 @@ func TestAClientWithAMetadataDocument(t *testing.T) {
 			},
 		}
 		e := bed.Start().Owner().Vend()
-		f := e.Owner.Consenter().Flow("/mcp/" + e.Slug)
+		f := e.Owner.AsGuest().Flow("/mcp/" + e.Slug)
 		f.Query.Set("client_id", "https://example.com/client.json")
 
-		equal(t, testbed.Send(t, http.MethodGet, f.URL+f.Path(), nil).Header.Get("Location"), "/signin")
+		equal(t, testbed.Send(t, http.MethodGet, f.Server+f.Path(), nil).Header.Get("Location"), "/signin")
 		equal(t, fetches.Load(), 0)
-		shows(t, f.Open(f.Path()), http.StatusOK, "Published", "<code>example.com</code>", "localhost:49152")
+		shows(t, f.Get(f.Path()), http.StatusOK, "Published", "<code>example.com</code>", "localhost:49152")
 		e.Token = f.Finish(e.ID).Access
 		e.Connect().Call("list_todos", nil).OK()
 		equal(t, fetches.Load(), 2)
@@ -131,16 +131,16 @@ func TestAClientWithAMetadataDocument(t *testing.T) {
 		} {
 			bed.Advance(time.Second)
 			f.Query.Set("client_id", clientID)
-			shows(t, f.Open(f.Path()), http.StatusBadRequest, why)
+			shows(t, f.Get(f.Path()), http.StatusBadRequest, why)
 		}
 		equal(t, strayDials.Load(), 0)
 
 		f.Query.Set("client_id", "https://example.com/client.json")
 		f.Query.Set("redirect_uri", "http://localhost/other")
-		shows(t, f.Open(f.Path()), http.StatusBadRequest, "forged")
+		shows(t, f.Get(f.Path()), http.StatusBadRequest, "forged")
 		for range 10 {
-			f.Open(f.Path())
+			f.Get(f.Path())
 		}
-		shows(t, f.Open(f.Path()), http.StatusTooManyRequests)
+		shows(t, f.Get(f.Path()), http.StatusTooManyRequests)
 	})
 }

@@ -31,7 +31,7 @@ func TestABadRequestGoesBackOnlyAtThePressOfAButton(t *testing.T) {
 		} {
 			f := r.flow()
 			f.Query[c.name] = c.values
-			shows(t, f.Open(f.Path()), http.StatusBadRequest, "cannot be allowed")
+			shows(t, f.Get(f.Path()), http.StatusBadRequest, "cannot be allowed")
 			sent := f.Allow(r.Endpoint.ID).Sent()
 			equal(t, [4]string{sent.Get("error"), sent.Get("state"), sent.Get("iss"), sent.Get("code")}, [4]string{c.code, f.Query.Get("state"), base, ""})
 		}
@@ -50,10 +50,10 @@ func TestConsentCannotBeForgedOrFramed(t *testing.T) {
 		f, allow := r.flow(), url.Values{"_decision": {"allow"}, "_endpoint": {r.Endpoint.ID}}
 		shows(t, f.Submit(f.Path(), allow, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden)
 		shows(t, f.Submit(f.Path(), allow, "Origin", "https://other.example"), http.StatusForbidden)
-		shows(t, f.PostForm(f.Path(), allow), http.StatusUnauthorized)
-		shows(t, f.PostForm(f.Path(), allow, "Authorization", "Bearer "+f.Key), http.StatusUnauthorized)
+		shows(t, f.Person.PostForm(f.Path(), allow), http.StatusUnauthorized)
+		shows(t, f.Person.PostForm(f.Path(), allow, "Authorization", "Bearer "+f.Person.Key), http.StatusUnauthorized)
 		f.Query.Set("client_id", register(r.back, `<script>alert(1)</script>`, testbed.Callback).Str("client_id"))
-		page := f.Open(f.Path() + "&" + allow.Encode())
+		page := f.Get(f.Path() + "&" + allow.Encode())
 		shows(t, page, http.StatusOK, "&lt;script&gt;alert(1)")
 		equal(t, strings.Contains(page.Header.Get("Content-Security-Policy"), "frame-ancestors 'none'"), true)
 		equal(t, r.Count(`SELECT COUNT(*) FROM oauth_grants`), 0)
@@ -63,12 +63,12 @@ func TestConsentCannotBeForgedOrFramed(t *testing.T) {
 func TestALongRequestSurvivesTheSignIn(t *testing.T) {
 	t.Parallel()
 	e := testbed.New(t, dbtest.SQLite(t)).Start().Owner().Vend()
-	f := e.Owner.Consenter().Flow("/mcp/" + e.Slug)
+	f := e.Owner.AsGuest().Flow("/mcp/" + e.Slug)
 	for _, state := range []string{"short", strings.Repeat("long/", 600)} {
 		f.Query.Set("state", state)
 		jar, _ := cookiejar.New(nil)
 		browser := &http.Client{Jar: jar, Transport: testbed.Client.Transport}
-		first, err := browser.Get(f.URL + f.Path())
+		first, err := browser.Get(f.Server + f.Path())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -90,16 +90,16 @@ func TestALongRequestSurvivesTheSignIn(t *testing.T) {
 
 func TestAnotherOwnersSlugIsLikeAnUnknownOne(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		stranger := r.Replica(0).Owner().Consenter()
+		stranger := r.Replica(0).Owner().AsGuest()
 		f := stranger.Flow(r.path())
-		theirs, answer := f.Open(f.Path()), f.Allow(r.Endpoint.ID).Sent()
+		theirs, answer := f.Get(f.Path()), f.Allow(r.Endpoint.ID).Sent()
 		f.Query.Set("resource", base+"/mcp/agent-00000000")
 		shows(t, theirs, http.StatusBadRequest)
-		equal(t, strings.ReplaceAll(theirs.Raw, r.Endpoint.Slug, "agent-00000000"), f.Open(f.Path()).Raw)
+		equal(t, strings.ReplaceAll(theirs.Raw, r.Endpoint.Slug, "agent-00000000"), f.Get(f.Path()).Raw)
 		equal(t, answer.Encode(), f.Allow(r.Endpoint.ID).Sent().Encode())
 
 		f = stranger.Flow("/mcp")
-		equal(t, strings.Contains(f.Open(f.Path()).OK().Raw, r.Endpoint.Slug), false)
+		equal(t, strings.Contains(f.Get(f.Path()).OK().Raw, r.Endpoint.Slug), false)
 		shows(t, f.Allow(r.Endpoint.ID), http.StatusNotFound)
 		equal(t, f.Allow(r.Endpoint.ID).Raw, f.Allow("ep_0").Raw)
 	})
@@ -133,7 +133,7 @@ func TestWithoutASlugThePersonPicksOrVends(t *testing.T) {
 		for _, resource := range [][]string{{base + "/mcp"}, nil} {
 			f := r.flow()
 			f.Query["resource"] = resource
-			shows(t, f.Open(f.Path()), http.StatusOK, r.Endpoint.Slug, sibling.Slug, `value="work" checked`, `value="webhooks">`)
+			shows(t, f.Get(f.Path()), http.StatusOK, r.Endpoint.Slug, sibling.Slug, `value="work" checked`, `value="webhooks">`)
 			held := f.Finish(r.Endpoint.ID)
 			r.ping("/mcp", held.Access).OK()
 			r.works(held)
@@ -152,11 +152,11 @@ func TestATeamsEndpointTakesAnAdmin(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		team := r.Owner.Do("POST /teams", J{"name": "crew"}).OK().Str("slug")
 		r.Vend(J{"team": team})
-		person := r.Replica(0).Owner().Consenter()
-		member := "/teams/" + team + "/members/" + person.Do("GET /me", nil).Str("id")
+		person := r.Replica(0).Owner().AsGuest()
+		member := "/teams/" + team + "/members/" + person.Person.Do("GET /me", nil).Str("id")
 		join := func(role string) {
 			link := r.Owner.Do("POST /teams/"+team+"/invitations", J{"role": role}).OK().Str("url")
-			person.Do("POST /invitations/accept", J{"invitation": link}).OK()
+			person.Person.Do("POST /invitations/accept", J{"invitation": link}).OK()
 		}
 		join("member")
 		f := person.Flow(r.path())
@@ -165,7 +165,7 @@ func TestATeamsEndpointTakesAnAdmin(t *testing.T) {
 
 		r.Owner.Do("PATCH "+member, J{"role": "admin"}).OK()
 		person.Flow("/mcp").Finish("new", "name", "shared", "team", team)
-		r.Owner.Do("GET /endpoints/shared/clients?team="+team, nil).Has(J{"clients.0.granted_by": person.Do("GET /me", nil).Str("name")})
+		r.Owner.Do("GET /endpoints/shared/clients?team="+team, nil).Has(J{"clients.0.granted_by": person.Person.Do("GET /me", nil).Str("name")})
 		held, owners := f.Finish(r.Endpoint.ID), r.flow().Finish(r.Endpoint.ID)
 		r.works(held)
 		r.Owner.Do("PATCH "+member, J{"role": "member"}).OK()

@@ -41,7 +41,7 @@ func TestTheOfficialGoClient(t *testing.T) {
 				}
 				t.Cleanup(proxy.Close)
 				owner.URL = proxy.URL + c.prefix
-				e, person := owner.Vend(), owner.Consenter()
+				e, person := owner.Vend(), owner.AsGuest()
 
 				handler, err := auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
 					DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{
@@ -49,7 +49,7 @@ func TestTheOfficialGoClient(t *testing.T) {
 					},
 					AuthorizationCodeFetcher: func(_ context.Context, args *auth.AuthorizationArgs) (*auth.AuthorizationResult, error) {
 						page := strings.TrimPrefix(args.URL, owner.URL)
-						shows(t, person.Open(page), http.StatusOK, "Go client", e.Slug)
+						shows(t, person.Get(page), http.StatusOK, "Go client", e.Slug)
 						sent, err := url.Parse(person.Submit(page, url.Values{"_decision": {"allow"}, "_endpoint": {e.ID}}).Header.Get("Location"))
 						return &auth.AuthorizationResult{Code: sent.Query().Get("code"), State: sent.Query().Get("state"), Iss: sent.Query().Get("iss")}, err
 					},
@@ -111,7 +111,7 @@ func TestAClientInABrowser(t *testing.T) {
 		f := r.flow()
 		f.Query.Set("redirect_uri", site+"/back")
 		f.Query.Set("client_id", register(r.back, "Web", site+"/back").OK().Str("client_id"))
-		equal(t, f.Open(f.Path()).Header.Get("Access-Control-Allow-Origin"), "")
+		equal(t, f.Get(f.Path()).Header.Get("Access-Control-Allow-Origin"), "")
 		held := f.Finish(r.Endpoint.ID)
 		r.ping(r.path(), held.Access, "Origin", site).OK()
 		r.ping(r.path(), held.Access, "Origin", "https://other.example").Refused("forbidden")

@@ -18,7 +18,7 @@ const base = "https://switchboard.example/tools/x"
 
 type rig struct {
 	*testbed.Site
-	person testbed.Consenter
+	person *testbed.Guest
 	// back is the last replica.
 	back testbed.Owner
 }
@@ -26,7 +26,7 @@ type rig struct {
 func each(t *testing.T, test func(*testing.T, *rig)) {
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
 		s.Vend(J{"verbs": []string{"work"}})
-		test(t, &rig{s, s.Owner.Consenter(), s.Owner.On(s.Replica(1))})
+		test(t, &rig{s, s.Owner.AsGuest(), s.Owner.On(s.Replica(1))})
 	}, testbed.Settings{"BASE_URL": base})
 }
 

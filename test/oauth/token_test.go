@@ -139,7 +139,7 @@ func TestTokensLapse(t *testing.T) {
 		r.Advance(59 * time.Minute)
 		r.works(held)
 		r.Do("GET /clients", nil).Has(J{"clients.0.created_at": testbed.Monday, "clients.0.last_used_at": r.Clock.Now()})
-		shows(t, r.person.Open("/endpoints/"+r.Endpoint.Slug), http.StatusOK, "Test client", "localhost:49152", held.GrantID)
+		shows(t, r.person.Get("/endpoints/"+r.Endpoint.Slug), http.StatusOK, "Test client", "localhost:49152", held.GrantID)
 		r.Advance(time.Minute)
 		r.ping(r.path(), held.Access).Refused("unauthorized")
 		for range 2 {
