@@ -170,7 +170,7 @@ var elsewhere = map[string]string{
 
 func (r request) String() string { return r.method() + " " + r.target + " " + r.form }
 
-func (r request) method() string { return r.pattern[:strings.Index(r.pattern, " ")] }
+func (r request) method() string { return strings.Fields(r.pattern)[0] }
 
 func (r request) allows(role string) bool {
 	return slices.Index(roles, role) >= slices.Index(roles, r.least)
