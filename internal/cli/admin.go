@@ -17,7 +17,9 @@ func adminCommand() *cobra.Command {
 	return group("admin", "Work on the database itself, even beside a running server",
 		group("user", "Manage the people of this instance",
 			onDatabase("add NAME", "Add a person, and print their first API key", mayCreate, addUser),
-			onDatabase("list", "List the people", mustExist, listUsers)),
+			onDatabase("list", "List the people", mustExist, listUsers),
+			onDatabase("disable NAME", "Shut a person out of the API, the board and their OAuth clients; their endpoints keep running", mustExist, setDisabled(true)),
+			onDatabase("enable NAME", "Let a disabled person in again", mustExist, setDisabled(false))),
 		group("key", "Replace a lost API key",
 			onDatabase("add NAME", "Give a person another API key", mustExist, addUserKey)))
 }
@@ -70,15 +72,45 @@ func listUsers(ctx context.Context, r *run, owners *owner.Owners) error {
 		return err
 	}
 	return printValue(r, map[string][]owner.Owner{"users": all}, func(s *screen, list map[string][]owner.Owner) {
-		table(s, "people", list["users"], "ID\tCREATED\tNAME", func(o owner.Owner) []any { return []any{o.ID, o.CreatedAt, o.Name} })
+		table(s, "people", list["users"], "ID\tCREATED\tINVITED BY\tNAME", func(o owner.Owner) []any {
+			if o.Disabled {
+				o.Name += " (disabled)"
+			}
+			return []any{o.ID, o.CreatedAt, o.InvitedBy, o.Name}
+		})
 	})
 }
 
-func addUserKey(ctx context.Context, r *run, owners *owner.Owners) error {
+func namedUser(ctx context.Context, r *run, owners *owner.Owners) (owner.Owner, error) {
 	person, err := owners.Named(ctx, r.arg)
 	if fault.Is(err, fault.NotFound) {
-		return fmt.Errorf("%w; 'switchboard admin user list' shows their names", err)
-	} else if err != nil {
+		err = fmt.Errorf("%w; 'switchboard admin user list' shows their names", err)
+	}
+	return person, err
+}
+
+func setDisabled(disabled bool) func(context.Context, *run, *owner.Owners) error {
+	return func(ctx context.Context, r *run, owners *owner.Owners) error {
+		person, err := namedUser(ctx, r, owners)
+		if err == nil {
+			person.Disabled, err = disabled, owners.SetDisabled(ctx, person.ID, disabled)
+		}
+		if err != nil {
+			return err
+		}
+		return printValue(r, person, func(s *screen, p owner.Owner) {
+			if p.Disabled {
+				s.line("%s is shut out. Their endpoints keep running, and 'switchboard admin user list' shows whom they invited.", p.Name)
+			} else {
+				s.line("%s may come in again.", p.Name)
+			}
+		})
+	}
+}
+
+func addUserKey(ctx context.Context, r *run, owners *owner.Owners) error {
+	person, err := namedUser(ctx, r, owners)
+	if err != nil {
 		return err
 	}
 	key, err := owners.CreateKey(ctx, person.ID, owner.CreateKeyInput{Name: "from the operator"})

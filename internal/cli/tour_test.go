@@ -217,6 +217,9 @@ func TestAdminWorksBesideARunningServer(t *testing.T) {
 		}
 		sh.run("admin user add builds", at...).prints(keyVariable, "sbk_")
 		sh.run("admin user list", at...).prints("ops", "builds").hides("sbk_")
+		sh.run("admin user disable builds", at...).prints("shut out")
+		sh.run("admin user list", at...).prints("builds (disabled)")
+		sh.run("admin user enable builds", at...).prints("come in again")
 		sh.run("admin user add ops", at...).fails(exitRefused, "admin key add")
 		sh.run("admin key add nobody", at...).fails(exitRefused, "admin user list")
 	})

@@ -79,7 +79,7 @@ func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInp
 		// Such a rule holds work for approval, which must not be what loses it.
 		return Routed{}, fault.New(fault.Conflict, "it would be %s; name a queue to release it past the rules, or discard it", v.last().Note)
 	}
-	return in.rejudge(ctx, e, w.Slug(), event.Release, v, trust)
+	return in.rejudge(ctx, who, e, w.Slug(), event.Release, v, trust)
 }
 
 // trusting is actors for a webhook to trust.
@@ -128,7 +128,7 @@ func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e ev
 		return Routed{}, err
 	}
 	v.tracked = w != nil && e.Subject != "" && w.Table.Tracks(v.rule.Action.Queue)
-	return in.rejudge(ctx, e, target.Slug, event.Release, v, trust)
+	return in.rejudge(ctx, who, e, target.Slug, event.Release, v, trust)
 }
 
 // Discard ends a delivery's quarantine with no todo. The event stays, for its
@@ -138,7 +138,7 @@ func (in *Intake) Discard(ctx context.Context, who endpoint.Caller, p event.Ref)
 	if err != nil {
 		return event.Event{}, err
 	}
-	routed, err := in.rejudge(ctx, e, "", event.Discard, verdict{disposition: event.Discarded}, nil)
+	routed, err := in.rejudge(ctx, who, e, "", event.Discard, verdict{disposition: event.Discarded}, nil)
 	return routed.Event, err
 }
 
@@ -174,7 +174,7 @@ func (in *Intake) Replay(ctx context.Context, who endpoint.Caller, p event.Ref) 
 	if err != nil {
 		return Routed{}, err
 	}
-	return in.rejudge(ctx, e, w.Slug(), event.Replay, v, nil)
+	return in.rejudge(ctx, who, e, w.Slug(), event.Replay, v, nil)
 }
 
 // Strangers returns whom a release with trust would now add. The trace names only those of its time.
@@ -214,16 +214,20 @@ func headerOf(byName map[string]string) http.Header {
 }
 
 var ownersActs = map[event.Stage]string{
-	event.Release: "released by its owner", event.Replay: "replayed by its owner", event.Discard: "discarded by its owner",
+	event.Release: "released", event.Replay: "replayed", event.Discard: "discarded",
 }
 
 // rejudge commits a new verdict on a stored event, unless another call was first.
-func (in *Intake) rejudge(ctx context.Context, before event.Event, slug string, act event.Stage, v verdict, trust *trusting) (Routed, error) {
+func (in *Intake) rejudge(ctx context.Context, who endpoint.Caller, before event.Event, slug string, act event.Stage, v verdict, trust *trusting) (Routed, error) {
 	out := Routed{Todos: []queue.Todo{}}
 	e := before
 	e.Trace = slices.Clone(before.Trace)
 	now := in.order.Next(in.Clock.Now())
-	step := event.Step{Stage: act, Note: ownersActs[act], At: now}
+	actor := "its owner"
+	if who.Team != nil {
+		actor = who.Team.PersonName
+	}
+	step := event.Step{Stage: act, Note: ownersActs[act] + " by " + actor, At: now}
 	if trust != nil {
 		out.Trusted, out.StillHeld = trust.names, trust.stillHeld
 	}

@@ -63,7 +63,7 @@ func (p *Provider) findAccess(ctx context.Context, hash []byte) (access, error) 
 	now := p.Clock.Now()
 	a, err := db.One(ctx, p.DB, func(a *access) []any { return append(a.fields(), &a.of) },
 		`SELECT `+grantColumns+`, t.generation FROM oauth_tokens t JOIN oauth_grants g ON g.id = t.grant_id WHERE t.hash = $1 AND t.expires_at > $2`, hash, now)
-	if err == nil && !a.stands(now) {
+	if err == nil && !p.stands(&a.Grant, now) {
 		err = db.ErrNoRows
 	}
 	return a, err

@@ -26,6 +26,7 @@ type Grant struct {
 	endpointID, teamID, audience, clientID, challenge string
 	// role is the person's in the team, now.
 	role      owner.Role
+	person    owner.Admission
 	expiresAt time.Time
 	// generation counts the pairs of tokens that were issued, and received is the last that was used.
 	generation, received            int
@@ -33,21 +34,21 @@ type Grant struct {
 	issuedAt                        time.Time
 }
 
-const grantColumns = `g.id, g.client_name, g.redirect_uri, (SELECT name FROM owners WHERE id = g.person_id), g.created_at, g.last_used_at,
+var grantColumns = `g.id, g.client_name, g.redirect_uri, (SELECT name FROM owners WHERE id = g.person_id), g.created_at, g.last_used_at,
 	g.endpoint_id, COALESCE(g.team_id, ''), g.audience, g.client_id, g.challenge,
 	COALESCE((SELECT role FROM members WHERE team_id = g.team_id AND person_id = g.person_id), ''),
-	g.expires_at, g.generation, g.received, g.refresh_hash, g.previous_hash, g.salt, g.issued_at`
+	g.expires_at, g.generation, g.received, g.refresh_hash, g.previous_hash, g.salt, g.issued_at, ` + owner.AdmissionOf("g.person_id")
 
-const selectGrants = `SELECT ` + grantColumns + ` FROM oauth_grants g `
+var selectGrants = `SELECT ` + grantColumns + ` FROM oauth_grants g `
 
 func (g *Grant) fields() []any {
-	return []any{&g.ID, &g.Name, &g.RedirectURI, &g.GrantedBy, &g.CreatedAt, &g.LastUsedAt, &g.endpointID, &g.teamID, &g.audience, &g.clientID, &g.challenge,
-		&g.role, &g.expiresAt, &g.generation, &g.received, &g.refreshHash, &g.previousHash, &g.salt, &g.issuedAt}
+	return append([]any{&g.ID, &g.Name, &g.RedirectURI, &g.GrantedBy, &g.CreatedAt, &g.LastUsedAt, &g.endpointID, &g.teamID, &g.audience, &g.clientID, &g.challenge,
+		&g.role, &g.expiresAt, &g.generation, &g.received, &g.refreshHash, &g.previousHash, &g.salt, &g.issuedAt}, g.person.Fields()...)
 }
 
-// stands reports whether it has not lapsed, and its person could still give it.
-func (g *Grant) stands(now time.Time) bool {
-	return now.Before(g.expiresAt) && (g.teamID == "" || g.role.Covers(grantingRole))
+// stands reports whether g has not lapsed, and its person could still give it.
+func (p *Provider) stands(g *Grant, now time.Time) bool {
+	return now.Before(g.expiresAt) && p.Owners.Admits(g.person) == nil && (g.teamID == "" || g.role.Covers(grantingRole))
 }
 
 // covers reports whether the grant is good at the MCP URL with the slug. One for

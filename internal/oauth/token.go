@@ -131,7 +131,7 @@ func (p *Provider) redeem(ctx context.Context, params url.Values, where, key str
 	switch who, err := p.Endpoints.Admit(ctx, g.endpointID); {
 	case err != nil:
 		return nil, db.Or(err, errBadGrant)
-	case params.Get("client_id") != g.clientID || !g.stands(p.Clock.Now()):
+	case params.Get("client_id") != g.clientID || !p.stands(&g, p.Clock.Now()):
 		return nil, errBadGrant
 	case params.Get("resource") != "" && !g.covers(slug, who.Agent):
 		return nil, &Refusal{invalidTarget, "resource is not the one that was authorized"}

@@ -50,7 +50,11 @@ func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoi
 		return who, fault.Invalid(teamField, "expected string")
 	}
 	if key = strings.TrimSpace(text.Clean(key)); key == "" {
-		return who, nil
+		if string(raw) == "null" {
+			return who, nil
+		}
+		// An unset variable in a script must not turn a call for a team into one for the person.
+		return who, fault.Invalid(teamField, "is blank; name a team, or leave it out to act for yourself")
 	}
 	personID, recheck := who.OwnerID, who.Recheck
 	find := func(ctx context.Context, key string) (owner.Team, error) {

@@ -110,12 +110,21 @@ func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o
 	return o, nil
 }
 
+// newcomersEndpoints bounds the search for a claim.
+const newcomersEndpoints = 10
+
 func (s *Overviews) nextStep(ctx context.Context, who endpoint.Caller, live []endpoint.Endpoint, depths []queue.Depth) (_ Step, slug string, _ error) {
 	switch {
 	case slices.ContainsFunc(depths, func(d queue.Depth) bool { return d.Worked }):
 		return "", "", nil
 	case len(live) == 0:
 		return Vend, "", nil
+	}
+	// All that was worked may be pending again.
+	for _, e := range live[:min(len(live), newcomersEndpoints)] {
+		if claimed, err := s.Queue.LastClaim(ctx, e.ID, e.Queues); err != nil || !claimed.IsZero() {
+			return "", "", err
+		}
 	}
 	waiting, err := s.Queue.List(ctx, who, queue.ListInput{State: "pending", Request: page.Request{Limit: 1}})
 	if err != nil || len(waiting.Todos) == 0 {

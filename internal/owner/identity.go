@@ -88,12 +88,12 @@ func (o *Owners) Admit(ctx context.Context, c Claims, invitation string) (person
 		return "", nil, err
 	case listedAs != "":
 		err = o.db.Tx(ctx, func(tx *db.Tx) (err error) {
-			personID, err = o.enrol(ctx, tx, c, listedAs)
+			personID, err = o.enrol(ctx, tx, c, listedAs, "")
 			return err
 		})
 		return personID, nil, err
 	case invitation != "":
-		team, err := o.acceptAs(ctx, invitation, func(tx *db.Tx) (string, error) { return o.enrol(ctx, tx, c, "") })
+		team, err := o.acceptAs(ctx, invitation, func(tx *db.Tx, by string) (string, error) { return o.enrol(ctx, tx, c, "", by) })
 		return team.PersonID, &team, err
 	}
 	why := "is not on this server's list"
@@ -122,26 +122,15 @@ func (o *Owners) readmit(ctx context.Context, personID string, c Claims, listedA
 }
 
 // enrol always makes a new account. A name that is taken gets a random ending.
-func (o *Owners) enrol(ctx context.Context, tx *db.Tx, c Claims, listedAs string) (personID string, err error) {
+func (o *Owners) enrol(ctx context.Context, tx *db.Tx, c Claims, listedAs, invitedBy string) (personID string, err error) {
 	name, _, _ := strings.Cut(cmp.Or(c.Username, c.Email), "@")
-	person, err := o.addPerson(ctx, tx, name)
+	person, err := o.addPerson(ctx, tx, name, invitedBy)
 	if fault.Is(err, fault.Conflict) || fault.Is(err, fault.InvalidArgument) {
-		person, err = o.addPerson(ctx, tx, id.Slug(name, "person"))
+		person, err = o.addPerson(ctx, tx, id.Slug(name, "person"), invitedBy)
 	}
 	if err != nil {
 		return "", err
 	}
 	tx.Exec(`UPDATE owners SET listed_as = $2 WHERE id = $1`, person.ID, listedAs)
 	return person.ID, o.link(ctx, tx, person.ID, c)
-}
-
-var errUnlisted = fault.New(fault.Forbidden, "your address is no longer on this server's list; ask its operator about SWITCHBOARD_OIDC_ALLOW")
-
-// checkListed refuses a person whom the list let in and no longer holds. It runs
-// on every request, since a session or an API key could otherwise last for ever.
-func (o *Owners) checkListed(listedAs string) error {
-	if listedAs != "" && o.Listed != nil && !o.Listed(listedAs) {
-		return errUnlisted
-	}
-	return nil
 }

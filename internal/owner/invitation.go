@@ -30,14 +30,15 @@ type Invitation struct {
 	InvitedBy string    `json:"invited_by" doc:"A person's name."`
 	ExpiresAt time.Time `json:"expires_at"`
 
-	teamID, makerListedAs string
+	teamID string
+	maker  Admission
 }
 
-const selectInvitations = `SELECT i.id, t.team_name, i.role, i.note, p.name, i.expires_at, i.team_id, p.listed_as
+const selectInvitations = `SELECT i.id, t.team_name, i.role, i.note, p.name, i.expires_at, i.team_id, p.listed_as, p.disabled
 	FROM invitations i JOIN owners t ON t.id = i.team_id JOIN owners p ON p.id = i.invited_by WHERE i.expires_at > $1 AND `
 
 func (i *Invitation) fields() []any {
-	return []any{&i.ID, &i.Team, &i.Role, &i.Note, &i.InvitedBy, &i.ExpiresAt, &i.teamID, &i.makerListedAs}
+	return append([]any{&i.ID, &i.Team, &i.Role, &i.Note, &i.InvitedBy, &i.ExpiresAt, &i.teamID}, i.maker.Fields()...)
 }
 
 // IsFor reports whether it leads into the team.
@@ -113,7 +114,7 @@ func (o *Owners) Invitation(ctx context.Context, token string) (Invitation, erro
 
 func (o *Owners) invitation(ctx context.Context, q db.Querier, token string) (Invitation, error) {
 	found, err := db.One(ctx, q, (*Invitation).fields, selectInvitations+`i.hash = $2`, o.clock.Now(), secret.Hash(token))
-	if err == nil && o.checkListed(found.makerListedAs) != nil { // or it would be their way back in
+	if err == nil && o.Admits(found.maker) != nil { // or it would be their way back in
 		return Invitation{}, errSpentInvitation
 	}
 	return found, db.Or(err, errSpentInvitation)
@@ -127,20 +128,20 @@ type AcceptInput struct {
 // Accept puts a person who has an account in the invitation's team.
 func (o *Owners) Accept(ctx context.Context, personID string, in AcceptInput) (Team, error) {
 	link, _, _ := strings.Cut(in.Invitation, "?") // mail programs add to links
-	return o.acceptAs(ctx, path.Base(link), func(*db.Tx) (string, error) { return personID, nil })
+	return o.acceptAs(ctx, path.Base(link), func(*db.Tx, string) (string, error) { return personID, nil })
 }
 
 // AcceptAsNew makes an account with the name, and puts it in the invitation's team.
 func (o *Owners) AcceptAsNew(ctx context.Context, token, name string) (Team, error) {
-	return o.acceptAs(ctx, token, func(tx *db.Tx) (string, error) {
-		person, err := o.addPerson(ctx, tx, name)
+	return o.acceptAs(ctx, token, func(tx *db.Tx, invitedBy string) (string, error) {
+		person, err := o.addPerson(ctx, tx, name, invitedBy)
 		return person.ID, err
 	})
 }
 
 // acceptAs uses an invitation up for the person that who returns. who may make
 // their account with addPerson, which then stands or falls with the invitation.
-func (o *Owners) acceptAs(ctx context.Context, token string, who func(*db.Tx) (personID string, err error)) (joined Team, err error) {
+func (o *Owners) acceptAs(ctx context.Context, token string, who func(tx *db.Tx, invitedBy string) (personID string, err error)) (joined Team, err error) {
 	invitation, err := o.Invitation(ctx, token)
 	if err != nil {
 		return Team{}, err
@@ -152,7 +153,7 @@ func (o *Owners) acceptAs(ctx context.Context, token string, who func(*db.Tx) (p
 		if _, err := db.Value[string](ctx, tx, `DELETE FROM invitations WHERE id = $1 RETURNING id`, invitation.ID); err != nil {
 			return db.Or(err, errSpentInvitation)
 		}
-		personID, err := who(tx)
+		personID, err := who(tx, invitation.InvitedBy)
 		if err != nil {
 			return err
 		}

@@ -49,7 +49,7 @@ func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error
 	if err != nil {
 		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
 	}
-	return person.ID, o.checkListed(person.listedAs)
+	return person.ID, o.Admits(person.Admission)
 }
 
 // CreateKey gives the person another key.
@@ -71,6 +71,7 @@ func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyL
 }
 
 // RevokeKey ends a key at once. The last one stays, so that nobody locks themselves out.
+// The person's unused sign-in links end too, since the key may have made them.
 func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error {
 	return o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return k.ID == in.ID }) {
@@ -80,6 +81,7 @@ func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error
 			return fault.New(fault.Conflict, "this is your last API key; create another first")
 		}
 		tx.Exec(`DELETE FROM api_keys WHERE id = $1`, in.ID)
+		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, ownerID)
 		return nil
 	})
 }

@@ -23,13 +23,15 @@ type Owner struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
 	CreatedAt time.Time `json:"created_at"`
-
-	listedAs string
+	InvitedBy string    `json:"invited_by,omitempty" doc:"The name of the person whose invitation made the account."`
+	Admission
 }
 
-func (o *Owner) fields() []any { return []any{&o.ID, &o.Name, &o.CreatedAt, &o.listedAs} }
+func (o *Owner) fields() []any {
+	return append([]any{&o.ID, &o.Name, &o.CreatedAt, &o.InvitedBy}, o.Fields()...)
+}
 
-const selectOwners = `SELECT id, name, created_at, listed_as FROM owners WHERE team_name = '' `
+const selectOwners = `SELECT id, name, created_at, invited_by, listed_as, disabled FROM owners WHERE team_name = '' `
 
 // Added is a new person, with the one sight of their first key.
 type Added struct {
@@ -79,7 +81,7 @@ func (o *Owners) AddFirst(ctx context.Context, name string, keep func(apiKey str
 }
 
 func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error) {
-	person, err := o.addPerson(ctx, tx, name)
+	person, err := o.addPerson(ctx, tx, name, "")
 	if fault.Is(err, fault.Conflict) {
 		return Added{}, fault.New(fault.Conflict, "a person named %q exists; for a new key run: switchboard admin key add %[1]q", cleanName(name))
 	} else if err != nil {
@@ -89,14 +91,14 @@ func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error)
 }
 
 // addPerson creates a person with no API key, as part of tx.
-func (o *Owners) addPerson(ctx context.Context, tx *db.Tx, name string) (Owner, error) {
+func (o *Owners) addPerson(ctx context.Context, tx *db.Tx, name, invitedBy string) (Owner, error) {
 	now := db.Now(o.clock)
-	person := Owner{ID: id.New("ow", now), Name: cleanName(name), CreatedAt: now}
+	person := Owner{ID: id.New("ow", now), Name: cleanName(name), CreatedAt: now, InvitedBy: invitedBy}
 	if err := checkName(person.Name); err != nil {
 		return Owner{}, err
 	}
 	_, err := db.Value[string](ctx, tx,
-		`INSERT INTO owners (id, name, created_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now)
+		`INSERT INTO owners (id, name, created_at, invited_by) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now, invitedBy)
 	return person, db.Or(err, fault.New(fault.Conflict, "that name is taken; choose another"))
 }
 
@@ -119,7 +121,7 @@ func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, er
 	if err != nil {
 		return Owner{}, db.Or(err, fault.Missing("person"))
 	}
-	return found, o.checkListed(found.listedAs)
+	return found, o.Admits(found.Admission)
 }
 
 // Named returns the person with the name, in any letter case.

@@ -41,14 +41,16 @@ type Team struct {
 	Role      Role      `json:"role" enum:"member,admin,owner" doc:"Yours."`
 	CreatedAt time.Time `json:"created_at"`
 
-	// PersonID is whose role it is.
-	PersonID string `json:"-"`
+	// PersonID and PersonName are whose role it is.
+	PersonID   string `json:"-"`
+	PersonName string `json:"-"`
 }
 
-const selectTeams = `SELECT o.id, o.name, o.team_name, m.role, o.created_at, m.person_id FROM members m JOIN owners o ON o.id = m.team_id `
+const selectTeams = `SELECT o.id, o.name, o.team_name, m.role, o.created_at, m.person_id,
+	(SELECT name FROM owners WHERE id = m.person_id) FROM members m JOIN owners o ON o.id = m.team_id `
 
 func (t *Team) fields() []any {
-	return []any{&t.ID, &t.Slug, &t.Name, &t.Role, &t.CreatedAt, &t.PersonID}
+	return []any{&t.ID, &t.Slug, &t.Name, &t.Role, &t.CreatedAt, &t.PersonID, &t.PersonName}
 }
 
 // Needs refuses a person whose role is less than the given one.

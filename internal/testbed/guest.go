@@ -140,7 +140,7 @@ func (p LivePage) Next() (rendering string, open bool) {
 		} else if err != nil {
 			p.t.Fatal(err)
 		}
-		if data, ok := strings.CutPrefix(line, "data: "); ok {
+		if data, ok := strings.CutPrefix(line, "data: "); ok && strings.TrimSpace(data) != "null" { // null says that the page is gone
 			return gjson.Parse(data).Str, true
 		}
 	}

@@ -53,6 +53,9 @@ func (v *visit) authorization() (*oauth.Request, error) {
 func (v *visit) allow(r *oauth.Request, form url.Values) (location string, err error) {
 	e := endpoint.Endpoint{ID: form.Get("_endpoint")}
 	if e.ID == newEndpoint && r.Slug == "" {
+		if form.Get("team") == "" { // the person's own
+			form.Del("team")
+		}
 		vended, err := v.runForm(v.board.ops["vend_endpoint"], form)
 		if err != nil {
 			return "", err

@@ -95,17 +95,13 @@ func eventPage(v *visit) (_ page, err error) {
 	return p, err
 }
 
-// selectedEvents puts the oldest first, as once and latest expect.
 func selectedEvents(v *visit) (url.Values, []string, error) {
 	form, err := v.form()
 	if err != nil {
 		return nil, nil, err
 	}
-	ids := slices.Compact(slices.Sorted(slices.Values(form["id"])))
-	if len(ids) == 0 || len(ids) > maxEach {
-		return nil, nil, fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
-	}
-	return form, ids, nil
+	ids, err := selected(form, "id")
+	return form, ids, err
 }
 
 // reviewRelease shows the choices for several deliveries, and changes nothing.

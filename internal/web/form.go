@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 
 	"github.com/switchboard/switchboard/internal/fault"
 	"github.com/switchboard/switchboard/internal/op"
@@ -73,11 +74,20 @@ func (v *visit) runForm(o *op.Op, form url.Values) ([]byte, error) {
 	return v.run(o, args)
 }
 
+// selected puts the oldest id first, as once and latest expect.
+func selected(form url.Values, field string) ([]string, error) {
+	values := slices.Compact(slices.Sorted(slices.Values(form[field])))
+	if len(values) == 0 || len(values) > maxEach {
+		return nil, fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
+	}
+	return values, nil
+}
+
 // runEach goes on past a refusal, so that one stale row does not stop the rest.
 func (v *visit) runEach(o *op.Op, form url.Values, field string) error {
-	values := form[field]
-	if len(values) == 0 || len(values) > maxEach {
-		return fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
+	values, err := selected(form, field)
+	if err != nil {
+		return err
 	}
 	var first *fault.Error
 	refused := 0
@@ -93,7 +103,7 @@ func (v *visit) runEach(o *op.Op, form url.Values, field string) error {
 	case len(values) == 1:
 		return first
 	}
-	return fault.New(first.Code, "%d of %d were done. The first that was not: %s", len(values)-refused, len(values), first.Message)
+	return fault.New(first.Code, "That worked for %d of the %d. The first refusal: %s", len(values)-refused, len(values), first.Message)
 }
 
 func (v *visit) moveOn(form url.Values) error {

@@ -94,7 +94,9 @@ func (v *visit) stream(build func(*visit) (page, error)) error {
 			html, err = render()
 		}
 		if err != nil {
-			// The browser connects again, and is then told why not.
+			if fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound) {
+				events.Send("gone", nil) // the page loads itself again, and so shows why
+			}
 			return nil
 		}
 	}

@@ -81,7 +81,7 @@ func digestsPage(v *visit) (page, error) {
 		return page{}, err
 	}
 	list, err := call[digest.List](v, "list_digests", struct{}{})
-	return page{Template: "digests", Title: "Digests", Section: "settings", Data: digestsData{o, list.Digests}}, err
+	return page{Template: "digests", Title: "Digests", Section: "settings", Live: true, Data: digestsData{o, list.Digests}}, err
 }
 
 func deliveryLogPage(v *visit) (page, error) {

@@ -74,7 +74,7 @@ func sinksPage(v *visit) (page, error) {
 			}
 		}
 	}
-	return page{Template: "sinks", Title: "Notifications", Section: "settings", Data: sinksData{o, alertTypes, names}}, err
+	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{o, alertTypes, names}}, err
 }
 
 // addSink ends with a sink that works or with nothing new, so that the form can

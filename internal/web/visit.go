@@ -45,6 +45,7 @@ func (v *visit) identify() (err error) {
 	if v.Teams, v.Team = teams.Teams, nil; err != nil || v.teamKey == "" {
 		return err
 	}
+	// By slug alone, or a team could be named so as to answer at another's address.
 	i := slices.IndexFunc(v.Teams, func(t owner.Team) bool { return t.Slug == v.teamKey })
 	if i < 0 {
 		v.teamKey = ""
@@ -151,6 +152,11 @@ func (v *visit) refuse(err error) {
 		// In a cookie, it outlasts the trip to a terminal for a link.
 		v.setCookie(returnCookie, v.Here(), time.Hour)
 		_ = v.redirect(v.Root() + "signin")
+		return
+	}
+	if e.Code == fault.Unauthorized && v.scripted() {
+		v.w.Header().Set("Board-Refused", "1")
+		_ = v.moveOn(nil) // back to the form's page, which leads to the sign-in
 		return
 	}
 	status := e.Status()

@@ -44,5 +44,10 @@ func TestTheRulesEditorTriesAndSavesItsText(t *testing.T) {
 		// Unlike a file, the editor shows all there is, so what it lacks is gone.
 		b.Submit(path, url.Values{"text": {rules}}).Displays(http.StatusSeeOther)
 		saved(testbed.J{"rules.#": 1, "default_action": nil, "params": nil})
+
+		loaded := regexp.MustCompile(`name="loaded" value="(\w+)"`).FindStringSubmatch(b.Get(path).Raw)[1:]
+		b.Submit(path, url.Values{"text": {rules + "params: {n: 2}"}, "loaded": loaded}).Displays(http.StatusSeeOther)
+		b.Submit(path, url.Values{"text": {"rules: []"}, "loaded": loaded}).Displays(http.StatusConflict, "since this page was loaded")
+		saved(testbed.J{"rules.#": 1, "params.n": 2})
 	})
 }

@@ -40,7 +40,7 @@ func TestWhatNeedsAttentionComesAndGoes(t *testing.T) {
 		s.Jump(2 * time.Hour)
 
 		o := s.get("/overview")
-		s.lists(o, "attention.#.kind", "dead_letters", "quarantine", "waiting", "hook_disabled", "undelivered", "paused", "refused")
+		s.lists(o, "attention.#.kind", "dead_letters", "quarantine", "waiting", "hook_disabled", "undelivered", "refused", "paused")
 		o.Has(J{"attention.0.title": "1 dead letter", "attention.2.title": "Work has waited over 2 hours in reviews", "attention.2.path": "todos?state=pending&queue=reviews",
 			"queues.0.dead_letters.count": 1, "queues.1.pending.count": 1, "queues.1.arrivals.#": 24, "queues.1.arrivals.21": 1, "queues.1.arrivals.23": 0})
 		s.Replica(0).Owner().Do("GET /overview", nil).Has(J{"attention.#": 0, "queues.#": 0})

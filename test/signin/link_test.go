@@ -168,6 +168,14 @@ func TestARevokedSessionEnds(t *testing.T) {
 	})
 }
 
+func TestARevokedKeyTakesUnusedLinksWithIt(t *testing.T) {
+	testbed.EachSite(t, func(_ *testing.T, s *testbed.Site) {
+		link := s.Owner.SignInLink()
+		s.Owner.Do("DELETE /keys/"+s.Owner.Do("POST /keys", J{"name": "leaked"}).OK().Str("id"), nil).OK()
+		s.Replica(1).Guest().Post(link).Displays(http.StatusNotFound)
+	})
+}
+
 func TestNoTokenIsLoggedOrShownAgain(t *testing.T) {
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
 		team := s.Owner.NewTeam("Ops")

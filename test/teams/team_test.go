@@ -71,6 +71,22 @@ func TestACommandInATeamsAlertNamesTheTeam(t *testing.T) {
 	})
 }
 
+func TestABlankTeamIsNotThePerson(t *testing.T) {
+	eachTeam(t, func(_ *testing.T, _ *testbed.Site, founder testbed.Owner) {
+		founder.For("").Do("POST /endpoints", J{"name": "meant for the team", "team": " "}).Refused("invalid_argument", "team", "blank")
+	})
+}
+
+func TestATraceNamesTheMemberWhoActed(t *testing.T) {
+	eachTeam(t, func(t *testing.T, _ *testbed.Site, founder testbed.Owner) {
+		e, admin := founder.Do("POST /endpoints", J{"name": "a", "webhook": J{"source_type": "generic"}}).OK(), founder.Recruit("admin")
+		testbed.Send(t, http.MethodPost, e.Str("webhook.ingest_url"), `{"title": "Work"}`).OK()
+		event := "/events/" + admin.Do("GET /events", nil).OK().Str("events.0.id")
+		admin.Do("POST "+event+"/replay", nil).OK()
+		founder.Do("GET "+event, nil).Displays(http.StatusOK, "replayed by "+admin.For("").Do("GET /me", nil).Str("name"))
+	})
+}
+
 func TestDeletingATeam(t *testing.T) {
 	eachTeam(t, func(t *testing.T, s *testbed.Site, team testbed.Owner) {
 		phone(team)

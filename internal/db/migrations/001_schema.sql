@@ -14,6 +14,8 @@ CREATE TABLE owners (
     name       {{.Key}} NOT NULL UNIQUE,
     team_name  TEXT NOT NULL DEFAULT '',
     listed_as  TEXT NOT NULL DEFAULT '',
+    invited_by TEXT NOT NULL DEFAULT '',
+    disabled   BOOLEAN NOT NULL DEFAULT FALSE,
     created_at BIGINT NOT NULL,
     deleted_at BIGINT
 ) {{.Clustered}};

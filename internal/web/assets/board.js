@@ -80,6 +80,7 @@ function connect() {
     offline.hidden = true;
     update((latest = parse(JSON.parse(event.data))));
   });
+  stream.addEventListener("gone", () => location.reload());
   stream.onerror = () => {
     offline.hidden = false;
     if (stream.readyState === EventSource.CLOSED) retryTimer = setTimeout(connect, 10000);
@@ -131,8 +132,8 @@ function showResult(page, into) {
 
 on("submit", "form[method=post]:not([data-plain])", async (form, event) => {
   event.preventDefault();
-  const { confirm: question, done, into } = { ...form.dataset, ...event.submitter?.dataset };
-  if (form.ariaBusy || (question && !confirm(question))) return;
+  const { confirm: question, confirmIf, done, into } = { ...form.dataset, ...event.submitter?.dataset };
+  if (form.ariaBusy || (question && (!confirmIf || form.querySelector(confirmIf)) && !confirm(question))) return;
   const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
   const body = new URLSearchParams(new FormData(form, event.submitter));
   form.querySelector(".refusal")?.remove();
@@ -141,7 +142,7 @@ on("submit", "form[method=post]:not([data-plain])", async (form, event) => {
     const answer = await fetch(action, { method: "POST", body, headers: { "Board-Script": "1" } });
     const next = answer.headers.get("Board-Location");
     if (next) {
-      if (done) sessionStorage.toast = done;
+      if (done && !answer.headers.has("Board-Refused")) sessionStorage.toast = done;
       return next === location.pathname + location.search ? location.reload() : location.assign(next);
     }
     const page = parse(await answer.text());
