@@ -94,7 +94,7 @@ func (o *Op) InputWithout(names ...string) *huma.Schema {
 		if s.Properties == nil {
 			s.Properties = map[string]*huma.Schema{}
 		}
-		s.Properties[teamField] = teamSchema
+		s.Properties[teamField] = teamSchema()
 		s.PrecomputeMessages()
 	}
 	return s

@@ -17,7 +17,10 @@ import (
 // so that no operation can forget to check it.
 const teamField = "team"
 
-var teamSchema = &huma.Schema{Type: huma.TypeString, Description: "Act for this team of yours: its slug, or its name if no other of yours shares it."}
+// teamSchema is made anew for each operation, because huma writes its messages into it.
+func teamSchema() *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Description: "Act for this team of yours: its slug, or its name if no other of yours shares it."}
+}
 
 // members lets every member of a team call the operation. The default is its admins.
 func (o *Op) members() *Op {
