@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/testbed"
 )
@@ -23,6 +24,7 @@ func TestTheBoard(t *testing.T) {
 		{"a sink is set up", sinkSetUp},
 		{"keys alone retry a todo", keysAlone},
 		{"a form on another site changes nothing", forgedForm},
+		{"a session that ends leads to the sign-in", endedSession},
 		{"empty pages are accessible", emptyPages},
 		{"full pages are accessible and show markup as text", fullPages},
 	} {
@@ -209,4 +211,30 @@ func forgedForm(t *testing.T, b *tab) {
 	b.open("todos/" + id)
 	b.follow("button", "Cancel todo")
 	b.Owner.Do("GET /todos/"+id, nil).Has(testbed.J{"state": "canceled"})
+}
+
+func endedSession(t *testing.T, b *tab) {
+	endSession := func() {
+		b.Owner.Do("DELETE /sessions/"+b.Owner.Do("GET /sessions", nil).OK().Str("sessions.0.id"), nil).OK()
+	}
+	e := b.Owner.Vend()
+	hook, _ := gitHubHook(b, e)
+	b.signIn()
+	b.open("todos")
+	e.Push(testbed.J{"title": "Shows that the stream is open"})
+	b.seesLive("Shows that the stream is open")
+	endSession()
+	b.until(func() { b.Advance(time.Second) }, `location.href === %s`, b.base+"signin")
+
+	// The editor is not live, so it learns of it only from the answer to its form.
+	b.signIn()
+	b.open("webhooks/" + hook + "/rules")
+	endSession()
+	b.follow("button", "Save")
+	b.isAt(b.base + "signin")
+	if toast := eval[string](b, `document.querySelector(".toast")?.textContent ?? ""`); toast != "" {
+		t.Errorf("nothing was saved, and the page says %q", toast)
+	}
+	b.signIn()
+	b.isAt(b.base + "webhooks/" + hook + "/rules")
 }
