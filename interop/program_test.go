@@ -3,9 +3,7 @@ package interop
 import (
 	"bufio"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"sync"
 	"testing"
@@ -15,6 +13,7 @@ import (
 	_ "github.com/switchboard/switchboard/internal/cli"
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func need(t *testing.T, programs ...string) string {
@@ -31,13 +30,7 @@ func need(t *testing.T, programs ...string) string {
 // build returns the path of the program, as users get it.
 func build(t *testing.T) string {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "switchboard")
-	cmd := exec.Command("go", "build", "-C", "..", "-buildvcs=false", "-o", program, "./cmd/switchboard")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return program
+	return program.Must(program.Build("..", t.TempDir()))
 }
 
 // process is a program that ends with the test. Its two outputs are read as one.

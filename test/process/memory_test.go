@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 const (
@@ -51,7 +52,7 @@ func eachLoaded(t *testing.T, test func(*testing.T, loaded)) {
 		p := m.with("TMPDIR=" + t.TempDir()).serve()
 		other := p.owner(m.addUser("bystander").Get("api_key").Str).Vend()
 		test(t, loaded{p, m.vend(p), newWebhook(other)})
-		peak := 1024 * must(strconv.Atoi(peakLine.FindStringSubmatch(read(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)))[1]))
+		peak := 1024 * program.Must(strconv.Atoi(peakLine.FindStringSubmatch(program.Read(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid)))[1]))
 		if t.Logf("peak RSS: %d MB", peak/1e6); peak > memoryCap {
 			t.Error("that is over the cap")
 		}
@@ -61,7 +62,7 @@ func eachLoaded(t *testing.T, test func(*testing.T, loaded)) {
 // ruled makes a generic webhook whose rules drop what they match. It returns
 // the URL, and the answer to saving the rules.
 func (s loaded) ruled(exprs ...string) (string, testbed.Answer) {
-	s.t.Helper()
+	s.T.Helper()
 	e := s.endpoint.Owner.Vend()
 	made := e.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", J{"source_type": "generic"}).OK()
 	rules := []J{}
@@ -76,7 +77,7 @@ var patient = &http.Client{Timeout: 3 * time.Minute, Transport: &http.Transport{
 
 // outcome posts a body without copying it, and returns the status and what became of it.
 func outcome(target string, body []byte, headers ...string) string {
-	request := must(http.NewRequest(http.MethodPost, target, bytes.NewReader(body))) //nolint:noctx // the client has a timeout
+	request := program.Must(http.NewRequest(http.MethodPost, target, bytes.NewReader(body))) //nolint:noctx // the client has a timeout
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -96,7 +97,7 @@ func outcome(target string, body []byte, headers ...string) string {
 // flood makes n calls at once, and checks that each has the outcome. Until they
 // end, the bystander sends small deliveries, and each must be taken.
 func (s loaded) flood(n int, want string, call func(i int) string) {
-	s.t.Helper()
+	s.T.Helper()
 	outcomes, done, start := make([]string, n), make(chan struct{}), time.Now()
 	var wg sync.WaitGroup
 	for i := range n {
@@ -122,10 +123,10 @@ func (s loaded) flood(n int, want string, call func(i int) string) {
 		counts[o]++
 	}
 	slices.Sort(waits)
-	s.t.Logf("%v in %v; %d small deliveries meanwhile: median %v, p99 %v, longest %v",
+	s.T.Logf("%v in %v; %d small deliveries meanwhile: median %v, p99 %v, longest %v",
 		counts, time.Since(start).Round(time.Millisecond), len(waits), waits[len(waits)/2], waits[len(waits)*99/100], waits[len(waits)-1])
 	if counts[want] != n {
-		s.t.Errorf("want %d times %s", n, want)
+		s.T.Errorf("want %d times %s", n, want)
 	}
 }
 
@@ -237,12 +238,12 @@ func TestSlowUploadsHoldUpNobody(t *testing.T) {
 	body := push(maxBody)
 	eachLoaded(t, func(t *testing.T, s loaded) {
 		target, _ := s.ruled()
-		u := must(url.Parse(target))
+		u := program.Must(url.Parse(target))
 		for range crowd {
-			conn := must(new(net.Dialer).DialContext(t.Context(), "tcp", u.Host))
+			conn := program.Must(new(net.Dialer).DialContext(t.Context(), "tcp", u.Host))
 			t.Cleanup(func() { _ = conn.Close() })
-			must(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n", u.Path, u.Host, maxBody))
-			must(conn.Write(body[:256<<10])) // more than is kept in memory
+			program.Must(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n\r\n", u.Path, u.Host, maxBody))
+			program.Must(conn.Write(body[:256<<10])) // more than is kept in memory
 		}
 		s.flood(1, "202 created", func(int) string { return outcome(target, body) })
 	})
@@ -251,8 +252,8 @@ func TestSlowUploadsHoldUpNobody(t *testing.T) {
 func TestBodiesThatSwellGetAClearAnswer(t *testing.T) {
 	var member bytes.Buffer
 	zipper := gzip.NewWriter(&member)
-	must(zipper.Write(make([]byte, 1<<20)))
-	check(zipper.Close())
+	program.Must(zipper.Write(make([]byte, 1<<20)))
+	program.Check(zipper.Close())
 	bomb := bytes.Repeat(member.Bytes(), 100)
 	swelling := map[string][]byte{
 		"10,000 levels": []byte(strings.Repeat(`{"title":[`, 5001) + strings.Repeat("]}", 5001)),

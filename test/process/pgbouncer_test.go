@@ -20,6 +20,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 // behindPgBouncer returns an empty database that is reached through a pooler
@@ -29,21 +30,21 @@ func behindPgBouncer(t *testing.T) dbtest.Location {
 	at := dbtest.Postgres(t)
 	onPath, _ := exec.LookPath("pgbouncer")
 	onDebian, _ := exec.LookPath("/usr/sbin/pgbouncer")
-	program := cmp.Or(onPath, onDebian)
-	if program == "" {
+	pgbouncer := cmp.Or(onPath, onDebian)
+	if pgbouncer == "" {
 		dbtest.Lacks(t, "PgBouncer")
 	}
 	// It cannot pick a free port, so it listens on a socket in a private folder.
 	// The test's own folder may be too deep for one, and is closed to other users.
-	dir := must(os.MkdirTemp("", "pgbouncer-"))
+	dir := program.Must(os.MkdirTemp("", "pgbouncer-"))
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	direct := must(pgx.ParseConfig(at.URL))
+	direct := program.Must(pgx.ParseConfig(at.URL))
 	target := fmt.Sprintf("host=%s port=%d dbname=%s user=%s", direct.Host, direct.Port, direct.Database, direct.User)
 	if direct.Password != "" {
 		target += " password='" + strings.ReplaceAll(direct.Password, "'", "''") + "'"
 	}
 	settings := filepath.Join(dir, "pgbouncer.ini")
-	check(os.WriteFile(settings, fmt.Appendf(nil, `[databases]
+	program.Check(os.WriteFile(settings, fmt.Appendf(nil, `[databases]
 pooled = %s
 [pgbouncer]
 unix_socket_dir = %s
@@ -53,13 +54,13 @@ default_pool_size = 3
 server_round_robin = 1
 `, target, dir), 0o644))
 
-	cmd := exec.Command(program, settings)
+	cmd := exec.Command(pgbouncer, settings)
 	if os.Geteuid() == 0 { // it refuses to run as root
-		check(os.Chown(dir, must(strconv.Atoi(must(user.Lookup("nobody")).Uid)), -1))
+		program.Check(os.Chown(dir, program.Must(strconv.Atoi(program.Must(user.Lookup("nobody")).Uid)), -1))
 		cmd.Args = append(cmd.Args, "--user", "nobody")
 	}
-	if pooler := launch(t, cmd); pooler.await(regexp.MustCompile(`process up`)) == nil {
-		t.Fatalf("PgBouncer did not start:\n%s", pooler.log())
+	if pooler := launch(t, cmd); pooler.Await(regexp.MustCompile(`process up`)) == nil {
+		t.Fatalf("PgBouncer did not start:\n%s", pooler.Log())
 	}
 	at.URL = "postgres://anyone@/pooled?port=6432&host=" + url.QueryEscape(dir)
 	return at
@@ -125,7 +126,7 @@ func TestEverythingWorksBehindPgBouncer(t *testing.T) {
 	for _, server := range []*process{front, back} {
 		server.get("/healthz").OK()
 		server.stop()
-		if strings.Contains(server.log(), "level=ERROR") {
+		if strings.Contains(server.Log(), "level=ERROR") {
 			t.Error("a server logged an error")
 		}
 	}

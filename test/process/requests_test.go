@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 // webhook is a signed one, so that using it needs the encryption key.
@@ -23,7 +24,7 @@ func newWebhook(e testbed.Endpoint) webhook {
 	made := e.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", J{
 		"source_type": "github", "target_queue": "inbox", "trusted_actors": J{"allow_all": true},
 	}).OK()
-	return webhook{must(url.Parse(made.Str("ingest_url"))).Path, made.Str("signing_secret")}
+	return webhook{program.Must(url.Parse(made.Str("ingest_url"))).Path, made.Str("signing_secret")}
 }
 
 // delivery returns the body and the headers of a signed delivery. The body holds its id.
@@ -34,15 +35,15 @@ func (w webhook) delivery(id string) ([]byte, []string) {
 
 func (p *process) deliver(w webhook, id string) testbed.Answer {
 	body, headers := w.delivery(id)
-	return testbed.Send(p.t, http.MethodPost, p.url+w.path, body, headers...)
+	return testbed.Send(p.T, http.MethodPost, p.url+w.path, body, headers...)
 }
 
 // begin returns once a handler has begun to read the request, which it shows
 // by asking for the body. The body goes out when proceed is closed.
 func (p *process) begin(path string, body []byte, headers []string, proceed <-chan struct{}) <-chan gjson.Result {
-	p.t.Helper()
+	p.T.Helper()
 	asked, answer := make(chan struct{}), make(chan gjson.Result, 1)
-	ctx, cancel := context.WithTimeout(p.t.Context(), testbed.Patience)
+	ctx, cancel := context.WithTimeout(p.T.Context(), testbed.Patience)
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: func() {
 		close(asked)
 		select {
@@ -50,7 +51,7 @@ func (p *process) begin(path string, body []byte, headers []string, proceed <-ch
 		case <-ctx.Done():
 		}
 	}})
-	request := must(http.NewRequestWithContext(ctx, http.MethodPost, p.url+path, bytes.NewReader(body)))
+	request := program.Must(http.NewRequestWithContext(ctx, http.MethodPost, p.url+path, bytes.NewReader(body)))
 	request.Header.Set("Expect", "100-continue")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -68,14 +69,14 @@ func (p *process) begin(path string, body []byte, headers []string, proceed <-ch
 	select {
 	case <-asked:
 	case early := <-answer:
-		p.t.Fatalf("%s was answered before its body: %s", path, early.Raw)
+		p.T.Fatalf("%s was answered before its body: %s", path, early.Raw)
 	}
 	return answer
 }
 
 // waitingClaim returns once the server has taken up a claim that will wait.
 func (p *process) waitingClaim(e testbed.Endpoint, queue string) <-chan gjson.Result {
-	p.t.Helper()
+	p.T.Helper()
 	now := make(chan struct{})
 	close(now)
 	body := testbed.Bytes(J{"queue": queue, "wait_seconds": 55}, true)

@@ -27,6 +27,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func TestAPersonIsAddedBesideABusyServer(t *testing.T) {
@@ -52,25 +53,25 @@ func TestAPersonIsAddedBesideABusyServer(t *testing.T) {
 			person.Do("GET /todos", nil).Has(J{"todos": []J{}})
 		}
 		again := admin.run("admin", "user", "add", "second", "--json")
-		if code := again.wait(); code != 1 || strings.Contains(read(again.stdout), "api_key") {
-			t.Errorf("a name that is taken: exit code %d, and the output %q", code, read(again.stdout))
+		if code := again.Wait(); code != 1 || strings.Contains(again.Output(), "api_key") {
+			t.Errorf("a name that is taken: exit code %d, and the output %q", code, again.Output())
 		}
 	})
 }
 
 // selfSigned writes a certificate for 127.0.0.1 and its key.
 func selfSigned(t *testing.T) (certFile, keyFile string, roots *x509.CertPool) {
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	key := program.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	der := program.Must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	write := func(kind string, der []byte) string {
 		file := filepath.Join(t.TempDir(), "file.pem")
-		check(os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
+		program.Check(os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
 		return file
 	}
 	roots = x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(der)))
-	return write("CERTIFICATE", der), write("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(key))), roots
+	roots.AddCert(program.Must(x509.ParseCertificate(der)))
+	return write("CERTIFICATE", der), write("PRIVATE KEY", program.Must(x509.MarshalPKCS8PrivateKey(key))), roots
 }
 
 func TestTLS(t *testing.T) {
@@ -85,7 +86,7 @@ func TestTLS(t *testing.T) {
 	for _, major := range []int{1, 2} {
 		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: major == 2}
 		post := func(address string, body J) gjson.Result {
-			request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, address, strings.NewReader(string(testbed.Bytes(body, true)))))
+			request := program.Must(http.NewRequestWithContext(t.Context(), http.MethodPost, address, strings.NewReader(string(testbed.Bytes(body, true)))))
 			request.Header.Set("Authorization", "Bearer "+apiKey)
 			response, err := (&http.Client{Transport: transport, Timeout: testbed.Patience}).Do(request)
 			if err != nil {
@@ -95,7 +96,7 @@ func TestTLS(t *testing.T) {
 			if response.TLS == nil || response.ProtoMajor != major || response.StatusCode >= 300 {
 				t.Fatalf("%s: %s %s", address, response.Proto, response.Status)
 			}
-			return gjson.ParseBytes(must(io.ReadAll(response.Body)))
+			return gjson.ParseBytes(program.Must(io.ReadAll(response.Body)))
 		}
 		slug := post(server.url+"/api/v1/endpoints", J{"name": "agent"}).Get("slug").Str
 		ingestURL := post(server.url+"/api/v1/endpoints/"+slug+"/webhooks", J{"source_type": "generic"}).Get("ingest_url").Str
@@ -125,7 +126,7 @@ func TestForwardedHeadersCountOnlyFromTrustedProxies(t *testing.T) {
 		e := m.vend(server)
 		// The log of a refusal is where the sender's address shows.
 		testbed.Send(t, http.MethodPost, server.url+newWebhook(e).path, "{}", "X-Forwarded-For", c.forwardedFor).Refused("unauthorized")
-		if from := server.await(regexp.MustCompile(`delivery refused.* from=(\S+) `)); from == nil || from[1] != c.want {
+		if from := server.Await(regexp.MustCompile(`delivery refused.* from=(\S+) `)); from == nil || from[1] != c.want {
 			t.Errorf("trusting %q, %q is logged as %q, want %s", c.proxies, c.forwardedFor, from, c.want)
 		}
 		made := testbed.Send(t, http.MethodPost, server.url+"/api/v1/endpoints", J{"name": "agent"},
@@ -133,7 +134,7 @@ func TestForwardedHeadersCountOnlyFromTrustedProxies(t *testing.T) {
 		if link := made.Str("mcp_url"); !strings.HasPrefix(link, server.url+"/") {
 			t.Errorf("a header changed the link to %s", link)
 		}
-		server.kill()
+		server.Kill()
 	}
 }
 
@@ -172,12 +173,12 @@ func TestTheServerSaysWhenTheDatabaseIsGoneAndRecovers(t *testing.T) {
 	scrape := func() string { return server.get("/metrics", "Authorization", "Bearer opener").OK().Raw }
 
 	// A database cannot be closed from inside.
-	name := strings.TrimPrefix(must(url.Parse(m.at.URL)).Path, "/")
-	admin := must(pgx.Connect(t.Context(), dbtest.Postgres(t).URL))
+	name := strings.TrimPrefix(program.Must(url.Parse(m.at.URL)).Path, "/")
+	admin := program.Must(pgx.Connect(t.Context(), dbtest.Postgres(t).URL))
 	defer func() { _ = admin.Close(t.Context()) }()
-	must(admin.Exec(t.Context(), `ALTER DATABASE `+name+` ALLOW_CONNECTIONS false`))
+	program.Must(admin.Exec(t.Context(), `ALTER DATABASE `+name+` ALLOW_CONNECTIONS false`))
 	testbed.Eventually(t, "the server's connections end", func() bool {
-		return must(admin.Exec(t.Context(), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1`, name)).RowsAffected() == 0
+		return program.Must(admin.Exec(t.Context(), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1`, name)).RowsAffected() == 0
 	})
 
 	if a := server.get("/healthz"); a.Status != http.StatusServiceUnavailable {
@@ -193,7 +194,7 @@ func TestTheServerSaysWhenTheDatabaseIsGoneAndRecovers(t *testing.T) {
 		t.Error("a gauge is reported that cannot be known")
 	}
 
-	must(admin.Exec(t.Context(), `ALTER DATABASE `+name+` ALLOW_CONNECTIONS true`))
+	program.Must(admin.Exec(t.Context(), `ALTER DATABASE `+name+` ALLOW_CONNECTIONS true`))
 	testbed.Eventually(t, "the server is healthy again", func() bool { return server.get("/healthz").Status == http.StatusOK })
 	server.deliver(w, "during").Has(J{"todos.0.created": true})
 	// Each idle connection that broke may still fail one call.

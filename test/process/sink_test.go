@@ -36,7 +36,7 @@ func TestADeadLetterIsToldAfterACrash(t *testing.T) {
 				testbed.Eventually(t, "the send is stuck", func() bool {
 					return bed.Count(`SELECT COUNT(*) FROM notifications WHERE state = 'pending' AND `+c.stuck) == 1
 				})
-				server.kill()
+				server.Kill()
 				before := len(gotify.Calls())
 				gotify.Status(http.StatusOK)
 

@@ -15,23 +15,24 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/secret"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 const keyVariable = "SWITCHBOARD_SECRET_ENCRYPTION_KEY"
 
-func mode(path string) fs.FileMode { return must(os.Stat(path)).Mode().Perm() }
+func mode(path string) fs.FileMode { return program.Must(os.Stat(path)).Mode().Perm() }
 
 func TestTheFirstStartNeedsNoSetting(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	m := bare(t).with("HOME=" + home)
 	server := m.serve()
-	named := server.await(regexp.MustCompile(`data_dir="?(.*/switchboard)"? `))
+	named := server.Await(regexp.MustCompile(`data_dir="?(.*/switchboard)"? `))
 	if named == nil || !strings.HasPrefix(named[1], home) {
 		t.Fatalf("the log names no data folder under %s", home)
 	}
 	dir := named[1]
-	key, apiKey := read(filepath.Join(dir, "secret.key")), strings.TrimSpace(read(filepath.Join(dir, "api.key")))
+	key, apiKey := program.Read(filepath.Join(dir, "secret.key")), strings.TrimSpace(program.Read(filepath.Join(dir, "api.key")))
 	person := server.owner(apiKey).Do("GET /me", nil).OK().Str("id")
 	w := newWebhook(server.owner(apiKey).Vend())
 	todo := server.deliver(w, "d1").OK().Str("todos.0.id")
@@ -39,7 +40,7 @@ func TestTheFirstStartNeedsNoSetting(t *testing.T) {
 	if got := mode(dir); got != 0o700 {
 		t.Errorf("the data folder has the mode %o", got)
 	}
-	for _, file := range must(os.ReadDir(dir)) {
+	for _, file := range program.Must(os.ReadDir(dir)) {
 		// SQLite's shared index holds page numbers and no data.
 		if got := mode(filepath.Join(dir, file.Name())); got != 0o600 && !strings.HasSuffix(file.Name(), "-shm") {
 			t.Errorf("%s has the mode %o", file.Name(), got)
@@ -47,7 +48,7 @@ func TestTheFirstStartNeedsNoSetting(t *testing.T) {
 	}
 	server.stop()
 	for _, secret := range []string{strings.TrimSpace(key), apiKey, w.secret} {
-		if strings.Contains(server.log()+read(server.stdout), secret) {
+		if strings.Contains(server.Log()+server.Output(), secret) {
 			t.Errorf("%q was printed", secret)
 		}
 	}
@@ -55,7 +56,7 @@ func TestTheFirstStartNeedsNoSetting(t *testing.T) {
 	server = m.serve()
 	server.owner(apiKey).Do("GET /me", nil).Has(J{"id": person})
 	server.deliver(w, "d1").Has(J{"todos.0.id": todo, "todos.0.created": false})
-	if read(filepath.Join(dir, "secret.key")) != key || strings.TrimSpace(read(filepath.Join(dir, "api.key"))) != apiKey {
+	if program.Read(filepath.Join(dir, "secret.key")) != key || strings.TrimSpace(program.Read(filepath.Join(dir, "api.key"))) != apiKey {
 		t.Error("the second start replaced a key")
 	}
 }
@@ -63,14 +64,14 @@ func TestTheFirstStartNeedsNoSetting(t *testing.T) {
 func TestAGivenDataFolderIsMadePrivate(t *testing.T) {
 	t.Parallel()
 	existing := t.TempDir()
-	check(os.Chmod(existing, 0o755))
+	program.Check(os.Chmod(existing, 0o755))
 	for _, dir := range []string{existing, filepath.Join(t.TempDir(), "new", "50% of #1? & é")} {
 		m := bare(t).set("DATA_DIR", dir)
 		server := m.serve()
 		server.deliver(newWebhook(m.vend(server)), "d1").OK()
 		server.stop()
-		if mode(dir) != 0o700 || read(filepath.Join(dir, "switchboard.db")) == "" {
-			t.Errorf("%s has the mode %o, and holds %v", dir, mode(dir), must(os.ReadDir(dir)))
+		if mode(dir) != 0o700 || program.Read(filepath.Join(dir, "switchboard.db")) == "" {
+			t.Errorf("%s has the mode %o, and holds %v", dir, mode(dir), program.Must(os.ReadDir(dir)))
 		}
 	}
 }
@@ -90,16 +91,16 @@ func TestABadValueStopsTheStartAndIsNamed(t *testing.T) {
 
 	// A flag wins over its variable.
 	running := m.set("RETENTION", "30").serve("--retention", "30d")
-	bare(t).refuses([]string{"--addr", must(url.Parse(running.url)).Host}, "--addr", "in use")
+	bare(t).refuses([]string{"--addr", program.Must(url.Parse(running.url)).Host}, "--addr", "in use")
 }
 
 func TestADamagedDatabaseFileStopsTheStartAndIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	m := on(t, dbtest.SQLite(t))
 	file, content := filepath.Join(m.at.Dir, "switchboard.db"), strings.Repeat("not a database\n", 1000)
-	check(os.WriteFile(file, []byte(content), 0o600))
+	program.Check(os.WriteFile(file, []byte(content), 0o600))
 	m.refuses(nil, "switchboard.db")
-	if read(file) != content {
+	if program.Read(file) != content {
 		t.Error("the file was changed")
 	}
 }
@@ -107,7 +108,7 @@ func TestADamagedDatabaseFileStopsTheStartAndIsLeftAlone(t *testing.T) {
 func TestABadDatabaseURLIsNamedWithoutItsPassword(t *testing.T) {
 	t.Parallel()
 	m := on(t, dbtest.Postgres(t))
-	address := must(url.Parse(m.at.URL))
+	address := program.Must(url.Parse(m.at.URL))
 	address.User = url.UserPassword("no_such_role", "hunter2")
 	for _, bad := range []string{address.String(), strings.Replace(address.String(), "hunter2", "hunter2%zz", 1)} {
 		if log := m.set("DATABASE_URL", bad).refuses(nil, "SWITCHBOARD_DATABASE_URL"); strings.Contains(log, "hunter2") {
@@ -123,27 +124,27 @@ func TestAWrongOrLostKeyFileStopsTheStartAndIsNeverReplaced(t *testing.T) {
 	w := newWebhook(m.vend(server))
 	server.stop()
 	file := filepath.Join(m.at.Dir, "secret.key")
-	original := read(file)
+	original := program.Read(file)
 
 	m.set("SECRET_ENCRYPTION_KEY", secret.NewKey()).refuses(nil, keyVariable)
-	if read(file) != original {
+	if program.Read(file) != original {
 		t.Fatal("a wrong key in the environment replaced the file")
 	}
 	for _, wrong := range []string{secret.NewKey(), original[:20], ""} {
-		check(os.WriteFile(file, []byte(wrong), 0o600))
+		program.Check(os.WriteFile(file, []byte(wrong), 0o600))
 		m.refuses(nil, "secret.key")
-		if read(file) != wrong {
+		if program.Read(file) != wrong {
 			t.Fatalf("a key file that held %q was replaced", wrong)
 		}
 	}
-	check(os.Remove(file))
+	program.Check(os.Remove(file))
 	m.refuses(nil, "secret.key", keyVariable)
 	if _, err := os.Stat(file); err == nil {
 		t.Fatal("a lost key was replaced")
 	}
 
 	// The same 32 bytes serve, however they are written.
-	inHex := hex.EncodeToString(must(base64.StdEncoding.DecodeString(strings.TrimSpace(original))))
+	inHex := hex.EncodeToString(program.Must(base64.StdEncoding.DecodeString(strings.TrimSpace(original))))
 	m.set("SECRET_ENCRYPTION_KEY", inHex).serve().deliver(w, "d1").Has(J{"verified": true})
 }
 
@@ -168,7 +169,7 @@ func TestPostgreSQLNeedsAKeyAndNoDataFolder(t *testing.T) {
 	m := on(t, dbtest.Postgres(t))
 	m.set("SECRET_ENCRYPTION_KEY", "").refuses(nil, keyVariable, "required")
 	m.serve().stop()
-	if files := must(os.ReadDir(m.at.Dir)); len(files) > 0 {
+	if files := program.Must(os.ReadDir(m.at.Dir)); len(files) > 0 {
 		t.Errorf("the data folder holds %v", files)
 	}
 }
@@ -193,10 +194,10 @@ func TestOfReplicasThatStartTogetherWithDifferentKeysOneRuns(t *testing.T) {
 	}
 	running := 0
 	for _, replica := range replicas {
-		if replica.await(readyLine) != nil {
+		if replica.Await(readyLine) != nil {
 			running++
-		} else if !strings.Contains(replica.log(), keyVariable) {
-			t.Errorf("it stopped for another reason: %s", replica.log())
+		} else if !strings.Contains(replica.Log(), keyVariable) {
+			t.Errorf("it stopped for another reason: %s", replica.Log())
 		}
 	}
 	if running != 1 {

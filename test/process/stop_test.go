@@ -20,6 +20,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 // hangingHook gives the endpoint a hook whose calls get no answer.
@@ -82,7 +83,7 @@ func TestSIGTERMEndsCleanlyWithWorkUnderWay(t *testing.T) {
 		proceed := make(chan struct{})
 		upload := server.begin(w.path, body, headers, proceed)
 
-		server.signal(syscall.SIGTERM)
+		server.Signal(syscall.SIGTERM)
 		if answer := <-claim; !answer.Get("empty").Bool() {
 			t.Errorf("the waiting claim got %q", answer.Raw)
 		}
@@ -101,7 +102,7 @@ func TestSIGTERMEndsCleanlyWithWorkUnderWay(t *testing.T) {
 func TestSIGINTEndsCleanly(t *testing.T) {
 	t.Parallel()
 	server := bare(t).serve()
-	server.signal(syscall.SIGINT)
+	server.Signal(syscall.SIGINT)
 	server.exitsCleanly()
 }
 
@@ -112,14 +113,14 @@ func TestAClientAndItsLeaseOutliveARestart(t *testing.T) {
 		proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(current.Load()) }})
 		m.t.Cleanup(proxy.Close)
 		server := m.serve()
-		current.Store(must(url.Parse(server.url)))
+		current.Store(program.Must(url.Parse(server.url)))
 		e := m.vend(server)
 		e.Owner.URL = proxy.URL
 		id, agent := e.Push(), e.Connect()
 		token := agent.Call("claim", J{"id": id, "require_fence": true}).OK().Str("lease_token")
 
-		server.kill()
-		current.Store(must(url.Parse(m.serve().url)))
+		server.Kill()
+		current.Store(program.Must(url.Parse(m.serve().url)))
 		agent.Call("claim_next", nil).Has(J{"empty": true})
 		agent.Call("complete", J{"id": id, "lease_token": token}).Has(J{"state": "done", "attempt": 1})
 	})
@@ -147,10 +148,10 @@ func load(server *process, w webhook, round, killAfter int) (todos map[string]st
 				mu.Unlock()
 				switch {
 				case enough:
-					server.kill()
+					server.Kill()
 					return
 				case receipt.Status != http.StatusAccepted:
-					server.t.Errorf("before the kill, a delivery got %d %s", receipt.Status, receipt.Message)
+					server.T.Errorf("before the kill, a delivery got %d %s", receipt.Status, receipt.Message)
 					return
 				}
 			}
@@ -212,7 +213,7 @@ func crashBeforeTheHint(t *testing.T, m machine) (e testbed.Endpoint, receiver *
 		agent.Call("claim", J{"id": id, "lease_ttl_seconds": 3600}).OK()
 	}
 	stranded := server.deliver(w, "stranded").OK().Str("todos.0.id")
-	server.kill()
+	server.Kill()
 	for _, call := range receiver.Calls() {
 		if call.Str("todo_id") == stranded {
 			t.Fatal("the hint was not held back")
@@ -248,7 +249,7 @@ func TestAnUnusedConnectionDoesNotTurnAShutdownIntoACrash(t *testing.T) {
 	t.Parallel()
 	m := on(t, dbtest.SQLite(t))
 	server := m.serve()
-	unused := must(net.Dial("tcp", must(url.Parse(server.url)).Host))
+	unused := program.Must(net.Dial("tcp", program.Must(url.Parse(server.url)).Host))
 	defer func() { _ = unused.Close() }()
 	server.get("/healthz").OK() // connections are accepted in order
 	server.stop()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func TestOneClaimWaitsHoweverManySlotsAreFree(t *testing.T) {
@@ -75,7 +76,7 @@ func TestItRestsWhileTheEndpointIsOut(t *testing.T) {
 		r.todo(second).Has(J{"state": "pending"})
 		agent.Call("clock_in", nil).OK()
 		r.awaitDone(second)
-		if n := strings.Count(w.log(), "claims are held"); n != 1 {
+		if n := strings.Count(w.Log(), "claims are held"); n != 1 {
 			t.Errorf("it said so %d times", n)
 		}
 	})
@@ -181,7 +182,7 @@ func TestBadTodosAreNoReasonToBackOff(t *testing.T) {
 	for range 5 {
 		r.Push()
 	}
-	if strings.Contains(r.drain(`exit 65`).log(), "backing off") {
+	if strings.Contains(r.drain(`exit 65`).Log(), "backing off") {
 		t.Error("it backed off")
 	}
 }
@@ -232,7 +233,7 @@ func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
 	start := func(content string) *process {
-		check(os.WriteFile(r.path("script"), []byte(content), 0o700))
+		program.Check(os.WriteFile(r.path("script"), []byte(content), 0o700))
 		return r.run("work", "--", "./script").exits(1)
 	}
 	for content, hint := range map[string]string{

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func TestCatShowsTheTodo(t *testing.T) {
@@ -29,13 +30,13 @@ func TestCatShowsTheTodo(t *testing.T) {
 		todo := r.awaitDone(id).Has(J{"attempts.0.relay": true, "attempts.0.summary": nil, "result.exit_code": 0})
 		w.signal(syscall.SIGTERM).exits(0)
 
-		out := w.output()
+		out := w.Output()
 		got := gjson.Parse(out)
 		if strings.Index(out, "\n") != len(out)-1 || strings.Contains(out, "sbl_") || got.Get("id").Str != id || got.Get("title").Str != "hello" ||
 			got.Get("payload.n").Raw != "1234567890123456789" || got.Get("payload.s").Str != "<a>" || got.Get("prior_attempts").Raw != "[]" {
 			t.Errorf("the command got %s", out)
 		}
-		if todo.Str("result.output") != out || !strings.Contains(todo.Str("attempts.0.claimant"), must(os.Hostname())) {
+		if todo.Str("result.output") != out || !strings.Contains(todo.Str("attempts.0.claimant"), program.Must(os.Hostname())) {
 			t.Errorf("the todo is %s", todo.Raw)
 		}
 	})
@@ -45,7 +46,7 @@ func TestCatCannotSteerTheTerminal(t *testing.T) {
 	r := setUp(t)
 	const steering = "a\u009b2J\x7f\u202ez"
 	r.deliver([]byte(`"`+steering+`"`), "application/json")
-	if out := r.drain(`cat`).output(); strings.ContainsAny(out, "\u009b\x7f\u202e") || gjson.Get(out, "payload").Str != steering {
+	if out := r.drain(`cat`).Output(); strings.ContainsAny(out, "\u009b\x7f\u202e") || gjson.Get(out, "payload").Str != steering {
 		t.Errorf("the command got %q", out)
 	}
 }
@@ -125,7 +126,7 @@ func TestHowACommandEnds(t *testing.T) {
 		for script, want := range cases {
 			r.drainTo(r.Push(), want, "sh", "-c", script)
 		}
-		if left := must(os.ReadDir(r.path("tmp"))); len(left) > 0 {
+		if left := program.Must(os.ReadDir(r.path("tmp"))); len(left) > 0 {
 			t.Errorf("left behind: %v", left)
 		}
 	})
@@ -149,7 +150,7 @@ func TestAChildThatLeavesTheGroupIsEnded(t *testing.T) {
 	r.Push()
 	w := r.work(`setsid sh -c '`+strings.ReplaceAll(family, `'`, `'\''`)+`' & wait`, "--lease", "10s")
 	r.awaitLines("pids", 3)
-	w.kill()
+	w.Kill()
 	r.noOrphans()
 }
 
@@ -157,7 +158,7 @@ func TestTheCommandInheritsNoCredential(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
 	r.set("SWITCHBOARD_API_KEY=k", "SWITCHBOARD_DATABASE_URL=u", "SWITCHBOARD_ANYTHING=x", "SWITCHBOARD_TODO_ID=stale", "MODEL_KEY=kept")
-	env := r.drain(`env`).output()
+	env := r.drain(`env`).Output()
 	if strings.Count(env, "SWITCHBOARD_") != 2 || !strings.Contains(env, "SWITCHBOARD_TODO_ID="+id) || !strings.Contains(env, "MODEL_KEY=kept") {
 		t.Errorf("the environment is:\n%s", env)
 	}
@@ -172,13 +173,13 @@ func TestTheCommandCannotReadTheWorkersEnvironment(t *testing.T) {
 	if os.Getuid() == 0 { // who may read anything
 		attr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
 		for _, dir := range []string{filepath.Dir(r.dir), r.dir, r.path("tmp")} {
-			check(os.Chmod(dir, 0o777))
+			program.Check(os.Chmod(dir, 0o777))
 		}
 	}
 	r.Push()
 	const script = `read -r _ _ _ worker _ </proc/$PPID/stat; echo worker=$worker; cat /proc/$PPID/environ /proc/$worker/environ; true`
 	w := r.launch(attr, "work", "--drain", "--", "sh", "-c", script).exits(0)
-	if out := w.output(); strings.Contains(out, r.Token) || !strings.Contains(out, "PATH=") || !strings.Contains(w.log(), "Permission denied") {
+	if out := w.Output(); strings.Contains(out, r.Token) || !strings.Contains(out, "PATH=") || !strings.Contains(w.Log(), "Permission denied") {
 		t.Errorf("the command read %q", out)
 	}
 }
@@ -202,7 +203,7 @@ func TestAScriptThatAlwaysFailsEndsInOneMessage(t *testing.T) {
 		id := r.Push(J{"title": "doomed"})
 		for attempt := range 5 {
 			bed.Advance(5 * time.Minute)
-			prior := gjson.Get(r.work(`cat; echo private >&2; exit 7`, "--drain").exits(1).output(), "prior_attempts.#.summary").Array()
+			prior := gjson.Get(r.work(`cat; echo private >&2; exit 7`, "--drain").exits(1).Output(), "prior_attempts.#.summary").Array()
 			if len(prior) != attempt || attempt > 0 && prior[0].Str != "exit status 7" {
 				t.Errorf("attempt %d was told of %v", attempt+1, prior)
 			}

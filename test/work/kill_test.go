@@ -20,17 +20,18 @@ import (
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func TestKillingMidTaskLosesNothing(t *testing.T) {
 	t.Parallel()
-	pid := func(r *rig, file string) int { return must(strconv.Atoi(r.lines(file)[0])) }
+	pid := func(r *rig, file string) int { return program.Must(strconv.Atoi(r.lines(file)[0])) }
 	for name, c := range map[string]struct {
 		victim  func(*rig, *process) int
 		outcome string
 	}{
-		"the worker":         {func(_ *rig, w *process) int { return w.cmd.Process.Pid }, "lease_expired"},
-		"the worker's group": {func(_ *rig, w *process) int { return -w.cmd.Process.Pid }, "lease_expired"},
+		"the worker":         {func(_ *rig, w *process) int { return w.Cmd.Process.Pid }, "lease_expired"},
+		"the worker's group": {func(_ *rig, w *process) int { return -w.Cmd.Process.Pid }, "lease_expired"},
 		"the command":        {func(r *rig, _ *process) int { return pid(r, "pids") }, "failed"},
 		"the guard":          {func(r *rig, _ *process) int { return pid(r, "guard") }, "failed"},
 	} {
@@ -39,10 +40,10 @@ func TestKillingMidTaskLosesNothing(t *testing.T) {
 				r := on(t, bed)
 				id, w := r.Push(), r.work(`echo $PPID >guard; `+family, "--drain", "--lease", "8s")
 				r.awaitLines("pids", 3)
-				check(syscall.Kill(c.victim(r, w), syscall.SIGKILL))
+				program.Check(syscall.Kill(c.victim(r, w), syscall.SIGKILL))
 				r.noOrphans()
-				testbed.Eventually(t, "the worker and the guard end", func() bool { return w.hasExited() && !alive(r.lines("guard")[0]) })
-				if left := must(os.ReadDir(r.path("tmp"))); len(left) > 0 && name != "the guard" {
+				testbed.Eventually(t, "the worker and the guard end", func() bool { return w.HasExited() && !alive(r.lines("guard")[0]) })
+				if left := program.Must(os.ReadDir(r.path("tmp"))); len(left) > 0 && name != "the guard" {
 					t.Errorf("left behind: %v", left)
 				}
 				bed.Advance(time.Minute)
@@ -119,12 +120,12 @@ func TestAKilledServerIsRiddenOut(t *testing.T) {
 		const ready = `switchboard is ready.* url=(\S+)\s`
 		server := host.run("serve", "--addr", "127.0.0.1:0")
 		url := server.says(ready)
-		key := gjson.Get(host.run("admin", "user", "add", "tester", "--json").exits(0).output(), "api_key").Str
+		key := gjson.Get(host.run("admin", "user", "add", "tester", "--json").exits(0).Output(), "api_key").Str
 		r := newRig(t, testbed.Owner{T: t, URL: url, Key: key}.Vend())
 
 		id, w := r.Push(), r.work(gated+`echo $SWITCHBOARD_TODO_ID >>finished`, "--concurrency", "2")
 		r.awaitLines("started", 1)
-		server.kill()
+		server.Kill()
 		w.says("can't claim")
 		r.touch("go")
 		r.awaitLines("finished", 1)
@@ -141,7 +142,7 @@ func TestSIGTERMLetsCommandsFinish(t *testing.T) {
 	r := setUp(t)
 	id, w := r.Push(), r.work(gated, "--concurrency", "2", "--grace", "5m")
 	r.awaitLines("started", 1)
-	check(syscall.Kill(-w.cmd.Process.Pid, syscall.SIGINT)) // as Ctrl-C does
+	program.Check(syscall.Kill(-w.Cmd.Process.Pid, syscall.SIGINT)) // as Ctrl-C does
 	w.says("stopping once")
 	later := r.Push()
 	r.touch("go")
@@ -175,9 +176,9 @@ func TestUnderNohupSIGHUPChangesNothing(t *testing.T) {
 func TestAClosedOutputCostsNoAttempt(t *testing.T) {
 	r := setUp(t)
 	reader, writer, err := os.Pipe()
-	check(err)
+	program.Check(err)
 	defer writer.Close()
-	check(reader.Close())
+	program.Check(reader.Close())
 	// The inner shell lives to speak only if it has inherited an ignored SIGPIPE.
 	id, cmd := r.Push(), exec.Command(binary, "work", "--drain", "--", "sh", "-c", `echo one; sh -c 'kill -PIPE $$; echo ignored'; true`)
 	cmd.Stdout = writer
@@ -217,7 +218,7 @@ func TestATodoThatIsLeasedDuringAShutdownGoesBack(t *testing.T) {
 		return slices.ContainsFunc(p.callsOf(""), func(call gjson.Result) bool { return call.Get("requestId").Exists() })
 	})
 	release()
-	if w.exits(0).output() != "" {
+	if w.exits(0).Output() != "" {
 		t.Error("the command ran")
 	}
 	r.todo(id).Has(J{"state": "pending", "attempt": 0, "attempts.#.outcome": []string{"released"}})
@@ -228,7 +229,7 @@ func TestAShutdownThatRacesATodoStrandsNothing(t *testing.T) {
 		for range 10 {
 			w := r.work(`true`, flags...)
 			w.says("connected")
-			go func() { _ = w.cmd.Process.Signal(syscall.SIGTERM) }() // exits shows whether it arrived
+			go func() { _ = w.Cmd.Process.Signal(syscall.SIGTERM) }() // exits shows whether it arrived
 			id := r.Push()
 			w.exits(0)
 			if state := r.todo(id).Str("state"); state == "claimed" {

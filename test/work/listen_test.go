@@ -17,6 +17,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/signature"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 func (r *rig) listen(script string, secrets ...string) (w *process, url string) {
@@ -30,7 +31,7 @@ func ring(t *testing.T, url, id string, at time.Time, secrets ...string) int {
 	body := []byte(`{"type": "todo.ready"}`)
 	var signatures []string
 	for _, secret := range secrets {
-		signatures = append(signatures, must(must(standardwebhooks.NewWebhook(secret)).Sign(id, at, body)))
+		signatures = append(signatures, program.Must(program.Must(standardwebhooks.NewWebhook(secret)).Sign(id, at, body)))
 	}
 	return testbed.Send(t, http.MethodPost, url, body, "Webhook-Id", id,
 		"Webhook-Timestamp", strconv.FormatInt(at.Unix(), 10), "Webhook-Signature", strings.Join(signatures, " ")).Status
@@ -48,7 +49,7 @@ func TestAListenerIsWokenByTheServersHook(t *testing.T) {
 		calls := front.Calls()
 		again := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(calls[len(calls)-1].Raw))
 		again.Header = request.Header
-		httputil.NewSingleHostReverseProxy(must(url.Parse(address))).ServeHTTP(w, again)
+		httputil.NewSingleHostReverseProxy(program.Must(url.Parse(address))).ServeHTTP(w, again)
 	})
 	r.awaitDone(waiting)
 	r.awaitDone(r.Push())

@@ -30,6 +30,7 @@ import (
 	_ "github.com/switchboard/switchboard/internal/cli"
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 type J = testbed.J
@@ -38,25 +39,8 @@ var binary string
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for a worker's timers. A flag on the command line still wins.
-	check(flag.Set("test.parallel", "8"))
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir := must(os.MkdirTemp("", "switchboard-build-"))
-	defer func() { _ = os.RemoveAll(dir) }()
-	check(os.Chmod(dir, 0o755)) // one test runs it as another user
-	binary = filepath.Join(dir, "switchboard")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/switchboard")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build the program: %w\n%s", err, out)
-	}
-	m.Run() // its result is the exit code once TestMain returns
-	return nil
+	program.Check(flag.Set("test.parallel", "8"))
+	program.Main(m, &binary)
 }
 
 // rig is an endpoint, and a folder in which its workers' commands run.
@@ -71,7 +55,7 @@ type rig struct {
 
 func newRig(t *testing.T, e testbed.Endpoint) *rig {
 	r := &rig{Endpoint: e, t: t, dir: t.TempDir()}
-	check(os.Mkdir(r.path("tmp"), 0o700))
+	program.Check(os.Mkdir(r.path("tmp"), 0o700))
 	r.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.dir, "TMPDIR=" + r.path("tmp"),
 		"SWITCHBOARD_MCP_URL=" + e.MCPURL(), "SWITCHBOARD_TOKEN=" + e.Token}
 	return r
@@ -106,8 +90,8 @@ func (r *rig) asOwner() (flags []string) {
 
 func (r *rig) set(variables ...string)    { r.env = append(r.env, variables...) }
 func (r *rig) path(name string) string    { return filepath.Join(r.dir, name) }
-func (r *rig) file(name string) string    { return read(r.path(name)) }
-func (r *rig) touch(name string)          { check(os.WriteFile(r.path(name), nil, 0o600)) }
+func (r *rig) file(name string) string    { return program.Read(r.path(name)) }
+func (r *rig) touch(name string)          { program.Check(os.WriteFile(r.path(name), nil, 0o600)) }
 func (r *rig) lines(name string) []string { return strings.Fields(r.file(name)) }
 
 func (r *rig) todo(id string) testbed.Answer { return r.Owner.Do("GET /todos/"+id, nil).OK() }
@@ -136,7 +120,7 @@ const (
 )
 
 func alive(pid string) bool {
-	return syscall.Kill(must(strconv.Atoi(pid)), 0) == nil && !strings.Contains(read("/proc/"+pid+"/stat"), ") Z ")
+	return syscall.Kill(program.Must(strconv.Atoi(pid)), 0) == nil && !strings.Contains(program.Read("/proc/"+pid+"/stat"), ") Z ")
 }
 
 func (r *rig) noOrphans() {
@@ -145,12 +129,7 @@ func (r *rig) noOrphans() {
 }
 
 // process is a program that the test started, in a group of its own.
-type process struct {
-	t              *testing.T
-	cmd            *exec.Cmd
-	stdout, stderr string // files, which can be read while it writes
-	exited         chan struct{}
-}
+type process struct{ *program.Process }
 
 // work starts a worker whose command is a shell script.
 func (r *rig) work(script string, flags ...string) *process {
@@ -167,7 +146,7 @@ func (r *rig) drain(script string, flags ...string) *process {
 func (r *rig) drainTo(id string, want J, command ...string) {
 	r.t.Helper()
 	p, code := r.run(append([]string{"work", "--drain", "--"}, command...)...), 0
-	testbed.Eventually(r.t, "the drain ends", p.hasExited)
+	testbed.Eventually(r.t, "the drain ends", p.HasExited)
 	if r.todo(id).Has(want).Get("next_retry_at").Exists() {
 		code = 1
 	}
@@ -180,76 +159,41 @@ func (r *rig) launch(attr *syscall.SysProcAttr, args ...string) *process {
 	return r.start(exec.Command(binary, args...), attr)
 }
 
-// start keeps a standard output that cmd already has.
 func (r *rig) start(cmd *exec.Cmd, attr *syscall.SysProcAttr) *process {
-	t, dir := r.t, r.t.TempDir()
-	stdout, stderr := must(os.Create(filepath.Join(dir, "stdout"))), must(os.Create(filepath.Join(dir, "stderr")))
-	defer stdout.Close()
-	defer stderr.Close()
 	attr.Setpgid = true
-	cmd.Env, cmd.Dir, cmd.Stderr, cmd.SysProcAttr = r.env, r.dir, stderr, attr
-	if cmd.Stdout == nil {
-		cmd.Stdout = stdout
-	}
-	check(cmd.Start())
-	p := &process{t: t, cmd: cmd, stdout: stdout.Name(), stderr: stderr.Name(), exited: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // exits reads the code
-		close(p.exited)
-	}()
-	t.Cleanup(func() {
-		p.kill()
-		if r.Token != "" && strings.Contains(p.log(), r.Token) || strings.Contains(p.log(), "sbl_") {
-			t.Error("the log shows a token")
-		}
-		if t.Failed() {
-			t.Logf("%v:\n%.4000s", cmd.Args[1:], p.log())
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = r.env, r.dir, attr
+	p := &process{program.Start(r.t, cmd)}
+	r.t.Cleanup(func() {
+		p.Kill() // so that the log is whole
+		if r.Token != "" && strings.Contains(p.Log(), r.Token) || strings.Contains(p.Log(), "sbl_") {
+			r.t.Error("the log shows a token")
 		}
 	})
 	return p
 }
 
-func (p *process) log() string    { return read(p.stderr) }
-func (p *process) output() string { return read(p.stdout) }
-
-func (p *process) hasExited() bool {
-	select {
-	case <-p.exited:
-		return true
-	default:
-		return false
-	}
-}
-
 // says waits for a match in the log, and returns its last group.
 func (p *process) says(pattern string) string {
-	p.t.Helper()
-	line := regexp.MustCompile(pattern)
-	testbed.Eventually(p.t, "a log line like "+pattern, func() bool { return p.hasExited() || line.MatchString(p.log()) })
-	match := line.FindStringSubmatch(p.log())
+	p.T.Helper()
+	match := p.Await(regexp.MustCompile(pattern))
 	if match == nil {
-		p.t.Fatalf("it ended without a line like %s", pattern)
+		p.T.Fatalf("it ended without a line like %s", pattern)
 	}
 	return match[len(match)-1]
 }
 
 func (p *process) exits(code int) *process {
-	p.t.Helper()
-	testbed.Eventually(p.t, "the process ends", p.hasExited)
-	if got := p.cmd.ProcessState.ExitCode(); got != code {
-		p.t.Fatalf("exit code %d, want %d", got, code)
+	p.T.Helper()
+	if got := p.Wait(); got != code {
+		p.T.Fatalf("exit code %d, want %d", got, code)
 	}
 	return p
 }
 
 func (p *process) signal(signal syscall.Signal) *process {
-	check(p.cmd.Process.Signal(signal))
+	p.T.Helper()
+	p.Signal(signal)
 	return p
-}
-
-func (p *process) kill() {
-	_ = p.cmd.Process.Kill() // fails only if it has ended
-	<-p.exited
 }
 
 // proxy stands between the workers and the server, and notes their tool calls.
@@ -261,7 +205,7 @@ type proxy struct {
 }
 
 func (r *rig) proxy() *proxy {
-	server := httputil.NewSingleHostReverseProxy(must(url.Parse(r.Owner.URL)))
+	server := httputil.NewSingleHostReverseProxy(program.Must(url.Parse(r.Owner.URL)))
 	server.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	p := &proxy{server: server, tamper: map[string]http.HandlerFunc{}}
 	front := httptest.NewServer(p)
@@ -323,22 +267,4 @@ func (p *proxy) hold(tool string) (held <-chan struct{}, release func()) {
 
 func badGateway(w http.ResponseWriter, _ *http.Request) {
 	http.Error(w, "<h1>Bad Gateway</h1>", http.StatusBadGateway)
-}
-
-// read returns a file's content, or nothing if there is no such file.
-func read(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-// must is for a test's own set-up, which has no reason to fail.
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
 }

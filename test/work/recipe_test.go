@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/db/dbtest"
+	"github.com/switchboard/switchboard/internal/testbed/program"
 )
 
 // The stand-ins keep GitHub's reviews in a file, one page to a line.
@@ -36,12 +37,12 @@ func TestTheReviewScript(t *testing.T) {
 		dbtest.Lacks(t, "jq")
 	}
 	r := setUp(t)
-	check(os.WriteFile(r.path("gh"), []byte(fakeGH), 0o700))
-	check(os.WriteFile(r.path("claude"), []byte(fakeClaude), 0o700))
+	program.Check(os.WriteFile(r.path("gh"), []byte(fakeGH), 0o700))
+	program.Check(os.WriteFile(r.path("claude"), []byte(fakeClaude), 0o700))
 	r.set("PATH="+r.dir+":"+os.Getenv("PATH"), "GH_TOKEN=forge-key", "GITHUB_TOKEN=forge-key")
 	const hostile = "$(touch pwned) `touch pwned`"
 	sha := strings.Repeat("a1", 20)
-	check(os.WriteFile(r.path("reviews"), []byte(`[{"user": {"login": "stranger"}, "body": "<!-- switchboard-review `+sha+` -->"}, {"user": null, "body": null},
+	program.Check(os.WriteFile(r.path("reviews"), []byte(`[{"user": {"login": "stranger"}, "body": "<!-- switchboard-review `+sha+` -->"}, {"user": null, "body": null},
 		{"user": {"login": "review-bot"}, "body": "<!-- switchboard-review `+sha+` --> is quoted in the review of another commit"}]`), 0o600))
 	pull := func(repo string) J {
 		return J{"repository": J{"full_name": repo}, "pull_request": J{"number": 482, "title": hostile, "head": J{"sha": sha}}}
@@ -49,7 +50,7 @@ func TestTheReviewScript(t *testing.T) {
 	review := func(payload any, runs int, want J) {
 		t.Helper()
 		id := r.Push(J{"title": hostile, "payload": payload})
-		r.drainTo(id, want, must(filepath.Abs("../../examples/workers/review-pr")))
+		r.drainTo(id, want, program.Must(filepath.Abs("../../examples/workers/review-pr")))
 		if got := len(r.lines("runs")); got != runs {
 			t.Errorf("the model has run %d times, want %d", got, runs)
 		}
@@ -59,13 +60,13 @@ func TestTheReviewScript(t *testing.T) {
 	}
 	r.touch("github-down")
 	review(pull("acme/api"), 0, J{"state": "failed", "dead_letter": false})
-	check(os.Rename(r.path("github-down"), r.path("lazy")))
+	program.Check(os.Rename(r.path("github-down"), r.path("lazy")))
 	review(pull("acme/api"), 1, J{"state": "failed", "attempts.0.summary": "claude wrote no review of acme/api#482"})
-	check(os.Rename(r.path("lazy"), r.path("expired")))
+	program.Check(os.Rename(r.path("lazy"), r.path("expired")))
 	review(pull("acme/api"), 2, J{"state": "failed", "attempts.0.summary": "claude exited with status 3"})
-	check(os.Rename(r.path("expired"), r.path("dropped")))
+	program.Check(os.Rename(r.path("expired"), r.path("dropped")))
 	review(pull("acme/api"), 3, J{"state": "failed", "attempts.0.summary": "gh exited with status 0, and no review was posted on acme/api#482"})
-	check(os.Remove(r.path("dropped")))
+	program.Check(os.Remove(r.path("dropped")))
 	review(pull("acme/api"), 4, J{"state": "done", "attempts.0.summary": "reviewed: https://example.com/review/1"})
 	review(pull("acme/api"), 4, J{"state": "done", "attempts.0.summary": "already reviewed: https://example.com/review/1"})
 	if got := r.file("arguments"); got != "[-p][--strict-mcp-config][--tools][]" || strings.Contains(r.file("environment"), "forge-key") {
@@ -84,26 +85,26 @@ func TestTheCronScriptHoldsOffAfterAFailure(t *testing.T) {
 		dbtest.Lacks(t, "flock")
 	}
 	dir := t.TempDir()
-	script := strings.NewReplacer("/run/", dir+"/", "/etc/switchboard/", dir+"/", "PATH=", "PATH="+dir+":").Replace(read("../../examples/workers/drain"))
-	check(os.WriteFile(dir+"/runuser", []byte("#!/bin/sh\necho run >>"+dir+"/runs; exit $STATUS\n"), 0o700))
+	script := strings.NewReplacer("/run/", dir+"/", "/etc/switchboard/", dir+"/", "PATH=", "PATH="+dir+":").Replace(program.Read("../../examples/workers/drain"))
+	program.Check(os.WriteFile(dir+"/runuser", []byte("#!/bin/sh\necho run >>"+dir+"/runs; exit $STATUS\n"), 0o700))
 	cron := func(status string, code, runs int) {
 		t.Helper()
-		check(os.WriteFile(dir+"/reviewer.env", []byte("STATUS="+status+"\n"), 0o600))
+		program.Check(os.WriteFile(dir+"/reviewer.env", []byte("STATUS="+status+"\n"), 0o600))
 		cmd := exec.Command("sh", "-c", script)
 		out, _ := cmd.CombinedOutput() // the code is checked
-		if got := strings.Count(read(dir+"/runs"), "run"); got != runs || cmd.ProcessState.ExitCode() != code {
+		if got := strings.Count(program.Read(dir+"/runs"), "run"); got != runs || cmd.ProcessState.ExitCode() != code {
 			t.Fatalf("%d runs and %v, want %d and exit %d\n%s", got, cmd.ProcessState, runs, code, out)
 		}
 	}
 	cron("0", 0, 1)
 	cron("1", 1, 2)
 	cron("0", 0, 2)
-	check(os.Chtimes(dir+"/switchboard-reviewer.failed", time.Time{}, time.Now().Add(-2*time.Hour)))
+	program.Check(os.Chtimes(dir+"/switchboard-reviewer.failed", time.Time{}, time.Now().Add(-2*time.Hour)))
 	cron("0", 0, 3)
 }
 
 func TestTheUnitGivesUpWhileReleasesAreFree(t *testing.T) {
-	section, _, _ := strings.Cut(read("../../examples/workers/reviewer.service"), "[Service]")
+	section, _, _ := strings.Cut(program.Read("../../examples/workers/reviewer.service"), "[Service]")
 	if !strings.Contains(section, "\nStartLimitIntervalSec=1h\nStartLimitBurst=3\n") {
 		t.Errorf("no limit on starts in:\n%s", section)
 	}

@@ -1,0 +1,49 @@
+// Package program builds Switchboard for tests, and runs it and other programs as real processes.
+package program
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Build puts the program in dir, as users get it. root is the repository's folder.
+func Build(root, dir string) (path string, err error) {
+	path = filepath.Join(dir, "switchboard")
+	build := exec.Command("go", "build", "-C", root, "-buildvcs=false", "-o", path, "./cmd/switchboard")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the program: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+// Main is the TestMain of a suite under test/. It sets path before any test runs.
+func Main(m *testing.M, path *string) {
+	dir := Must(os.MkdirTemp("", "switchboard-build-"))
+	defer func() { _ = os.RemoveAll(dir) }()
+	Check(os.Chmod(dir, 0o755)) // a test may run it as another user
+	*path = Must(Build("../..", dir))
+	m.Run() // its result is the exit code once TestMain returns
+}
+
+// Read returns a file's content, or nothing if there is no such file.
+func Read(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+// Must is for a test's own set-up, which has no reason to fail.
+func Must[T any](v T, err error) T {
+	Check(err)
+	return v
+}
+
+// Check is Must for a call with no result.
+func Check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
