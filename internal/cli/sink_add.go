@@ -147,19 +147,18 @@ func (o *sinkOrder) nameConnection(r *run, sinks []notify.Sink) error {
 	if err != nil {
 		return err
 	}
-	for n := 2; ; n++ {
-		i := slices.IndexFunc(all, func(c vault.Connection) bool { return c.Name == o.server.Name })
+	o.server.Name = vault.FreeName(r.arg, func(name string) bool {
+		i := slices.IndexFunc(all, func(c vault.Connection) bool { return c.Name == name })
 		if i < 0 {
-			return nil
+			return false
 		}
 		c := all[i]
 		inUse := slices.ContainsFunc(sinks, func(k notify.Sink) bool { return k.Connection == c.Name })
 		unwantedSecret := c.HasSecret && o.server.Secret == ""
-		if o.takeOver = c.Kind == o.server.Kind && c.AccountKey == o.server.AccountKey && !inUse && !unwantedSecret; o.takeOver {
-			return nil
-		}
-		o.server.Name = fmt.Sprintf("%.60s-%d", r.arg, n) // a name has at most 64 characters
-	}
+		o.takeOver = c.Kind == o.server.Kind && c.AccountKey == o.server.AccountKey && !inUse && !unwantedSecret
+		return !o.takeOver
+	})
+	return nil
 }
 
 // build returns the API's answer for the sink, with that for the test as one more member.

@@ -4,6 +4,7 @@ package vault
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -192,4 +193,13 @@ func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
 	tx.Exec(`DELETE FROM connections WHERE owner_id = $1`, ownerID)
 	return nil
+}
+
+// FreeName names a sink's new connection: after the sink, or with a number if that is taken.
+func FreeName(sinkName string, taken func(name string) bool) string {
+	name := sinkName
+	for n := 2; taken(name); n++ {
+		name = fmt.Sprintf("%.60s-%d", sinkName, n) // a name has at most 64 characters
+	}
+	return name
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -118,10 +117,10 @@ func connectForSink(v *visit, form url.Values) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
+	name = vault.FreeName(name, func(name string) bool {
+		return slices.ContainsFunc(list.Connections, func(c vault.Connection) bool { return c.Name == name })
+	})
 	in := vault.CreateInput{Name: name, Kind: form.Get("_via"), AccountKey: form.Get("_url"), Secret: form.Get("_secret")}
-	for n := 2; slices.ContainsFunc(list.Connections, func(c vault.Connection) bool { return c.Name == in.Name }); n++ {
-		in.Name = fmt.Sprintf("%.60s-%d", name, n) // a name has at most 64 characters
-	}
 	made, err := call[vault.Connection](v, "create_connection", in)
 	return made.ID, err
 }
