@@ -112,6 +112,11 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 	// Join the waiters before the first look, or a todo could slip in between.
 	w := q.waiters.join(e.ID, strings.ToLower(in.Queue), in.OnlyIfIn)
 	defer q.waiters.leave(w)
+	if holdOn(e, in.OnlyIfIn, q.clock.Now()) != nil { // it may have ended since e was read, and woken nobody
+		if e, err = q.reread(ctx, who, e.Slug); err != nil {
+			return Next{}, err
+		}
+	}
 	next, err := q.claimNow(ctx, e, in)
 	if err != nil || !next.Empty {
 		return next, err
@@ -119,14 +124,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 	timeout := q.clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
 	defer timeout.Stop()
 	for q.waiters.wait(ctx, w, timeout.Chan()) {
-		// The token or the grants may have changed during the wait.
-		if who, err = q.endpoints.Refresh(ctx, who); err != nil {
-			return Next{}, err
-		}
-		if err = who.May("claim_next"); err != nil {
-			return Next{}, err
-		}
-		if e, err = q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: e.Slug}); err != nil {
+		if e, err = q.reread(ctx, who, e.Slug); err != nil {
 			return Next{}, err
 		}
 		if next, err = q.claimNow(ctx, e, in); err != nil || !next.Empty {
@@ -141,6 +139,18 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		next.Hold = *cmp.Or(holdOn(found[0], in.OnlyIfIn, q.clock.Now()), &Hold{})
 	}
 	return next, nil
+}
+
+// reread returns the endpoint as it is now. The token or the grants may have changed too.
+func (q *Queue) reread(ctx context.Context, who endpoint.Caller, slug string) (endpoint.Endpoint, error) {
+	who, err := q.endpoints.Refresh(ctx, who)
+	if err == nil {
+		err = who.May("claim_next")
+	}
+	if err != nil {
+		return endpoint.Endpoint{}, err
+	}
+	return q.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: slug})
 }
 
 func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
