@@ -23,7 +23,7 @@ func todoClaim() *cobra.Command {
 	})
 	addEndpointFlag(cmd, &in.Ref)
 	flags := cmd.Flags()
-	flags.StringVar(&in.Queue, "queue", "", "only from this `queue`")
+	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
 	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the oldest")
 	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")

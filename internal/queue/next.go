@@ -20,11 +20,23 @@ const compared = 1000
 // NextInput asks for the oldest pending todo.
 type NextInput struct {
 	endpoint.Ref
-	Queue          string `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
-	WaitSeconds    int    `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
-	OnlyIfIn       bool   `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
-	FewestAttempts bool   `json:"fewest_attempts,omitempty" doc:"Take the todo with the fewest attempts, among the 1,000 oldest of each queue."`
+	Queue          string   `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`
+	Queues         []string `json:"queues,omitempty" maxItems:"100" doc:"Only from these queues, and from queue if that is given too."`
+	WaitSeconds    int      `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
+	OnlyIfIn       bool     `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
+	FewestAttempts bool     `json:"fewest_attempts,omitempty" doc:"Take the todo with the fewest attempts, among the 1,000 oldest of each queue."`
 	Terms
+}
+
+// named returns the queues that the claim is narrowed to, in one order, or none.
+func (in NextInput) named() (names []string) {
+	for _, name := range append(slices.Clip(in.Queues), in.Queue) {
+		if name != "" {
+			names = append(names, strings.ToLower(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Next is the result of ClaimNext.
@@ -53,7 +65,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who endpoint.Caller, in NextInp
 		return q.claimNow(ctx, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.
-	w := q.waiters.join(e.ID, strings.ToLower(in.Queue), in.OnlyIfIn)
+	w := q.waiters.join(e.ID, in.named(), in.OnlyIfIn)
 	defer q.waiters.leave(w)
 	if holdOn(e, in.OnlyIfIn, q.clock.Now()) != nil { // it may have ended since e was read, and woken nobody
 		if e, err = q.reread(ctx, who, e.Slug); err != nil {
@@ -97,13 +109,18 @@ func (q *Queue) reread(ctx context.Context, who endpoint.Caller, slug string) (e
 }
 
 func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in NextInput) (Next, error) {
-	queues := e.Queues
-	if in.Queue != "" {
-		name, err := e.Queue("queue", in.Queue)
-		if err != nil {
+	queues := in.named()
+	for _, name := range queues {
+		field := "queues"
+		if strings.EqualFold(name, in.Queue) {
+			field = "queue"
+		}
+		if _, err := e.Queue(field, name); err != nil {
 			return Next{}, err
 		}
-		queues = []string{name}
+	}
+	if len(queues) == 0 {
+		queues = e.Queues
 	}
 	q.metrics.looks.Inc()
 	if hold := holdOn(e, in.OnlyIfIn, q.clock.Now()); hold != nil {

@@ -23,7 +23,7 @@ type waiters struct {
 
 type waiter struct {
 	endpointID string
-	queue      string // empty for any
+	queues     []string // empty for any
 	onlyIfIn   bool
 	woken      chan struct{}
 	// looking is set from a wake-up until it has found nothing, and waits again.
@@ -35,8 +35,8 @@ func newWaiters() *waiters {
 	return &waiters{byEndpoint: map[string][]*waiter{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
 }
 
-func (ws *waiters) join(endpointID, queue string, onlyIfIn bool) *waiter {
-	w := &waiter{endpointID: endpointID, queue: queue, onlyIfIn: onlyIfIn, woken: make(chan struct{}, 1)}
+func (ws *waiters) join(endpointID string, queues []string, onlyIfIn bool) *waiter {
+	w := &waiter{endpointID: endpointID, queues: queues, onlyIfIn: onlyIfIn, woken: make(chan struct{}, 1)}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.byEndpoint[endpointID] = append(ws.byEndpoint[endpointID], w)
@@ -74,21 +74,22 @@ func (ws *waiters) wake(endpointID, queue string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, w := range ws.byEndpoint[endpointID] {
-		if (w.queue == "" || w.queue == queue) && w.wake() {
+		if (len(w.queues) == 0 || slices.Contains(w.queues, queue)) && w.wake() {
 			return
 		}
 	}
 }
 
-// nudge is wake for when the queue is unknown: it wakes the first waiter for
-// each. Unless the endpoint may be in, it passes over those that rest while it is out.
+// nudge is wake for when the queue is unknown: it wakes the first waiter for each
+// choice of queues. Unless the endpoint may be in, it passes over those that rest while it is out.
 func (ws *waiters) nudge(endpointID string, in bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	var covered []string
+	var covered [][]string
 	for _, w := range ws.byEndpoint[endpointID] {
-		if (in || !w.onlyIfIn) && !slices.Contains(covered, w.queue) {
-			covered = append(covered, w.queue)
+		alike := func(queues []string) bool { return slices.Equal(queues, w.queues) }
+		if (in || !w.onlyIfIn) && !slices.ContainsFunc(covered, alike) {
+			covered = append(covered, w.queues)
 			w.wake()
 		}
 	}
