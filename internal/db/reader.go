@@ -31,7 +31,7 @@ func ReadSQLite(path string) (*Reader, error) {
 	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
 		mode += "&immutable=1"
 	}
-	conn, err := openSQLiteConn(path, "os"+mode, readerPragmas)
+	conn, err := openSQLiteConn(path, mode, readerPragmas)
 	if err != nil {
 		return nil, err
 	}

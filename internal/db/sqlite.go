@@ -42,7 +42,7 @@ type sqlite struct {
 
 // OpenSQLite opens the database file at path, creating and migrating it as needed.
 func OpenSQLite(ctx context.Context, path string) (*DB, error) {
-	conn, err := openSQLiteFile(ctx, path, bufferedVFS, writerPragmas)
+	conn, err := openSQLiteFile(ctx, path, writerPragmas)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 
 // openSQLiteFile makes the first connection to a file, which it creates if need
 // be. It leaves one of a newer format, and its log, exactly as they are.
-func openSQLiteFile(ctx context.Context, path, vfs, pragmas string) (*sqliteConn, error) {
+func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, error) {
 	// SQLite would create the file readable by all.
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -67,7 +67,7 @@ func openSQLiteFile(ctx context.Context, path, vfs, pragmas string) (*sqliteConn
 		return nil, err
 	}
 	_, noLog := os.Stat(path + "-wal")
-	conn, err := openSQLiteConn(path, vfs, "")
+	conn, err := openSQLiteConn(path, "", "")
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
@@ -96,7 +96,7 @@ func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() 
 	}
 	defer func() { s.readers <- conn }()
 	if conn == nil {
-		if conn, err = openSQLiteConn(s.path, "os", readerPragmas); err != nil {
+		if conn, err = openSQLiteConn(s.path, "", readerPragmas); err != nil {
 			return unavailable(err)
 		}
 	}
@@ -117,7 +117,6 @@ func (s *sqlite) commit(_ context.Context, group []*job) error {
 	if err != nil {
 		_ = s.conn.run(`ROLLBACK`, nil, nil) // fails if SQLite has already rolled back
 	}
-	s.conn.forgetUnsynced()
 	s.log.step()
 	return err
 }

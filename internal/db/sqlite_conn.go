@@ -23,10 +23,11 @@ type sqliteConn struct {
 	stmts map[string]*sqlite3.Stmt
 }
 
-func openSQLiteConn(path, vfs, pragmas string) (*sqliteConn, error) {
+// openSQLiteConn takes more parameters for the URI in options, each after an ampersand.
+func openSQLiteConn(path, options, pragmas string) (*sqliteConn, error) {
 	// modeof gives the log the permissions of the database.
 	escaped := (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
-	conn, err := sqlite3.Open("file:" + escaped + "?vfs=" + vfs + "&psow=1&modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"))
+	conn, err := sqlite3.Open("file:" + escaped + "?modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20") + options)
 	if err != nil {
 		return nil, err
 	}

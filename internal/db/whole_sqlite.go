@@ -20,7 +20,7 @@ const wholePragmas = `
 // WholeSQLite opens the database file at path, or creates a blank one. A blank
 // one has no write-ahead log, so once it is loaded the file alone holds it all.
 func WholeSQLite(ctx context.Context, path string) (*Whole, error) {
-	conn, err := openSQLiteFile(ctx, path, "os", wholePragmas)
+	conn, err := openSQLiteFile(ctx, path, wholePragmas)
 	if err != nil {
 		return nil, err
 	}
