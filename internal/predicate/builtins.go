@@ -9,32 +9,26 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-// The allowlist is the two tables below and the cases of rewriter.call. Keys
+// The allowlist is the two tables below, comparing, and the cases of rewriter.call. Keys
 // are name/arity. Only macros may use a name that starts with an underscore.
 
 // metered are the functions that gojq runs once their cost is paid.
 var metered = table(map[string]cost{
 	"length/0 trim/0 ltrim/0 rtrim/0 floor/0 ceil/0 round/0 fabs/0 sqrt/0": costScalar,
 	"has/1 startswith/1 endswith/1":                                        costArgument,
-	"sort/0 unique/0":                                                      costSort,
 	"@base64/0 @base64d/0 @uri/0 @urid/0 @html/0 @csv/0 @tsv/0 @sh/0":      costFormat,
 
 	"utf8bytelength/0 toboolean/0":    costNothing,
-	"min/0 max/0":                     costExtreme,
 	"ascii_downcase/0 ascii_upcase/0": costCase,
 	"fromdate/0 fromdateiso8601/0":    costDate,
-	"_array_index/1":                  costIndices,
 	"tostring/0 @text/0":              costToString,
 	"tojson/0 @json/0 error/0":        costPrint,
 	"flatten/0 flatten/1":             costFlatten,
 	"tonumber/0":                      costToNumber,
 	"keys/0":                          costKeys,
 	"reverse/0":                       costCopy,
-	"add/0":                           costAdd,
 	"join/1":                          costJoin,
 	"split/1":                         costSplit,
-	"contains/1":                      costContains,
-	"inside/1":                        costInside,
 })
 
 // macros are written out in place, with f and g as their arguments, so that
@@ -51,8 +45,8 @@ var macros = parseMacros(map[string]string{
 	"all/1":          `all(.[]; f)`,
 	"all/2":          `first((f | if g then empty else false end), true)`,
 	"isempty/1":      `first((f | false), true)`,
-	"IN/1":           `any(f == .; .)`,
-	"IN/2":           `any(f == g; .)`,
+	"IN/1":           `IN(f; .)`,
+	"IN/2":           `first(if f == g then true else empty end, false)`,
 	"in/1":           `. as $_key | f | has($_key)`,
 	"index/1":        `f as $_part | if type == "string" then _string_index($_part) else _array_index($_part) end`,
 	"first/0":        `.[0]`,
@@ -76,7 +70,7 @@ var macros = parseMacros(map[string]string{
 })
 
 // special are the cases of rewriter.call.
-var special = strings.Fields("empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0 ltrimstr/1 rtrimstr/1 trimstr/1")
+var special = strings.Fields("add/0 empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0 ltrimstr/1 rtrimstr/1 trimstr/1")
 
 var arithmetic = map[gojq.Operator]cost{
 	gojq.OpAdd: costPlus, gojq.OpSub: costMinus, gojq.OpMul: costMultiply, gojq.OpDiv: costDivide, gojq.OpMod: costDivide,
@@ -118,13 +112,6 @@ func pay(c cost) native {
 		r.operands = [3]any{v, a, b}
 		c(&r.meter, v, a, b)
 		return v
-	}
-}
-
-func compare(answers [3]bool) native {
-	return func(r *run, _, a, b any) any {
-		costCompare(&r.meter, a, b)
-		return answers[gojq.Compare(a, b)+1]
 	}
 }
 

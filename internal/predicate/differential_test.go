@@ -46,10 +46,10 @@ func grammar(t *rapid.T, depth int, leaves, forms []string) string {
 }
 
 var (
-	jsonLeaves = strings.Fields(`"a" 1 null true false 0 -0 1.0 2e1 1234567890123456789012 "b" "" "a,B\n" "\u00e9\ud83d\ude00\ud83d" "[1]" [] {}`)
+	jsonLeaves = strings.Fields(`"a" 1 null true false 0 -0 1.0 2e1 1234567890123456789012 "b" "" "a,B\n" "\u00e9\ud83d\ude00\ud83d" "[1]" [] {} "1" "20" "1.0" "false"`)
 	jsonForms  = strings.Fields(`{"a":§,"b":§} {"a":§,"b":§,"c":¢} {"b":§,"\u0061":§} {"a":§,"b":¢,"a":§} [§,§] [§] {"c":§} ¢`)
 
-	exprLeaves = strings.Fields(`. .a .b .a.b .b.a .[] .[]? .a? .a[]? .[]?.a? .[0]? .[-1] .[1:] .["c"] $v $v.a? $v[]? 1 0 "a" "b" null true false
+	exprLeaves = strings.Fields(`. .a .b .a.b .b.a .[] .[]? .a? .a[]? .[]?.a? .[0]? .[-1] .[1:] .["c"] $v $v.a? $v[]? 1 0 "a" "b" "1" "true" null true false
 		[] {} length keys type not empty tojson tostring tonumber first last add min max sort unique flatten reverse any all values strings
 		arrays objects scalars to_entries from_entries ascii_upcase fromjson abs has("a") has(0) test("^a") @base64 {a} {$v} error`)
 	exprForms = strings.Split(`(§|§)  (§|§)  (¢|§)  (.a|§)  (.[]?|§)  (§,§)  (§ // §)  (§)?  (§)?  ¢  (§ == §)  (§ < ¢)  (§ != null)  (§ and §)  (§ or §)  `+
@@ -71,11 +71,83 @@ func decodeAll(text string) any {
 	return v
 }
 
-// plainOutputs runs expr in gojq as it is, up to the first error.
+// departures says in jq where the language differs from gojq's. The operators
+// here are gojq's own.
+const departures = `
+def strict($s): ltrimstr($s); def ltrimstr($s): . as $in | try strict($s) catch $in;
+def num: if type == "string" then (trim | tonumber)? // . else . end;
+def spelt($as): if type != "string" then . elif $as == "number" then num
+	elif $as == "boolean" then . as $text | try (ascii_downcase | toboolean) catch $text else . end;
+def truth: if spelt("boolean") == false then false else . end;
+def same($a; $b): if [$a, $b | type] | . == ["array", "array"] or . == ["object", "object"]
+	then ($a | keys) == ($b | keys) and all($a | keys[]; same($a[.]; $b[.]))
+	else ($a | spelt($b | type)) == ($b | spelt($a | type)) end;
+def sign($a; $b): if $a == null or $b == null then null
+	elif [$a, $b | num | type] == ["number", "number"] then ($a | num) as $x | ($b | num) as $y | if $x < $y then -1 elif $x > $y then 1 else 0 end
+	elif ($a | type) != ($b | type) then error
+	elif ($a | type) == "array" then first((range([$a, $b | length] | min) | select([$a[.], $b[.]] != [null, null]) | sign($a[.]; $b[.]) | select(. != 0)), sign($a | length; $b | length))
+	elif $a < $b then -1 elif $a > $b then 1 else 0 end;
+def eq(f; g): g as $b | f as $a | same($a; $b);
+def ne(f; g): eq(f; g) | not;
+def lt(f; g): g as $b | f as $a | sign($a; $b) == -1;
+def minus(f; g): g as $b | f as $a | if [$a, $b | type] == ["array", "array"] then $a | map(select(. as $v | any($b[]; same($v; .)) | not)) else $a - $b end;
+def holds($a; $b): [$a, $b | type] as $types | if $types == ["string", "string"] then $a | contains($b)
+	elif $types == ["array", "array"] then all($b[]; . as $w | any($a[]; holds(.; $w)))
+	elif $types == ["object", "object"] then all($b | keys[]; . as $k | ($a | has($k)) and holds($a[$k]; $b[$k])) else same($a; $b) end;
+def jqContains($b): contains($b); def contains($b): jqContains($b) as $_ | holds(.; $b);
+def inside($a): . as $b | $a | contains($b);
+def jqIndex($b): index($b); def index($b): if type != "array" then jqIndex($b)
+	else . as $a | ($b | if type == "array" then . else [.] end) as $run | first((range(length) | select($run != [] and same($a[.:. + ($run | length)]; $run))), null) end;
+def list: if type == "array" then . else error end;
+def min: list | map(values) | min_by(num); def max: list | map(values) | max_by(num); def sort: list | sort_by([num, .]);
+def unique: reduce sort[] as $v ([]; if length > 0 and same(.[-1]; $v) then . else . + [$v] end);
+def abs: if lt(.; 0) then -. else . end;
+def IN(f): any(eq(f; .); .); def IN(f; g): any(eq(f; g); .);
+def jqAny(f; g): any(f; g); def any(f; g): jqAny(f; g | truth); def any(f): any(.[]; f); def any: any(.);
+def jqAll(f; g): all(f; g); def all(f; g): jqAll(f; g | truth); def all(f): all(.[]; f); def all: all(.);
+def select(f): if f | truth then . else empty end; def not: if truth then false else true end;
+.`
+
+// depart has the operators and conditions in a syntax tree call departures.
+func depart(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Slice:
+		for i := range v.Len() {
+			depart(v.Index(i))
+		}
+	case reflect.Pointer:
+		if v.IsNil() {
+			return
+		}
+		for _, field := range v.Elem().Fields() {
+			depart(field)
+		}
+		truthOf := func(q *query) *query { return binary(q, gojq.OpPipe, invoke("truth")) }
+		switch node := v.Interface().(type) {
+		case *gojq.If:
+			node.Cond = truthOf(node.Cond)
+		case *gojq.IfElif:
+			node.Cond = truthOf(node.Cond)
+		case *query:
+			name := map[gojq.Operator]string{gojq.OpEq: "eq", gojq.OpNe: "ne", gojq.OpLt: "lt", gojq.OpSub: "minus"}[node.Op]
+			if node.Op == gojq.OpAnd || node.Op == gojq.OpOr {
+				node.Left, node.Right = truthOf(node.Left), truthOf(node.Right)
+			} else if name != "" && (name != "lt" || node.Left.String() != "null" && node.Right.String() != "null") {
+				*node = *invoke(name, node.Left, node.Right)
+			}
+		}
+	}
+}
+
+var departed = parse(departures).FuncDefs
+
+// plainOutputs runs expr in gojq, with no rewriter and no budget, up to the first error.
 func plainOutputs(t *rapid.T, expr string, payload any) (outputs []any, failed bool) {
 	// The extra step keeps the reference clear of the optimizer fault that pipe describes.
-	const asInJq = `def strict($s): ltrimstr($s); def ltrimstr($s): . as $in | try strict($s) catch $in; `
-	iter := parse(asInJq + strings.ReplaceAll(expr, "|", "|first(.)|")).Run(map[string]any{"payload": payload})
+	q := parse(strings.ReplaceAll(expr, "|", "|first(.)|"))
+	depart(reflect.ValueOf(q))
+	q.FuncDefs = departed
+	iter := q.Run(map[string]any{"payload": payload})
 	for v, more := iter.Next(); more; v, more = iter.Next() {
 		if _, failed := v.(error); failed {
 			return outputs, true
@@ -87,7 +159,7 @@ func plainOutputs(t *rapid.T, expr string, payload any) (outputs []any, failed b
 	return outputs, false
 }
 
-func TestSameVerdictAsPlainGojq(t *testing.T) {
+func TestSameVerdictAsGojq(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		payload := grammar(t, 3, jsonLeaves, jsonForms)
 		draw := func() string {
@@ -104,13 +176,16 @@ func TestSameVerdictAsPlainGojq(t *testing.T) {
 			if err != nil && (strings.Contains(err.Error(), "memory") || strings.Contains(err.Error(), "steps")) {
 				t.Skip("over the budget")
 			}
+			if err != nil && strings.Contains(err.Error(), "do not calculate") {
+				t.Skip("a sum of texts, which TestWhatHasNoOrderFaults covers")
+			}
 			return fmt.Sprint("holds ", got == 0, ", faults ", err != nil)
 		}
 		verdict("(" + expr + ") | empty")
 		outputs, failed := plainOutputs(t, expr, decodeAll(payload))
 		holds := false
 		for _, v := range outputs {
-			holds = holds || v != nil && v != false
+			holds = holds || v != nil && v != false && !strings.EqualFold(fmt.Sprint(v), "false")
 		}
 		want := fmt.Sprint("holds ", holds, ", faults ", failed && !holds)
 		if alone, together := verdict(expr), verdict(expr, other); alone != want || together != want {

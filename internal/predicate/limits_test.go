@@ -35,7 +35,7 @@ func list(n int, format string) string {
 
 var (
 	bombPayload = `{"s":"` + strings.Repeat("a", 4000) + `","a":[` + list(400, "#") + `],"o":{` + list(300, `"k#":#`) +
-		`},"tiny":4.9e-324,"big":` + strings.Repeat("9", 1000) + `}`
+		`},"digits":"` + strings.Repeat("9", 1000) + `","texts":[` + list(100, `"#.5"`) + `],"tiny":4.9e-324,"big":` + strings.Repeat("9", 1000) + `}`
 	shared = "1" + strings.Repeat("|[.,.]", 60)
 )
 
@@ -69,7 +69,8 @@ func bombs() []string {
 	for body := range strings.FieldsSeq(`1 .s|length .s[1:] .s[5] .s|ascii_upcase .s|test("b") .s|test("a*b") .s|test("\($k)")
 		.s|contains("ab") .s|index("ab") .s|split("a") .s|trim .s.x? .s[]? .o[0]? .s|tonumber? .s|fromjson? .s|fromdate? .o|keys
 		first(.o[]) first(.a[]) .o==.o .o+.o .o|add .o|to_entries .o|tojson .a|sort .a|reverse .a|max .a-.a .a|contains(.)
-		.a|index(-1) .a|join(",") .a[.a] .tiny>1 .tiny+1 .big>1 .big*.big .big/7 .big|floor {a:1,b:2} [1,$k] 1|.x? "\($k)"`) {
+		.a|index(-1) .a|join(",") .a[.a] .tiny>1 .tiny+1 .big>1 .big*.big .big/7 .big|floor {a:1,b:2} [1,$k] 1|.x? "\($k)"
+		.digits>1 .digits==1 .digits>.digits (.s>1)? .texts|sort .texts|unique .texts|min .texts|index(-1) .texts-[1] .texts<.texts`) {
 		all = append(all, often(body))
 	}
 	return all

@@ -37,6 +37,8 @@ func refusal(cause any) string {
 // containerPreview would mislead: it shows only the members that were decoded.
 var containerPreview = regexp.MustCompile(`(object|array) \([\[{].*`)
 
+var numberAsText = regexp.MustCompile(`^(cannot (add|subtract|multiply|divide|modulo|negate)|floor|ceil|round|fabs|sqrt)\b.*string \("[-+.\d]+"\)`)
+
 // faultMessage shares no memory with the payload, because text.Line copies.
 func faultMessage(err error) string {
 	message := text.Cut(err.Error(), 4*maxMessage)
@@ -50,6 +52,8 @@ func faultMessage(err error) string {
 		hint = "; give a field that may be missing a default, as in (.payload.field // " + defaultFor(message) + ")"
 	case strings.HasPrefix(message, "expected an"):
 		hint = "; check the path, or add ? after the step that may not apply"
+	case numberAsText.MatchString(message):
+		hint = "; to calculate with text, put it through tonumber"
 	}
 	return text.Line(message, maxMessage-utf8.RuneCountInString(hint)) + hint
 }
@@ -187,7 +191,7 @@ func refusedTerm(t *gojq.Term) halt {
 
 func refusedCall(f *gojq.Func) halt {
 	var arities []string
-	for _, signature := range slices.Concat(special, slices.Collect(maps.Keys(metered)), slices.Collect(maps.Keys(macros))) {
+	for _, signature := range slices.Concat(special, slices.Collect(maps.Keys(metered)), slices.Collect(maps.Keys(comparing)), slices.Collect(maps.Keys(macros))) {
 		if arity, ok := strings.CutPrefix(signature, f.Name+"/"); ok && f.Name[0] != '_' {
 			arities = append(arities, arity)
 		}

@@ -46,6 +46,7 @@ type Set struct {
 	needs      []*need                // what each expression reads
 	allNeeds   *need                  // and all of them together
 	kinds      [][]string             // what each compares .kind with
+	counts     []bool                 // whether each compares numbers
 	regexes    map[regexSource]*regex // those known at Compile
 }
 
@@ -67,6 +68,7 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 		rules = append(rules, w.expression(exprs[index]))
 		s.needs = append(s.needs, w.root)
 		s.kinds = append(s.kinds, w.kinds)
+		s.counts = append(s.counts, w.counts)
 		s.allNeeds.merge(w.root)
 	}
 	s.code = w.link(rules)

@@ -17,6 +17,8 @@ const (
 
 	// runVariable holds the *run. Expressions cannot name a variable like this.
 	runVariable = "$_run"
+	// nativePrefix starts the name of each Go function that a rewritten query calls.
+	nativePrefix = "_go "
 )
 
 // rewriter builds the query that runs from the one that was written. It copies
@@ -31,6 +33,7 @@ type rewriter struct {
 	source  string
 	root    *need
 	kinds   []string
+	counts  bool
 	natives map[string]func(v any, args []any) any
 }
 
@@ -67,7 +70,7 @@ func (b *binding) find(name string) *binding {
 // expression rewrites one expression, and leaves what it reads in w.root.
 func (w *rewriter) expression(source string) *query {
 	w.meter.alloc(callBytes)
-	w.source, w.root, w.kinds = source, &need{}, nil
+	w.source, w.root, w.kinds, w.counts = source, &need{}, nil, false
 	q, _ := w.query(parse(source), place{in: flow{w.root}, names: &binding{name: "$params", flow: computed}})
 	return q
 }
@@ -80,7 +83,7 @@ func (w *rewriter) link(rules []*query) *gojq.Code {
 	for _, rule := range slices.Backward(rules) {
 		// As a function, a rule has a frame of its own, which the next one reuses.
 		body := pipe(invoke("_rule"), ifTruthy)
-		body.FuncDefs = []*gojq.FuncDef{{Name: "_rule", Body: rule}}
+		body.FuncDefs = []*gojq.FuncDef{{Name: "_rule", Body: w.condition(rule)}}
 		all = binary(pipe(pipe(next, ifTruthy), body), gojq.OpComma, all)
 	}
 	options := []gojq.CompilerOption{
@@ -100,7 +103,7 @@ func (w *rewriter) link(rules []*query) *gojq.Code {
 // function returns a call of fn. The name must stand for that function alone.
 func (w *rewriter) function(name string, fn func(v any, args []any) any, args ...*query) *query {
 	w.meter.alloc(callBytes)
-	name = "_go " + name
+	name = nativePrefix + name
 	w.natives[name] = fn
 	return invoke(name, args...)
 }
@@ -161,28 +164,22 @@ func (w *rewriter) query(q *query, p place) (*query, flow) {
 	case gojq.OpComma, gojq.OpAlt:
 		return binary(left, q.Op, right), from.or(other)
 	case gojq.OpAnd, gojq.OpOr:
-		return binary(left, q.Op, right), computed
+		return binary(w.condition(left), q.Op, w.condition(right)), computed
 	}
 	if q.Op == gojq.OpEq || q.Op == gojq.OpNe {
 		w.noteKinds(from, right)
 		w.noteKinds(other, left)
 	}
-	answers, compares := comparisons[q.Op]
+	_, compares := comparisons[q.Op]
 	// Against a scalar, only the type of an object or an array matters.
 	if !compares || !isLiteral(left) && !isLiteral(right) {
 		from.readWhole()
 		other.readWhole()
 	}
-	if s, ok := stringLiteral(right); ok && (q.Op == gojq.OpEq || q.Op == gojq.OpNe) && len(s) <= 256 {
-		// The commonest test of all costs no more than a step.
-		return pipe(left, w.function("text "+q.Op.String(), func(v any, args []any) any {
-			return (v == args[0]) == answers[1]
-		}, right)), computed
-	}
 	if compares {
-		return w.native(q.Op.String(), compare(answers), left, right), computed
+		return w.comparison(q, left, right, p), computed
 	}
-	return w.arithmetic(left, q.Op, right), computed
+	return w.operator(left, q.Op, right), computed
 }
 
 // noteKinds notes the strings in literals, if they are compared with .kind and nothing else.
@@ -198,11 +195,12 @@ func (w *rewriter) noteKinds(with flow, literals *query) {
 	}
 }
 
-func (w *rewriter) arithmetic(left *query, op gojq.Operator, right *query) *query {
+// arithmetic runs before on the operands, and then the operator. variant tells one before from another.
+func (w *rewriter) arithmetic(left *query, op gojq.Operator, right *query, variant string, before native) *query {
 	w.meter.alloc(callBytes)
 	return withValues([]*query{left, right}, func(values []*query) *query {
 		// The input is no operand, so a caught error should not pay for it.
-		return pipe(pipe(null, w.native(op.String(), pay(arithmetic[op]), values...)), binary(values[0], op, values[1]))
+		return pipe(pipe(null, w.native(variant+op.String(), before, values...)), binary(values[0], op, values[1]))
 	})
 }
 
@@ -285,7 +283,7 @@ func (w *rewriter) interpolation(s *gojq.String, format string, p place) *query 
 		if sum == nil {
 			sum = part
 		} else {
-			sum = w.arithmetic(sum, gojq.OpAdd, part)
+			sum = w.arithmetic(sum, gojq.OpAdd, part, "", pay(costPlus))
 		}
 	}
 	return sum
@@ -345,7 +343,7 @@ func (w *rewriter) conditional(branches *gojq.If, p place) (*query, flow) {
 	} else if branches.Else != nil {
 		otherwise, other = w.query(branches.Else, p)
 	}
-	return &query{Term: &gojq.Term{Type: gojq.TermTypeIf, If: &gojq.If{Cond: cond, Then: then, Else: otherwise}}}, out.or(other)
+	return &query{Term: &gojq.Term{Type: gojq.TermTypeIf, If: &gojq.If{Cond: w.condition(cond), Then: then, Else: otherwise}}}, out.or(other)
 }
 
 // try wraps what body builds. handler may be nil. It cannot read the error, whose

@@ -52,6 +52,17 @@ func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 		return w.native(signature, trims[signature], w.value(f.Args[0], p)), computed
 	case "_string_index/1":
 		return w.native(signature, (*run).stringIndex, w.value(f.Args[0], p)), computed
+	case "add/0":
+		p.in.readWhole()
+		return pipe(w.native(signature, (*run).beforeAdd), invoke(f.Name)), computed
+	}
+	if fn := comparing[signature]; fn != nil {
+		p.in.readWhole()
+		var args []*query
+		for _, arg := range f.Args {
+			args = append(args, w.value(arg, p))
+		}
+		return w.native(signature, fn, args...), computed
 	}
 	if metered[signature] == nil {
 		panic(refusedCall(f))
@@ -65,7 +76,7 @@ func (w *rewriter) metered(f *gojq.Func, signature string, p place) *query {
 		args = append(args, w.value(arg, p))
 	}
 	q := withValues(args, func(values []*query) *query {
-		call := invoke(strings.TrimPrefix(f.Name, "_array_"), values...)
+		call := invoke(f.Name, values...)
 		if strings.HasPrefix(f.Name, "@") {
 			call = &query{Term: &gojq.Term{Type: gojq.TermTypeFormat, Format: f.Name}}
 		}
