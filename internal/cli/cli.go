@@ -46,6 +46,7 @@ func rootCommand() *cobra.Command {
 	root.SetVersionTemplate("switchboard {{.Version}}\n")
 	root.SilenceUsage, root.SilenceErrors = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
+	refuseRepeats(root)
 	return root
 }
 

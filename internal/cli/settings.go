@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -19,6 +20,10 @@ func addSettings(flags *pflag.FlagSet, names ...string) settingsLoader {
 		if !wanted(s) {
 			continue
 		}
+		if s.List {
+			flags.StringSlice(s.Flag(), nil, s.Usage)
+			continue
+		}
 		flags.String(s.Flag(), s.Default, s.Usage)
 		if s.Switch {
 			flags.Lookup(s.Flag()).NoOptDefVal = "true"
@@ -29,10 +34,14 @@ func addSettings(flags *pflag.FlagSet, names ...string) settingsLoader {
 			if !wanted(s) {
 				return ""
 			}
-			if flag := flags.Lookup(s.Flag()); flag.Changed {
-				return flag.Value.String()
+			flag := flags.Lookup(s.Flag())
+			if !flag.Changed {
+				return os.Getenv(s.Variable())
 			}
-			return os.Getenv(s.Variable())
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				return strings.Join(list.GetSlice(), ",")
+			}
+			return flag.Value.String()
 		})
 	}
 }

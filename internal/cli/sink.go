@@ -53,8 +53,8 @@ func (f *sinkFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.connection, "connection", "", "use the existing connection with this `name`")
 	flags.StringVar(&f.topic, "topic", "", "ntfy: the `topic`")
 	flags.StringVar(&f.tag, "tag", "", "Apprise: use the configuration's URLs with this `tag`, or all")
-	flags.StringToIntVar(&f.priorities, "priority", nil, "Gotify and ntfy: a priority for a severity, as `pairs` such as low=1,high=4")
-	flags.StringToStringVar(&f.types, "type", nil, "Apprise: a type for a severity, as `pairs` such as normal=info")
+	flags.Var((*pairs[int])(&f.priorities), "priority", "Gotify and ntfy: a priority for a severity, as `pairs` such as low=1,high=4")
+	flags.Var((*pairs[string])(&f.types), "type", "Apprise: a type for a severity, as `pairs` such as normal=info")
 	flags.Var((*count)(&f.budget.PerHour), "per-hour", "the most messages in an hour (a new sink gets 30)")
 	flags.Var((*count)(&f.budget.PerMinute), "per-minute", "the most messages in a minute (a new sink gets 10)")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"reflect"
 	"strings"
 	"time"
 
@@ -45,7 +46,9 @@ type Setting struct {
 	Name, Default, Usage string
 	// Switch is set if the flag may stand without a value.
 	Switch bool
-	apply  func(*Config, string) error
+	// List is set if the value is several, separated by commas.
+	List  bool
+	apply func(*Config, string) error
 }
 
 // Variable is the setting's name in the environment.
@@ -56,7 +59,8 @@ func (s Setting) Flag() string { return strings.ReplaceAll(strings.ToLower(s.Nam
 
 func setting[T any](name, fallback string, field func(*Config) *T, parse func(string) (T, error), usage string) Setting {
 	_, isSwitch := any(field).(func(*Config) *bool)
-	return Setting{name, fallback, usage, isSwitch, func(c *Config, value string) (err error) {
+	isList := reflect.TypeFor[T]().Kind() == reflect.Slice
+	return Setting{name, fallback, usage, isSwitch, isList, func(c *Config, value string) (err error) {
 		*field(c), err = parse(value)
 		return err
 	}}
