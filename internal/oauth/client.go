@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/switchboard/switchboard/internal/egress"
@@ -48,6 +50,11 @@ type description struct {
 	AuthMethod   string   `json:"token_endpoint_auth_method"`
 }
 
+// read refuses a name that is given twice, where encoding/json would keep the last value.
+func (d *description) read(body []byte) error {
+	return jsonv2.Unmarshal(body, d, jsontext.AllowInvalidUTF8(true))
+}
+
 // client leaves out the redirect URIs that are not allowed.
 func (d description) client() client {
 	c := client{Name: cmp.Or(text.Line(d.Name, maxName), "Unnamed client")}
@@ -62,8 +69,8 @@ func (d description) client() client {
 // register answers RFC 7591 and stores nothing, since anyone may call it.
 func (p *Provider) register(r *http.Request) (*oauthex.ClientRegistrationResponse, error) {
 	var d description
-	if body, err := io.ReadAll(r.Body); err != nil || json.Unmarshal(body, &d) != nil {
-		return nil, &Refusal{invalidMetadata, "send a JSON object of at most 16 KiB, with redirect_uris and client_name"}
+	if body, err := io.ReadAll(r.Body); err != nil || d.read(body) != nil {
+		return nil, &Refusal{invalidMetadata, "send a JSON object of at most 16 KiB, with redirect_uris and client_name, and no name twice"}
 	}
 	c := d.client()
 	switch n := len(d.RedirectURIs); {
@@ -114,8 +121,8 @@ func (p *Provider) fetch(ctx context.Context, personID, clientID string) (client
 		return client{}, unusable("could not be fetched (" + err.Error() + "); it must be at a public https:// address")
 	case answer.Status != http.StatusOK:
 		return client{}, unusable("is not served at its URL; redirects are not followed")
-	case len(answer.Body) > maxBody || json.Unmarshal(answer.Body, &d) != nil:
-		return client{}, unusable("is not a JSON object of at most 16 KiB")
+	case len(answer.Body) > maxBody || d.read(answer.Body) != nil:
+		return client{}, unusable("is not a JSON object of at most 16 KiB, with no name twice")
 	case d.ClientID != clientID:
 		return client{}, unusable("has another client_id than its own URL")
 	case cmp.Or(d.AuthMethod, public) != public:

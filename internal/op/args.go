@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/switchboard/switchboard/internal/fault"
@@ -35,22 +36,63 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
+// asSent lets the decoder pass what is dealt with afterwards, or is kept as it came.
+var asSent = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
 // ParseArgs reads a JSON object. Nothing at all is an empty one.
 func ParseArgs(data []byte) (Args, error) {
-	var args Args
+	args := Args{}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	if len(data) > 0 {
-		err := json.Unmarshal(bytes.ToValidUTF8(data, []byte("\uFFFD")), &args)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object: %v, at byte %d", syntax, syntax.Offset)
-		} else if err != nil {
-			return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object")
-		}
+	if len(data) == 0 || string(data) == "null" {
+		return args, nil
 	}
-	if args == nil {
-		args = Args{}
+	err := jsonv2.Unmarshal(bytes.ToValidUTF8(data, []byte("\uFFFD")), (*members)(&args), asSent...)
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return nil, refusal
+	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object: %v, at byte %d", syntax.Err, syntax.ByteOffset+1)
+	} else if err != nil {
+		return nil, fault.New(fault.InvalidArgument, "the input must be a JSON object")
 	}
 	return args, nil
+}
+
+// members reads Args, and refuses a name that is given twice, of which a map
+// would keep the last value.
+type members Args
+
+func (m *members) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if open, err := d.ReadToken(); err != nil || open.Kind() != '{' {
+		return cmp.Or(err, errors.New("not an object"))
+	}
+	for d.PeekKind() != '}' {
+		token, err := d.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := token.String()
+		value, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		if (*m)[name] != nil {
+			return givenTwice(name)
+		}
+		// A payload or a result is stored as it came, so it loses nothing.
+		if kind := value.Kind(); (kind == '{' || kind == '[') && name != "payload" && name != "result" {
+			err := jsonv2.Unmarshal(value, new(jsontext.Value), jsontext.AllowInvalidUTF8(true))
+			if repeat, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+				return givenTwice(name + strings.ReplaceAll(string(repeat.JSONPointer), "/", "."))
+			}
+		}
+		(*m)[name] = bytes.Clone(value)
+	}
+	_, err := d.ReadToken()
+	return err
+}
+
+func givenTwice(field string) error {
+	return fault.Invalid(text.Line(field, 64), "is given twice; give it once")
 }
 
 // CheckSize reports whether arguments that took size bytes carry a payload, and

@@ -12,9 +12,9 @@ import (
 
 // FormArgs reads an HTML form as the operation's input. Names that begin with an
 // underscore are passed over, and a dot reaches into an object. A list is its
-// field's values, split at commas; a field that is there but blank empties it. Of
-// any other field the last value counts, so a hidden false can stand before a
-// checkbox. An object, a list of objects or open JSON is written as JSON.
+// field's values, split at commas; a field that is there but blank empties it. Any
+// other field has one value, though a hidden blank or false may stand before it.
+// An object, a list of objects or open JSON is written as JSON.
 func (o *Op) FormArgs(form url.Values) (Args, error) {
 	input := map[string]any{}
 	for name, values := range form {
@@ -22,7 +22,10 @@ func (o *Op) FormArgs(form url.Values) (Args, error) {
 			continue
 		}
 		object, schema, path := input, o.OwnerInput(), strings.Split(name, ".")
-		for _, key := range path {
+		for i, key := range path {
+			if whole := strings.Join(path[:i], "."); i > 0 && strings.TrimSpace(strings.Join(form[whole], "")) != "" {
+				return nil, givenTwice(whole)
+			}
 			if schema = schema.Properties[key]; schema == nil {
 				return nil, unknownField(name, o.OwnerInput())
 			}
@@ -54,9 +57,7 @@ func (o *Op) FormArgs(form url.Values) (Args, error) {
 }
 
 func formValue(name string, s *huma.Schema, values []string) (value any, given bool, err error) {
-	last := strings.TrimSpace(values[len(values)-1])
-	switch {
-	case s.Type == huma.TypeArray && s.Items.Type != huma.TypeObject:
+	if s.Type == huma.TypeArray && s.Items.Type != huma.TypeObject {
 		items := []string{}
 		for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
 			if item = strings.TrimSpace(item); item != "" {
@@ -64,6 +65,18 @@ func formValue(name string, s *huma.Schema, values []string) (value any, given b
 			}
 		}
 		return items, true, nil
+	}
+	var last string
+	for _, next := range values {
+		if next = strings.TrimSpace(next); next == "" {
+			continue
+		}
+		if unchecked := s.Type == huma.TypeBoolean && last == "false"; last != "" && last != next && !unchecked {
+			return nil, false, givenTwice(name)
+		}
+		last = next
+	}
+	switch {
 	case last == "":
 		return nil, s.Nullable, nil
 	case s.Type == "", s.Type == huma.TypeObject, s.Type == huma.TypeArray:

@@ -97,6 +97,8 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{"POST /endpoints", `["a"]`, "JSON object"},
 			{"POST /endpoints", `{"name":"a"} {}`, "JSON object"},
 			{"POST /endpoints", `{"name":` + nested(20_000) + `}`, "depth"},
+			{"POST /endpoints", `{"name":"a","n\u0061me":"b"}`, "name: is given twice"},
+			{"POST /endpoints", `{"name":"a","queues":["x"],"queues":["y"]}`, "queues: is given twice"},
 			{"POST /endpoints?name=b", J{"name": "a"}, "name"},
 			{"PATCH" + here, J{"max_attempts": 2, "queues": []string{"inbox", "no spaces"}}, "queues"},
 			{"PATCH" + here, J{"paused": true, "shift": "Mon-Fri 09:00"}, "shift"},
@@ -131,6 +133,7 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 		for _, args := range []string{`[]`, `"text"`, `7`} {
 			rawCall(x.Endpoint, "claim_next", args).Refused("invalid_argument", "JSON object")
 		}
+		rawCall(x.Endpoint, "claim_next", `{"queue":"a","queue":"inbox"}`).Refused("invalid_argument", "queue: is given twice")
 		rawCall(x.Endpoint, "claim", `{}`).Refused("invalid_argument", "id")
 		unchanged()
 	})

@@ -36,6 +36,8 @@ func TestRegistration(t *testing.T) {
 		refused(t, register(r.back, "x", slices.Repeat([]string{testbed.Callback}, 21)...), "invalid_redirect_uri")
 		refused(t, register(r.back, strings.Repeat("x", 17<<10), testbed.Callback), "invalid_client_metadata")
 		refused(t, testbed.Send(t, http.MethodPost, r.back.URL+"/oauth/register", "["), "invalid_client_metadata")
+		twice := `{"redirect_uris":["https://app.example/a"],"redirect_uris":["https://app.example/b"]}`
+		refused(t, testbed.Send(t, http.MethodPost, r.back.URL+"/oauth/register", twice), "invalid_client_metadata")
 		equal(t, r.Count(`SELECT COUNT(*) FROM oauth_grants`), 0)
 	})
 }
