@@ -2,8 +2,9 @@ package event
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"sync"
 
@@ -42,12 +43,14 @@ func compress(head, tail []byte) [][]byte {
 type start struct {
 	eventID      string
 	offset, size int
-	chunk        []byte
+	chunk        chunk
 }
 
-const selectStarts = `SELECT id, payload_offset, payload_size, content FROM events `
+const selectStarts = `SELECT id, payload_offset, payload_size, content, checksum FROM events `
 
-func (s *start) fields() []any { return []any{&s.eventID, &s.offset, &s.size, &s.chunk} }
+func (s *start) fields() []any {
+	return []any{&s.eventID, &s.offset, &s.size, &s.chunk.content, &s.chunk.checksum}
+}
 
 // readPayload returns up to n bytes of an event's payload from offset on.
 func readPayload(ctx context.Context, q db.Querier, eventID string, offset, n int) ([]byte, error) {
@@ -59,18 +62,20 @@ func readPayload(ctx context.Context, q db.Querier, eventID string, offset, n in
 }
 
 func (s *start) read(ctx context.Context, q db.Querier, offset, n int) (data []byte, err error) {
+	if !s.whole() {
+		return nil, ErrDamaged
+	}
 	from, to := s.offset+offset, s.offset+min(offset+n, s.size)
 	for from < to {
-		seq, chunk := from/chunkSize, s.chunk
+		seq, stored := from/chunkSize, s.chunk
 		if seq > 0 {
-			chunk, err = db.Value[[]byte](ctx, q, `SELECT content FROM event_chunks WHERE event_id = $1 AND seq = $2`, s.eventID, seq)
-			if err != nil {
-				return nil, db.Or(err, fault.Missing("event"))
+			if stored, err = s.later(ctx, q, seq); err != nil {
+				return nil, err
 			}
 		}
-		plain, err := s2.Decode(nil, chunk)
+		plain, err := s2.Decode(nil, stored.content)
 		if err != nil || len(plain) <= from%chunkSize {
-			return nil, fmt.Errorf("chunk %d of %s is damaged", seq, s.eventID)
+			return nil, ErrDamaged
 		}
 		part := plain[from%chunkSize : min(len(plain), to-seq*chunkSize)]
 		if data == nil && from+len(part) == to {
@@ -80,4 +85,21 @@ func (s *start) read(ctx context.Context, q db.Querier, offset, n int) (data []b
 		from += len(part)
 	}
 	return data, nil
+}
+
+// later returns one of the chunks after the first.
+func (s *start) later(ctx context.Context, q db.Querier, seq int) (chunk, error) {
+	c, err := db.One(ctx, q, func(c *chunk) []any { return []any{&c.content, &c.checksum} },
+		`SELECT content, checksum FROM event_chunks WHERE event_id = $1 AND seq = $2`, s.eventID, seq)
+	if errors.Is(err, db.ErrNoRows) {
+		stored, err := (&Event{ID: s.eventID}).Stored(ctx, q)
+		if err != nil || !stored { // it has just been pruned
+			return c, cmp.Or[error](err, fault.Missing("event"))
+		}
+		return c, ErrDamaged
+	}
+	if err == nil && !c.matches(seq, 0) {
+		err = ErrDamaged
+	}
+	return c, err
 }

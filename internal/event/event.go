@@ -117,7 +117,7 @@ type Content struct {
 	Payload []byte
 }
 
-var insertEvent = db.NewInsert("events", columns+", dedup_key, body_size, payload_offset, headers, content", "webhook_version",
+var insertEvent = db.NewInsert("events", columns+", dedup_key, body_size, payload_offset, headers, content, checksum", "webhook_version",
 	`WHERE input.webhook_version = COALESCE((SELECT version FROM webhooks WHERE id = input.origin_id), 0)
 	ON CONFLICT (dedup_key) WHERE dedup_key IS NOT NULL DO NOTHING`)
 
@@ -159,11 +159,12 @@ func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
 	stmts[0] = insertEvent.Row(
 		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, e.Subject, string(e.Trust), string(e.Disposition),
-		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, key, p.bodySize, p.payloadOffset, p.headers, chunks[0], webhookVersion,
+		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, key, p.bodySize, p.payloadOffset, p.headers,
+		chunks[0], checksum(chunks[0], p.payloadOffset, e.PayloadSize), webhookVersion,
 	).Contending(key)
 	for seq := 1; seq < len(chunks); seq++ {
-		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content)
-			SELECT id, $2, $3 FROM events WHERE id = $1`, e.ID, seq, chunks[seq]))
+		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content, checksum)
+			SELECT id, $2, $3, $4 FROM events WHERE id = $1`, e.ID, seq, chunks[seq], checksum(chunks[seq], seq, 0)))
 	}
 	return stmts
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 
@@ -133,8 +134,8 @@ func (r *dryRun) pasted(p DryRunInput) error {
 func (r *dryRun) latest(ctx context.Context, who endpoint.Caller, limit int) error {
 	list, err := r.History.List(ctx, who, r.saved.EndpointID, event.Filter{WebhookID: r.saved.ID, Request: page.Request{Limit: limit}})
 	for i := 0; err == nil && i < len(list.Events); i++ {
-		if err = r.stored(ctx, who, list.Events[i].ID); fault.Is(err, fault.NotFound) {
-			err = nil // pruned since it was listed
+		if err = r.stored(ctx, who, list.Events[i].ID); fault.Is(err, fault.NotFound) || errors.Is(err, event.ErrDamaged) {
+			err = nil // it was pruned since it was listed, or has no payload to try
 		}
 	}
 	return err

@@ -99,10 +99,8 @@ func (r *row) endAttempt(tx *db.Tx, outcome Outcome, report Report, result json.
 }
 
 // takeLease ends the open attempt, if there is one, without its worker knowing.
-// That worker may still call, so every later attempt must show its token.
 func (r *row) takeLease(tx *db.Tx, outcome Outcome, now time.Time) {
 	if r.state == claimed {
-		r.lostLease = true
 		r.endAttempt(tx, outcome, Report{}, nil, now)
 	}
 }

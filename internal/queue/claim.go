@@ -146,7 +146,7 @@ func (q *Queue) open(ctx context.Context, tx *db.Tx, r *row, terms Terms) (token
 	r.claims++
 	r.save(tx)
 	tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
-		secret.Hash(token), terms.RequireFence || r.lostLease, seconds, now))
+		secret.Hash(token), terms.RequireFence, seconds, now))
 	if limited != nil {
 		err = q.count(ctx, tx, limited)
 	}
@@ -159,6 +159,9 @@ func (q *Queue) handOver(ctx context.Context, c *claimer) (Claimed, error) {
 	payload, err := c.payloads.Inline(ctx, q.db, c.row.eventID, c.row.payloadSize)
 	if err != nil {
 		return Claimed{}, err
+	}
+	if payload.Damaged {
+		return Claimed{}, q.stopDamaged(ctx, c.row.id)
 	}
 	prior, err := attempts(ctx, q.db, c.row.id, c.row.claims-1, priorAttempts)
 	return Claimed{Work{c.row.todo(), payload}, Lease{c.token, prior}}, err

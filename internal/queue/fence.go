@@ -110,7 +110,8 @@ func (q *Queue) serveLease(ctx context.Context, tx *db.Tx, c *leaseCall, r *row,
 		c.refusal = fault.New(fault.Conflict, "lease_token: not from a claim of this todo")
 	case err != nil:
 		return err
-	case l.fenced && c.LeaseToken == "":
+	case c.LeaseToken == "" && (l.fenced || r.claims > 1):
+		// After a first claim, a call with no token may be a late one from an earlier worker.
 		c.refusal = fault.New(fault.Conflict, "lease_token: required for this attempt; pass the one from your claim")
 	case l.outcome == "":
 		return c.act(ctx, tx, r, l, db.Now(q.clock))

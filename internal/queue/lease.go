@@ -19,7 +19,7 @@ const (
 // Held picks a todo that the caller has claimed.
 type Held struct {
 	Ref
-	LeaseToken string `json:"lease_token,omitempty" doc:"From the claim. Always pass it: it is required after require_fence, or once any attempt has lost its lease."`
+	LeaseToken string `json:"lease_token,omitempty" doc:"From the claim. Always pass it: it is required after require_fence, and for every claim after a todo's first."`
 }
 
 // HeartbeatInput extends a lease.

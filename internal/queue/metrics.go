@@ -25,7 +25,7 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		}, []string{"cause"}),
 	}
 	reg.MustRegister(m.gauges)
-	for _, cause := range []Cause{AttemptsExhausted, FailedForGood, LeaseLapsed, EndpointRevoked} {
+	for _, cause := range []Cause{AttemptsExhausted, FailedForGood, LeaseLapsed, EndpointRevoked, PayloadDamaged} {
 		m.deadLetters.WithLabelValues(string(cause))
 	}
 	return m

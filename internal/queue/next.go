@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/endpoint"
+	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
@@ -135,6 +136,9 @@ func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in NextInput)
 	}
 	if c.row != nil {
 		got, err := q.handOver(ctx, c)
+		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole
+			return q.claimNow(ctx, e, in)
+		}
 		return Next{Todo: &got.Work, Lease: got.Lease}, err
 	}
 	if held, ok := errors.AsType[heldError](err); ok {

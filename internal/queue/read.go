@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -56,7 +57,11 @@ func (q *Queue) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadInp
 	if err != nil {
 		return event.Part{}, err
 	}
-	return event.Read(ctx, q.db, r.eventID, r.payloadSize, in.Span)
+	part, err := event.Read(ctx, q.db, r.eventID, r.payloadSize, in.Span)
+	if errors.Is(err, event.ErrDamaged) {
+		err = q.stopDamaged(ctx, r.id)
+	}
+	return part, err
 }
 
 // ListInput picks a page of todos.

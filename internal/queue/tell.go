@@ -40,6 +40,7 @@ func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now ti
 		AttemptsExhausted: "failed %d of %d attempts",
 		FailedForGood:     "failed for good at attempt %d of %d",
 		LeaseLapsed:       "lost its worker: the lease expired at attempt %d of %d",
+		PayloadDamaged:    "has a payload that was damaged on disk, and was stopped at attempt %d of %d",
 	}[cause], r.attempt, max(r.maxAttempts, r.attempt))
 	q.notifier.Raise(tx, notify.DeadLetter(r.where(), d))
 	return nil

@@ -45,6 +45,7 @@ const (
 	FailedForGood     Cause = "failed_for_good"
 	LeaseLapsed       Cause = "lease_expired"
 	EndpointRevoked   Cause = "endpoint_revoked"
+	PayloadDamaged    Cause = "payload_damaged"
 )
 
 // Superseded is the cause of a todo whose place a later delivery took.
@@ -85,7 +86,6 @@ type row struct {
 	dueAt, finishedAt                time.Time
 	attempt, maxAttempts             int
 	claims, releases                 int
-	lostLease                        bool
 	cause                            Cause
 
 	slug    string
@@ -97,18 +97,18 @@ type row struct {
 // selectTodos has an outer join, so that no planner starts from the endpoints.
 const selectTodos = `SELECT t.id, t.owner_id, t.endpoint_id, t.event_id, t.queue, t.state, t.source, t.kind, t.title,
 	t.trust, t.work_order, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
-	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.lost_lease, t.cause,
+	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.cause,
 	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0
 	FROM todos t LEFT JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
 	return []any{&r.id, &r.ownerID, &r.endpointID, &r.eventID, &r.queue, &r.state, &r.source, &r.kind, &r.title,
 		&r.trust, db.JSON(&r.workOrder), &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
-		&r.maxAttempts, &r.claims, &r.releases, &r.lostLease, &r.cause, &r.slug, &r.revoked, &r.limited}
+		&r.maxAttempts, &r.claims, &r.releases, &r.cause, &r.slug, &r.revoked, &r.limited}
 }
 
 var updateTodo = db.NewUpdate("todos", "id",
-	"endpoint_id, queue, state, ready_at, due_at, finished_at, attempt, max_attempts, claims, releases, lost_lease, cause", "")
+	"endpoint_id, queue, state, ready_at, due_at, finished_at, attempt, max_attempts, claims, releases, cause", "")
 
 func (r *row) save(tx *db.Tx) {
 	// Open work follows its endpoint's max_attempts; finished work keeps its own.
@@ -117,7 +117,7 @@ func (r *row) save(tx *db.Tx) {
 		keptMax = 0
 	}
 	tx.Add(updateTodo.Row(r.id, r.endpointID, r.queue, string(r.state), r.readyAt, r.dueAt, r.finishedAt,
-		r.attempt, keptMax, r.claims, r.releases, r.lostLease, string(r.cause)))
+		r.attempt, keptMax, r.claims, r.releases, string(r.cause)))
 }
 
 func (r *row) todo() Todo {

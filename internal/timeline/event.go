@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"errors"
 
 	"github.com/switchboard/switchboard/internal/endpoint"
 	"github.com/switchboard/switchboard/internal/event"
@@ -31,6 +32,9 @@ func (s *Timelines) OfEvent(ctx context.Context, who endpoint.Caller, in event.R
 		o.WebhookDeleted, err = true, nil
 	case err == nil && e.Disposition == event.Quarantined && w.Actors != nil:
 		o.WouldTrust, err = s.Intake.Strangers(ctx, w, e, headers)
+	}
+	if errors.Is(err, event.ErrDamaged) { // its page must still open, so that it can be discarded
+		err = nil
 	}
 	return o, err
 }

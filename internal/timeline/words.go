@@ -116,6 +116,8 @@ func Cause(t queue.Todo) string {
 		return "its worker went silent on the last attempt"
 	case queue.EndpointRevoked:
 		return "its endpoint was revoked"
+	case queue.PayloadDamaged:
+		return "its payload was damaged on disk, so its sender must deliver it again"
 	case queue.Superseded:
 		return "a later delivery took its place"
 	}

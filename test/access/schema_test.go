@@ -88,10 +88,10 @@ func TestEveryToolKeepsToItsSchemas(t *testing.T) {
 		url := call("create_webhook", J{"source_type": "generic", "target_queue": "inbox"}).Str("ingest_url")
 		for _, body := range []string{"", "text", "\xff", "[1]", "null", strings.Repeat("x", 70_000)} {
 			id := J{"id": testbed.Send(t, http.MethodPost, url, body).OK().Str("todos.0.id")}
-			for _, verb := range []string{"read_payload", "claim", "release", "claim"} {
+			for _, verb := range []string{"read_payload", "claim", "release"} {
 				call(verb, id)
 			}
-			call("fail", J{"id": id["id"], "retry": false, "result": "why", "summary": "no", "artifact": "mcp://cairn/a1"})
+			call("fail", J{"id": id["id"], "lease_token": call("claim", id).Str("lease_token"), "retry": false, "result": "why", "summary": "no", "artifact": "mcp://cairn/a1"})
 			call("get_todo", id)
 			call("get_webhook_event", J{"id": call("list_webhook_events", J{"limit": 1}).Str("events.0.id")})
 		}

@@ -34,8 +34,8 @@ func TestMakeTheNextSample(t *testing.T) {
 	}
 	files := migrations()
 	dir := folder(len(files))
-	if _, err := os.Stat(dir); err == nil {
-		t.Fatalf("%s exists, and a sample is never made again", dir)
+	if len(files) <= releasedFormats {
+		t.Fatalf("%s is released, and is never made again", dir)
 	}
 	made := map[string][]byte{"migration.sha256": []byte(checksum(files[len(files)-1]) + "\n")}
 
@@ -57,7 +57,7 @@ func TestMakeTheNextSample(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	program.Check(os.Mkdir(dir, 0o755))
+	program.Check(os.MkdirAll(dir, 0o755))
 	for name, content := range made {
 		program.Check(os.WriteFile(filepath.Join(dir, name), content, 0o644))
 	}

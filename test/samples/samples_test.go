@@ -34,6 +34,8 @@ import (
 type J = testbed.J
 
 const (
+	// releasedFormats is how many formats users may have stored. A later one can still change.
+	releasedFormats = 1
 	// elsewhere is where the samples' hooks and sinks are. toReceiver takes its calls.
 	elsewhere = "http://127.0.0.1:9000"
 	sinkToken = "AsampleToken123"
@@ -72,7 +74,11 @@ func TestEachMigrationHasASampleAndIsAsItWasReleased(t *testing.T) {
 			t.Errorf("%s has no sample; see testdata/README.md", file)
 		case checksum(file):
 		default:
-			t.Errorf("%s has been edited, which no existing database would learn of; add a migration instead", file)
+			if i < releasedFormats {
+				t.Errorf("%s has been edited, which no existing database would learn of; add a migration instead", file)
+			} else {
+				t.Errorf("%s has changed since its sample was made; see testdata/README.md", file)
+			}
 		}
 	}
 }

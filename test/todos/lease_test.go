@@ -105,14 +105,29 @@ func TestAMissingTokenIsAcceptedOnlyWhereItIsUnambiguous(t *testing.T) {
 		s.shutOut(w, J{"id": id}, "lease_token")
 		w.Call("release", fenced.with()).OK()
 
-		// No attempt so far has lost its lease: each was ended by its worker.
-		for _, c := range [][2]string{{"release", "pending"}, {"fail", "failed"}, {"complete", "done"}} {
+		for verb, state := range map[string]string{"release": "pending", "fail": "failed", "complete": "done"} {
+			id := w.Push()
 			w.claim(id)
 			w.Call("heartbeat", J{"id": id}).Has(J{"state": "claimed"})
-			w.Call(c[0], J{"id": id}).Has(J{"state": c[1]})
-			s.Advance(time.Minute)
+			w.Call(verb, J{"id": id}).Has(J{"state": state})
 		}
-		s.shutOut(w, J{"id": id}, "done")
+	})
+}
+
+func TestARepeatWithNoTokenCannotEndTheNextWorkersAttempt(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		w := s.worker()
+		for _, verb := range []string{"release", "fail", "complete"} {
+			id := w.Push()
+			w.claim(id)
+			w.Call(verb, J{"id": id}).OK()
+			if verb != "release" {
+				s.owner.Do("POST /todos/"+id+"/retry", nil).OK()
+			}
+			next := w.claim(id)
+			s.shutOut(w, J{"id": id}, "lease_token")
+			w.Call("complete", next.with()).Has(J{"state": "done"})
+		}
 	})
 }
 

@@ -29,7 +29,6 @@ type modelTodo struct {
 	dead              bool
 	attempt, releases int
 	due               time.Time
-	lostLease         bool
 	claims            []*modelClaim
 }
 
@@ -154,7 +153,7 @@ func (m *model) leaseCall(t *rapid.T, todo *modelTodo, shown *modelClaim) {
 	claim := shown
 	if shown != nil {
 		args["lease_token"] = shown.token
-	} else if last := len(todo.claims) - 1; todo.state == "claimed" && !todo.lostLease && !todo.claims[last].fenced {
+	} else if last := len(todo.claims) - 1; todo.state == "claimed" && last == 0 && !todo.claims[last].fenced {
 		claim = todo.claims[last]
 	}
 	holds, repeats := claim != nil && claim.endedBy == "", claim != nil && claim.endedBy == verb
@@ -180,7 +179,7 @@ func (m *model) leaseCall(t *rapid.T, todo *modelTodo, shown *modelClaim) {
 
 func (todo *modelTodo) loseLease() {
 	if todo.state == "claimed" {
-		todo.lostLease, todo.claims[len(todo.claims)-1].endedBy = true, "lost"
+		todo.claims[len(todo.claims)-1].endedBy = "lost"
 	}
 }
 
@@ -207,7 +206,7 @@ func (m *model) manage(t *rapid.T) {
 			todo.state, todo.due = "canceled", time.Time{}
 		}
 	} else if expect(t, m.owner.Do(route+"/retry", nil), todo.state != "pending" && todo.state != "claimed") {
-		*todo = modelTodo{id: todo.id, state: "pending", lostLease: todo.lostLease, claims: todo.claims}
+		*todo = modelTodo{id: todo.id, state: "pending", claims: todo.claims}
 	}
 }
 
