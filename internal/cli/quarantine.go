@@ -37,7 +37,7 @@ func quarantineList() *cobra.Command {
 }
 
 func quarantineRelease() *cobra.Command {
-	var in intake.ReleaseInput
+	var in intake.ReleaseToInput
 	var held selection
 	cmd := remote("release [ID...]", "Pass deliveries on: the rules run, and hints fire", func(r *run) error {
 		if err := r.filled("queue", "endpoint"); err != nil {

@@ -98,7 +98,7 @@ func drawTimeline(s *screen, entries []timeline.Entry) {
 }
 
 func todoRetry() *cobra.Command {
-	var in queue.RetryInput
+	var in queue.MoveInput
 	cmd := remote("retry ID", "Run a finished todo again, with a fresh budget of attempts", func(r *run) error {
 		in.ID = r.arg
 		err := show(r, "retry_todo", in, drawStanding)

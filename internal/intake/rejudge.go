@@ -31,12 +31,22 @@ type ReleaseInput struct {
 	event.Ref
 	Trust     bool     `json:"trust,omitempty" doc:"Also trust its sender and every author that it embeds, from now on."`
 	TrustOnly []string `json:"trust_only,omitempty" maxItems:"100" doc:"With trust: only these of them."`
-	Queue     string   `json:"queue,omitempty" doc:"Skip the rules, and make one todo in this queue."`
-	Endpoint  string   `json:"endpoint,omitempty" doc:"Skip the rules, and make one todo on this endpoint. Needed if its own is revoked."`
+}
+
+// ReleaseToInput also picks where the delivery goes.
+type ReleaseToInput struct {
+	ReleaseInput
+	Queue    string `json:"queue,omitempty" doc:"Skip the rules, and make one todo in this queue."`
+	Endpoint string `json:"endpoint,omitempty" doc:"Skip the rules, and make one todo on this endpoint. Needed if its own is revoked."`
 }
 
 // Release passes on a delivery that is in quarantine. Only one call can.
 func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInput) (Routed, error) {
+	return in.ReleaseTo(ctx, who, ReleaseToInput{ReleaseInput: p})
+}
+
+// ReleaseTo is Release past the rules, to an endpoint or a queue of the caller's choice.
+func (in *Intake) ReleaseTo(ctx context.Context, who endpoint.Caller, p ReleaseToInput) (Routed, error) {
 	if p.TrustOnly != nil && (!p.Trust || len(p.TrustOnly) == 0) {
 		return Routed{}, fault.Invalid("trust_only", "narrows trust; set that too, and name at least one actor")
 	}
@@ -112,7 +122,7 @@ func chooseTrust(w *webhook.Stored, strangers []string, unknown bool, only []str
 }
 
 // releaseDirectly passes the rules by. w is nil if the webhook is deleted.
-func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e event.Event, p ReleaseInput, w *webhook.Stored, trust *trusting) (Routed, error) {
+func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e event.Event, p ReleaseToInput, w *webhook.Stored, trust *trusting) (Routed, error) {
 	target, err := in.Endpoints.Get(ctx, who, endpoint.Ref{Endpoint: cmp.Or(p.Endpoint, e.EndpointID)})
 	if err != nil {
 		return Routed{}, err

@@ -136,7 +136,9 @@ func Catalog(p Parts) []*Op {
 		define("release", "POST /todos/{id}/release", p.Queue.Release,
 			"Give a claimed todo back without using an attempt. After five times this counts as a failure."),
 		define("retry_todo", "POST /todos/{id}/retry", p.Queue.Retry,
-			"Run a finished todo again, with a fresh budget of attempts.").members(),
+			"Run a finished todo again, with a fresh budget of attempts.").members().
+			or(define("move_todo", "", p.Queue.Move,
+				"With endpoint or queue it takes an admin, and a todo that moves loses its work order.")),
 		define("cancel_todo", "POST /todos/{id}/cancel", p.Queue.Cancel,
 			"Cancel a todo that is pending, claimed or waiting to be retried."),
 
@@ -163,7 +165,9 @@ func Catalog(p Parts) []*Op {
 		define("read_event_payload", "GET /events/{id}/payload", p.History.ReadPayload,
 			"Read a delivery's payload in parts.").members(),
 		define("release_event", "POST /events/{id}/release", p.Intake.Release,
-			"Let a delivery out of quarantine, and perhaps trust its actors from now on. The rules run, and hints fire.").members(),
+			"Let a delivery out of quarantine, and perhaps trust its actors from now on. The rules run, and hints fire.").members().
+			or(define("release_event_to", "", p.Intake.ReleaseTo,
+				"With endpoint or queue it takes an admin, and skips the rules.")),
 		define("discard_event", "POST /events/{id}/discard", p.Intake.Discard,
 			"Take a delivery out of quarantine without passing it on.").members(),
 		define("replay_event", "POST /events/{id}/replay", p.Intake.Replay,
@@ -242,6 +246,9 @@ func Catalog(p Parts) []*Op {
 	}
 	for _, o := range ops {
 		o.owners = p.Owners
+		for _, choice := range o.Choices {
+			choice.owners = p.Owners
+		}
 	}
 	return ops
 }

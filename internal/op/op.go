@@ -43,6 +43,8 @@ type Op struct {
 
 	// Role is the least that a person needs to call it for a team, or empty if it takes no team.
 	Role owner.Role
+	// Choices is set if two operations share the route. See or.
+	Choices []*Op
 
 	owners                *owner.Owners
 	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
@@ -107,6 +109,9 @@ func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }
 
 // Call runs the operation for the caller, and returns its result as JSON.
 func (o *Op) Call(ctx context.Context, who endpoint.Caller, args Args) ([]byte, error) {
+	if o.Choices != nil {
+		return o.choose(args).Call(ctx, who, args)
+	}
 	if err := who.May(o.Name); err != nil {
 		return nil, err
 	}

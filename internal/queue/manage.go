@@ -10,15 +10,21 @@ import (
 	"github.com/switchboard/switchboard/internal/fault"
 )
 
-// RetryInput picks a todo to run again, and where.
-type RetryInput struct {
+// MoveInput picks a todo to run again, and where.
+type MoveInput struct {
 	Ref
 	Endpoint string `json:"endpoint,omitempty" doc:"Move it to this endpoint. Needed if its own is revoked."`
 	Queue    string `json:"queue,omitempty" doc:"Move it to this queue. Needed if the endpoint has several, and not the todo's."`
 }
 
 // Retry makes a todo that is finished, or waiting to be retried, pending with a fresh budget.
-func (q *Queue) Retry(ctx context.Context, who endpoint.Caller, in RetryInput) (Todo, error) {
+func (q *Queue) Retry(ctx context.Context, who endpoint.Caller, in Ref) (Todo, error) {
+	return q.Move(ctx, who, MoveInput{Ref: in})
+}
+
+// Move is Retry on an endpoint or in a queue of the caller's choice. A todo that
+// ends up elsewhere loses its work order, since no rule sent it there.
+func (q *Queue) Move(ctx context.Context, who endpoint.Caller, in MoveInput) (Todo, error) {
 	r, err := find(ctx, q.db, who, in.ID)
 	if err != nil {
 		return Todo{}, err
@@ -43,10 +49,15 @@ func (q *Queue) Retry(ctx context.Context, who endpoint.Caller, in RetryInput) (
 		if r.state == dead {
 			r.recordRetry(tx)
 		}
+		from := r.queue
 		if in.Queue != "" || !slices.Contains(target.Queues, r.queue) {
 			if r.queue, err = target.Queue("queue", in.Queue); err != nil {
 				return err
 			}
+		}
+		if r.endpointID != target.ID || r.queue != from {
+			r.workOrder = nil
+			tx.Exec(`UPDATE todos SET work_order = 'null' WHERE id = $1`, r.id)
 		}
 		r.endpointID, r.slug, r.maxAttempts = target.ID, target.Slug, target.MaxAttempts
 		r.attempt, r.releases = 0, 0

@@ -67,6 +67,9 @@ func New(c Config) (*Board, error) {
 		return nil, err
 	}
 	for _, o := range c.Ops {
+		for _, choice := range o.Choices {
+			b.ops[choice.Name] = choice
+		}
 		b.ops[o.Name] = o
 	}
 	b.templates = sync.OnceValues(b.parseTemplates) // many servers never show a page

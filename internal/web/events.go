@@ -65,6 +65,14 @@ type releaseChoice struct {
 	Next string
 }
 
+// releaseDestinations is empty for a visitor who may not release past the rules.
+func releaseDestinations(v *visit) (destinations, error) {
+	if !v.Can("release_event_to") {
+		return nil, nil
+	}
+	return liveEndpoints(v)
+}
+
 func eventPage(v *visit) (_ page, err error) {
 	var e struct {
 		event.Detail
@@ -86,7 +94,7 @@ func eventPage(v *visit) (_ page, err error) {
 		// Each rendering reads the whole payload, to learn whom it would trust.
 		p.Section, p.Live = "quarantine", false
 		e.Release = &releaseChoice{IDs: []string{e.ID}, WouldTrust: e.WouldTrust, Next: "events/" + e.ID}
-		if e.Release.Endpoints, err = liveEndpoints(v); err != nil {
+		if e.Release.Endpoints, err = releaseDestinations(v); err != nil {
 			return page{}, err
 		}
 	}
@@ -119,7 +127,7 @@ func reviewRelease(v *visit) error {
 		choice.WouldTrust = append(choice.WouldTrust, outcome.WouldTrust...)
 	}
 	choice.WouldTrust = slices.Compact(slices.Sorted(slices.Values(choice.WouldTrust)))
-	if choice.Endpoints, err = liveEndpoints(v); err != nil {
+	if choice.Endpoints, err = releaseDestinations(v); err != nil {
 		return err
 	}
 	return v.show(http.StatusOK, page{Template: "release_review", Title: "Release", Data: choice})

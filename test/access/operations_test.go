@@ -182,8 +182,8 @@ func operations(x, own things) []operation {
 		{"push_todo", "POST /endpoints/{endpoint}/todos", J{"endpoint": x.ref, "title": "work"}, false},
 		{"retry_todo", "POST /todos/{id}/retry", J{"id": x.done}, false},
 		{"cancel_todo", "POST /todos/{id}/cancel", J{"id": x.pending}, false},
-		{"retry_todo", "POST /todos/{id}/retry", J{"id": x.pending, "endpoint": own.ref}, false},
-		{"retry_todo", "POST /todos/{id}/retry", J{"id": own.claimed["complete"]["id"], "endpoint": x.ref}, false},
+		{"move_todo", "POST /todos/{id}/retry", J{"id": x.pending, "endpoint": own.ref}, false},
+		{"move_todo", "POST /todos/{id}/retry", J{"id": own.claimed["complete"]["id"], "endpoint": x.ref}, false},
 
 		{"create_webhook", "POST /endpoints/{endpoint}/webhooks", J{"endpoint": x.ref, "source_type": "standard", "target_queue": "inbox"}, false},
 		{"list_webhooks", "GET /endpoints/{endpoint}/webhooks", J{"endpoint": x.ref}, false},
@@ -210,7 +210,7 @@ func operations(x, own things) []operation {
 		{"list_webhook_events", "GET /events", J{"disposition": "quarantined"}, true},
 		{"list_webhook_events", "GET /events", J{"disposition": "quarantined", "webhook_id": x.webhook}, false},
 		{"release_event", "POST /events/{id}/release", J{"id": x.held[0], "trust": true}, false},
-		{"release_event", "POST /events/{id}/release", J{"id": own.held[1], "endpoint": x.ref}, false},
+		{"release_event_to", "POST /events/{id}/release", J{"id": own.held[1], "endpoint": x.ref}, false},
 		{"discard_event", "POST /events/{id}/discard", J{"id": x.held[2]}, false},
 		{"replay_event", "POST /events/{id}/replay", J{"id": x.event}, false},
 

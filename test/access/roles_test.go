@@ -26,7 +26,7 @@ var leastRole = map[string]string{
 	"admin": `set_member_role remove_member create_invitation list_invitations revoke_invitation
 		vend_endpoint change_endpoint rotate_endpoint_token revoke_endpoint clock_in clock_out ack_doorbell
 		list_oauth_clients disconnect_oauth_client
-		push_todo claim_next claim heartbeat complete fail release cancel_todo
+		push_todo claim_next claim heartbeat complete fail release cancel_todo move_todo release_event_to
 		create_webhook change_webhook rotate_webhook set_trusted_actors delete_webhook set_webhook_rules test_webhook_rules
 		create_notify_hook list_notify_hooks rotate_notify_hook delete_notify_hook enable_notify_hook disable_notify_hook
 		create_connection list_connections rotate_connection test_connection delete_connection
@@ -48,7 +48,14 @@ func roleFor(operation string) string {
 }
 
 func TestEveryOperationHasOneLeastRole(t *testing.T) {
-	catalog, listed := op.Catalog(op.Parts{}), 0
+	var catalog []*op.Op
+	for _, o := range op.Catalog(op.Parts{}) {
+		if o.Choices == nil {
+			catalog = append(catalog, o)
+		}
+		catalog = append(catalog, o.Choices...)
+	}
+	listed := 0
 	for _, o := range catalog {
 		if roleFor(o.Name) == "" {
 			t.Errorf("add %s to leastRole", o.Name)
