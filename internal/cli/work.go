@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/config"
 	"github.com/switchboard/switchboard/internal/queue"
 	mcpclient "github.com/switchboard/switchboard/internal/remote"
 	"github.com/switchboard/switchboard/internal/worker"
@@ -50,6 +51,7 @@ func workCommand() *cobra.Command {
 	cmd.Long = "Claim todos, and run COMMAND for each, without a shell. It gets the todo as JSON on\n" +
 		"standard input. Exit 0 completes the todo, 65 fails it for good, and anything else\n" +
 		"fails it for a retry. Flags go before the --.\n\n" +
+		"COMMAND can't read or change the server's data folder. That is no general sandbox.\n\n" +
 		"Set " + mcpclient.URLVariable + " and " + mcpclient.TokenVariable + ", or as the owner use --endpoint."
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -66,11 +68,12 @@ func workCommand() *cobra.Command {
 	flags.Var(&f.lease, "lease", "how long a todo stays this worker's without a heartbeat")
 	flags.BoolVar(&w.IgnorePresence, "ignore-presence", false, "work even while the endpoint is out")
 	flags.BoolVar(&w.Drain, "drain", false, "exit once there is nothing to claim")
+	flags.BoolVar(&w.Unconfined, "unconfined", false, "let commands read and change the server's data folder, and use sudo")
 	flags.StringVar(&f.listen, "listen", "", "hold no connection, and drain when a notify hook signed with "+worker.SecretVariable+" comes to this `address`")
 	flags.StringVar(&f.endpoint, "endpoint", "", "work as the owner, on the endpoint with this `slug` or name")
 	addTeamFlag(cmd)
 	f.load = addSettings(flags, "DATA_DIR")
-	flags.Lookup("data-dir").Usage = "with --endpoint, the data `folder` of the server on this machine"
+	flags.Lookup("data-dir").Usage = "the data `folder` of the server on this machine, which commands are kept from and --endpoint takes its key from"
 	flags.Lookup("json").Usage = "log as JSON"
 	for name, shown := range map[string]string{"timeout": "30m", "grace": "30s", "lease": "2m"} {
 		flags.Lookup(name).DefValue = shown
@@ -80,7 +83,7 @@ func workCommand() *cobra.Command {
 }
 
 func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
-	for _, name := range []string{"queue", "listen", "endpoint"} {
+	for _, name := range []string{"queue", "listen", "endpoint", "data-dir"} {
 		// An unset shell variable must not pass for a flag that was left out.
 		if r.given(name) != "" && strings.TrimSpace(r.cmd.Flag(name).Value.String()) == "" {
 			return usageError("--" + name + " is empty")
@@ -90,6 +93,8 @@ func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
 	if w.Lease > longestLease {
 		return usageError("--lease may be 24h at most; heartbeats renew it for as long as the command runs")
 	}
+	defaults, _ := config.Load(func(config.Setting) string { return "" }) // with no home there is no default folder
+	w.Hide = worker.ServerPlaces(defaults.DataDir, r.cmd.Flag("data-dir").Value.String(), os.Getenv(worker.DataDirVariable))
 	w.Stdout, w.Stderr = r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
 	if w.Log = slog.New(slog.NewTextHandler(w.Stderr, nil)); r.json {
 		w.Log = slog.New(slog.NewJSONHandler(w.Stderr, nil))

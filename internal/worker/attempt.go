@@ -97,8 +97,12 @@ func (w *Worker) execute(stop context.Context, l *lease, claim queue.Next, outpu
 	} else if err != nil {
 		return guard.Exit{Code: -1, Ended: true}, fmt.Errorf("%w of %s: %w", errUnread, claim.Todo.ID, err)
 	}
+	plan, err := w.confiner.Plan()
+	if err != nil {
+		return guard.Exit{Code: -1, Unstarted: unconfinable(err).Error()}, nil
+	}
 	exit := guard.Command{
-		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(),
+		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(), Confine: plan,
 		Stdin: strings.NewReader(input), Stdout: output.through(w.Stdout), Stderr: output.through(w.Stderr),
 	}.Run(w.GuardEntry...)
 	return exit, cmp.Or(context.Cause(ctx), errLapsing) // the guard needs no word from us to end it

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/worker/confine"
 	"github.com/switchboard/switchboard/internal/worker/guard"
 )
 
@@ -20,6 +21,9 @@ type Worker struct {
 	Command []string
 	// GuardEntry is the arguments that lead this program to guard.Main.
 	GuardEntry []string
+	// Hide is what commands are kept from, unless Unconfined is set.
+	Hide       confine.Places
+	Unconfined bool
 
 	Queue          string
 	Concurrency    int
@@ -36,6 +40,8 @@ type Worker struct {
 
 	Stdout, Stderr io.Writer
 	Log            *slog.Logger
+
+	confiner *confine.Confiner
 }
 
 // Run works until a signal, an error that waiting can't mend, or the end of a
@@ -44,7 +50,9 @@ func (w *Worker) Run(signals <-chan os.Signal) error {
 	if err := guard.Check(w.Command[0]); err != nil {
 		return fmt.Errorf("nothing was claimed, since the command can't be run: %w", err)
 	}
-	guard.HideSecrets()
+	if err := w.confine(); err != nil {
+		return fmt.Errorf("nothing was claimed, since %w", err)
+	}
 	l := &loop{Worker: w, signals: signals, wanted: true, answers: make(chan answer), results: make(chan result)}
 	l.runs, l.abort = context.WithCancelCause(context.Background())
 	defer l.abort(nil)

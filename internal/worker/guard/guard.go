@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/worker/confine"
 )
 
 const (
@@ -34,6 +35,8 @@ type Command struct {
 	Deadlines <-chan time.Time
 	// Notice is the time between asking it to end and killing it.
 	Notice time.Duration
+	// Confine is what the command is kept from.
+	Confine confine.Plan
 }
 
 // Exit is how a command ended.
@@ -80,7 +83,7 @@ func (c Command) supervise(started func(pid int)) Exit {
 	defer func() { _ = os.RemoveAll(dir) }()
 	summary, cmd := filepath.Join(dir, "summary"), c.cmd()
 	cmd.Env = append(cmd.Env, summaryVariable+"="+summary)
-	t, err := startTree(cmd)
+	t, err := startTree(cmd, func() error { return c.Confine.Start(cmd, dir) })
 	if err != nil {
 		return unstarted(err)
 	}
@@ -133,9 +136,11 @@ func earlier(a, b time.Time) time.Time {
 	return b
 }
 
-// readSummary ignores anything but a regular file: a pipe would block for ever.
+// readSummary ignores anything but a regular file: a pipe would block for ever,
+// and a link may lead to a file that is hidden from the command.
 func readSummary(path string) string {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	file, err := os.Open(path)
@@ -143,6 +148,9 @@ func readSummary(path string) string {
 		return ""
 	}
 	defer file.Close()
+	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+		return ""
+	}
 	data, _ := io.ReadAll(io.LimitReader(file, summaryRead)) // a part is better than none
 	return strings.TrimSpace(text.Clean(string(data)))
 }

@@ -3,14 +3,16 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/worker/confine"
 )
 
 // name is the guard process's argv[0]: how it knows what it is, and what ps shows.
@@ -26,6 +28,9 @@ const (
 type order struct {
 	Deadline time.Time
 	Notice   time.Duration
+	Confine  confine.Plan
+	// Trial asks only whether Confine can be carried out.
+	Trial bool
 }
 
 // report goes back: one when the command has started, and one when it is gone.
@@ -36,7 +41,21 @@ type report struct {
 
 // Run runs the command under a guard process, which is this program again.
 // entry is the arguments that lead the program to Main; the command's follow.
-func (c Command) Run(entry ...string) Exit {
+func (c Command) Run(entry ...string) Exit { return c.underGuard(entry, false) }
+
+// Try reports whether a guard can confine the command, which it does not start.
+func (c Command) Try(entry ...string) error {
+	once := make(chan time.Time, 1)
+	once <- time.Now()
+	close(once)
+	c.Deadlines = once
+	if exit := c.underGuard(entry, true); exit.Code != 0 {
+		return errors.New(cmp.Or(exit.Unstarted, exit.Status))
+	}
+	return nil
+}
+
+func (c Command) underGuard(entry []string, trial bool) Exit {
 	self, err := executable()
 	if err != nil {
 		return unstarted(err)
@@ -58,6 +77,7 @@ func (c Command) Run(entry ...string) Exit {
 	guard.ExtraFiles = []*os.File{theirOrders, theirReports}
 	// In a session of its own, it is spared by Ctrl-C and by a kill of the worker's group.
 	guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	c.Confine.Prepare(guard.SysProcAttr)
 	err = guard.Start()
 	_, _ = theirOrders.Close(), theirReports.Close()
 	if err != nil {
@@ -65,7 +85,7 @@ func (c Command) Run(entry ...string) Exit {
 	}
 	go func() {
 		for deadline := range c.Deadlines {
-			_ = json.NewEncoder(orders).Encode(order{deadline, c.Notice}) // fails only once the guard is gone
+			_ = json.NewEncoder(orders).Encode(order{deadline, c.Notice, c.Confine, trial}) // fails only once the guard is gone
 		}
 		_ = orders.Close()
 	}()
@@ -92,7 +112,6 @@ func Is() bool { return os.Args[0] == name }
 func Main(args []string) error {
 	// Only the worker says when to end. Ignoring the signals would pass on to the command.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	runtime.LockOSThread() // Linux ties the command's life to the thread that starts it
 	syscall.CloseOnExec(ordersFD)
 	syscall.CloseOnExec(reportsFD)
 	orders, reports := json.NewDecoder(os.NewFile(ordersFD, "orders")), json.NewEncoder(os.NewFile(reportsFD, "reports"))
@@ -100,7 +119,15 @@ func Main(args []string) error {
 	var o order
 	deadlines := make(chan time.Time, 1)
 	err := orders.Decode(&o)
-	c := Command{Args: args, Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Deadlines: deadlines, Notice: o.Notice}
+	if o.Trial {
+		var exit Exit
+		if err := o.Confine.Try(); err != nil {
+			exit = unstarted(err)
+		}
+		return reports.Encode(report{Exit: &exit})
+	}
+	c := Command{Args: args, Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Deadlines: deadlines, Notice: o.Notice, Confine: o.Confine}
+	o.Confine = confine.Plan{} // or else the next order would be decoded into the plan that is in use
 	go func() {
 		for ; err == nil; err = orders.Decode(&o) {
 			deadlines <- time.Now().Add(time.Until(o.Deadline)) // which adds the monotonic clock

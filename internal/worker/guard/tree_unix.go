@@ -26,10 +26,10 @@ type tree struct {
 }
 
 // startTree is for the guard process alone: it reaps every child.
-func startTree(cmd *exec.Cmd) (*tree, error) {
+func startTree(cmd *exec.Cmd, start func() error) (*tree, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	adopt(cmd.SysProcAttr)
-	if err := cmd.Start(); err != nil {
+	if err := start(); err != nil {
 		return nil, err
 	}
 	t := &tree{group: cmd.Process.Pid, exited: make(chan struct{}), childless: make(chan struct{})}

@@ -16,6 +16,9 @@ import (
 // holds its only handle, dies. It does not cover a worker that is suspended.
 func (c Command) Run(...string) Exit { return c.supervise(func(int) {}) }
 
+// Try has no confinement to try here.
+func (c Command) Try(...string) error { return c.Confine.Try() }
+
 // Is reports whether this process is a guard.
 func Is() bool { return false }
 
@@ -32,12 +35,12 @@ type tree struct {
 	exited chan struct{}
 }
 
-func startTree(cmd *exec.Cmd) (*tree, error) {
+func startTree(cmd *exec.Cmd, start func() error) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	if err := startIn(job, cmd); err != nil {
+	if err := startIn(job, cmd, start); err != nil {
 		return nil, errors.Join(err, windows.CloseHandle(job))
 	}
 	t := &tree{job: job, exited: make(chan struct{})}
@@ -50,7 +53,7 @@ func startTree(cmd *exec.Cmd) (*tree, error) {
 }
 
 // startIn misses a child that the command starts in its very first moment.
-func startIn(job windows.Handle, cmd *exec.Cmd) error {
+func startIn(job windows.Handle, cmd *exec.Cmd, start func() error) error {
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
@@ -59,7 +62,7 @@ func startIn(job windows.Handle, cmd *exec.Cmd) error {
 		return err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP} // spared by Ctrl-C
-	if err := cmd.Start(); err != nil {
+	if err := start(); err != nil {
 		return err
 	}
 	held := cmd.Process.WithHandle(func(process uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(process)) })

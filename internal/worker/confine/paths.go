@@ -1,0 +1,104 @@
+package confine
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// hidden returns every path that leads to one of the places now.
+func (c *Confiner) hidden() []string {
+	var paths []string
+	for _, name := range slices.Concat(c.places.Named, []string{c.places.Default}, c.places.Others, whereNow(c.held)) {
+		if name == "" {
+			continue
+		}
+		at, named := locate(name), slices.Contains(c.places.Named, name)
+		switch {
+		case !at.missing:
+			if reachable(at.path) {
+				paths = append(paths, at.path)
+			}
+		case !named && name != c.places.Default:
+		case c.Mechanism == Namespaces:
+			// Only what exists can be covered. A folder of ours in another user's home would be in their way.
+			if owned(at.nearest) && os.MkdirAll(at.path, 0o700) == nil {
+				paths = append(paths, at.path)
+			}
+		case c.Mechanism == SandboxExec, c.Mechanism == Landlock && named:
+			// With Landlock the default folder would cost the command new files in
+			// its home, on every machine that has no server.
+			paths = append(paths, at.path)
+		}
+	}
+	return outermost(append(paths, aliases(paths)...))
+}
+
+// location is where a name leads, with no symbolic link on the way.
+type location struct {
+	path    string
+	missing bool
+	// nearest is the closest folder above a missing path.
+	nearest string
+}
+
+// locate stops at a folder that it may not enter, and gives that folder: a
+// command may have taken the permission away, for the next one to give back.
+func locate(name string) location {
+	path, err := filepath.EvalSymlinks(name)
+	if err == nil || name == filepath.Dir(name) {
+		return location{path: path, missing: err != nil, nearest: path}
+	}
+	above := locate(filepath.Dir(name))
+	path = filepath.Join(above.path, filepath.Base(name))
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrPermission) {
+		return above
+	}
+	if target, err := os.Readlink(path); err == nil && errors.Is(statError(path), fs.ErrPermission) {
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(above.path, target)
+		}
+		return locate(target)
+	}
+	return location{path: path, missing: true, nearest: above.nearest}
+}
+
+func statError(path string) error {
+	_, err := os.Stat(path)
+	return err
+}
+
+func workingFolder() string {
+	dir, _ := os.Getwd() // one that was removed holds nothing
+	return dir
+}
+
+func isEmptyFolder(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
+// inside reports whether path is folder, or lies beneath it.
+func inside(path, folder string) bool {
+	const separator = string(filepath.Separator)
+	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, separator)+separator)
+}
+
+func outermost(paths []string) (kept []string) {
+	slices.Sort(paths)
+	for _, path := range paths {
+		if !slices.ContainsFunc(kept, func(folder string) bool { return inside(path, folder) }) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
