@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -24,6 +25,7 @@ const longestLease = 24 * time.Hour
 type workFlags struct {
 	timeout, grace, lease seconds
 	endpoint, listen      string
+	queues                []string
 	load                  settingsLoader
 }
 
@@ -61,7 +63,7 @@ func workCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the command's name is the command's
-	flags.StringVar(&w.Queue, "queue", "", "only from this `queue`")
+	flags.StringArrayVar(&f.queues, "queue", nil, "only from these `queues`; repeat the flag, or put commas between")
 	flags.Var((*count)(&w.Concurrency), "concurrency", "how many commands may run at once")
 	flags.Var(&f.timeout, "timeout", "end a command, and fail its todo, after this long")
 	flags.Var(wait{&f.grace}, "grace", "how long commands may go on after SIGTERM or Ctrl-C")
@@ -83,11 +85,19 @@ func workCommand() *cobra.Command {
 }
 
 func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
-	for _, name := range []string{"queue", "listen", "endpoint", "data-dir"} {
+	for _, name := range []string{"listen", "endpoint", "data-dir"} {
 		// An unset shell variable must not pass for a flag that was left out.
 		if r.given(name) != "" && strings.TrimSpace(r.cmd.Flag(name).Value.String()) == "" {
 			return usageError("--" + name + " is empty")
 		}
+	}
+	for _, list := range f.queues {
+		for name := range strings.SplitSeq(list, ",") {
+			w.Queues = append(w.Queues, strings.TrimSpace(name))
+		}
+	}
+	if slices.Contains(w.Queues, "") {
+		return usageError("--queue is empty")
 	}
 	w.Timeout, w.Grace, w.Lease = time.Duration(f.timeout)*time.Second, time.Duration(f.grace)*time.Second, time.Duration(f.lease)*time.Second
 	if w.Lease > longestLease {

@@ -109,7 +109,7 @@ func (l *loop) outcome() error {
 func (l *loop) waits() bool { return !l.Drain && l.Listener == nil }
 
 func (l *loop) claim() {
-	in := queue.NextInput{Queue: l.Queue, OnlyIfIn: !l.IgnorePresence, Terms: queue.Terms{
+	in := queue.NextInput{Queues: l.Queues, OnlyIfIn: !l.IgnorePresence, Terms: queue.Terms{
 		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
 	}}
 	// The oldest todo may be what fails, and would keep the brake on while good ones wait.

@@ -25,7 +25,8 @@ type Worker struct {
 	Hide       confine.Places
 	Unconfined bool
 
-	Queue          string
+	// Queues is empty for all of the endpoint's.
+	Queues         []string
 	Concurrency    int
 	IgnorePresence bool
 	// Timeout bounds one run, and Grace the wait for runs after a signal.

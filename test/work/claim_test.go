@@ -249,3 +249,16 @@ func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
 	start("#!/bin/sh\n").says("nothing was claimed.*temporary folder")
 	r.todo(id).Has(J{"state": "pending", "attempt": 0, "attempts.#": 1})
 }
+
+func TestEveryNamedQueueIsServed(t *testing.T) {
+	for _, flags := range [][]string{{"--queue", "urgent", "--queue", "routine"}, {"--queue", "urgent, routine"}} {
+		t.Run(strings.Join(flags, " "), func(t *testing.T) {
+			r := setUp(t, J{"queues": []string{"urgent", "routine", "other"}})
+			urgent, routine, other := r.Push(J{"queue": "urgent"}), r.Push(J{"queue": "routine"}), r.Push(J{"queue": "other"})
+			r.drain("true", flags...)
+			r.todo(urgent).Has(J{"state": "done"})
+			r.todo(routine).Has(J{"state": "done"})
+			r.todo(other).Has(J{"state": "pending"})
+		})
+	}
+}

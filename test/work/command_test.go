@@ -164,7 +164,7 @@ func TestTheCommandInheritsNoCredential(t *testing.T) {
 	}
 }
 
-func TestTheCommandCannotReadTheWorkersEnvironment(t *testing.T) {
+func TestEvenAnUnconfinedCommandCannotReadTheWorkersEnvironment(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux can prevent it")
 	}
@@ -178,7 +178,7 @@ func TestTheCommandCannotReadTheWorkersEnvironment(t *testing.T) {
 	}
 	r.Push()
 	const script = `read -r _ _ _ worker _ </proc/$PPID/stat; echo worker=$worker; cat /proc/$PPID/environ /proc/$worker/environ; true`
-	w := r.launch(attr, "work", "--drain", "--", "sh", "-c", script).exits(0)
+	w := r.launch(attr, "work", "--drain", "--unconfined", "--", "sh", "-c", script).exits(0)
 	if out := w.Output(); strings.Contains(out, r.Token) || !strings.Contains(out, "PATH=") || !strings.Contains(w.Log(), "Permission denied") {
 		t.Errorf("the command read %q", out)
 	}

@@ -68,3 +68,17 @@ func sameFile(a, b string) bool {
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
+
+// disks returns the block devices that this user can open, as root can. They hold every file.
+func disks() (paths []string) {
+	for _, folder := range []string{"/dev", "/dev/mapper"} {
+		entries, _ := os.ReadDir(folder) // a container may have neither
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			if entry.Type() == os.ModeDevice && reachable(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

@@ -89,8 +89,3 @@ func mountAt(path, source, kind string, flags uintptr) error {
 	}
 	return nil
 }
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}

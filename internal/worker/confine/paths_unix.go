@@ -11,10 +11,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// reachable reports whether this user can use a path in any way, or can give
-// itself the permission to.
+// reachable reports whether this user can read or change a file or anything in
+// a folder, or can give itself the permission to.
 func reachable(path string) bool {
-	return owned(path) || unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.W_OK) == nil || unix.Access(path, unix.X_OK) == nil
+	may := func(mode uint32) bool { return unix.Access(path, mode) == nil }
+	if owned(path) || may(unix.W_OK) {
+		return true
+	}
+	if !isFolder(path) {
+		return may(unix.R_OK)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return may(unix.X_OK) // names can be guessed
+	}
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return entry.Type()&os.ModeSymlink == 0 && reachable(filepath.Join(path, entry.Name()))
+	})
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func owned(path string) bool {

@@ -50,6 +50,9 @@ func (p Plan) confined(start func() error) error {
 }
 
 func (p Plan) confineThread() error {
+	if len(p.Hidden) > 0 {
+		p.Hidden = slices.Concat(p.Hidden, disks())
+	}
 	var hide func() error
 	switch p.Mechanism {
 	case Namespaces:
