@@ -145,10 +145,10 @@ func TestNoTextInAnyFieldFailsTheServer(t *testing.T) {
 		x := furnish(bed.Start().Owner(), "own")
 		inputs := map[string]*op.Op{}
 		for _, described := range op.Catalog(op.Parts{}) {
-			inputs[described.Name] = described
+			inputs[described.Method+" "+described.Path] = described
 		}
 		for _, o := range operations(x, x) {
-			for name := range op.Schema(inputs[o.name].In).Properties {
+			for name := range op.Schema(inputs[o.route].In).Properties {
 				for _, text := range []string{"a\x00\xff'\"%\\b", strings.Repeat("語", 3000)} {
 					var value any = text
 					if !strings.HasPrefix(o.route, "GET ") && !strings.Contains(o.route, "{"+name+"}") {
