@@ -24,10 +24,10 @@ type forgeEvent struct {
 	deleted   bool
 
 	organization, installation     gjson.Result
-	repository, pullRequests       gjson.Result
+	repository                     gjson.Result
 	pullRequest, issue, discussion gjson.Result
 	comment, review, label         gjson.Result
-	headCommit, forkee, run, suite gjson.Result
+	headCommit, forkee, suite      gjson.Result
 	// person is whom the event was done to.
 	person gjson.Result
 	// own is the member named after the event, such as release in a release event.
@@ -35,13 +35,15 @@ type forgeEvent struct {
 }
 
 // read walks over the payload once.
-func (e *forgeEvent) read(payload string) Facts {
-	f := Facts{Kind: e.kind}
+func (e *forgeEvent) read(payload string, authors *authorTable) Facts {
+	f, kept := Facts{Kind: e.kind}, members{}
 	eachMember(payload, func(key string, value gjson.Result) {
 		e.note(key, value)
-		e.addAuthors(&f, key, value)
+		if authors.needs(key, "action", "sender", "repository", "branches") {
+			kept[key] = value
+		}
 	})
-	e.addForkAuthors(&f)
+	authors.eachAuthor(kept, f.addAuthor)
 	item := e.item()
 	f.Action, f.Sender, f.Subject, f.Title = e.action, e.sender, e.subject(item), e.title(item)
 	return f
@@ -80,8 +82,6 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.installation = value
 	case "pull_request":
 		e.pullRequest = value
-	case "pull_requests":
-		e.pullRequests = value
 	case "issue", "parent_issue", "blocked_issue":
 		e.issue = value
 	case "discussion":
@@ -96,8 +96,6 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.headCommit = value
 	case "forkee":
 		e.forkee = value
-	case "workflow_run":
-		e.run = value
 	case "check_suite":
 		e.suite = value
 	case "check_run":

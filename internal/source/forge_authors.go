@@ -6,86 +6,91 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// addAuthors records who wrote the text in one member of a payload. It goes by
-// the member's name alone, because the event header is not signed.
-//
-// The labels and the milestone on an issue are left out: like the repository's
-// description, they can be written only by those whom its owner let in.
-func (e *forgeEvent) addAuthors(f *Facts, key string, value gjson.Result) {
-	if value.Type != gjson.JSON {
-		return
+// The forges' credits go by a member's name alone, because the event header is
+// not signed.
+const (
+	forgeUser = "user.login user.username"
+
+	forgeIssues = "issue sub_issue parent_issue blocked_issue blocking_issue changes.old_issue changes.new_issue"
+	// The pull requests that a run or a check lists are only pointers.
+	forgePulls = "pull_request pull_requests.#"
+	forkOwner  = "user.login repo.owner.login repo.owner.username"
+)
+
+var forgeCredits = []credit{
+	{at: forgeIssues + " " + forgePulls + " comment", by: forgeUser},
+	{at: "release", by: "author.login author.username"},
+	{at: "forkee", by: "owner.login owner.username"},
+	// An address that is linked to no account has no login, and so could never be
+	// listed. Whoever pushed such a commit answers for it.
+	{at: "commits.# commit head_commit", by: "author.username author.login", ifNamed: true},
+
+	// A fork's branch name, description and commits are its owner's text, whoever
+	// set the event off.
+	{at: paths(forgePulls, "head"), by: forkOwner, ifNamed: true, when: notTheOwner(forkOwner)},
+	{at: "workflow_run.head_repository", by: "owner.login", ifNamed: true, when: notTheOwner("owner.login")},
+
+	{at: "workflow_run", by: "actor.login actor.username"},
+	{at: "workflow_run", when: func(_ members, run gjson.Result) bool {
+		_, ordinary := ordinaryTriggers[run.Get("event").Str]
+		deletedFork := run.Get("head_repository").Raw == "null"
+		return !ordinary || deletedFork
+	}},
+	// The sender of a later attempt is whoever asked for it.
+	{at: "workflow_job", when: func(_ members, job gjson.Result) bool { return job.Get("run_attempt").Num > 1 }},
+}
+
+var githubAuthors = newAuthorTable(forgeCredits, []credit{
+	{at: "review thread.comments.# discussion answer old_answer changes.old_discussion changes.new_discussion", by: forgeUser},
+	{at: paths(forgeIssues, "pinned_comment"), by: forgeUser},
+	{at: paths(forgePulls, "auto_merge"), text: "commit_title commit_message", by: "enabled_by.login"},
+	{at: "repository_advisory", by: "author.login"},
+	{at: "milestone project project_card projects_v2 projects_v2.latest_status_update projects_v2_status_update deployment deployment_status", by: "creator.login"},
+	// Any other item is only a pointer.
+	{at: "projects_v2_item", by: "creator.login", when: func(_ members, item gjson.Result) bool { return item.Get("content_type").Str == "DraftIssue" }},
+	// A container has no author.
+	{at: paths("package registry_package", "package_version.author package_version.release.author"), by: "login"},
+
+	{at: "alert", text: "dismissed_comment", by: "dismissed_by.login"},
+	{at: "alert", text: "resolution_comment", by: "resolved_by.login"},
+	{at: "alert", text: "push_protection_bypass_request_comment", by: "push_protection_bypassed_by.login"},
+	{at: "alert", text: "push_protection_bypass_request_reviewer_comment", by: "push_protection_bypass_request_reviewer.login"},
+	{at: "alert", text: "closure_request_reviewer_comment", by: "closure_request_reviewer.login"},
+	{at: "alert.closure_request_comment"},
+	{at: "alert.most_recent_instance.ref alert.instances.#.ref", when: startsWith("refs/pull/")},
+
+	// Its commit quotes a pull request, and names no login.
+	{at: "merge_group"},
+	// A status may be on a commit that no branch holds, as a fork's is.
+	{at: "commit", when: func(payload members, _ gjson.Result) bool { return !payload.get("branches.0").Exists() }},
+	// A check names no owner. A fork's lists no pull request, and may have no
+	// branch. The sender is taken for the pusher, except of a request to run again.
+	{at: "check_suite check_run.check_suite", when: func(payload members, suite gjson.Result) bool {
+		action := payload.first("action")
+		return !suite.Get("pull_requests.0").Exists() && (suite.Get("head_branch").Str == "" || action == "rerequested" || action == "requested_action")
+	}},
+})
+
+// A review on Gitea names nobody, and is always the sender's.
+var giteaAuthors = newAuthorTable(forgeCredits, []credit{
+	// Gitea credits imported text to a local user, and notes its writer's name on
+	// the other site, which proves nothing here.
+	{at: "issue comment pull_request", text: "original_author"},
+	{at: "package.creator", by: "login username"},
+	{at: "context commit", when: func(payload members, _ gjson.Result) bool {
+		return !forOwnCommit(payload.first("context"), loginOf(payload["sender"]))
+	}},
+})
+
+// forOwnCommit reports whether a status on Gitea is for a commit that was pushed
+// to the repository itself. The payload names no branch, and a fork's commit can
+// claim any author. All that tells is the part of the context that the CI system
+// writes, as the rest comes from the commit's own workflow.
+func forOwnCommit(context, sender string) bool {
+	if sender == "gitea-actions" {
+		return strings.HasSuffix(context, " (push)") || strings.HasSuffix(context, " (release)")
 	}
-	switch key {
-	case "review":
-		if e.forge != "gitea" { // Gitea's names nobody, and is always the sender's
-			e.addWriter(f, value)
-		}
-	case "comment", "pull_request", "discussion", "answer", "old_answer":
-		e.addWriter(f, value)
-	case "issue", "sub_issue", "parent_issue", "blocked_issue", "blocking_issue":
-		e.addWriter(f, value)
-		e.addAuthors(f, "comment", value.Get("pinned_comment"))
-	case "pull_requests": // whole ones, unlike those that a run or a check lists
-		value.ForEach(func(_, pull gjson.Result) bool {
-			e.addWriter(f, pull)
-			return true
-		})
-	case "package", "registry_package":
-		for _, path := range [...]string{"package_version.author", "package_version.release.author"} {
-			if author := value.Get(path); author.IsObject() { // a container has none
-				f.addAuthor(loginOf(author))
-			}
-		}
-	case "thread":
-		value.Get("comments").ForEach(func(_, comment gjson.Result) bool {
-			e.addAuthors(f, "comment", comment)
-			return true
-		})
-	case "changes": // a transfer carries the copy in the other repository
-		e.addAuthors(f, "issue", value.Get("old_issue"))
-		e.addAuthors(f, "issue", value.Get("new_issue"))
-		e.addAuthors(f, "discussion", value.Get("old_discussion"))
-		e.addAuthors(f, "discussion", value.Get("new_discussion"))
-	case "release", "repository_advisory":
-		f.addAuthor(loginOf(value.Get("author")))
-	case "milestone", "project", "project_card", "projects_v2", "projects_v2_status_update", "deployment", "deployment_status":
-		f.addAuthor(loginOf(value.Get("creator")))
-	case "projects_v2_item": // any other item is only a pointer
-		if value.Get("content_type").Str == "DraftIssue" {
-			f.addAuthor(loginOf(value.Get("creator")))
-		}
-	case "forkee":
-		f.addAuthor(loginOf(value.Get("owner")))
-	case "alert":
-		addAlertAuthors(f, value)
-	case "commits":
-		value.ForEach(func(_, commit gjson.Result) bool {
-			e.addAuthors(f, "commit", commit)
-			return true
-		})
-	case "commit", "head_commit":
-		// An address that is linked to no account has no login, and so could never
-		// be listed. Whoever pushed such a commit answers for it.
-		if login := firstOf(value.Get("author"), "username", "login"); login != "" {
-			f.addAuthor(login)
-		}
-	case "branches": // a status on a commit that no branch holds, as a fork's is
-		if !value.Get("0").Exists() {
-			f.addAuthor(unknownAuthor)
-		}
-	case "merge_group": // its commit quotes a pull request, and names no login
-		f.addAuthor(unknownAuthor)
-	case "workflow_run":
-		f.addAuthor(loginOf(value.Get("actor")))
-		_, ordinary := ordinaryTriggers[value.Get("event").Str]
-		if deletedFork := value.Get("head_repository").Raw == "null"; !ordinary || deletedFork {
-			f.addAuthor(unknownAuthor)
-		}
-	case "workflow_job": // the sender of a later attempt is whoever asked for it
-		if value.Get("run_attempt").Num > 1 {
-			f.addAuthor(unknownAuthor)
-		}
-	}
+	return strings.HasPrefix(context+"/", "ci/woodpecker/push/") || context == "continuous-integration/drone/push"
 }
 
 // ordinaryTriggers set off a team's own CI. A run for anything else, such as a
@@ -98,51 +103,15 @@ var ordinaryTriggers = map[string]bool{
 	"pull_request": false, "workflow_run": false,
 }
 
-func headOwner(pull gjson.Result) string {
-	return firstOf(findObject(pull.Raw, "head"), "user.login", "repo.owner.login", "repo.owner.username")
-}
-
-func (e *forgeEvent) addWriter(f *Facts, object gjson.Result) {
-	f.addAuthor(firstOf(object, "user.login", "user.username"))
-	// Gitea credits imported text to a local user, and notes its writer's name on
-	// the other site, which proves nothing here.
-	if e.forge == "gitea" && object.Get("original_author").Str != "" {
-		f.addAuthor(unknownAuthor)
+// notTheOwner passes over what the repository's own account is named for, since
+// that may be an organization.
+func notTheOwner(by string) func(members, gjson.Result) bool {
+	return func(payload members, value gjson.Result) bool {
+		owner, _, _ := strings.Cut(payload.first("repository.full_name"), "/")
+		return !equalFold(credit{by: by}.author(value), owner)
 	}
 }
 
-func addAlertAuthors(f *Facts, alert gjson.Result) {
-	if alert.Get("dismissed_comment").Str != "" {
-		f.addAuthor(loginOf(alert.Get("dismissed_by")))
-	}
-	if alert.Get("resolution_comment").Str != "" {
-		f.addAuthor(loginOf(alert.Get("resolved_by")))
-	}
-	if strings.HasPrefix(alert.Get("most_recent_instance.ref").Str, "refs/pull/") {
-		f.addAuthor(unknownAuthor)
-	}
-}
-
-// addForkAuthors covers what comes from a fork: its branch name, description
-// and commits are its owner's text, whoever set the event off. It runs last,
-// when the repository and the action are known.
-func (e *forgeEvent) addForkAuthors(f *Facts) {
-	owner, _, _ := strings.Cut(e.repo, "/")
-	addOwner := func(login string) {
-		if login != "" && !equalFold(login, owner) {
-			f.addAuthor(login)
-		}
-	}
-	addOwner(headOwner(e.pullRequest))
-	addOwner(firstOf(e.run, "head_repository.owner.login"))
-	e.pullRequests.ForEach(func(_, pull gjson.Result) bool {
-		addOwner(headOwner(pull))
-		return true
-	})
-	// A check names no owner. A fork's lists no pull request, and may have no
-	// branch. The sender is taken for the pusher, except of a request to run again.
-	if e.suite.IsObject() && !e.suite.Get("pull_requests.0").Exists() &&
-		(e.suite.Get("head_branch").Str == "" || e.action == "rerequested" || e.action == "requested_action") {
-		f.addAuthor(unknownAuthor)
-	}
+func startsWith(prefix string) func(members, gjson.Result) bool {
+	return func(_ members, value gjson.Result) bool { return strings.HasPrefix(value.Str, prefix) }
 }

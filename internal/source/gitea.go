@@ -25,7 +25,7 @@ var gitea = Source{
 	verify:      verifyGitea,
 	describe: func(h http.Header, payload string) Facts {
 		event := forgeEvent{forge: "gitea", kind: firstHeader(h, "X-Gitea-Event", "X-Forgejo-Event")}
-		f := event.read(payload)
+		f := event.read(payload, giteaAuthors)
 		f.DeliveryID = firstHeader(h, "X-Gitea-Delivery", "X-Forgejo-Delivery")
 		return f
 	},

@@ -15,7 +15,7 @@ var github = Source{
 	verify:      signatureHeader{name: "X-Hub-Signature-256", prefix: "sha256="}.verify,
 	describe: func(h http.Header, payload string) Facts {
 		event := forgeEvent{forge: "github", kind: h.Get("X-Github-Event")}
-		f := event.read(payload)
+		f := event.read(payload, githubAuthors)
 		f.DeliveryID = h.Get("X-Github-Delivery")
 		f.Handshake = f.Kind == "ping"
 		return f

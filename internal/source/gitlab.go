@@ -66,7 +66,7 @@ type gitlabEvent struct {
 }
 
 func describeGitLab(h http.Header, payload string) Facts {
-	e := gitlabEvent{members: membersOf(payload,
+	e := gitlabEvent{members: gitlabAuthors.read(payload,
 		"object_kind", "event_name", "object_attributes", "project", "group", "user", "user_id", "user_username",
 		"assignee", "assignees", "reviewers", "changes", "issue", "work_item", "merge_request", "note", "snippet", "project_snippet",
 		"ref", "tag", "after", "checkout_sha", "commits", "commit", "action", "status", "name", "environment", "deployment_id",

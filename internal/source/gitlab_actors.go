@@ -7,6 +7,30 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+const gitlabItems = "issue work_item note snippet project_snippet"
+
+var gitlabAuthors = newAuthorTable([]credit{
+	{at: gitlabItems, by: "author_id"},
+	{at: gitlabItems + " object_attributes merge_request", by: "last_edited_by_id", ifNamed: true},
+	{at: "object_attributes", by: "author_id", when: func(payload members, object gjson.Result) bool {
+		switch payload.first("object_kind") {
+		case "pipeline", "emoji", "wiki_page", "feature_flag": // these are the sender's
+			return object.Get("author_id").Exists()
+		}
+		return true
+	}},
+	// A pipeline does not say whose merge request it builds. Opening one from the
+	// project's own branch takes the right to push there, so whoever ran the
+	// pipeline answers for it, as for its commits.
+	{at: "merge_request", by: "author_id", when: func(payload members, request gjson.Result) bool {
+		source := firstOf(request, "source_project_id")
+		ownBranch := source != "" && source == firstOf(request, "target_project_id")
+		return request.Get("author_id").Exists() || payload.first("object_kind") != "pipeline" || !ownBranch
+	}},
+	// A job or a deployment does not even say which project the branch is in.
+	{at: "ref", when: startsWith("refs/merge-requests/")},
+})
+
 // addActors names the sender and the authors. GitLab gives an author only as a
 // number, so a login is known only if that user appears elsewhere in the payload.
 // Otherwise the number stands in, and a list can hold that.
@@ -36,41 +60,7 @@ func (e gitlabEvent) addActors(f *Facts) {
 		})
 	}
 
-	addNumber := func(id string) { f.addAuthor(cmp.Or(logins[userNumber(id)], userNumber(id))) }
-	for _, key := range []string{"object_attributes", "issue", "work_item", "merge_request", "note", "snippet", "project_snippet"} {
-		object := e.members[key]
-		if !object.IsObject() {
-			continue
-		}
-		if author := object.Get("author_id"); author.Exists() || e.needsAuthor(key, object) {
-			addNumber(scalar(author))
-		}
-		if editor := firstOf(object, "last_edited_by_id"); editor != "" {
-			addNumber(editor)
-		}
-	}
-	// A job does not say whose merge request it builds.
-	if e.kind == "build" && strings.HasPrefix(e.first("ref"), "refs/merge-requests/") {
-		f.addAuthor(unknownAuthor)
-	}
-}
-
-// needsAuthor reports whether a member with no author_id may hold a stranger's
-// text.
-func (e gitlabEvent) needsAuthor(key string, object gjson.Result) bool {
-	switch {
-	case key == "object_attributes":
-		switch e.kind {
-		case "pipeline", "emoji", "wiki_page", "feature_flag":
-			return false
-		}
-	case key == "merge_request" && e.kind == "pipeline":
-		// Opening one from the project's own branch takes the right to push there.
-		// As with its commits, whoever ran the pipeline answers for it.
-		source := firstOf(object, "source_project_id")
-		return source == "" || source != firstOf(object, "target_project_id")
-	}
-	return true
+	gitlabAuthors.eachAuthor(e.members, func(id string) { f.addAuthor(cmp.Or(logins[userNumber(id)], userNumber(id))) })
 }
 
 // userNumber returns a user's id as a list holds it, or "" if it is no number.

@@ -51,7 +51,7 @@ func verifyLinear(h http.Header, secret string, now time.Time, body []byte) erro
 
 // describeLinear names users by id, since they choose their own names.
 func describeLinear(h http.Header, payload string) Facts {
-	m := membersOf(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification")
+	m := linearAuthors.read(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification")
 	f := Facts{
 		DeliveryID: h.Get("Linear-Delivery"),
 		Kind:       cmp.Or(h.Get("Linear-Event"), m.first("type")),
@@ -64,7 +64,7 @@ func describeLinear(h http.Header, payload string) Facts {
 			data = m[key]
 		}
 	}
-	addLinearAuthors(&f, data)
+	linearAuthors.eachAuthor(m, f.addAuthor)
 
 	what, by := cmp.Or(f.Kind, "Linear event"), text.Prefixed(" by ", m.first("actor.name"))
 	switch issue := data.Get("issue"); {
@@ -81,12 +81,27 @@ func describeLinear(h http.Header, payload string) Facts {
 	return f
 }
 
-// addLinearAuthors counts the issue that a comment quotes as unknown. Linear
-// does not say who wrote it, and issues can come in by email.
-func addLinearAuthors(f *Facts, data gjson.Result) {
-	for _, object := range []gjson.Result{data, data.Get("comment"), data.Get("parent"), data.Get("issue"), data.Get("projectUpdate"), data.Get("initiativeUpdate")} {
-		if firstOf(object, "title", "body", "description", "content") != "" {
-			f.addAuthor(firstOf(object, "externalUserCreatorId", "externalUserId", "creatorId", "userId"))
-		}
-	}
-}
+// linearEntities are the members that hold what an event is about.
+const linearEntities = "data issueData agentSession notification"
+
+// linearWriter puts a person outside the workspace before the member who stands
+// in for them.
+const linearWriter = "externalUserCreatorId externalUserId creatorId userId"
+
+// An issue that another entity quotes has no creatorId, so its author is unknown.
+// Issues can come in by email.
+var linearAuthors = newAuthorTable(
+	under(linearEntities+" previousComments.# "+paths(linearEntities,
+		"comment parent parentComment issue issues.# projectUpdate initiativeUpdate lastUpdate document documentContent.document attachment"),
+		credit{text: "title subtitle body bodyData description descriptionData content diffMarkdown", by: linearWriter},
+		credit{by: "updatedById", ifNamed: true},
+	),
+	[]credit{
+		{at: "agentActivity", by: "userId"},
+		{at: "agentSession", text: "summary", by: "appUserId"},
+		// These quote an issue, a document or a thread, and name no author.
+		{at: "promptContext data.quotedText"},
+		// An attachment copies these from what it links to, such as a support ticket.
+		{at: "data data.attachment", text: "metadata source", when: func(_ members, entity gjson.Result) bool { return entity.Get("url").Exists() }},
+	},
+)

@@ -30,10 +30,21 @@ var sentry = Source{
 	},
 }
 
+// sentryItself is the actor of what Sentry does by itself, such as reporting an
+// error. It also stands for the unnamed author of an error's text, so that a list
+// which takes new errors takes a teammate's work on them too.
+const sentryItself = "sentry"
+
+// Anyone who has a project's DSN can choose an error's text.
+var sentryAuthors = newAuthorTable([]credit{
+	{at: paths("data", "issue event error activity")},
+})
+
 func describeSentry(h http.Header, payload string) Facts {
-	m := membersOf(payload, "action", "actor", "data")
+	m := sentryAuthors.read(payload, "action", "actor")
 	resource, action := h.Get("Sentry-Hook-Resource"), m.first("action")
 	f := Facts{Kind: action, Action: action, Sender: m.first("actor.id")}
+	sentryAuthors.eachAuthor(m, func(author string) { f.addAuthor(cmp.Or(author, sentryItself)) })
 	if resource != "" {
 		f.Kind = resource + text.Prefixed(".", action)
 	}

@@ -49,7 +49,7 @@ func verifySlack(h http.Header, secret string, now time.Time, body []byte) error
 }
 
 func describeSlack(_ http.Header, payload string) Facts {
-	m := membersOf(payload, "type", "challenge", "ssl_check", "event", "event_id", "trigger_id",
+	m := slackAuthors.read(payload, "type", "challenge", "ssl_check", "event", "event_id", "trigger_id",
 		"command", "text", "user_id", "user_name", "channel_id", "channel_name",
 		"user", "channel", "message", "original_message", "actions", "view", "callback_id")
 	kind := m.first("type")
@@ -84,10 +84,7 @@ func describeSlackEvent(m members) Facts {
 	if f.Kind == "message" {
 		f.otherKinds = []string{slackSubscriptions[m.first("event.channel_type")]}
 	}
-	addSlackShares(&f, m["event"])
-	for _, path := range []string{"event.message", "event.previous_message", "event.root", "event.item.message"} {
-		addSlackMessage(&f, m.get(path))
-	}
+	slackAuthors.eachAuthor(m, f.addAuthor)
 	channel := m.first("event.channel", "event.channel.id", "event.channel_id", "event.item.channel")
 	f.Subject = subjectOf("slack", channel, "/", m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts",
 		"event.message.ts", "event.deleted_ts", "event.item.ts", "event.ts"))
@@ -121,27 +118,8 @@ func describeSlackInteraction(m members) Facts {
 		Subject:    subjectOf("slack", m.first("channel.id"), "/", m.first("message.thread_ts", "message.ts")),
 		ownReply:   true,
 	}
-	addSlackMessage(&f, m["message"])
-	addSlackMessage(&f, m["original_message"])
+	slackAuthors.eachAuthor(m, f.addAuthor)
 	f.Title = headline(sentence(cmp.Or(f.Kind, "interaction"))+text.Prefixed(" by ", m.first("user.username", "user.id")),
 		cmp.Or(text.Prefixed("#", m.first("channel.name")), m.first("channel.id")), cmp.Or(m.first("actions.0.text.text", "view.title.text"), f.Action))
 	return f
-}
-
-func addSlackMessage(f *Facts, message gjson.Result) {
-	if message.IsObject() {
-		f.addAuthor(firstOf(message, "user", "bot_id"))
-		addSlackShares(f, message)
-	}
-}
-
-// addSlackShares covers what a message quotes: a forwarded message, or the
-// preview of a page that anyone may have written.
-func addSlackShares(f *Facts, message gjson.Result) {
-	message.Get("attachments").ForEach(func(_, attachment gjson.Result) bool {
-		if author := firstOf(attachment, "author_id"); author != "" || firstOf(attachment, "from_url", "original_url") != "" {
-			f.addAuthor(author)
-		}
-		return true
-	})
 }

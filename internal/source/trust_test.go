@@ -65,7 +65,7 @@ func TestStrangers(t *testing.T) {
 		{&gitlab, "ann", `{"object_kind":"build","ref":"refs/merge-requests/1/head"` + gitLab, "?"},
 		{&gitlab, "ann", `{"event_name":"user_add_to_group","user_username":"ann"}`, "?"},
 
-		{&slack, "U1", `{"event":{"user":"U1","root":{"user":"U2"},"attachments":[{"author_id":"U3"},{"text":"own"}]}}`, "u3 u2"},
+		{&slack, "U1", `{"event":{"user":"U1","root":{"user":"U2"},"attachments":[{"author_id":"U3"},{"text":"own"}]}}`, "u2 u3"},
 		{&slack, "U1", `{"event":{"message":{"user":"U1","attachments":[{"from_url":"https://example.com"}]}}}`, "?"},
 		{&slack, "U1", `{"user":{"id":"U1"},"message":{"user":"U2"}}`, "u2"},
 		{&linear, "u-1", `{"actor":{"id":"u-1"},"data":{"title":"x","creatorId":"u-1"}}`, ""},

@@ -1,6 +1,10 @@
 package ingest_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +59,69 @@ func TestWhoIsTrusted(t *testing.T) {
 			check("a stranger's "+member, body, verdicts{sender: true})
 		}
 	})
+}
+
+// Each case is a delivery from ann, with the part that makes it her own and the
+// part that brings in a stranger's words.
+func TestEmbeddedTextNeedsATrustedAuthor(t *testing.T) {
+	const (
+		status  = `{"sha":"5e1f","state":"failure","commit":{"message":"Words","author":{"username":"ann"}},"repository":{"full_name":"acme/api"},%}`
+		pull    = `{"sender":{"login":"ann"},"pull_request":{"user":{"login":"ann"},%}}`
+		mention = `{"type":"event_callback","event":{"type":"app_mention","user":"ann","text":"See this",%}}`
+		session = `{"type":"AgentSessionEvent","agentSession":{"creatorId":"ann","comment":{"userId":"ann","body":"Sum up"}},%}`
+		entity  = `{"actor":{"id":"ann"},"data":{%}}`
+		actions = `"sender":{"login":"gitea-actions"},"context":`
+	)
+	cases := []struct{ source, body, own, strangers string }{
+		{"gitea", status, actions + `"CI / test (push)"`, actions + `"Words / test (pull_request)"`},
+		{"gitea", status, actions + `"CI / test (release)"`, actions + `"ci/woodpecker/push/ (push) / (push) (pull_request)"`},
+		{"gitea", status, `"sender":{"login":"ann"},"context":"ci/woodpecker/push/test"`, `"sender":{"login":"ann"},"context":"ci/woodpecker/pr/Words (push)"`},
+		{"gitea", `{"sender":{"login":"ann"},"package":{"name":"Words",%}}`, `"creator":{"login":"ann"}`, `"creator":{"login":"eve"}`},
+		{"github", pull, `"auto_merge":{"commit_title":null,"enabled_by":{"login":"eve"}}`, `"auto_merge":{"commit_title":"Words","enabled_by":{"login":"eve"}}`},
+		{"github", `{"sender":{"login":"ann"},"alert":{%}}`, `"closure_request_comment":null`, `"closure_request_comment":"Words"`},
+		{"gitlab", `{"object_kind":"deployment","user":{"id":1,"username":"ann"},"commit_title":"Words",%}`, `"ref":"main"`, `"ref":"refs/merge-requests/4/head"`},
+		{"slack", mention, `"files":[{"user":"ann","preview":"Words"}]`, `"files":[{"user":"ann","title":"Mine"},{"user":"eve","preview":"Words"}]`},
+		{"slack", mention, `"files":[{"id":"F1","file_access":"check_file_info"}]`, `"files":[{"user":"ann","mode":"email","plain_text":"Words"}]`},
+		{"slack", mention, `"root":{"user":"ann","files":[{"user":"ann","title":"Words"}]}`, `"root":{"user":"ann","files":[{"user":"eve","title":"Words"}]}`},
+		{"slack", mention, `"attachments":[{"author_id":"ann","files":[{"user":"ann","name":"Words"}]}]`, `"attachments":[{"author_id":"ann","files":[{"user":"eve","name":"Words"}]}]`},
+		{"linear", session, `"previousComments":[{"userId":"ann","body":"Words"}]`, `"previousComments":[{"userId":"ann","body":"Mine"},{"userId":"eve","body":"Words"}]`},
+		{"linear", session, `"promptContext":null`, `"promptContext":"Words"`},
+		{"linear", entity, `"userId":"ann","body":"Why?"`, `"userId":"ann","body":"Why?","quotedText":"Words"`},
+		{"linear", entity, `"creatorId":"ann","content":"Words","updatedById":"ann"`, `"creatorId":"ann","content":"Words","updatedById":"eve"`},
+		{"sentry", `{"action":"created","actor":{"id":"ann"},"data":{%}}`, `"comment":"Words"`, `"issue":{"title":"Words"}`},
+	}
+	eachSite(t, func(t *testing.T, s site) {
+		webhooks := map[string]sender{}
+		for _, c := range cases {
+			if _, made := webhooks[c.source]; !made {
+				webhooks[c.source] = s.webhook(c.source, J{"signing_secret": vendorSecret}, trusting("ann", "gitea-actions"))
+			}
+			for part, held := range map[string]bool{c.own: false, c.strangers: true} {
+				body := strings.Replace(c.body, "%", part, 1)
+				receipt := webhooks[c.source].post(body, vendorProof(body, s.bed.Clock.Now())...).OK()
+				if receipt.Get("quarantined").Bool() != held || receipt.Get("todos.0").Exists() == held {
+					t.Errorf("%s %s: should be held: %v, but got %s", c.source, body, held, receipt.Raw)
+				}
+			}
+		}
+	})
+}
+
+const vendorSecret = "a-secret-that-the-vendor-chose"
+
+// vendorProof has the headers of several senders. Each reads its own.
+func vendorProof(body string, now time.Time) []string {
+	sign := func(message string) string {
+		mac := hmac.New(sha256.New, []byte(vendorSecret))
+		mac.Write([]byte(message))
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	plain, seconds := sign(body), strconv.FormatInt(now.Unix(), 10)
+	return []string{
+		"X-Hub-Signature-256", "sha256=" + plain, "X-Gitlab-Token", vendorSecret,
+		"X-Gitea-Signature", plain, "Linear-Signature", plain, "Sentry-Hook-Signature", plain,
+		"X-Slack-Request-Timestamp", seconds, "X-Slack-Signature", "v0=" + sign("v0:"+seconds+":"+body),
+	}
 }
 
 func TestOnlyTheOwnerSeesQuarantine(t *testing.T) {

@@ -1,0 +1,168 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// credit says who wrote the text at some places in a payload. Each of its
+// strings is a list of paths, with spaces between them.
+type credit struct {
+	// at has the places, where # stands for each item of a list. One that is
+	// absent or empty needs no author.
+	at string
+	// text, if it is set, limits the credit to objects that fill one of these.
+	text string
+	// by has where the object names its author, and the first name counts. With
+	// no name, the author is unknown.
+	by string
+	// ifNamed leaves text with no name to whoever answers for what holds it.
+	ifNamed bool
+	// when, if it is set, limits the credit further. The payload has the members
+	// that the table names, and those that the sender's own code reads.
+	when func(payload members, value gjson.Result) bool
+}
+
+// itself is the by of a value that is an author's name.
+const itself = "@this"
+
+// under returns credits for each of the places. An empty at is the place itself.
+func under(places string, credits ...credit) []credit {
+	credits = slices.Clone(credits)
+	for i, c := range credits {
+		credits[i].at = places
+		if c.at != "" {
+			credits[i].at = paths(places, c.at)
+		}
+	}
+	return credits
+}
+
+// paths joins each of the outer paths to each of the inner ones.
+func paths(outer, inner string) string {
+	var joined []string
+	for _, first := range strings.Fields(outer) {
+		for _, rest := range strings.Fields(inner) {
+			joined = append(joined, first+"."+rest)
+		}
+	}
+	return strings.Join(joined, " ")
+}
+
+// authorTable holds a sender's credits as a tree of places, so that one walk
+// finds them all and goes no deeper than the table does. Text that has no credit
+// passes on the sender's word; interop/testdata/authors says why for each member.
+type authorTable struct {
+	credits []credit
+	inner   map[string]*authorTable
+	// names are the keys of inner, in order. Only the root has them.
+	names []string
+}
+
+func newAuthorTable(groups ...[]credit) *authorTable {
+	root := &authorTable{}
+	for _, c := range slices.Concat(groups...) {
+		for _, path := range strings.Fields(c.at) {
+			place := root
+			for name := range strings.SplitSeq(path, ".") {
+				if place.inner == nil {
+					place.inner = map[string]*authorTable{}
+				}
+				if place.inner[name] == nil {
+					place.inner[name] = &authorTable{}
+				}
+				place = place.inner[name]
+			}
+			place.credits = append(place.credits, c)
+		}
+	}
+	root.names = slices.Sorted(maps.Keys(root.inner))
+	return root
+}
+
+// read walks over payload once, and keeps the members that the table needs and
+// those that are named.
+func (t *authorTable) read(payload string, names ...string) members {
+	m := members{}
+	eachMember(payload, func(key string, value gjson.Result) {
+		if t.needs(key, names...) {
+			m[key] = value
+		}
+	})
+	return m
+}
+
+// needs reports whether a member of the payload is in the table, or among others.
+func (t *authorTable) needs(name string, others ...string) bool {
+	return t.inner[name] != nil || slices.Contains(others, name)
+}
+
+// eachAuthor calls add for the author of each text in the payload.
+func (t *authorTable) eachAuthor(payload members, add func(author string)) {
+	for _, name := range t.names {
+		if value, found := payload[name]; found {
+			t.inner[name].walk(payload, value, add)
+		}
+	}
+}
+
+func (t *authorTable) walk(payload members, value gjson.Result, add func(author string)) {
+	if !filled(value) {
+		return
+	}
+	for _, c := range t.credits {
+		if !c.covers(payload, value) {
+			continue
+		}
+		if author := c.author(value); author != unknownAuthor || !c.ifNamed {
+			add(author)
+		}
+	}
+	if t.inner == nil || value.Type != gjson.JSON {
+		return
+	}
+	isList := value.IsArray()
+	value.ForEach(func(key, item gjson.Result) bool {
+		if isList {
+			key.Str = "#"
+		}
+		if place := t.inner[key.Str]; place != nil {
+			place.walk(payload, item, add)
+		}
+		return true
+	})
+}
+
+func (c credit) covers(payload members, value gjson.Result) bool {
+	// Senders reuse a name such as comment for a string that is the sender's own.
+	needsObject := c.text != "" || c.by != "" && c.by != itself
+	if needsObject && !value.IsObject() || c.when != nil && !c.when(payload, value) {
+		return false
+	}
+	for path := range strings.FieldsSeq(c.text) {
+		if filled(value.Get(path)) {
+			return true
+		}
+	}
+	return c.text == ""
+}
+
+func (c credit) author(value gjson.Result) string {
+	for path := range strings.FieldsSeq(c.by) {
+		if name := scalar(value.Get(path)); name != "" {
+			return name
+		}
+	}
+	return unknownAuthor
+}
+
+// filled reports whether value is a string, an object or a list, and not empty.
+func filled(value gjson.Result) bool {
+	if value.Type == gjson.JSON {
+		return strings.TrimLeft(value.Raw, "{}[]"+space) != ""
+	}
+	return value.Str != ""
+}
