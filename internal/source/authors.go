@@ -1,7 +1,6 @@
 package source
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,8 +10,9 @@ import (
 // credit says who wrote the text at some places in a payload. Each of its
 // strings is a list of paths, with spaces between them.
 type credit struct {
-	// at has the places, where # stands for each item of a list. One that is
-	// absent or empty needs no author.
+	// at has the places. A # stands for each item of a list, and a ~ before a name
+	// has findObject look for it, which spares a walk over a large object. A place
+	// that is absent or empty needs no author.
 	at string
 	// text, if it is set, limits the credit to objects that fill one of these.
 	text string
@@ -57,9 +57,9 @@ func paths(outer, inner string) string {
 // passes on the sender's word; interop/testdata/authors says why for each member.
 type authorTable struct {
 	credits []credit
-	inner   map[string]*authorTable
-	// names are the keys of inner, in order. Only the root has them.
+	// names are the keys of inner, in the order in which the table gives them.
 	names []string
+	inner map[string]*authorTable
 }
 
 func newAuthorTable(groups ...[]credit) *authorTable {
@@ -72,14 +72,13 @@ func newAuthorTable(groups ...[]credit) *authorTable {
 					place.inner = map[string]*authorTable{}
 				}
 				if place.inner[name] == nil {
-					place.inner[name] = &authorTable{}
+					place.inner[name], place.names = &authorTable{}, append(place.names, name)
 				}
 				place = place.inner[name]
 			}
 			place.credits = append(place.credits, c)
 		}
 	}
-	root.names = slices.Sorted(maps.Keys(root.inner))
 	return root
 }
 
@@ -121,7 +120,18 @@ func (t *authorTable) walk(payload members, value gjson.Result, add func(author 
 			add(author)
 		}
 	}
-	if t.inner == nil || value.Type != gjson.JSON {
+	if value.Type != gjson.JSON {
+		return
+	}
+	mustWalk := false
+	for _, name := range t.names {
+		if key, search := strings.CutPrefix(name, "~"); search {
+			t.inner[name].walk(payload, findObject(value.Raw, key), add)
+		} else {
+			mustWalk = true
+		}
+	}
+	if !mustWalk {
 		return
 	}
 	isList := value.IsArray()

@@ -27,7 +27,7 @@ var forgeCredits = []credit{
 
 	// A fork's branch name, description and commits are its owner's text, whoever
 	// set the event off.
-	{at: paths(forgePulls, "head"), by: forkOwner, ifNamed: true, when: notTheOwner(forkOwner)},
+	{at: paths(forgePulls, "~head"), by: forkOwner, ifNamed: true, when: notTheOwner(forkOwner)},
 	{at: "workflow_run.head_repository", by: "owner.login", ifNamed: true, when: notTheOwner("owner.login")},
 
 	{at: "workflow_run", by: "actor.login actor.username"},
@@ -43,7 +43,7 @@ var forgeCredits = []credit{
 var githubAuthors = newAuthorTable(forgeCredits, []credit{
 	{at: "review thread.comments.# discussion answer old_answer changes.old_discussion changes.new_discussion", by: forgeUser},
 	{at: paths(forgeIssues, "pinned_comment"), by: forgeUser},
-	{at: paths(forgePulls, "auto_merge"), text: "commit_title commit_message", by: "enabled_by.login"},
+	{at: paths(forgePulls, "~auto_merge"), text: "commit_title commit_message", by: "enabled_by.login"},
 	{at: "repository_advisory", by: "author.login"},
 	{at: "milestone project project_card projects_v2 projects_v2.latest_status_update projects_v2_status_update deployment deployment_status", by: "creator.login"},
 	// Any other item is only a pointer.

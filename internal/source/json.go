@@ -22,6 +22,26 @@ func eachMember(payload string, visit func(key string, value gjson.Result)) {
 	})
 }
 
+// findObject returns the first object stored under key, at any depth. It is
+// several times faster than a walk, and is for parts of a payload whose keys only
+// the sender's own code writes. No text in a value can pass for a key: a quote in
+// it is escaped, and no colon follows its end.
+func findObject(raw, key string) gjson.Result {
+	for from := 0; ; {
+		i := strings.Index(raw[from:], key)
+		if i < 0 {
+			return gjson.Result{}
+		}
+		start := from + i
+		from = start + len(key)
+		if rest, closed := strings.CutPrefix(raw[from:], `"`); closed && strings.HasSuffix(raw[:start], `"`) {
+			if value, isKey := strings.CutPrefix(strings.TrimLeft(rest, space), ":"); isKey && firstByte(value) == '{' {
+				return gjson.Parse(value)
+			}
+		}
+	}
+}
+
 // firstByte returns the first byte that is not white space, or 0.
 func firstByte(s string) byte {
 	if s = strings.TrimLeft(s, space); s != "" {
