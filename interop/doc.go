@@ -12,5 +12,6 @@
 //
 // With -v, the tests of sample payloads print every title.
 //
-// Sentry and Cairn publish no verifier as a library, so nothing here covers them.
+// Sentry and Cairn publish no verifier as a library, so nothing here covers their
+// signatures. testdata/authors says who wrote each text in a sender's payloads.
 package interop

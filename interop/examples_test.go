@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -79,14 +78,7 @@ func checkTitle(t *testing.T, title, what, where string) {
 
 // GitLab's client ships the payloads that it is tested with.
 func TestGitLabsExamples(t *testing.T) {
-	dir, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "gitlab.com/gitlab-org/api/client-go/v3").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	files, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(dir)), "testdata/webhooks/*.json"))
-	if len(files) < 30 {
-		t.Fatalf("found %d examples", len(files))
-	}
+	files := gitlabSamples(t)
 	kinds := map[string]gitlab.EventType{
 		"merge_request": gitlab.EventTypeMergeRequest, "issue": gitlab.EventTypeIssue, "note": gitlab.EventTypeNote,
 		"push": gitlab.EventTypePush, "tag_push": gitlab.EventTypeTagPush, "pipeline": gitlab.EventTypePipeline, "build": gitlab.EventTypeJob,
