@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/spf13/cobra"
@@ -24,8 +25,9 @@ func adminCommand() *cobra.Command {
 			onDatabase("add NAME", "Give a person another API key", mustExist, addUserKey)))
 }
 
-// Whether a command may start a new data folder. For most, a missing one is a
-// typing mistake, and an empty database would give a wrong answer.
+// Whether a command may start a new data folder that it is given by name. For
+// most, a missing one is a typing mistake, and an empty database would give a
+// wrong answer. A missing default one means another user's or PostgreSQL's server.
 const (
 	mayCreate = true
 	mustExist = false
@@ -34,11 +36,12 @@ const (
 func onDatabase(use, short string, create bool, do func(context.Context, *run, *owner.Owners) error) *cobra.Command {
 	var load settingsLoader
 	cmd := command(use, short, func(r *run) error {
-		c, err := load()
+		c, err := r.loadInstance(load)
 		if err != nil {
 			return err
 		}
-		if err := instance.MustExist(c); err != nil && !create {
+		named := r.given("data-dir") != "" || os.Getenv("SWITCHBOARD_DATA_DIR") != ""
+		if err := instance.MustExist(r.cmd.Context(), c); err != nil && (!create || !named) {
 			return err
 		}
 		clock := clockwork.NewRealClock()

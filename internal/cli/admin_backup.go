@@ -34,7 +34,7 @@ func backupCommand() *cobra.Command {
 				s.line("It cannot be restored without the server's encryption key, which it does not hold and which was not found here. Keep a copy of that somewhere else.")
 			}
 		})
-	cmd.Flags().BoolVar(&replace, "replace", false, "take the place of an earlier backup with this name, once the new one is whole")
+	cmd.Flags().BoolVar(&replace, "replace", false, "take the place of this installation's earlier backup with this name, once the new one is whole")
 	return cmd
 }
 

@@ -28,7 +28,11 @@ func copyCommand() *cobra.Command {
 
 func drawCopied(s *screen, c config.Config, copied instance.Contents) {
 	s.line("Copied %s. Each of the %s tables has the same count in both.", summarize(copied), len(copied.Tables))
-	s.line("The source is unchanged, and a server that is started on it again will not see the copy's work.")
+	if c.DatabaseURL == "" {
+		s.line("The old folder keeps its data, and from now on refuses a server or a backup.")
+	} else {
+		s.line("The source is unchanged, and a server that is started on it again will not see the copy's work.")
+	}
 	s.heading("Start the server with:")
 	key := "the same as now"
 	if copied.KeyFrom != instance.KeyVariable {

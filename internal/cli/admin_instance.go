@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,16 +20,9 @@ import (
 func onInstance[T any](use, short string, do func(context.Context, *run, instance.Operator) (T, error), draw func(*screen, config.Config, T)) *cobra.Command {
 	var load settingsLoader
 	cmd := command(use, short, func(r *run) error {
-		// Left out, each would mean another database or another key.
-		if err := r.filled("data-dir", "database-url", "secret-encryption-key"); err != nil {
-			return err
-		}
-		c, err := load()
+		c, err := r.loadInstance(load)
 		if err != nil {
 			return err
-		}
-		if r.given("data-dir") != "" && c.DatabaseURL != "" {
-			return usageError("--data-dir is for SQLite, but SWITCHBOARD_DATABASE_URL (--database-url) is set too; leave one out")
 		}
 		ctx, stop := signal.NotifyContext(r.cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
@@ -47,6 +41,23 @@ func onInstance[T any](use, short string, do func(context.Context, *run, instanc
 	})
 	load = addSettings(cmd.Flags(), "DATA_DIR", "DATABASE_URL", "SECRET_ENCRYPTION_KEY")
 	return cmd
+}
+
+// loadInstance refuses flags that leave it in doubt which installation is meant.
+func (r *run) loadInstance(load settingsLoader) (c config.Config, err error) {
+	// Left out, each would mean another database or another key.
+	for _, name := range []string{"data-dir", "database-url", "secret-encryption-key"} {
+		if r.given(name) != "" {
+			err = cmp.Or(err, r.filled(name))
+		}
+	}
+	if err == nil {
+		c, err = load()
+	}
+	if err == nil && r.given("data-dir") != "" && c.DatabaseURL != "" {
+		err = usageError("--data-dir is for SQLite, but SWITCHBOARD_DATABASE_URL (--database-url) is set too; leave one out")
+	}
+	return c, err
 }
 
 func summarize(c instance.Contents) string {

@@ -45,6 +45,7 @@ type engine interface {
 	signal(key string)
 	listen(ctx context.Context, heard func(key string))
 	doubts() int64
+	intact(ctx context.Context) error
 	close()
 }
 
@@ -149,12 +150,6 @@ func (d *DB) Listen(ctx context.Context, heard func(key string)) { d.listen(ctx,
 // Doubts counts commits whose answer was lost. Each may have taken effect
 // without its AfterCommit functions running.
 func (d *DB) Doubts() int64 { return d.doubts() }
-
-// Ping reports whether the database answers.
-func (d *DB) Ping(ctx context.Context) error {
-	_, err := Value[int](ctx, d, `SELECT version FROM schema_version`)
-	return err
-}
 
 // Close finishes the writes that are under way and closes every connection.
 func (d *DB) Close() { d.close() }

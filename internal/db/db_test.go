@@ -191,7 +191,7 @@ func TestProcessesThatStartTogetherAllMigrate(t *testing.T) {
 					return
 				}
 				defer d.Close()
-				if err := d.Ping(t.Context()); err != nil {
+				if _, err := db.Value[int](t.Context(), d, `SELECT version FROM schema_version`); err != nil {
 					t.Error(err)
 				}
 			})

@@ -28,7 +28,7 @@ func ReadSQLite(path string) (*Reader, error) {
 	_ = file.Close()
 	mode := "&mode=ro"
 	// With no log there is no server. A reader would create one, and could not remove it.
-	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path + logSuffix); errors.Is(err, fs.ErrNotExist) {
 		mode += "&immutable=1"
 	}
 	conn, err := openSQLiteConn(path, mode, readerPragmas)

@@ -34,6 +34,7 @@ const readerPragmas = `
 type sqlite struct {
 	path   string
 	conn   *sqliteConn
+	files  *sqliteFiles
 	writer *writer
 	log    *checkpointer
 	// readers has one entry per reader; it is nil until first needed.
@@ -46,7 +47,12 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sqlite{path: path, conn: conn, readers: make(chan *sqliteConn, min(max(4, runtime.GOMAXPROCS(0)), 8))}
+	files, err := findSQLiteFiles(path, conn)
+	if err != nil {
+		conn.close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	s := &sqlite{path: path, conn: conn, files: files, readers: make(chan *sqliteConn, min(max(4, runtime.GOMAXPROCS(0)), 8))}
 	for range cap(s.readers) {
 		s.readers <- nil
 	}
@@ -66,7 +72,7 @@ func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, err
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	_, noLog := os.Stat(path + "-wal")
+	_, noLog := os.Stat(path + logSuffix)
 	conn, err := openSQLiteConn(path, "", "")
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
@@ -96,7 +102,11 @@ func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() 
 	}
 	defer func() { s.readers <- conn }()
 	if conn == nil {
-		if conn, err = openSQLiteConn(s.path, "", readerPragmas); err != nil {
+		// A new connection would make new files in the place of those that are gone.
+		if err := s.files.check(); err != nil {
+			return err
+		}
+		if conn, err = openSQLiteConn(s.path, "&mode=rw", readerPragmas); err != nil {
 			return unavailable(err)
 		}
 	}
@@ -112,13 +122,31 @@ func (s *sqlite) write(ctx context.Context, stmts []*Stmt) error {
 	return s.writer.submit(&job{ctx: ctx, stmts: stmts})
 }
 
+// commit checks the files before it writes, so as to harm none, and after, so
+// that what it acknowledges is where the next start will look.
 func (s *sqlite) commit(_ context.Context, group []*job) error {
+	if err := s.files.check(); err != nil {
+		s.rescue()
+		return err
+	}
 	err := s.applyAll(group)
 	if err != nil {
 		_ = s.conn.run(`ROLLBACK`, nil, nil) // fails if SQLite has already rolled back
 	}
+	if err := s.files.check(); err != nil {
+		s.rescue()
+		return err
+	}
 	s.log.step()
 	return err
+}
+
+// rescue folds the log into the database while both are still open, since a
+// deleted log ends with the process. One that was cut would only spread the damage.
+func (s *sqlite) rescue() {
+	if !s.files.areCut() {
+		_, _, _ = s.conn.WALCheckpoint("main", sqlite3.CHECKPOINT_FULL) // the next commit tries again
+	}
 }
 
 // applyAll returns an error only if the whole transaction is lost, as it is
@@ -177,6 +205,12 @@ func (*sqlite) doubts() int64                              { return 0 }
 func (s *sqlite) close() {
 	s.writer.stop()
 	s.log.wait()
+	if s.files.check() != nil {
+		// Closing would delete whichever log has the name now.
+		s.rescue()
+		_, _ = s.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	}
+	_ = s.files.log.Close()
 	conns := []*sqliteConn{s.conn}
 	for range cap(s.readers) {
 		conns = append(conns, <-s.readers)

@@ -60,7 +60,7 @@ func (c *checkpointer) step() {
 
 func copyLog(path string, copied chan<- struct{}) {
 	defer close(copied)
-	conn, err := openSQLiteConn(path, "", syncPragmas)
+	conn, err := openSQLiteConn(path, "&mode=rw", syncPragmas)
 	if err != nil {
 		return
 	}

@@ -68,7 +68,11 @@ func (w *Whole) Read(ctx context.Context, fn func(Querier, Snapshot) error) erro
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(count(ctx, s, tables), w.checkReferences(ctx, s)); err != nil {
+		err = count(ctx, s, tables)
+		if err == nil && !w.dialect.Postgres {
+			err = checkReferences(ctx, s)
+		}
+		if err != nil {
 			return err
 		}
 		return fn(s, Snapshot{format, tables, func(yield func([]any, error) bool) {
@@ -77,20 +81,6 @@ func (w *Whole) Read(ctx context.Context, fn func(Querier, Snapshot) error) erro
 			}
 		}})
 	})
-}
-
-// checkReferences keeps a snapshot from being made that no database would take.
-// SQLite's own shell lets a person delete a row that others refer to.
-func (w *Whole) checkReferences(ctx context.Context, q Querier) error {
-	if w.dialect.Postgres {
-		return nil
-	}
-	table, err := Value[string](ctx, q, `SELECT "table" FROM pragma_foreign_key_check LIMIT 1`)
-	if err == nil {
-		err = fmt.Errorf("the database is damaged: %s refers to a row that is gone, so no copy of it could be restored; "+
-			"in the sqlite3 shell, PRAGMA foreign_key_check names the rows to delete", table)
-	}
-	return Or(err, nil)
 }
 
 func (w *Whole) view(ctx context.Context, fn func(s bulkSession, format int) error) error {
@@ -121,7 +111,7 @@ func readAll(ctx context.Context, s bulkSession, tables []Table, yield func([]an
 			return fmt.Errorf("read %s: %w", t.Name, err)
 		}
 		if read != t.Rows {
-			return fmt.Errorf("the database is damaged: %s counts %d rows and gives %d", t.Name, t.Rows, read)
+			return fmt.Errorf("%w: %s counts %d rows and gives %d", ErrDamaged, t.Name, t.Rows, read)
 		}
 	}
 	return nil

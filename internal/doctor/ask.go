@@ -77,8 +77,7 @@ func (e *exam) checkPulse(ctx context.Context, base string, a probe.Answer) *fai
 }
 
 // unproven is all that can be said of a server without its key.
-func (e *exam) unproven(ctx context.Context, local string) []Finding {
-	got, err := e.fetch(ctx, http.MethodGet, local+"/healthz", http.Header{}, nil, e.Timeout)
+func unproven(local string, got response, err error) []Finding {
 	if err != nil {
 		return server.fault(unanswered(local, err).detail, startAdvice)
 	}

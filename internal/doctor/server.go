@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/netip"
 	"slices"
 	"sort"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/instance"
 	"github.com/switchboard/switchboard/internal/upload"
 )
@@ -32,8 +34,13 @@ func (e *exam) server(ctx context.Context) []Finding {
 			local = announced
 		}
 	}
+	health, err := e.fetch(ctx, http.MethodGet, local+"/healthz", http.Header{}, nil, e.Timeout)
+	if health.status == http.StatusServiceUnavailable && strings.Contains(health.body, db.ErrLost.Error()) {
+		return append(server.fault(local+" takes nothing: "+db.ErrLost.Error(), "Its log names what is gone. "+instance.WayBack(e.Config)),
+			baseURL.skipped("it needs a server that has its database")...)
+	}
 	if e.box == nil {
-		return append(e.unproven(ctx, local), baseURL.skipped("it needs the database and the key")...)
+		return append(unproven(local, health, err), baseURL.skipped("it needs the database and the key")...)
 	}
 	near := e.ask(ctx, local, 0, e.Timeout)
 	if e.Config.BaseURL == "" {

@@ -83,6 +83,9 @@ func (e *exam) openDatabase(ctx context.Context) (found []Finding) {
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	r, err := instance.Read(ctx, e.Config)
+	if unusable, ok := errors.AsType[*instance.Unusable](err); ok {
+		return s.fault(unusable.Cause, unusable.Advice)
+	}
 	if err != nil {
 		return s.fault(err.Error(), e.openAdvice(err))
 	}
@@ -91,7 +94,7 @@ func (e *exam) openDatabase(ctx context.Context) (found []Finding) {
 	case err != nil:
 		found = s.fault(err.Error(), e.openAdvice(err))
 	case format == 0:
-		found = s.fault("it holds no Switchboard data", "The server's first start creates that. If it has run, these are not its settings.")
+		found = s.fault("it holds no Switchboard data", "The server's first start creates that. If it has run, these are not its settings, or the database was emptied: restore a backup.")
 	case format > db.LatestFormat():
 		found = s.fault(fmt.Sprintf("its format (%d) is newer than this release reads (%d)", format, db.LatestFormat()), "Upgrade switchboard.")
 	case format < db.LatestFormat():
@@ -99,10 +102,21 @@ func (e *exam) openDatabase(ctx context.Context) (found []Finding) {
 			"Make a backup, and restart the server, which migrates it. Then run the doctor again.")
 	default:
 		e.db = r
-		return e.durability(ctx, s, format)
+		return append(e.durability(ctx, s, format), e.soundness(ctx, s)...)
 	}
 	r.Close()
 	return found
+}
+
+func (e *exam) soundness(ctx context.Context, s section) []Finding {
+	switch err := e.db.Sound(ctx); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return s.warning("there was no time to check its tables and references", "Try again with a longer --timeout.")
+	default:
+		return s.fault(err.Error(), "Mend that, or restore a backup with 'switchboard admin restore FILE'.")
+	}
 }
 
 func (e *exam) openAdvice(err error) string {

@@ -83,7 +83,7 @@ func stillStill(ctx context.Context, q db.Querier, dead []string) error {
 
 // alone calls fn with the instance's database, unless a server runs on it.
 func (o Operator) alone(ctx context.Context, fn func(*db.Whole) error) error {
-	if err := MustExist(o.Config); err != nil {
+	if err := MustExist(ctx, o.Config); err != nil {
 		return err
 	}
 	vacate, err := Occupy(o.Config)

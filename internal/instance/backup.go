@@ -89,7 +89,7 @@ func (o Operator) Backup(ctx context.Context, to io.Writer) (done BackedUp, err 
 }
 
 // BackupFile is Backup to a private file that appears only once it is whole. In
-// a folder it gets a dated name. replace lets it take an earlier backup's place.
+// a folder it gets a dated name. replace lets it take the place of this installation's earlier backup.
 func (o Operator) BackupFile(ctx context.Context, path string, replace bool) (done BackedUp, err error) {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist) && !os.IsPathSeparator(path[len(path)-1]):
@@ -99,10 +99,10 @@ func (o Operator) BackupFile(ctx context.Context, path string, replace bool) (do
 		path = filepath.Join(path, dated(path, "switchboard-", o.Clock.Now(), ".backup"))
 	case !info.Mode().IsRegular():
 		return done, fmt.Errorf("%s is not a file; to write to a pipe, give - and redirect the output", path)
-	case info.Size() > 0 && !isBackup(path):
-		return done, fmt.Errorf("%s exists and is not a backup; choose another name", path)
-	case info.Size() > 0 && !replace:
-		return done, fmt.Errorf("%s exists; choose another name, give a folder for a dated one, or add --replace", path)
+	case info.Size() > 0:
+		if err := o.mayReplaceBackup(ctx, path, replace); err != nil {
+			return done, err
+		}
 	}
 	err = replaceFile(path, func(file *os.File) (err error) {
 		done, err = o.Backup(ctx, file)
@@ -110,14 +110,4 @@ func (o Operator) BackupFile(ctx context.Context, path string, replace bool) (do
 	})
 	done.File = path
 	return done, err
-}
-
-func isBackup(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	_, err = backup.Open(file)
-	return !errors.Is(err, backup.ErrNotBackup)
 }

@@ -14,6 +14,8 @@ const (
 	apiKeyFile    = "api.key"
 	urlFile       = "url"
 	lockFile      = "lock"
+	// copiedFile marks a folder whose data has moved to PostgreSQL.
+	copiedFile = "copied"
 	// stagedFile is a database that is being restored.
 	stagedFile = "restoring.db"
 	// nextKeyFile is the key of a rotation, from just before its commit until just after.

@@ -6,7 +6,6 @@ package instance
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/user"
 	"path/filepath"
 
@@ -30,9 +29,13 @@ func Open(ctx context.Context, c config.Config, clock clockwork.Clock) (*db.DB, 
 	if err := makeDataDir(c.DataDir); err != nil {
 		return nil, fmt.Errorf("SWITCHBOARD_DATA_DIR: %w", err)
 	}
-	if !exists(c.DataDir, databaseFile) && exists(c.DataDir, stagedFile) {
-		return nil, fmt.Errorf("a restore into %s has not finished; run it again, or delete %s there to start with nothing", c.DataDir, stagedFile)
+	if err := Usable(ctx, c); err != nil {
+		return nil, err
 	}
+	return openFolder(ctx, c, clock)
+}
+
+func openFolder(ctx context.Context, c config.Config, clock clockwork.Clock) (*db.DB, error) {
 	d, err := db.OpenSQLite(ctx, filepath.Join(c.DataDir, databaseFile))
 	if err != nil {
 		return nil, fmt.Errorf("SWITCHBOARD_DATA_DIR: %w", err)
@@ -49,21 +52,9 @@ func Open(ctx context.Context, c config.Config, clock clockwork.Clock) (*db.DB, 
 	return d, nil
 }
 
-// MustExist refuses a data folder with no database, for commands to which a
-// new one would give a wrong answer.
-func MustExist(c config.Config) error {
-	if c.DatabaseURL != "" {
-		return nil
-	}
-	if _, err := os.Stat(filepath.Join(c.DataDir, databaseFile)); err != nil {
-		return fmt.Errorf("%w; name the server's folder with --data-dir, or set SWITCHBOARD_DATABASE_URL", err)
-	}
-	return nil
-}
-
 // openWhole connects to a database that a server has made, and changes nothing in it.
 func openWhole(ctx context.Context, c config.Config) (w *db.Whole, err error) {
-	if err := MustExist(c); err != nil {
+	if err := MustExist(ctx, c); err != nil {
 		return nil, err
 	}
 	if c.DatabaseURL == "" {

@@ -130,7 +130,7 @@ var ErrRotated = errors.New("the encryption key has been rotated; start this ser
 // CheckKey returns ErrRotated if the box that Unlock gave no longer opens the database's secrets.
 func CheckKey(ctx context.Context, d *db.DB, box *secret.Box) error {
 	check, err := keyCheck(ctx, d)
-	if err == nil && !box.Fits(check) {
+	if err == nil && check != nil && !box.Fits(check) {
 		return ErrRotated
 	}
 	return err

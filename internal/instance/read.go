@@ -18,6 +18,9 @@ func Read(ctx context.Context, c config.Config) (*db.Reader, error) {
 	if c.DatabaseURL != "" {
 		return db.ReadPostgres(ctx, c.DatabaseURL)
 	}
+	if err := Usable(ctx, c); err != nil {
+		return nil, err
+	}
 	return db.ReadSQLite(filepath.Join(c.DataDir, databaseFile))
 }
 

@@ -59,7 +59,8 @@ func (o Operator) keyOfBackup(h backup.Header, key Key) (Key, error) {
 	return key, nil
 }
 
-// Copy fills an unused PostgreSQL database from the instance's, which it leaves as it is.
+// Copy fills an unused PostgreSQL database from the instance's, which it leaves
+// as it is. It marks a data folder, so that nothing goes on there by mistake.
 func (o Operator) Copy(ctx context.Context, url string) (done Contents, err error) {
 	if url == o.Config.DatabaseURL {
 		return done, errors.New("--to is the same as SWITCHBOARD_DATABASE_URL, which names the source; unset that to copy from the data folder")
@@ -71,7 +72,13 @@ func (o Operator) Copy(ctx context.Context, url string) (done Contents, err erro
 				return err
 			}
 			done = contentsOf(h, key)
-			return o.loadPostgres(ctx, url, h.Snapshot)
+			if err := o.loadPostgres(ctx, url, h.Snapshot); err != nil || o.Config.DatabaseURL != "" {
+				return err
+			}
+			if err := writeFile(o.Config.DataDir, copiedFile, "This folder's data moved to PostgreSQL at "+h.MadeAt.Format(time.RFC3339)+"."); err != nil {
+				return fmt.Errorf("the copy is whole, but nothing keeps a server off the old folder, so move that away: %w", err)
+			}
+			return nil
 		})
 	})
 	return done, err

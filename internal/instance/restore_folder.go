@@ -54,10 +54,11 @@ func (o Operator) restoreFolder(ctx context.Context, h backup.Header, key Key, r
 // person, as after a package has started its service. replace passes any that
 // is not from a newer release, also one that is too damaged to read.
 func (o Operator) mayReplace(ctx context.Context, replace bool) error {
-	if !exists(o.Config.DataDir, databaseFile) {
+	path := filepath.Join(o.Config.DataDir, databaseFile)
+	if isVoid(path) {
 		return nil
 	}
-	w, err := openWhole(ctx, o.Config)
+	w, err := db.WholeSQLite(ctx, path)
 	if err == nil {
 		defer w.Close()
 		err = w.Read(ctx, func(_ db.Querier, s db.Snapshot) error {
@@ -103,7 +104,7 @@ func (o Operator) setAside(check []byte) (aside string, err error) {
 	present := func(names ...string) []string {
 		return slices.DeleteFunc(names, func(name string) bool { return !exists(dir, name) })
 	}
-	moved := present(databaseFile, databaseFile+"-wal", databaseFile+"-shm", databaseFile+"-journal", nextKeyFile)
+	moved := present(databaseFile, databaseFile+"-wal", databaseFile+"-shm", databaseFile+"-journal", nextKeyFile, copiedFile)
 	if key, _ := readKey(dir, secretKeyFile); len(moved) == 0 && (key.fits(check) || !exists(dir, secretKeyFile)) {
 		return "", nil
 	}
@@ -132,7 +133,7 @@ func (o Operator) setAside(check []byte) (aside string, err error) {
 // admitCLI keeps the promise that the CLI works beside a data folder. Unless its
 // API key is good, it gives one to the earliest person, and returns their name.
 func (o Operator) admitCLI(ctx context.Context) (name string, err error) {
-	d, err := Open(ctx, o.Config, o.Clock)
+	d, err := openFolder(ctx, o.Config, o.Clock)
 	if err != nil {
 		return "", err
 	}

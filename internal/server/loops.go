@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/db"
 	"github.com/switchboard/switchboard/internal/digest"
 	"github.com/switchboard/switchboard/internal/doorbell"
 	"github.com/switchboard/switchboard/internal/hook"
@@ -49,23 +50,26 @@ func (s *Server) startLoops(ctx context.Context) {
 	if s.opts.Stepped {
 		return
 	}
+	// A Stepped server's tests hide tables to make one query fail, so it does not watch.
+	s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase})
 	for _, l := range s.loops {
 		s.running.Go(func() { s.run(ctx, l) })
 	}
 }
 
 // run logs when a loop starts and stops failing, not each time that it fails.
+// A lost database is logged also if it first showed as another failure.
 func (s *Server) run(ctx context.Context, l *loop) {
-	for failing := false; ctx.Err() == nil; {
+	for failing, lost := false, false; ctx.Err() == nil; {
 		err := l.runOnce(ctx)
 		switch {
 		case ctx.Err() != nil:
-		case err != nil && !failing:
+		case err != nil && !failing, errors.Is(err, db.ErrLost) && !lost:
 			s.opts.Log.Error("background work is failing", "loop", l.name, "error", err)
 		case err == nil && failing:
 			s.opts.Log.Info("background work has recovered", "loop", l.name)
 		}
-		failing = err != nil
+		failing, lost = err != nil, errors.Is(err, db.ErrLost)
 		select {
 		case <-s.opts.Clock.After(l.every):
 		case <-ctx.Done():

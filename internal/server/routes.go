@@ -1,14 +1,11 @@
 package server
 
 import (
-	"context"
 	"crypto/subtle"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -24,8 +21,6 @@ import (
 	"github.com/switchboard/switchboard/internal/web"
 	"github.com/switchboard/switchboard/internal/webhook"
 )
-
-const healthTimeout = 3 * time.Second
 
 // routes never redirects: senders do not follow, or follow with a GET. A
 // trailing or doubled slash, or white space that was pasted with the URL, is
@@ -76,6 +71,11 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 			return
 		}
 		likely, other := readings(r, base.Path)
+		// An emptied database would answer 404, which senders take as final.
+		if s.watch.Lost() && likely != "/healthz" && likely != "/metrics" {
+			refuseAsLost(w)
+			return
+		}
 		r.URL.RawPath = ""
 		for _, r.URL.Path = range []string{likely, other} {
 			if handler := door(r.Method, r.URL.Path); handler != nil {
@@ -103,16 +103,6 @@ func readings(r *http.Request, basePath string) (likely, other string) {
 		return clean, "/"
 	}
 	return path.Clean("/" + rest), clean
-}
-
-func (s *Server) health(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), healthTimeout)
-	defer cancel()
-	if err := s.db.Ping(ctx); err != nil {
-		fault.New(fault.Unavailable, "the database does not answer").Write(w)
-		return
-	}
-	_, _ = io.WriteString(w, "ok\n")
 }
 
 func (s *Server) guardMetrics(next http.Handler) http.Handler {

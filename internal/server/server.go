@@ -73,6 +73,7 @@ type Server struct {
 	db         *db.DB
 	box        *secret.Box
 	vacate     func()
+	watch      instance.Watch
 	client     *egress.Client
 	parts      op.Parts
 	dispatcher *hook.Dispatcher

@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"github.com/switchboard/switchboard/internal/db/dbtest"
 	"github.com/switchboard/switchboard/internal/secret"
 	"github.com/switchboard/switchboard/internal/testbed"
@@ -110,4 +112,13 @@ func TestBehindPgBouncer(t *testing.T) {
 	s := start(testbed.New(t, dbtest.Postgres(t)))
 	s.doctor(Settings{"DATABASE_URL": program.StartPgBouncer(t, s.At.URL).URL}).
 		Finds("ok", "database").Finds("ok", "key").Finds("ok", "base URL").Finds("ok", "hook")
+}
+
+func TestARowThatOthersReferToWasDeletedByHand(t *testing.T) {
+	t.Parallel()
+	s := onSQLite(t)
+	shell := program.Must(sqlite3.Open(filepath.Join(s.At.Dir, "switchboard.db")))
+	defer shell.Close()
+	program.Check(shell.Exec(`PRAGMA busy_timeout = 60000; PRAGMA foreign_keys = OFF; DELETE FROM owners`))
+	s.doctor().Finds("fault", "database", "api_keys refers to a row that is gone", "foreign_key_check")
 }

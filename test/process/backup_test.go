@@ -200,7 +200,9 @@ func TestACopyMovesAStoppedServerToPostgreSQL(t *testing.T) {
 	if cmd.Wait() != nil || !bytes.Contains(shown, []byte("#] 100%")) || !bytes.Contains(shown, []byte("api.key")) {
 		t.Fatalf("the terminal shows: %s", shown)
 	}
-	m.admin(1, line, "holds data")
+	other := on(t, dbtest.SQLite(t))
+	other.addUser("other")
+	other.admin(1, line, "holds data")
 	to = to.set("SECRET_ENCRYPTION_KEY", program.Read(m.keyFile()))
 	moved := to.serve()
 	c.isServedBy(moved)

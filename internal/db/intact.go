@@ -1,0 +1,75 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// ErrLost is for a database that is no longer the one that was opened.
+var ErrLost = errors.New("the database was removed, replaced or emptied under the running server")
+
+func lost(format string, args ...any) error {
+	return unavailable(fmt.Errorf("%w: %s", ErrLost, fmt.Sprintf(format, args...)))
+}
+
+// Intact returns an ErrLost if SQLite's files, or PostgreSQL's database or one
+// of its tables, are gone. Any other error leaves that open.
+func (d *DB) Intact(ctx context.Context) error { return d.intact(ctx) }
+
+func (s *sqlite) intact(context.Context) error { return s.files.check() }
+
+func (p *postgres) intact(ctx context.Context) error {
+	const noSuchDatabase = "3D000"
+	missing, err := missingTables(ctx, p)
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == noSuchDatabase {
+		return lost("%s", e.Message)
+	}
+	if missing != "" {
+		return lost("it lacks the tables %s", missing)
+	}
+	return err
+}
+
+var latestTables = sync.OnceValues(func() ([]Table, error) { return released.tables(context.Background(), released.latest()) })
+
+// missingTables lists those of the latest format that a PostgreSQL database lacks.
+func missingTables(ctx context.Context, q Querier) (string, error) {
+	tables, err := latestTables()
+	if err != nil {
+		return "", err
+	}
+	missing, err := Values[string](ctx, q, `SELECT name FROM unnest(CAST($1 AS TEXT[])) AS name WHERE to_regclass(name) IS NULL`,
+		append(tableNames(tables), "schema_version"))
+	return strings.Join(missing, ", "), err
+}
+
+// ErrDamaged begins the report of a fault in what a database holds.
+var ErrDamaged = errors.New("the database is damaged")
+
+// Sound returns an ErrDamaged for what a person can break by hand in a database
+// of the latest format: a table on PostgreSQL, and a reference on SQLite.
+func (r *Reader) Sound(ctx context.Context) error {
+	if _, ok := r.Querier.(*sqlite); ok {
+		return checkReferences(ctx, r)
+	}
+	missing, err := missingTables(ctx, r)
+	if missing != "" {
+		return fmt.Errorf("%w: it lacks the tables %s", ErrDamaged, missing)
+	}
+	return err
+}
+
+// checkReferences is for SQLite, whose own shell lets a person delete a row that others refer to.
+func checkReferences(ctx context.Context, q Querier) error {
+	table, err := Value[string](ctx, q, `SELECT "table" FROM pragma_foreign_key_check LIMIT 1`)
+	if err == nil {
+		err = fmt.Errorf("%w: %s refers to a row that is gone, so no copy of it could be restored; "+
+			"in the sqlite3 shell, PRAGMA foreign_key_check names the rows to delete", ErrDamaged, table)
+	}
+	return Or(err, nil)
+}

@@ -1,0 +1,91 @@
+package db
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+// sqliteFiles knows the files that the writer has open. The system lets it go on
+// writing to one that has lost its name, where no later start would find the commit.
+type sqliteFiles struct {
+	path  string
+	found map[string]fs.FileInfo
+	log   *os.File
+
+	mu sync.Mutex
+	// size is the most that the database file has had. Nothing of ours shrinks it.
+	size int64
+	// cut is set for good once a file has lost content.
+	cut error
+}
+
+// logSuffix names the write-ahead log, and indexSuffix its index.
+const (
+	logSuffix   = "-wal"
+	indexSuffix = "-shm"
+)
+
+func findSQLiteFiles(path string, conn *sqliteConn) (f *sqliteFiles, err error) {
+	// A new database gets its log at the first read.
+	if err := conn.Exec(`PRAGMA schema_version`); err != nil {
+		return nil, err
+	}
+	f = &sqliteFiles{path: path, found: map[string]fs.FileInfo{}}
+	for _, name := range f.names() {
+		if f.found[name], err = os.Stat(name); err != nil {
+			return nil, err
+		}
+	}
+	f.size = f.found[path].Size()
+	f.log, err = os.Open(path + logSuffix)
+	return f, err
+}
+
+func (f *sqliteFiles) names() [3]string {
+	return [...]string{f.path, f.path + logSuffix, f.path + indexSuffix}
+}
+
+// check returns an ErrLost unless each name still leads to its file, with its
+// content. A file that is given its name back passes again.
+func (f *sqliteFiles) check() error {
+	if f == nil { // a Reader writes nothing
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.cut != nil {
+		return f.cut
+	}
+	for _, name := range f.names() {
+		switch now, err := os.Stat(name); {
+		case errors.Is(err, fs.ErrNotExist):
+			return lost("%s is gone", name)
+		case err != nil:
+			return unavailable(err)
+		case !os.SameFile(now, f.found[name]):
+			return lost("%s is another file", name)
+		case name == f.path && now.Size() < f.size, name == f.log.Name() && f.logHasHole():
+			f.cut = lost("%s was cut short", name)
+			return f.cut
+		case name == f.path:
+			f.size = now.Size()
+		}
+	}
+	return nil
+}
+
+// logHasHole finds a log that was emptied and then written on from where it had
+// ended. Its size would not tell, since any checkpoint may shorten it.
+func (f *sqliteFiles) logHasHole() bool {
+	var first [1]byte
+	n, _ := f.log.ReadAt(first[:], 0)
+	return n == 1 && first[0] == 0
+}
+
+func (f *sqliteFiles) areCut() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.cut != nil
+}
