@@ -117,8 +117,9 @@ func TestBehindPgBouncer(t *testing.T) {
 func TestARowThatOthersReferToWasDeletedByHand(t *testing.T) {
 	t.Parallel()
 	s := onSQLite(t)
+	s.server.Owner()
 	shell := program.Must(sqlite3.Open(filepath.Join(s.At.Dir, "switchboard.db")))
 	defer shell.Close()
-	program.Check(shell.Exec(`PRAGMA busy_timeout = 60000; PRAGMA foreign_keys = OFF; DELETE FROM owners`))
+	program.Check(shell.Exec(`PRAGMA busy_timeout = 60000; PRAGMA foreign_keys = OFF; DELETE FROM owners WHERE id = (SELECT MAX(id) FROM owners)`))
 	s.doctor().Finds("fault", "database", "api_keys refers to a row that is gone", "foreign_key_check")
 }

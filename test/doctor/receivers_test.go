@@ -116,7 +116,7 @@ func TestWhatHangsIsGivenUpOn(t *testing.T) {
 	impatient := func(t *testing.T, settings Settings) program.Checkup {
 		t.Parallel()
 		cmd := command(t, s.settings, settings)
-		cmd.Args = append(cmd.Args, "--timeout", "3s")
+		cmd.Args = []string{binary, "doctor", "--timeout", "3s"}
 		return program.Doctor(t, cmd)
 	}
 	t.Run("services", func(t *testing.T) {

@@ -86,7 +86,7 @@ func (m machine) run(args ...string) *process {
 // start starts a server on a free port, and does not wait for it.
 func (m machine) start(flags ...string) *process {
 	m.t.Helper()
-	return m.run(append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...)
+	return m.set("ADDR", "127.0.0.1:0").run(append([]string{"serve"}, flags...)...)
 }
 
 // serve returns a server that is ready.
