@@ -26,7 +26,7 @@ const (
 // printJSON prints a result as it came under --json, and otherwise as human draws it.
 func printJSON[T any](r *run, raw []byte, human func(*screen, T)) error {
 	if r.json {
-		_, err := fmt.Fprintln(r.cmd.OutOrStdout(), text.EscapeControls(raw))
+		_, err := fmt.Fprintln(r.cmd.OutOrStdout(), text.EscapeHidden(raw))
 		return err
 	}
 	var value T
@@ -55,14 +55,14 @@ func encode(v any) []byte {
 }
 
 // printable keeps lines and tabs, and leaves a mark for any other control
-// character and for bytes that are not text.
+// character and for bytes that are not text. It shows invisible characters.
 func printable(s string) string {
-	return strings.Map(func(r rune) rune {
+	return text.Reveal(strings.Map(func(r rune) rune {
 		if text.Steers(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
+	}, strings.ReplaceAll(s, "\r\n", "\n")))
 }
 
 func isTerminal(stream any) bool {
@@ -98,7 +98,7 @@ func (s *screen) heading(title string) {
 func (s *screen) document(doc []byte) {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, doc, "", "  ") // it came out of a JSON document
-	fmt.Fprintln(&s.buf, text.EscapeControls(indented.Bytes()))
+	fmt.Fprintln(&s.buf, text.EscapeHidden(indented.Bytes()))
 }
 
 // quote prints text of many lines, indented so that it cannot pass for a section of ours.
@@ -181,6 +181,6 @@ func orAll[T ~string](list []T) (words []string) {
 	return words
 }
 
-func oneLine(s string) string { return text.Line(s, longestValue) }
+func oneLine(s string) string { return text.Line(text.Reveal(s), longestValue) }
 
-func brief(s string) string { return text.Line(s, longestTitle) }
+func brief(s string) string { return text.Line(text.Reveal(s), longestTitle) }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // payloadCommand is for todos and events, whose operations take the same input.
@@ -26,7 +28,8 @@ func payloadCommand(operation string) *cobra.Command {
 		case r.json:
 			return printValue(r, event.Part{Base64: data, PayloadSize: len(data)}, nil)
 		case isTerminal(out):
-			_, err = fmt.Fprintln(out, strings.TrimSuffix(printable(string(data)), "\n"))
+			shown, _ := text.RevealPayload(printable(string(data)))
+			_, err = fmt.Fprintln(out, strings.TrimSuffix(shown, "\n"))
 		default:
 			_, err = out.Write(data)
 		}
@@ -51,12 +54,26 @@ func drawPayload(s *screen, p event.Payload, size int, advice string) {
 	var plain string
 	switch {
 	case p.Truncated:
-		s.line("  %s bytes, too large to show."+advice, size)
+		s.line("  %s bytes, too large to show. An agent can read them all."+advice, size)
 	case p.Payload == nil:
-		s.line("  %s bytes that are not text."+advice, size)
+		s.line("  %s bytes that are not text, and are not shown."+advice, size)
 	case p.Payload[0] == '"' && json.Unmarshal(p.Payload, &plain) == nil:
-		s.quote(plain)
+		s.quote(revealed(s, plain))
 	default:
-		s.document(p.Payload)
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, p.Payload, "", "  ") // it came out of a JSON document
+		s.text(revealed(s, indented.String()))
 	}
+}
+
+// revealed returns a payload with its invisible characters marked, and says first if it has any.
+func revealed(s *screen, payload string) string {
+	shown, hidden := text.RevealPayload(payload)
+	switch {
+	case hidden == 1:
+		s.line("It has 1 invisible character, which a model reads. It is shown between ⟦ and ⟧.")
+	case hidden > 1:
+		s.line("It has %s invisible characters, which a model reads. They are shown between ⟦ and ⟧.", hidden)
+	}
+	return shown
 }

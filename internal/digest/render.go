@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/notify"
 	"github.com/switchboard/switchboard/internal/notify/sink"
 	"github.com/switchboard/switchboard/internal/queue"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 // linkedLines is how much of a report the sinks get beside its link.
@@ -107,6 +108,7 @@ var escaper = strings.NewReplacer("_", `\_`, "www.", `www\.`)
 // codeSpan keeps a sender's text from being read as Markdown or HTML. Escaping
 // would not do: a bare address would still become a link.
 func codeSpan(s string) string {
+	s = text.Reveal(s)
 	fence := "`"
 	for strings.Contains(s, fence) {
 		fence += "`"

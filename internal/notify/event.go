@@ -84,7 +84,10 @@ type subject struct {
 }
 
 // Quote sets off text from a sender or an agent, on one short line.
-func Quote(s string) string { return "“" + text.Line(s, maxQuote) + "”" }
+func Quote(s string) string { return "“" + shortLine(s, maxQuote) + "”" }
+
+// shortLine shows invisible characters. It cuts again, since their marks are longer than they are.
+func shortLine(s string, limit int) string { return text.Line(text.Reveal(text.Line(s, limit)), limit) }
 
 func todoPath(todoID string) string { return "/todos/" + todoID }
 
@@ -109,7 +112,7 @@ func DeadLetter(where Where, d Death) Event {
 		e.kind, heading = TypeRelayExhausted, "Relay exhausted"
 	}
 	story := fmt.Sprintf("%s %s, on %s.", Quote(d.Title), d.Cause, where.Slug)
-	if summary := text.Line(d.Summary, maxQuote); summary != "" {
+	if summary := shortLine(d.Summary, maxQuote); summary != "" {
 		story += "\nLast summary: " + summary
 	}
 	if len(d.Artifact) > sink.MaxLink {

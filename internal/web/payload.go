@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/event"
+	"github.com/switchboard/switchboard/internal/text"
 )
 
 const (
@@ -23,6 +24,10 @@ type payloadView struct {
 	Text, Note, Download string
 	Size                 int
 	Binary               bool
+	// Hidden counts the invisible characters that Text marks.
+	Hidden int
+	// Partial is set if Text is not all of it.
+	Partial bool
 }
 
 // payloadReader reads the payload of the todo or the event in the path.
@@ -43,20 +48,23 @@ func viewPayload(p event.Payload, size int, download string, read func(event.Spa
 		}
 		shown.Text, shown.Note, binary = head.Data, "This is its first 16 KiB. The download has it all.", head.Base64
 	case bytes.HasPrefix(p.Payload, []byte(`"`)):
-		err := json.Unmarshal(p.Payload, &shown.Text)
-		return shown, err
+		if err := json.Unmarshal(p.Payload, &shown.Text); err != nil {
+			return shown, err
+		}
 	case p.Payload != nil:
 		shown.Text = prettyJSON(p.Payload)
 	}
 	if shown.Binary = binary != nil; shown.Binary {
 		shown.Text, shown.Note = strings.TrimSpace(hex.Dump(binary[:min(len(binary), shownBinary)])), "It is not text. These are its first bytes."
 	}
+	shown.Text, shown.Hidden = text.RevealPayload(shown.Text)
+	shown.Partial = p.Truncated || len(binary) > shownBinary
 	return shown, nil
 }
 
 func prettyJSON(doc json.RawMessage) string {
-	if text, err := indented(doc); err == nil && len(text) <= longestIndented {
-		return text
+	if pretty, err := indented(doc); err == nil && len(pretty) <= longestIndented {
+		return pretty
 	}
 	return string(doc)
 }

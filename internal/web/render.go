@@ -69,7 +69,7 @@ func (v *visit) render(p page) ([]byte, error) {
 	}
 	var html bytes.Buffer
 	err = pages[p.Template].Execute(&html, view{v, p})
-	return html.Bytes(), err
+	return reveal(html.Bytes()), err
 }
 
 func (v *visit) show(status int, p page) error {
