@@ -44,8 +44,9 @@ func unlocked(where string) string {
 // state, so that it goes by the index of due times and passes no held row.
 const dueOf = `sink_id = $1 AND due_at <= $2`
 
-// budgeted is a condition that leaves out digests.
-const budgeted = `type <> '` + string(TypeDigest) + `'`
+// budgeted is a condition that leaves out digests, except those that were missed
+// and are now counted with the rest.
+const budgeted = `(held OR type <> '` + string(TypeDigest) + `')`
 
 // claim takes the sink's lease and its next message, or returns nil. The lease
 // makes one replica at a time the judge of the sink's budget.
@@ -55,6 +56,9 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 		now := db.Now(n.Clock)
 		if err != nil || !s.Enabled || s.busyUntil.After(now) {
 			return db.Or(err, nil)
+		}
+		if err := retryMissed(ctx, tx, sinkID, now); err != nil {
+			return err
 		}
 		if err := spaceQuarantines(ctx, tx, sinkID, now); err != nil {
 			return err
@@ -74,7 +78,7 @@ func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch,
 		if len(d.first) == 0 {
 			return db.ErrNoRows // a sender whose lease had run out has just ended them
 		}
-		if d.first[0].Type != TypeDigest {
+		if d.first[0].Type != TypeDigest || d.first[0].Held {
 			ledger(sinkID).record(tx, d.id, now)
 		}
 		claimed = d

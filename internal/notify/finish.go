@@ -63,6 +63,7 @@ func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) 
 		switch result.Outcome {
 		case sink.Sent:
 			end(tx, stateSent, mine, d.id)
+			reviveAll(tx, d.sink.ID, now)
 		case sink.Refused:
 			end(tx, stateUndeliverable, mine, d.id)
 		case sink.Unconfirmed:

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ type Notification struct {
 	Title         string        `json:"title"`
 	Count         int           `json:"count" doc:"How many events it stands for."`
 	State         string        `json:"state" enum:"pending,sent,partial,undeliverable" doc:"partial means not confirmed: Apprise may have reached some of its targets."`
-	Held          bool          `json:"held" doc:"The budget held it back, so it goes in one message with the others."`
+	Held          bool          `json:"held" doc:"The budget held it back, or the sink missed it, so it goes in one message with the others."`
 	Attempts      int           `json:"attempts"`
 	LastError     string        `json:"last_error,omitempty" doc:"A class, never the service's text."`
 	CreatedAt     time.Time     `json:"created_at"`
@@ -171,19 +172,24 @@ func (n *Notifier) Prune(ctx context.Context, cutoff time.Time) error {
 		if err := n.deleteWhere(ctx, `NOT EXISTS (SELECT 1 FROM sinks WHERE id = $1) AND sink_id = $1`, sinkID); err != nil {
 			return err
 		}
+		// These end anew at each slow retry, so a sink that never works would keep them for ever.
+		if err := n.deleteWhere(ctx, `sink_id = $1 AND state = 'undeliverable' AND created_at < $2`, sinkID, cutoff); err != nil {
+			return err
+		}
 	}
 	_, err = n.DB.Exec(ctx, `DELETE FROM sends WHERE at < $1`, n.Clock.Now().Add(-time.Hour))
 	return err
 }
 
-func (n *Notifier) deleteWhere(ctx context.Context, where string, arg any) error {
+func (n *Notifier) deleteWhere(ctx context.Context, where string, args ...any) error {
+	next := "$" + strconv.Itoa(len(args)+1)
 	for {
-		ids, err := db.Values[string](ctx, n.DB, `SELECT id FROM notifications WHERE `+where+` LIMIT $2`, arg, pruneBatch)
+		ids, err := db.Values[string](ctx, n.DB, `SELECT id FROM notifications WHERE `+where+` LIMIT `+next, append(args, pruneBatch)...)
 		if err != nil || len(ids) == 0 {
 			return err
 		}
 		// The condition is checked again, since a retry may have come between.
-		if _, err := n.DB.Exec(ctx, `DELETE FROM notifications WHERE id = ANY($2) AND `+where, arg, ids); err != nil {
+		if _, err := n.DB.Exec(ctx, `DELETE FROM notifications WHERE id = ANY(`+next+`) AND `+where, append(args, ids)...); err != nil {
 			return err
 		}
 	}

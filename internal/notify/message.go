@@ -10,7 +10,6 @@ import (
 	"github.com/switchboard/switchboard/internal/notify/sink"
 	"github.com/switchboard/switchboard/internal/owner"
 	"github.com/switchboard/switchboard/internal/source"
-	"github.com/switchboard/switchboard/internal/text"
 )
 
 const maxExcerpt = 280 // characters
@@ -24,10 +23,11 @@ var nouns = map[Type][2]string{
 	TypeQuarantined:    {"quarantined delivery", "quarantined deliveries"},
 	TypeRuleNotify:     {"rule match", "rule matches"},
 	TypeOwnerNotify:    {"message from an agent", "messages from agents"},
+	TypeDigest:         {"digest", "digests"},
 }
 
 func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
-	if len(d.tallies) == 1 && d.tallies[0].keys == 1 {
+	if len(d.tallies) == 1 && d.tallies[0].keys == 1 && !d.first[0].onlyCounted() {
 		all := d.first[0]
 		all.Count = d.tallies[0].events
 		// The owner may have opted out while the row waited.
@@ -60,7 +60,7 @@ func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 	if origin.Link != "" && len(origin.Link) <= sink.MaxLink {
 		lines = append(lines, "Origin: "+origin.Link)
 	}
-	if excerpt := text.Line(origin.Body, maxExcerpt); r.excerpt && excerpt != "" {
+	if excerpt := shortLine(origin.Body, maxExcerpt); r.excerpt && excerpt != "" {
 		lines = append(lines, "Excerpt: "+excerpt)
 	}
 	return sink.Message{Title: s.Heading, Body: strings.Join(lines, "\n"), Link: link, Severity: r.Severity}
@@ -94,7 +94,7 @@ func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
 	return source.OriginOf(sourceName, payload)
 }
 
-// coalesced accounts for all that the budget held back.
+// coalesced accounts for all that the budget held back, or the sink missed.
 func (n *Notifier) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	var counts []string
 	rows, events := 0, 0
@@ -102,18 +102,23 @@ func (n *Notifier) coalesced(ctx context.Context, d *dispatch) sink.Message {
 		rows, events = rows+t.rows, events+t.events
 		counts = append(counts, fmt.Sprint(t.events, " ", nouns[t.kind][min(t.events-1, 1)]))
 	}
-	lines := []string{"Held back to spare you a flood: " + strings.Join(counts, ", ") + "."}
-	for _, r := range d.first {
+	why, path := "Held back to spare you a flood: ", "/"
+	if slices.ContainsFunc(d.first, func(r Notification) bool { return r.LastError != "" }) {
+		why, path = "Could not be sent earlier: ", "/settings/notifications/log"
+	}
+	lines := []string{why + strings.Join(counts, ", ") + "."}
+	named := slices.DeleteFunc(slices.Clone(d.first), Notification.onlyCounted)
+	for _, r := range named {
 		line := "• " + r.Title
 		if r.Count > 1 {
 			line += fmt.Sprintf(" (%d times)", r.Count)
 		}
 		lines = append(lines, line)
 	}
-	if rows > len(d.first) {
-		lines = append(lines, fmt.Sprintf("…and %d more.", rows-len(d.first)))
+	if len(named) > 0 && rows > len(named) {
+		lines = append(lines, fmt.Sprintf("…and %d more.", rows-len(named)))
 	}
-	link := n.BoardLinks(ctx, d.sink.ownerID)("/")
+	link := n.BoardLinks(ctx, d.sink.ownerID)(path)
 	return sink.Message{
 		Title: fmt.Sprintf("Switchboard · %d more alerts", events), Body: strings.Join(append(lines, "Board: "+link), "\n"),
 		Link: link, Severity: d.first[0].Severity,

@@ -54,8 +54,10 @@ func (n *Notifier) StartSender(ctx context.Context) *Sender {
 
 // Sweep starts on every sink that has something due.
 func (s *Sender) Sweep(ctx context.Context) error {
+	now := db.Now(s.Clock)
 	sinkIDs, err := db.Values[string](ctx, s.DB, `SELECT id FROM sinks s WHERE enabled AND COALESCE(busy_until, 0) <= $1
-		AND (SELECT MIN(due_at) FROM notifications WHERE sink_id = s.id AND due_at IS NOT NULL) <= $1`, s.Clock.Now())
+		AND ((SELECT MIN(due_at) FROM notifications WHERE sink_id = s.id AND due_at IS NOT NULL) <= $1 OR `+lastMissOf("s.id")+` <= $2)`,
+		now, now.Add(-retryMissedAfter))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, sinkID := range sinkIDs {
@@ -110,6 +112,7 @@ func (s *Sender) sendNext(sinkID string) (bool, error) {
 }
 
 func (n *Notifier) send(ctx context.Context, t target, m sink.Message) sink.Result {
+	m.Board = n.BaseURL
 	return n.timed(ctx, func(ctx context.Context) sink.Result { return t.Service.Send(ctx, n.Client, t.Account, t.options, m) })
 }
 

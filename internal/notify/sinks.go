@@ -112,7 +112,7 @@ func (n *Notifier) Change(ctx context.Context, who endpoint.Caller, in SinkInput
 		if err := n.apply(ctx, tx, s, in); err != nil {
 			return err
 		}
-		n.resume(tx, s.ID)
+		n.restart(tx, s)
 		changed = *s
 		return nil
 	})
@@ -171,6 +171,14 @@ func (n *Notifier) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) 
 		ON CONFLICT (id) DO UPDATE SET connection_id = $4, options = $5, config_key = $6, enabled = $7, per_hour = $8, per_minute = $9`,
 		s.ID, s.ownerID, s.Name, c.ID, db.JSON(&s.Options), s.sealedKey, s.Enabled, s.Budget.PerHour, s.Budget.PerMinute, s.CreatedAt)
 	return nil
+}
+
+// restart is resume for a sink that may have been repaired: it is also told of all that it missed.
+func (n *Notifier) restart(tx *db.Tx, s *Sink) {
+	n.resume(tx, s.ID)
+	if s.Enabled {
+		reviveAll(tx, s.ID, db.Now(n.Clock))
+	}
 }
 
 // resume ends a sink's rest, though not a sender's lease, and makes its rows due

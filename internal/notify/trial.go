@@ -45,7 +45,7 @@ func (n *Notifier) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial
 		// The service is back, so what waits for it need not sit out a rest.
 		err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 			tx.Exec(`UPDATE sinks SET last_error = '' WHERE id = $1`, tested.ID)
-			n.resume(tx, tested.ID)
+			n.restart(tx, tested)
 			return nil
 		})
 	}

@@ -104,10 +104,11 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 
 		// What happened is told once, and what still stands every time.
 		r.jump(r.untilDue() - time.Hour) // both long leases lapse
-		equal(t, "the next digest", r.next(), "Switchboard digest · Tue 09:00 · 4 need attention\n"+
+		equal(t, "the next digest", r.next(), "Switchboard digest · Tue 09:00 · 5 need attention\n"+
 			"reviews: 1 dead letter · 2 stalled leases (2 lapsed) · 4 pending · oldest pending 1d 2h · 0 claimed\n"+
 			"inbox: 1 pending · oldest pending 1d 2h · 0 claimed\n"+
 			"Quarantine: 4 held on the github webhook "+h.webhook+" of "+slug+" (0 new)\n"+standing+
+			"Undelivered notifications: 3 undeliverable on the sink broken\n"+
 			"Latest dead letters in reviews:\n• “work” "+board+"/todos/"+r.do("GET /todos?queue=reviews&limit=1", nil).Str("todos.0.id")+"\n"+
 			rest+"Since Mon 4 Mar 09:00 UTC.\nBoard: "+board+"/")
 		omits(t, r.Logs(), "level=ERROR")

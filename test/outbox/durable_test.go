@@ -204,16 +204,17 @@ func TestARefusalIsUndeliverableAtOnceAndOpenToARetry(t *testing.T) {
 			r.rows("state=undeliverable").Has(J{"0.last_error": fmt.Sprint("http_", status), "0.attempts": 1, "0.sink": "phone"})
 		}
 		r.phone.status(http.StatusOK)
-		r.jump(time.Hour)
+		r.jump(slowRetry - time.Second)
 		equal(t, "calls", len(r.phone.calls()), len(statuses))
 
 		retry := "POST /notifications/" + r.rows("").Str("0.id") + "/retry"
 		r.servers[0].Owner().Do(retry, nil).Refused("not_found")
 		r.owner(retry, nil).OK()
 		r.settle()
-		says(t, r.phone.shows(1), "job 404")
+		says(t, r.phone.shows(2), "4 dead letters")
+		says(t, r.phone.shown()[0], "Dead letter", "job 404")
 		r.owner(retry, nil).Refused("conflict")
-		r.rows("state=undeliverable").Has(J{"#": len(statuses) - 1})
+		r.rows("state=sent").Has(J{"#": len(statuses)})
 	})
 }
 

@@ -79,7 +79,7 @@ func TestApprises204IsNeverSent(t *testing.T) {
 		r.add("unknown", "apprise", apprise.URL, "", J{"config_key": "mistyped"})
 		r.add("unusable", "apprise", apprise.URL, "slack://short", nil)
 		r.say("look", "high")
-		r.bed.Advance(time.Hour)
+		r.bed.Advance(10 * time.Minute)
 		for _, name := range []string{"unknown", "unusable"} {
 			r.latest(name).Has(J{"state": "undeliverable", "last_error": "http_204", "attempts": 1})
 			if got := r.test(name).Has(J{"ok": false, "error": "http_204"}); !strings.Contains(got.Str("detail"), "sent nothing") {
@@ -90,7 +90,6 @@ func TestApprises204IsNeverSent(t *testing.T) {
 		apprise.got(4)
 
 		r.Do("PATCH /sinks/unknown", J{"options": J{"config_key": "ops"}}).OK()
-		r.Do("POST /notifications/"+r.latest("unknown").Str("id")+"/retry", nil).OK()
 		r.settle()
 		r.latest("unknown").Has(J{"state": "sent"})
 	})

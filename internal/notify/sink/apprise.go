@@ -49,7 +49,8 @@ var apprise = Kind{
 			Format string `json:"format"`
 			Tag    string `json:"tag,omitempty"`
 		}{
-			Title: m.Title, Body: m.Body, Format: "text", Tag: o.Tag,
+			// Whatever the format, Apprise passes markup on to chat services.
+			Title: inert(m.Title, m.Board), Body: inert(m.Body, m.Board), Format: "text", Tag: o.Tag,
 			Type: []string{cmp.Or(types.Low, "info"), cmp.Or(types.Normal, "warning"), cmp.Or(types.High, "failure")}[m.Severity.Rank()],
 		}
 		if o.ConfigKey != "" {

@@ -38,7 +38,9 @@ const MaxLink = 500
 type Message struct {
 	Title, Body string
 	// Link is what a tap opens.
-	Link     string
+	Link string
+	// Board is the base URL, with which our own links begin.
+	Board    string
 	Severity Severity
 }
 

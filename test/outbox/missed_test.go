@@ -1,0 +1,105 @@
+package outbox_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+)
+
+// slowRetry is how long a sink that refuses is left alone.
+const slowRetry = 15 * time.Minute
+
+// missMany has the budget hold n messages, and the sink refuse the one call that counts them.
+func (r *rig) missMany(n, status int) {
+	r.T.Helper()
+	r.change(J{"budget": J{"per_minute": 2}})
+	r.sayEach(2+n, "high")
+	r.phone.status(status)
+	r.jump(time.Minute)
+	r.rows("state=undeliverable").Has(J{"#": n})
+	r.jump(time.Minute)
+}
+
+func TestWhatASinkRefusedIsCountedOnceItWorks(t *testing.T) {
+	for name, c := range map[string]struct {
+		missed, shown int
+		sign          func(*rig)
+	}{
+		"a test passes":    {490, 4, func(r *rig) { r.owner("POST /sinks/phone/test", nil).Has(J{"ok": true}) }},
+		"it is changed":    {7, 3, func(r *rig) { r.change(J{"enabled": true}) }},
+		"a send succeeds":  {7, 4, func(r *rig) { r.kill("later") }},
+		"nothing but time": {7, 3, func(r *rig) { r.jump(slowRetry) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				r.missMany(c.missed, http.StatusNotFound)
+				r.phone.status(http.StatusOK)
+				c.sign(r)
+				r.settle()
+				says(t, r.phone.shows(c.shown), "Could not be sent earlier", fmt.Sprint(c.missed, " messages from agents"), "high news 2", board)
+				r.jump(time.Hour)
+				r.phone.shows(c.shown)
+				equal(t, "rows not sent", r.Count(`SELECT COUNT(*) FROM notifications WHERE state <> 'sent'`), 0)
+			})
+		})
+	}
+}
+
+func TestARefusingSinkIsTriedSlowlyUntilTheRetentionEnds(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.phone.status(http.StatusUnauthorized)
+		r.kill("one")
+		r.kill("another")
+		for i := range 3 {
+			r.jump(slowRetry - time.Second)
+			equal(t, "calls before the wait is over", len(r.phone.calls()), 2+i)
+			r.jump(time.Second)
+			equal(t, "calls after it", len(r.phone.calls()), 3+i)
+		}
+		r.jump(29 * day)
+		r.rows("state=undeliverable").Has(J{"#": 2})
+		r.jump(day, 10*time.Minute)
+		r.rows("").Has(J{"#": 0})
+	})
+}
+
+func TestWhatAnOutageOfDaysGaveUpOnIsStillTold(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.phone.status(http.StatusServiceUnavailable)
+		r.kill("the job")
+		for range 26 {
+			r.jump(time.Hour)
+		}
+		r.rows("").Has(J{"0.state": "undeliverable"})
+		r.phone.status(http.StatusOK)
+		r.jump(slowRetry)
+		says(t, r.phone.shows(1), "Dead letter", "the job")
+	})
+}
+
+func TestWordsThatAServiceRefusesBlockNothing(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.phone.handle(func(m message) int {
+			if strings.Contains(m.text, "poison") {
+				return http.StatusBadRequest
+			}
+			return http.StatusOK
+		})
+		r.kill("poison")
+		r.kill("the job")
+		says(t, r.phone.shows(2), "Could not be sent earlier", "1 dead letter", board+"/settings/notifications/log")
+		says(t, r.phone.shown()[0], "the job")
+
+		// Now it is among the titles of a message that stands for others too.
+		r.change(J{"budget": J{"per_minute": 1}})
+		for _, title := range []string{"poison again", "second", "third"} {
+			r.kill(title)
+		}
+		r.jump(time.Minute, slowRetry)
+		says(t, r.phone.shows(3), "3 dead letters")
+		r.jump(time.Hour)
+		equal(t, "calls", len(r.phone.calls()), 5)
+	})
+}
