@@ -57,7 +57,6 @@ func newcomer(t *testing.T, b *tab) {
 	id := testbed.Send(t, http.MethodPost, b.direct(copied), `{"title": "Hello, agent"}`).OK().Str("todos.0.id")
 	b.seesLive("Your todo is waiting")
 	b.follow("link", "Your todo")
-	b.follow("link", "Hello, agent")
 	b.isAt(b.base + "todos/" + id)
 	b.sees("Waiting to be claimed")
 }

@@ -127,6 +127,12 @@ func drawFirstRun(s *screen, v vendResult, program, dataDir string) {
 	if v.Presence == endpoint.Out {
 		where += " --ignore-presence"
 	}
+	// A named sender's deliveries are real from the first, and cat would mark them done.
+	if v.Webhook != nil && v.Webhook.SourceType != "generic" {
+		s.heading("To try it, send a todo and start a worker, with your agent's command in place of YOUR_AGENT. Exit 0 marks a todo done:")
+		s.quote(send + "\n" + program + " work " + where + " -- YOUR_AGENT")
+		return
+	}
 	s.heading("To try it, send a todo and start a worker. This one prints every todo and marks it done, until Ctrl-C:")
 	s.quote(send + "\n" + program + " work " + where + " -- cat")
 }

@@ -110,3 +110,9 @@ func TestASendersOwnSecretComesFromAFileOrStandardInput(t *testing.T) {
 	sh.run("webhook rotate --secret-file", sh.file("# for GitHub\n"+second), id).fails(exitRefused, "several lines").hides(second)
 	sh.run("webhook rotate --secret-file", second, id).fails(exitRefused, "a file's name").hides(second)
 }
+
+func TestVendOffersNoCatForARealSender(t *testing.T) {
+	sh, _ := local(t)
+	sh.run("endpoint vend reviewer --source github --trust octocat").prints("-- YOUR_AGENT").hides("-- cat")
+	sh.run("endpoint vend demo --source generic").prints("curl ", "-- cat")
+}

@@ -58,6 +58,7 @@ const (
 type Overview struct {
 	NextStep     Step      `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
 	Endpoint     string    `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
+	SampleTodo   string    `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
 	Attention    []Item    `json:"attention" doc:"The most urgent first."`
 	Queues       []Queue   `json:"queues"`
 	ArrivalsAsOf time.Time `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
@@ -81,6 +82,11 @@ func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o
 	}
 	if o.NextStep, o.Endpoint, err = s.nextStep(ctx, who, live, depths); err != nil {
 		return o, err
+	}
+	if o.NextStep == Work {
+		if o.SampleTodo, err = s.sample(ctx, who); err != nil {
+			return o, err
+		}
 	}
 	if o.Attention, err = s.attention(ctx, who, live, depths, o.NextStep != ""); err != nil {
 		return o, err
@@ -108,6 +114,20 @@ func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o
 	}
 	slices.SortFunc(o.Queues, func(a, b Queue) int { return strings.Compare(a.Queue, b.Queue) })
 	return o, nil
+}
+
+// sampleTitle is what the board and the CLI call the todo that they have a newcomer send.
+const sampleTitle = "Hello, agent"
+
+// sample returns the id of the newest such todo that is pending, or "".
+func (s *Overviews) sample(ctx context.Context, who endpoint.Caller) (string, error) {
+	found, err := s.Queue.List(ctx, who, queue.ListInput{State: "pending", Search: page.Search{Search: sampleTitle}})
+	for _, t := range found.Todos {
+		if t.Title == sampleTitle {
+			return t.ID, nil
+		}
+	}
+	return "", err
 }
 
 // newcomersEndpoints bounds the search for a claim.
