@@ -30,7 +30,8 @@ func TestWhatNeedsAttentionComesAndGoes(t *testing.T) {
 		dead, waiting := e.Push(), e.Push(J{"queue": "reviews"})
 		s.Settle()
 		// The receiver's 202 is not how Gotify answers.
-		s.Owner.Do("POST /connections", J{"name": "home", "kind": "gotify", "account_key": testbed.NewReceiver(t).URL, "secret": "token"}).OK()
+		phone := testbed.NewReceiver(t)
+		s.Owner.Do("POST /connections", J{"name": "home", "kind": "gotify", "account_key": phone.URL, "secret": "token"}).OK()
 		s.Owner.Do("POST /sinks", J{"name": "phone", "connection": "home", "subscriptions": []J{{"event_types": []string{"todo.dead_lettered"}}}}).OK()
 		s.kill(dead)
 		webhook := s.github()
@@ -53,6 +54,9 @@ func TestWhatNeedsAttentionComesAndGoes(t *testing.T) {
 		}
 		s.Change(J{"paused": false})
 		s.Jump(24 * time.Hour)
+		s.lists(s.get("/overview"), "attention.#.kind", "undelivered") // the sink still refuses
+		phone.Status(http.StatusOK)
+		s.Jump(time.Hour)
 		s.get("/overview").Has(J{"attention.#": 0, "queues.1.arrivals.0": 0})
 	})
 }
