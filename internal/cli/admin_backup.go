@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,17 +15,20 @@ import (
 
 func backupCommand() *cobra.Command {
 	var replace bool
+	var done instance.BackedUp
 	cmd := onInstance("backup FILE", "Write a backup to a file, a folder or - for a pipe, even while the server runs",
-		func(ctx context.Context, r *run, o instance.Operator) (instance.BackedUp, error) {
+		func(ctx context.Context, r *run, o instance.Operator) (_ instance.BackedUp, err error) {
 			if r.arg != "-" {
-				return o.BackupFile(ctx, r.arg, replace)
+				done, err = o.BackupFile(ctx, r.arg, replace)
+				return done, err
 			}
 			out := r.cmd.OutOrStdout()
 			if isTerminal(out) {
 				return instance.BackedUp{}, usageError("a backup is not text; pipe it somewhere, or name a file")
 			}
 			r.cmd.SetOut(r.cmd.ErrOrStderr())
-			return o.Backup(ctx, out)
+			done, err = o.Backup(ctx, out)
+			return done, err
 		},
 		func(s *screen, c config.Config, b instance.BackedUp) {
 			s.line("Backed up %s from %s to %s.", summarize(b.Contents), placeOf(c), cmp.Or(b.File, "standard output"))
@@ -34,8 +39,23 @@ func backupCommand() *cobra.Command {
 				s.line("It cannot be restored without the server's encryption key, which it does not hold and which was not found here. Keep a copy of that somewhere else.")
 			}
 		})
+	cmd.PostRunE = func(*cobra.Command, []string) error { return damageIn(done) }
 	cmd.Flags().BoolVar(&replace, "replace", false, "take the place of this installation's earlier backup with this name, once the new one is whole")
 	return cmd
+}
+
+// damageIn fails a backup that was written, so that a job's owner hears of the damage.
+func damageIn(b instance.BackedUp) error {
+	const mostNamed = 20
+	if len(b.Damaged) == 0 {
+		return nil
+	}
+	named := strings.Join(b.Damaged[:min(len(b.Damaged), mostNamed)], ", ")
+	if len(b.Damaged) > mostNamed {
+		named += fmt.Sprintf(" and %d more, which --json lists", len(b.Damaged)-mostNamed)
+	}
+	return fmt.Errorf("the backup is written and can be restored, but the payloads of these events are damaged in the database: %s. Check the disk, and keep %s, which may hold them whole",
+		named, cmp.Or(b.Spared, "the earlier backups"))
 }
 
 func restoreCommand() *cobra.Command {

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/backup"
 	"github.com/switchboard/switchboard/internal/db"
+	"github.com/switchboard/switchboard/internal/event"
 	"github.com/switchboard/switchboard/internal/version"
 )
 
@@ -55,14 +57,14 @@ func (o Operator) counting(s db.Snapshot) db.Snapshot {
 }
 
 // snapshot calls fn with the database as it is at one moment.
-func (o Operator) snapshot(ctx context.Context, w *db.Whole, fn func(backup.Header) error) error {
+func (o Operator) snapshot(ctx context.Context, w *db.Whole, fn func(db.Querier, backup.Header) error) error {
 	now := db.Now(o.Clock)
 	return w.Read(ctx, func(q db.Querier, s db.Snapshot) error {
 		check, err := keyCheck(ctx, q)
 		if err != nil {
 			return err
 		}
-		return fn(backup.Header{MadeAt: now, Release: version.String(), KeyCheck: check, Snapshot: s})
+		return fn(q, backup.Header{MadeAt: now, Release: version.String(), KeyCheck: check, Snapshot: s})
 	})
 }
 
@@ -70,7 +72,14 @@ func (o Operator) snapshot(ctx context.Context, w *db.Whole, fn func(backup.Head
 type BackedUp struct {
 	File string `json:"file,omitempty"`
 	Contents
+	// Damaged is the events whose payload fails its checksum. The backup holds them as they are.
+	Damaged []string `json:"damaged_events,omitempty"`
+	// Spared is the earlier backup that was not replaced, since it may hold those whole.
+	Spared string `json:"spared,omitempty"`
 }
+
+// checksumsSince is the first format whose payloads have checksums.
+const checksumsSince = 2
 
 // Backup writes the database as it is at one moment, while a server may go on
 // writing. It needs no encryption key and holds none.
@@ -80,7 +89,12 @@ func (o Operator) Backup(ctx context.Context, to io.Writer) (done BackedUp, err 
 		return done, err
 	}
 	defer w.Close()
-	err = o.snapshot(ctx, w, func(h backup.Header) error {
+	err = o.snapshot(ctx, w, func(q db.Querier, h backup.Header) (err error) {
+		if h.Format >= checksumsSince {
+			if done.Damaged, err = event.FindDamaged(ctx, q); err != nil {
+				return err
+			}
+		}
 		key, _ := findKey(o.Config, h.KeyCheck) // only to say where it is
 		done.Contents, h.Snapshot = contentsOf(h, key), o.counting(h.Snapshot)
 		return backup.Write(to, h)
@@ -91,6 +105,7 @@ func (o Operator) Backup(ctx context.Context, to io.Writer) (done BackedUp, err 
 // BackupFile is Backup to a private file that appears only once it is whole. In
 // a folder it gets a dated name. replace lets it take the place of this installation's earlier backup.
 func (o Operator) BackupFile(ctx context.Context, path string, replace bool) (done BackedUp, err error) {
+	replacing := false
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist) && !os.IsPathSeparator(path[len(path)-1]):
 	case err != nil:
@@ -103,11 +118,17 @@ func (o Operator) BackupFile(ctx context.Context, path string, replace bool) (do
 		if err := o.mayReplaceBackup(ctx, path, replace); err != nil {
 			return done, err
 		}
+		replacing = true
 	}
-	err = replaceFile(path, func(file *os.File) (err error) {
+	err = placeFile(path, func(file *os.File) (_ string, err error) {
 		done, err = o.Backup(ctx, file)
-		return err
+		done.File = path
+		if replacing && len(done.Damaged) > 0 {
+			dir, name := filepath.Split(path)
+			ext := filepath.Ext(name)
+			done.Spared, done.File = path, dir+dated(dir, strings.TrimSuffix(name, ext)+"-", o.Clock.Now(), ext)
+		}
+		return done.File, err
 	})
-	done.File = path
 	return done, err
 }

@@ -19,12 +19,17 @@ func writeFile(dir, name, line string) error {
 
 // replaceFile makes a private file in one step, and returns once it is on disk.
 func replaceFile(path string, fill func(*os.File) error) error {
+	return placeFile(path, func(file *os.File) (string, error) { return path, fill(file) })
+}
+
+// placeFile is replaceFile for a file that fill may give another name in the same folder.
+func placeFile(path string, fill func(*os.File) (final string, _ error)) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.partial")
 	if err != nil {
 		return &os.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	if err = fill(file); err == nil {
+	if path, err = fill(file); err == nil {
 		err = file.Sync()
 	}
 	if err := errors.Join(err, file.Close()); err != nil {

@@ -66,7 +66,7 @@ func (o Operator) Copy(ctx context.Context, url string) (done Contents, err erro
 		return done, errors.New("--to is the same as SWITCHBOARD_DATABASE_URL, which names the source; unset that to copy from the data folder")
 	}
 	err = o.alone(ctx, func(w *db.Whole) error {
-		return o.snapshot(ctx, w, func(h backup.Header) error {
+		return o.snapshot(ctx, w, func(_ db.Querier, h backup.Header) error {
 			key, err := keyFor(o.Config, h.KeyCheck)
 			if err != nil && h.KeyCheck != nil {
 				return err
