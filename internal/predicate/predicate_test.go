@@ -47,6 +47,8 @@ func checkMessage(t testing.TB, err error, index int, part string) {
 var holding = []string{
 	`.source == "github" and .kind == "issues" and .verified and .subject == null`,
 	`.headers["x-github-event"] == "issues"`,
+	`("X-GitHub-" + "Event") as $name | .headers[$name] == "issues" and (.headers | has($name))`,
+	`.headers as $all | "X-GitHub-Event" | in($all)`,
 	`.payload.labels[].name == "bug"`,
 	`0`, `""`, `true, error`, `length == 7`, `has("payload")`,
 	`.payload.repository.full_name == $params.repo`,

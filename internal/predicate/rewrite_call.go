@@ -75,6 +75,9 @@ func (w *rewriter) metered(f *gojq.Func, signature string, p place) *query {
 	for _, arg := range f.Args {
 		args = append(args, w.value(arg, p))
 	}
+	if f.Name == "has" {
+		args[0] = w.memberName(args[0], p.in)
+	}
 	q := withValues(args, func(values []*query) *query {
 		call := invoke(f.Name, values...)
 		if strings.HasPrefix(f.Name, "@") {

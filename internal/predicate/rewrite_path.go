@@ -64,6 +64,7 @@ func (w *rewriter) index(target *query, from flow, index *gojq.Index, optional b
 		}
 		keys = append(keys, w.value(key, p))
 	}
+	keys[1] = w.memberName(keys[1], from)
 	var out flow
 	q := withValues(keys, func(values []*query) (q *query) {
 		end, start := values[0], values[1]
@@ -123,6 +124,19 @@ func (w *rewriter) field(name string, p place) flow {
 		w.checkField(name, p.in)
 	}
 	return p.in.field(name)
+}
+
+// memberName puts the name of a header in lower case, if it is only known at run time.
+func (w *rewriter) memberName(name *query, of flow) *query {
+	if isLiteral(name) || len(of) != 1 || of[0] == nil || of[0] != w.root.fields["headers"] {
+		return name
+	}
+	return pipe(name, w.native("header name", paid(costCase, func(_ *run, v, _, _ any) any {
+		if s, ok := v.(string); ok {
+			return strings.ToLower(s)
+		}
+		return v
+	})))
 }
 
 // checkField refuses a name that would always give null.
