@@ -44,8 +44,8 @@ func under(places string, credits ...credit) []credit {
 // paths joins each of the outer paths to each of the inner ones.
 func paths(outer, inner string) string {
 	var joined []string
-	for _, first := range strings.Fields(outer) {
-		for _, rest := range strings.Fields(inner) {
+	for first := range strings.FieldsSeq(outer) {
+		for rest := range strings.FieldsSeq(inner) {
 			joined = append(joined, first+"."+rest)
 		}
 	}
@@ -65,7 +65,7 @@ type authorTable struct {
 func newAuthorTable(groups ...[]credit) *authorTable {
 	root := &authorTable{}
 	for _, c := range slices.Concat(groups...) {
-		for _, path := range strings.Fields(c.at) {
+		for path := range strings.FieldsSeq(c.at) {
 			place := root
 			for name := range strings.SplitSeq(path, ".") {
 				if place.inner == nil {
