@@ -56,19 +56,34 @@ func TestNoDeliveryIsAcknowledgedIntoFilesThatAreGone(t *testing.T) {
 			server := m.serve()
 			w := newWebhook(m.vend(server))
 			todo := server.deliver(w, "before").OK().Str("todos.0.id")
+			backup, key := fileWith(t, m.admin(0, "backup -").Output()), fileWith(t, program.Read(m.keyFile()))
 			program.Check(c.lose(m))
 			if got := server.deliver(w, "after"); got.Status != http.StatusServiceUnavailable {
 				t.Fatalf("the next delivery got %d", got.Status)
 			}
 			m.saysItIsLost(server, c.cause)
-			if c.back == nil {
-				return
-			}
 			server.Kill()
-			program.Check(c.back(m))
+			if c.back == nil {
+				m.admin(0, "restore --replace "+backup+" --key-file "+key)
+			} else {
+				program.Check(c.back(m))
+			}
 			m.serve().deliver(w, "before").Has(J{"todos.0.id": todo, "todos.0.created": false})
 		})
 	}
+}
+
+func TestAServerGoesOnOnceItsFolderHasItsNameBack(t *testing.T) {
+	t.Parallel()
+	m := on(t, dbtest.Location{Dir: filepath.Join(t.TempDir(), "data")})
+	server := m.serve()
+	w := newWebhook(m.vend(server))
+	program.Check(os.Rename(m.at.Dir, m.at.Dir+".old"))
+	server.deliver(w, "d1").Refused("unavailable")
+	program.Check(os.Rename(m.at.Dir+".old", m.at.Dir))
+	testbed.Eventually(t, "it takes deliveries", func() bool { return server.deliver(w, "d1").Status == http.StatusAccepted })
+	server.Kill()
+	m.serve().deliver(w, "d1").Has(J{"todos.0.created": false})
 }
 
 func TestAPostgreSQLDatabaseThatIsGoneIsUnhealthy(t *testing.T) {
