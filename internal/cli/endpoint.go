@@ -22,7 +22,7 @@ func endpointCommand() *cobra.Command {
 		endpointClock("clock-in", "Make an endpoint in, and tell it of the work that waited", "clock_in",
 			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
 		endpointClock("clock-out", "Hold an endpoint's doorbells and hooks until you clock it in, or its shift's next edge", "clock_out",
-			"come back after this `time`, such as 30m, or at the shift's next edge if that is sooner"),
+			"come back after this `time`, such as 30m or 14d (default: at the shift's next edge)"),
 		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(),
 		remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
 			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {

@@ -42,10 +42,6 @@ func showPresence(r *run, operation string, ref endpoint.Ref, in any) error {
 		why := map[string]string{"override": "its " + p.By + " clocked it " + p.State, "shift": "of its shift", "default": "it has no shift"}
 		s.line("%s is %s, because %s.", ref.Endpoint, p.State, why[p.Cause])
 		s.fields("Until", p.Until, "Override ends", p.OverrideEnds, "Shift", p.Shift)
-		if p.CutShort && p.State == endpoint.Out {
-			s.line("The clock-out is cut short: it ends at the shift's next edge, %s, and then the agent can clock in.", p.OverrideEnds)
-			s.line("To hold it for longer: switchboard endpoint pause %s", ref.Endpoint)
-		}
 		if p.Paused {
 			s.line("It is paused, so claims, doorbells and hooks wait until you resume it.")
 		}

@@ -108,7 +108,7 @@ func TestAChangeKeepsTheShiftAndTheCapUnlessItClearsThem(t *testing.T) {
 	equal(t, sh.json("endpoint change --shift=").Get(both).Raw, "[3]")
 }
 
-func TestAClockOutSaysWhenTheShiftCutsItShort(t *testing.T) {
+func TestAClockOutOutlastsTheShift(t *testing.T) {
 	at := dbtest.SQLite(t)
 	t.Setenv("SWITCHBOARD_DATA_DIR", at.Dir)
 	sh, bed := shell{t: t}, testbed.New(t, at)
@@ -116,8 +116,7 @@ func TestAClockOutSaysWhenTheShiftCutsItShort(t *testing.T) {
 	bed.Start()
 	liveIn(t, "UTC", "")
 	sh.run("endpoint vend agent").prints()
-	sh.run("endpoint clock-out agent --for 14d").prints("Override ends").hides("cut short")
 	sh.run("endpoint change --shift 07:00-17:00").prints()
-	sh.run("endpoint clock-out agent --for 14d").prints("cut short", "T17:00:00Z, and then the agent can clock in", "endpoint pause agent")
-	sh.run("endpoint clock-out agent --for 1h").prints("Override ends").hides("cut short")
+	sh.run("endpoint clock-out agent").prints("Override ends", "T17:00:00Z")
+	sh.run("endpoint clock-out agent --for 14d").prints("Override ends", bed.Clock.Now().UTC().AddDate(0, 0, 14).Format(time.RFC3339))
 }

@@ -22,7 +22,7 @@ const (
 )
 
 // override is a clock_in or a clock_out. It ends at until, if that is set, or
-// at the first shift edge after at.
+// at the first shift edge after at. No edge ends an owner's clock-out that has an until.
 type override struct {
 	state     string // empty if there is none
 	byOwner   bool
@@ -77,6 +77,9 @@ func (e *Endpoint) presenceAt(now time.Time) (p Presence, err error) {
 	}
 	_, edge, _ := e.shiftAt(o.at) // it has just parsed
 	end := sooner(o.until, edge)
+	if o.byOwner && o.state == Out && !o.until.IsZero() { // an owner's holiday outlasts the shifts in it
+		end = o.until
+	}
 	if !end.IsZero() && !now.Before(end) {
 		return p, nil
 	}
@@ -134,7 +137,7 @@ func (s *Endpoints) ClockIn(ctx context.Context, who Caller, in ClockInInput) (P
 // ClockOutInput asks to be out.
 type ClockOutInput struct {
 	Ref
-	For string `json:"for,omitempty" doc:"Come back after this long, such as 30m, or end at the shift's next start or end if that is sooner. A bare number is seconds."`
+	For string `json:"for,omitempty" doc:"Come back after this long, such as 30m, or, for an agent, at the shift's next start or end if that is sooner. A bare number is seconds."`
 }
 
 // ClockOut makes an endpoint out until it clocks in, or until its shift's next edge.

@@ -57,14 +57,20 @@ func TestPresenceIsAnOverrideElseTheShiftElseIn(t *testing.T) {
 			r.Change(J{"shift": nil})
 			r.shows(J{"state": "out", "by": "owner"})
 			r.Do("POST /clock_in", nil).Has(J{"state": "in"})
-		}}, story{"the shift's edge ends the owner's clock-out too", shift, func() {
+		}}, story{"the shift's edge ends an owner's clock-out only if it has no length", shift, func() {
 			r.JumpTo(r.at(10, 0))
 			r.Do("POST /clock_out", nil).Has(J{"override_ends": r.at(17, 0), "cut_short": nil})
 			r.Do("POST /clock_out", J{"for": "7h"}).Has(J{"override_ends": r.at(17, 0), "cut_short": nil})
-			r.Do("POST /clock_out", J{"for": "14d"}).Has(J{"until": r.at(33, 0), "override_ends": r.at(17, 0), "cut_short": true})
+			r.Do("POST /clock_out", nil).OK()
 			r.JumpTo(r.at(17, 0))
 			r.shows(J{"state": "out", "cause": "shift", "override_ends": nil, "cut_short": nil})
 			r.Agent.Call("clock_in", nil).Has(J{"state": "in"})
+			r.Do("POST /clock_out", J{"for": "42h"}).Has(J{"until": r.at(59, 0), "override_ends": r.at(59, 0), "cut_short": nil})
+			r.JumpTo(r.at(34, 0))
+			r.shows(J{"state": "out", "by": "owner"})
+			r.Agent.Call("clock_in", nil).Refused("forbidden", "owner")
+			r.JumpTo(r.at(59, 0))
+			r.shows(J{"state": "in", "cause": "shift"})
 		}}, story{"changing and clearing a shift", nil, func() {
 			for _, none := range []any{"", nil} {
 				r.Change(shift).Has(J{"presence": "out"})
