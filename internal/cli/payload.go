@@ -53,6 +53,8 @@ func drawPayload(s *screen, p event.Payload, size int, advice string) {
 	s.heading("Payload")
 	var plain string
 	switch {
+	case p.Damaged:
+		s.line("  %s bytes that were damaged on disk, and are not shown. Have the sender deliver them again.", size)
 	case p.Truncated:
 		s.line("  %s bytes, too large to show. An agent can read them all."+advice, size)
 	case p.Payload == nil:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"mime"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ const (
 	// longestIndented is where deep nesting would make indenting cost more than it shows.
 	longestIndented = 4 * event.InlineLimit
 )
+
+const damagedNote = "It was damaged on disk, and is not shown. Have its sender deliver it again."
 
 type payloadView struct {
 	Text, Note, Download string
@@ -41,9 +44,14 @@ func viewPayload(p event.Payload, size int, download string, read func(event.Spa
 	shown := payloadView{Download: download, Size: size}
 	binary := p.Base64
 	switch {
+	case p.Damaged:
+		shown.Note = damagedNote
 	case p.Truncated:
 		head, err := read(event.Span{Limit: shownText})
-		if err != nil {
+		if errors.Is(err, event.ErrDamaged) {
+			shown.Note = damagedNote
+			break
+		} else if err != nil {
 			return shown, err
 		}
 		shown.Text, shown.Note, binary = head.Data, "This is its first 16 KiB. The download has it all.", head.Base64

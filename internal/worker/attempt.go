@@ -120,7 +120,7 @@ func (w *Worker) judge(exit guard.Exit, why error) ending {
 		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), forGood: true}
 	case !exit.Ended:
 		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), result: result{verdict: broken}}
-	case errors.Is(why, errUnread):
+	case errors.Is(why, errUnread) && !fault.Is(why, fault.Conflict): // a damaged payload has made a dead letter, and stops no worker
 		return ending{verb: "release", summary: errUnread.Error(), result: result{err: why}}
 	case errors.Is(why, errTimeout):
 		return ending{verb: "fail", summary: joined("timed out after "+w.Timeout.String(), exit.Summary), result: result{verdict: broken}}
