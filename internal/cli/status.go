@@ -19,7 +19,7 @@ func drawOverview(s *screen, o overview.Overview) {
 	case o.NextStep == overview.Send:
 		s.line("No todo is waiting yet. Send a delivery, or add one: switchboard todo add --endpoint %s Hello", o.Endpoint)
 	case o.NextStep == overview.Work:
-		s.line("Nothing has been claimed yet. Try a worker: switchboard work --endpoint %s -- cat", o.Endpoint)
+		s.line("Nothing has been claimed yet. Start a worker: switchboard work --endpoint %s -- YOUR_AGENT", o.Endpoint)
 	case len(o.Attention) == 0:
 		s.line("Nothing needs attention.")
 	}

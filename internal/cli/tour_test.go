@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -82,17 +83,18 @@ func tourTodos(sh shell) {
 	sh.run("todo heartbeat", id).fails(exitRefused, "conflict", "--lease-token")
 	sh.run("todo heartbeat --lease 1h --lease-token", token, id).prints("is claimed until")
 	sh.run("todo release --summary later --lease-token", token, id).prints("is pending in inbox")
-	sh.run("todo claim", id).prints("sbl_", "released", "later")
-	sh.run("todo fail", id).prints("is tried again at")
+	shownToken := regexp.MustCompile(`sbl_\S+`)
+	token = shownToken.FindString(sh.run("todo claim", id).prints("released", "later").stdout)
+	sh.run("todo fail --lease-token", token, id).prints("is tried again at")
 	sh.run("todo cancel", id).prints("is canceled")
 	sh.run("todo retry", id).prints("is pending")
-	sh.run("todo claim --queue inbox --wait 0").prints(id)
-	sh.run("todo fail --no-retry", id).prints("dead letter")
+	token = shownToken.FindString(sh.run("todo claim --queue inbox --wait 0").prints(id).stdout)
+	sh.run("todo fail --no-retry --lease-token", token, id).prints("dead letter")
 	sh.run("todo list --state dead_letter --search FIRST").prints(id, "dead_letter")
 	sh.run("status").prints("1 dead letter", "inbox")
 	sh.run("todo retry", id).prints()
-	sh.run("todo claim --wait 5s").prints(id)
-	sh.run(`todo complete --artifact https://example.com/pr --result {"n":12345678901234567891}`, id).prints("is done")
+	token = shownToken.FindString(sh.run("todo claim --wait 5s").prints(id).stdout)
+	sh.run(`todo complete --artifact https://example.com/pr --result {"n":12345678901234567891} --lease-token`, token, id).prints("is done")
 	sh.run("todo show", id).prints("Timeline", "https://example.com/pr", "12345678901234567891")
 	equal(sh.t, sh.json("todo show", id).Get("attempts.0.[claimant,relay]").Raw, `["me",true]`)
 }

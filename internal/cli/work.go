@@ -57,7 +57,7 @@ func workCommand() *cobra.Command {
 		"Set " + mcpclient.URLVariable + " and " + mcpclient.TokenVariable + ", or as the owner use --endpoint."
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return fmt.Errorf("COMMAND is missing; to see what it would get, try: %s -- cat", cmd.CommandPath())
+			return fmt.Errorf("COMMAND is missing; write it after --, as in: %s -- YOUR_AGENT", cmd.CommandPath())
 		}
 		return nil
 	}

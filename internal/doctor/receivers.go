@@ -127,7 +127,7 @@ func (e *exam) sink(ctx context.Context, k notify.Examined) []Finding {
 	case k.LastError != "":
 		return s.warning(k.Kind+" answers, but the last message failed ("+k.LastError+")", "Its owner can send a test: switchboard sink test "+k.Name)
 	case k.Undeliverable > 0:
-		return s.warning(fmt.Sprintf("%s answers, but %d of its messages were given up on", k.Kind, k.Undeliverable),
+		return s.warning(fmt.Sprintf("%s answers, but %d of its messages have not got through", k.Kind, k.Undeliverable),
 			"Its owner finds them with: switchboard notification list --state undeliverable")
 	}
 	return s.ok("%s answers", k.Kind)

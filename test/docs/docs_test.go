@@ -79,7 +79,7 @@ func start(t *testing.T, env []string, argv ...string) *process {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = root, output, output
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "SWITCHBOARD_") })
-	cmd.Env = slices.Concat(inherited, []string{"GOPROXY=off", "GOTMPDIR=" + scratch, "no_proxy=*", "NO_PROXY=*"}, env)
+	cmd.Env = slices.Concat(inherited, []string{"GOPROXY=off", "GOTMPDIR=" + scratch, "XDG_DATA_HOME=" + scratch, "no_proxy=*", "NO_PROXY=*"}, env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
