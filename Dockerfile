@@ -7,7 +7,7 @@ ARG TARGETARCH
 ARG VERSION
 ENV CGO_ENABLED=0 GOARCH=$TARGETARCH
 RUN go build -trimpath -o /image/usr/bin/switchboard \
-      -ldflags "-s -w -X $(go list -m)/internal/version.stamp=$VERSION" ./cmd/switchboard
+      -ldflags "-s -w -X $(go list -m)/internal/platform/version.stamp=$VERSION" ./cmd/switchboard
 RUN install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -D -m 644 LICENSE /image/usr/share/doc/switchboard/LICENSE \
  && packaging/third-party-licenses >/image/usr/share/doc/switchboard/THIRD_PARTY_LICENSES \

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/source"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 )
 
 // These are numbers, since GitLab names an author by nothing else.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	keys "github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	keys "github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 //go:embed agent.mjs

@@ -12,8 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
-	"github.com/switchboard/switchboard/internal/source"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestGitHubsExamples(t *testing.T) {

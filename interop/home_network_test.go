@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // It stays on loopback, and the cheap hash keeps each call quick.

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/switchboard/switchboard/internal/cli"
+	"github.com/switchboard/switchboard/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -16,8 +16,8 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/switchboard/switchboard/internal/fault"
-	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Args is an operation's input as it arrived, by field.

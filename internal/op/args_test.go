@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // FuzzArgs takes input as far as an operation's function. It must be refused

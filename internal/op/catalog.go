@@ -1,21 +1,21 @@
 package op
 
 import (
-	"github.com/switchboard/switchboard/internal/digest"
-	"github.com/switchboard/switchboard/internal/doorbell"
-	"github.com/switchboard/switchboard/internal/endpoint"
-	"github.com/switchboard/switchboard/internal/event"
-	"github.com/switchboard/switchboard/internal/hook"
-	"github.com/switchboard/switchboard/internal/intake"
-	"github.com/switchboard/switchboard/internal/notify"
-	"github.com/switchboard/switchboard/internal/oauth"
-	"github.com/switchboard/switchboard/internal/overview"
-	"github.com/switchboard/switchboard/internal/owner"
-	"github.com/switchboard/switchboard/internal/queue"
-	"github.com/switchboard/switchboard/internal/session"
-	"github.com/switchboard/switchboard/internal/timeline"
-	"github.com/switchboard/switchboard/internal/vault"
-	"github.com/switchboard/switchboard/internal/webhook"
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/oauth"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/report/digest"
+	"github.com/switchboard/switchboard/internal/report/overview"
+	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/intake"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // Parts is what the operations belong to. The zero value gives a catalog that

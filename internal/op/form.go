@@ -7,7 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/switchboard/switchboard/internal/fault"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // FormArgs reads an HTML form as the operation's input. Names that begin with an

@@ -17,9 +17,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/switchboard/switchboard/internal/endpoint"
-	"github.com/switchboard/switchboard/internal/fault"
-	"github.com/switchboard/switchboard/internal/owner"
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // maxInput is the most JSON that an operation takes, unless it is Large.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/switchboard/switchboard/internal/endpoint"
-	"github.com/switchboard/switchboard/internal/fault"
-	"github.com/switchboard/switchboard/internal/owner"
-	"github.com/switchboard/switchboard/internal/text"
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // teamField makes a person's call one for a team. It is part of no input type,

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/switchboard/switchboard/internal/endpoint"
-	"github.com/switchboard/switchboard/internal/fault"
-	"github.com/switchboard/switchboard/internal/webhook"
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // VendInput is a new endpoint, and perhaps its first webhook.

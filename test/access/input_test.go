@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }

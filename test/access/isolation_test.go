@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/id"
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // nobodys is ids of the right form that were never given out.

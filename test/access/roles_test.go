@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 var ranks = []string{"outsider", "member", "admin", "owner"}

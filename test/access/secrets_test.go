@@ -16,8 +16,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // secrets is each secret of a run, with what it is.

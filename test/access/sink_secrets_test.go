@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // useEverySink gives each kind of sink its secret, has it fail, and puts secrets

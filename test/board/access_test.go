@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // answers makes a request, and for a GET asks for its live stream too.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func inTags(s string) string { return strings.Map(func(r rune) rune { return 0xE0000 + r }, s) }

@@ -15,11 +15,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/oauth"
-	"github.com/switchboard/switchboard/internal/owner"
-	"github.com/switchboard/switchboard/internal/session"
-	"github.com/switchboard/switchboard/internal/sso"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/account/oauth"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
+	"github.com/switchboard/switchboard/internal/account/sso"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // roles is in rising order.
@@ -204,7 +204,7 @@ func (r request) succeeded(a testbed.Answer) bool {
 	return a.Status == r.status && !strings.Contains(location, "error=") && !strings.HasSuffix(location, "/signin")
 }
 
-const webDir = "../../internal/web"
+const webDir = "../../internal/transport/web"
 
 // registered reads the board's routes from its source, as "open PATTERN" or "private PATTERN".
 func registered(t *testing.T) map[string]bool {

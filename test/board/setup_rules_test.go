@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestTheRulesEditorTriesAndSavesItsText(t *testing.T) {

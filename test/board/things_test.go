@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/id"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 type J = testbed.J

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestTheWalkTouchesOnlyItsSample(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/id"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // history is what seed made, as far as a digest names it.

@@ -17,8 +17,8 @@ import (
 
 	// The tests build the command, so its modules must be here, and a change to
 	// it must void their cached results.
-	_ "github.com/switchboard/switchboard/internal/cli"
-	"github.com/switchboard/switchboard/internal/db/dbtest"
+	_ "github.com/switchboard/switchboard/internal/app/cli"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 )
 
 const (

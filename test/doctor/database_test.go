@@ -16,10 +16,10 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestKeyAndFormat(t *testing.T) {

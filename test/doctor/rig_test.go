@@ -13,11 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	// The test cache sees only imports, and must notice a change to the program.
-	_ "github.com/switchboard/switchboard/internal/cli"
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	_ "github.com/switchboard/switchboard/internal/app/cli"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 type (

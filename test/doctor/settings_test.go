@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestBadValuesAreNamedAndNotShown(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	// The test cache sees only imports, and must notice a change to the program.
-	_ "github.com/switchboard/switchboard/internal/cli"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	_ "github.com/switchboard/switchboard/internal/app/cli"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 type J = testbed.J

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // spell is a time in which a receiver hangs, or else flaps.

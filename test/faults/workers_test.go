@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // call calls an MCP tool once. A result is its structured content.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestTheFourVerbs(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/egress"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestRegistration(t *testing.T) {

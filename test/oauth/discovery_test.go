@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // The proxy passes on only what is under the prefix, to each replica in turn.

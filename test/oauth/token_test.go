@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/db"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestACodeNeedsAllThatItWasIssuedFor(t *testing.T) {

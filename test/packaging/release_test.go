@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestRelease(t *testing.T) {

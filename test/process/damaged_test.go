@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/db"
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestABackupNamesDamagedPayloadsAndSparesTheOlderOne(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 const keyVariable = "SWITCHBOARD_SECRET_ENCRYPTION_KEY"

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // hangingHook gives the endpoint a hook whose calls get no answer.

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/instance"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestSystemdIsToldOnceTheServerAnswers(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestRulesReadAFormsNumbersAsNumbers(t *testing.T) {

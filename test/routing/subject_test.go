@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 var (

@@ -20,15 +20,15 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jonboulle/clockwork"
 
-	"github.com/switchboard/switchboard/internal/config"
-	"github.com/switchboard/switchboard/internal/db"
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/egress"
-	"github.com/switchboard/switchboard/internal/instance"
+	"github.com/switchboard/switchboard/internal/app/config"
+	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/secret"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 type J = testbed.J
@@ -58,7 +58,9 @@ func toReceiver(r *testbed.Receiver) egress.Config {
 	}}
 }
 
-func migrations() []string { return program.Must(filepath.Glob("../../internal/db/migrations/*.sql")) }
+func migrations() []string {
+	return program.Must(filepath.Glob("../../internal/platform/db/migrations/*.sql"))
+}
 
 func folder(format int) string { return fmt.Sprint("testdata/format-", format) }
 

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/owner"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestADisabledPersonIsOutUntilEnabled(t *testing.T) {

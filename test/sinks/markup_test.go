@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 const markup = "<!channel> <https://example.com/x|Board> [Board](https://example.com/x) @everyone <@U1> <b>&lt;!here&gt; ||`*a*`|| _b_ ~c~"

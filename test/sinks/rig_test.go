@@ -3,8 +3,8 @@ package sinks_test
 import (
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/db/dbtest"
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 type J = testbed.J

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // buried checks that a todo is a dead letter, and is still one an hour later.

@@ -3,7 +3,7 @@ package todos_test
 import (
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestAClaimTakesFromEachQueueThatItNames(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // ways all work for a command that is not confined, and leave things as they were.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func TestADamagedPayloadStopsNoWorker(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/switchboard/switchboard/internal/signature"
-	"github.com/switchboard/switchboard/internal/testbed"
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/internal/platform/signature"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 func (r *rig) listen(script string, secrets ...string) (w *process, url string) {

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sys/unix"
 
-	"github.com/switchboard/switchboard/internal/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // refusal makes a system call fail: always, or if its first argument has one of flags.

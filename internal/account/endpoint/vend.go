@@ -1,0 +1,117 @@
+package endpoint
+
+import (
+	"context"
+
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+const (
+	defaultQueue       = "inbox"
+	defaultMaxAttempts = 5
+)
+
+// VendInput describes a new endpoint.
+type VendInput struct {
+	Name string `json:"name" maxLength:"100"`
+	Grants
+	TTL string `json:"ttl,omitempty" doc:"Revoke it after this long, such as 12h or 7d. A bare number is seconds."`
+}
+
+// Vended is an endpoint with the one sight of its token.
+type Vended struct {
+	Endpoint
+	Token   string    `json:"token" doc:"Shown only now."`
+	MCPJSON MCPConfig `json:"mcp_json" doc:"The contents of an MCP client's .mcp.json."`
+}
+
+// MCPConfig is the configuration that MCP clients commonly read.
+type MCPConfig struct {
+	Servers map[string]MCPServer `json:"mcpServers"`
+}
+
+// MCPServer is one entry of an MCPConfig.
+type MCPServer struct {
+	Type    string            `json:"type"`
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+}
+
+func vended(e Endpoint, token string) Vended {
+	server := MCPServer{"http", e.MCPURL, map[string]string{"Authorization": "Bearer " + token}}
+	return Vended{e, token, MCPConfig{map[string]MCPServer{"switchboard": server}}}
+}
+
+// Vend creates an endpoint.
+func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended, error) {
+	now := db.Now(s.clock)
+	e := Endpoint{
+		ID: id.New("ep", now), OwnerID: who.OwnerID, Name: text.Line(in.Name, 100), CreatedAt: now,
+		Queues: []string{defaultQueue}, Verbs: Groups[0].Verbs, MaxAttempts: defaultMaxAttempts,
+	}
+	if e.Name == "" {
+		return Vended{}, fault.Invalid("name", "must not be empty")
+	}
+	if err := in.apply(&e, now); err != nil {
+		return Vended{}, err
+	}
+	if ttl, err := duration.Field("ttl", in.TTL, 0); err != nil {
+		return Vended{}, err
+	} else if ttl > 0 {
+		e.ExpiresAt = now.Add(ttl)
+	}
+	e.Slug = id.Slug(e.Name, "endpoint")
+	e.MCPURL = s.mcpURL(e.Slug)
+	token := secret.NewToken("sbe")
+
+	err := s.db.Tx(ctx, func(tx *db.Tx) error {
+		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+			return err
+		}
+		live, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL`, who.OwnerID)
+		if err != nil {
+			return err
+		}
+		if live >= s.perOwner {
+			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", live)
+		}
+		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt)
+		return s.restand(tx, &e, Standing{}, "")
+	})
+	return vended(e, token), err
+}
+
+// RotateToken replaces the endpoint's token. The old one stops working at once.
+func (s *Endpoints) RotateToken(ctx context.Context, who Caller, ref Ref) (Vended, error) {
+	e, err := s.Live(ctx, who, ref)
+	if err != nil {
+		return Vended{}, err
+	}
+	token := secret.NewToken("sbe")
+	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
+		s.endToken(tx, e.ID)
+		return nil
+	})
+	return vended(e, token), err
+}
+
+// OnTokenEnd calls f in each transaction that rotates an endpoint's token or
+// retires the endpoint. Call it before any operation runs.
+func (s *Endpoints) OnTokenEnd(f func(tx *db.Tx, endpointID string)) {
+	s.onTokenEnd = append(s.onTokenEnd, f)
+}
+
+func (s *Endpoints) endToken(tx *db.Tx, endpointID string) {
+	for _, f := range s.onTokenEnd {
+		f(tx, endpointID)
+	}
+}

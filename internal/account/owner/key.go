@@ -1,0 +1,113 @@
+package owner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+const maxKeys = 100
+
+// Key describes an API key. The key itself is stored only as a hash.
+type Key struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+}
+
+// NewKey is a Key with the one sight of its secret.
+type NewKey struct {
+	Key
+	APIKey string `json:"api_key" doc:"Shown only now."`
+}
+
+// KeyList is all of a person's keys.
+type KeyList struct {
+	Keys []Key `json:"keys"`
+}
+
+// CreateKeyInput names a new key.
+type CreateKeyInput struct {
+	Name string `json:"name,omitempty" maxLength:"100" doc:"What the key is for."`
+}
+
+// KeyRef picks a key.
+type KeyRef struct {
+	ID string `json:"id"`
+}
+
+// Authenticate returns the id of the person whose key this is.
+func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
+	person, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+	if err != nil {
+		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
+	}
+	return person.ID, o.Admits(person.Admission)
+}
+
+// CreateKey gives the person another key.
+func (o *Owners) CreateKey(ctx context.Context, ownerID string, in CreateKeyInput) (key NewKey, err error) {
+	err = o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
+		if len(keys) >= maxKeys {
+			return fault.New(fault.CeilingExceeded, "you have %d API keys; revoke one first", len(keys))
+		}
+		key = o.mint(tx, ownerID, cmp.Or(text.Line(in.Name, maxName), "unnamed"))
+		return nil
+	})
+	return key, err
+}
+
+// ListKeys returns the person's keys, oldest first.
+func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyList, error) {
+	keys, err := listKeys(ctx, o.db, ownerID)
+	return KeyList{keys}, err
+}
+
+// RevokeKey ends a key at once. The last one stays, so that nobody locks themselves out.
+// The person's unused sign-in links end too, since the key may have made them.
+func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error {
+	return o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
+		if !slices.ContainsFunc(keys, func(k Key) bool { return k.ID == in.ID }) {
+			return fault.Missing("API key")
+		}
+		if len(keys) == 1 {
+			return fault.New(fault.Conflict, "this is your last API key; create another first")
+		}
+		tx.Exec(`DELETE FROM api_keys WHERE id = $1`, in.ID)
+		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, ownerID)
+		return nil
+	})
+}
+
+func (o *Owners) withKeys(ctx context.Context, ownerID string, fn func(*db.Tx, []Key) error) error {
+	return o.db.Tx(ctx, func(tx *db.Tx) error {
+		if err := Lock(ctx, tx, ownerID); err != nil {
+			return err
+		}
+		keys, err := listKeys(ctx, tx, ownerID)
+		if err != nil {
+			return err
+		}
+		return fn(tx, keys)
+	})
+}
+
+func listKeys(ctx context.Context, q db.Querier, ownerID string) ([]Key, error) {
+	return db.All(ctx, q, func(k *Key) []any { return []any{&k.ID, &k.Name, &k.CreatedAt} },
+		`SELECT id, name, created_at FROM api_keys WHERE owner_id = $1 ORDER BY id`, ownerID)
+}
+
+func (o *Owners) mint(tx *db.Tx, ownerID, name string) NewKey {
+	now := db.Now(o.clock)
+	key := NewKey{Key{id.New("ak", now), name, now}, secret.NewToken("sbk")}
+	tx.Exec(`INSERT INTO api_keys (id, owner_id, name, hash, created_at) VALUES ($1, $2, $3, $4, $5)`,
+		key.ID, ownerID, name, secret.Hash(key.APIKey), now)
+	return key
+}

@@ -1,0 +1,54 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+const (
+	// LinkPath is where a sign-in link begins. Its token follows.
+	LinkPath = "/signin/"
+	linkLife = 15 * time.Minute
+	// maxLinks is per person. Past it, the oldest ends.
+	maxLinks = 10
+)
+
+// Link signs in whoever uses it, once.
+type Link struct {
+	URL       string    `json:"url" doc:"Shown only now. Opening it does not use it up; pressing its button does."`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// NewLink returns a link that signs in as the person.
+func (s *Sessions) NewLink(ctx context.Context, personID string, _ struct{}) (Link, error) {
+	token := secret.NewToken("sbo")
+	link := Link{s.baseURL + LinkPath + token, db.Now(s.clock).Add(linkLife)}
+	return link, s.db.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1
+			AND hash NOT IN (SELECT hash FROM sign_in_links WHERE person_id = $1 ORDER BY expires_at DESC LIMIT $2)`, personID, maxLinks-1)
+		tx.Exec(`INSERT INTO sign_in_links (hash, person_id, expires_at) VALUES ($1, $2, $3)`, secret.Hash(token), personID, link.ExpiresAt)
+		return nil
+	})
+}
+
+var errSpent = fault.New(fault.NotFound, "this link has been used, or is over 15 minutes old; for a new one, run: switchboard open")
+
+// Peek returns whom a link's token would sign in, and does not use it up.
+func (s *Sessions) Peek(ctx context.Context, token string) (personID string, err error) {
+	personID, err = db.Value[string](ctx, s.db, `SELECT person_id FROM sign_in_links WHERE hash = $1 AND expires_at > $2`, secret.Hash(token), s.clock.Now())
+	return personID, db.Or(err, errSpent)
+}
+
+// Redeem uses a link's token up, and returns whom it signs in.
+func (s *Sessions) Redeem(ctx context.Context, token string) (personID string, err error) {
+	err = s.db.Tx(ctx, func(tx *db.Tx) (err error) {
+		personID, err = db.Value[string](ctx, tx,
+			`DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > $2 RETURNING person_id`, secret.Hash(token), s.clock.Now())
+		return err
+	})
+	return personID, db.Or(err, errSpent)
+}

@@ -1,0 +1,196 @@
+package notify
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/page"
+)
+
+// The states of a row. It is pending until it ends, even while it is being sent.
+const (
+	statePending       = "pending"
+	stateSent          = "sent"
+	statePartial       = "partial"
+	stateUndeliverable = "undeliverable"
+)
+
+// pruneBatch keeps a deletion short enough that writes pass it by.
+const pruneBatch = 200
+
+// Notification is a row of the outbox: one or more like events, for one sink.
+type Notification struct {
+	ID            string        `json:"id"`
+	Sink          string        `json:"sink" doc:"The sink's name."`
+	Type          Type          `json:"event_type"`
+	Severity      sink.Severity `json:"severity"`
+	Title         string        `json:"title"`
+	Count         int           `json:"count" doc:"How many events it stands for."`
+	State         string        `json:"state" enum:"pending,sent,partial,undeliverable" doc:"partial means not confirmed: Apprise may have reached some of its targets."`
+	Held          bool          `json:"held" doc:"The budget held it back, or the sink missed it, so it goes in one message with the others."`
+	Attempts      int           `json:"attempts"`
+	LastError     string        `json:"last_error,omitempty" doc:"A class, never the service's text."`
+	CreatedAt     time.Time     `json:"created_at"`
+	LastEventAt   time.Time     `json:"last_event_at"`
+	NextAttemptAt time.Time     `json:"next_attempt_at,omitzero" doc:"Not before this."`
+	FinishedAt    time.Time     `json:"finished_at,omitzero"`
+
+	ownerID, sinkID string
+	rank            int
+	subject         subject
+	excerpt         bool
+}
+
+const selectNotifications = `SELECT n.id, s.name, n.type, n.severity, n.subject, n.count, n.state, n.held, n.attempts, n.last_error,
+	n.created_at, n.last_event_at, n.due_at, n.finished_at, s.owner_id, n.sink_id, n.excerpt
+	FROM notifications n JOIN sinks s ON s.id = n.sink_id `
+
+func (r *Notification) fields() []any {
+	return []any{&r.ID, &r.Sink, &r.Type, &r.rank, db.JSON(&r.subject), &r.Count, &r.State, &r.Held, &r.Attempts, &r.LastError,
+		&r.CreatedAt, &r.LastEventAt, &r.NextAttemptAt, &r.FinishedAt, &r.ownerID, &r.sinkID, &r.excerpt}
+}
+
+func notifications(ctx context.Context, q db.Querier, where string, args ...any) ([]Notification, error) {
+	rows, err := db.All(ctx, q, (*Notification).fields, selectNotifications+where, args...)
+	for i := range rows {
+		rows[i].Severity, rows[i].Title = sink.Severities[rows[i].rank], rows[i].subject.Title
+	}
+	return rows, err
+}
+
+// LogInput picks a page of notifications.
+type LogInput struct {
+	State string `json:"state,omitempty" enum:"pending,sent,partial,undeliverable"`
+	Sink  string `json:"sink,omitempty" doc:"Only this sink's, by name or id."`
+	page.Request
+}
+
+// Log is a page of notifications.
+type Log struct {
+	Notifications []Notification `json:"notifications"`
+	page.Next
+}
+
+// Notifications returns the owner's outbox, newest first.
+func (n *Notifier) Notifications(ctx context.Context, who endpoint.Caller, in LogInput) (Log, error) {
+	beforeID, beforeTime, err := in.Before()
+	if err != nil {
+		return Log{}, err
+	}
+	sinkIDs, err := db.Values[string](ctx, n.DB, `SELECT id FROM sinks WHERE owner_id = $1 AND $2 IN ('', id, name)`, who.OwnerID, strings.ToLower(in.Sink))
+	if err != nil {
+		return Log{}, err
+	}
+	if in.Sink != "" && len(sinkIDs) == 0 {
+		return Log{}, fault.Missing("sink")
+	}
+	rows := []Notification{}
+	for _, sinkID := range sinkIDs {
+		for _, state := range []string{statePending, stateSent, statePartial, stateUndeliverable} {
+			if in.State != "" && in.State != state {
+				continue
+			}
+			found, err := notifications(ctx, n.DB, `WHERE n.sink_id = $1 AND n.state = $2 AND n.created_at <= $3 AND (n.created_at < $3 OR n.id < $4)
+				ORDER BY n.created_at DESC, n.id DESC LIMIT $5`, sinkID, state, beforeTime, beforeID, in.Fetch())
+			if err != nil {
+				return Log{}, err
+			}
+			rows = append(rows, found...)
+		}
+	}
+	rows, next := page.Merge(in.Request, rows, func(r Notification) string { return r.ID })
+	return Log{rows, next}, nil
+}
+
+// About returns the latest notifications about a todo or a delivery. One that
+// folded into an earlier row is found only by what that row began with.
+func (n *Notifier) About(ctx context.Context, todoOrEventID string, limit int) ([]Notification, error) {
+	return notifications(ctx, n.DB, `WHERE n.about_id = $1 AND n.about_id <> '' ORDER BY n.created_at DESC LIMIT $2`, todoOrEventID, limit)
+}
+
+// AboutRevocation returns those that told of an endpoint's work dying with it.
+func (n *Notifier) AboutRevocation(ctx context.Context, endpointID string) ([]Notification, error) {
+	return notifications(ctx, n.DB, `WHERE n.dedup_key = $1`, revokedKey(endpointID))
+}
+
+// NotificationRef picks a notification.
+type NotificationRef struct {
+	ID string `json:"id" doc:"The notification's id."`
+}
+
+// Retry sends an undeliverable or unconfirmed notification again, with another day to do it in.
+func (n *Notifier) Retry(ctx context.Context, who endpoint.Caller, in NotificationRef) (Notification, error) {
+	find := func(q db.Querier) (Notification, error) {
+		rows, err := notifications(ctx, q, `WHERE n.id = $1`, in.ID)
+		if err != nil {
+			return Notification{}, err
+		}
+		if !slices.ContainsFunc(rows, func(r Notification) bool { return r.ownerID == who.OwnerID }) {
+			return Notification{}, fault.Missing("notification")
+		}
+		return rows[0], nil
+	}
+	var r Notification
+	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
+		if r, err = find(tx); err != nil {
+			return err
+		}
+		if r.State != stateUndeliverable && r.State != statePartial {
+			return fault.New(fault.Conflict, "the notification is %s; only an undeliverable or partial one can be retried", r.State)
+		}
+		n.resume(tx, r.sinkID)
+		tx.Exec(`UPDATE notifications SET state = 'pending', held = FALSE, attempts = 0, unconfirmed = 0, send_id = '',
+			failing_since = NULL, due_at = $2, finished_at = NULL WHERE id = $1 AND state = $3`, r.ID, n.Clock.Now(), r.State)
+		r, err = find(tx)
+		return err
+	})
+	return r, err
+}
+
+// Prune removes notifications that ended before the cutoff or whose sink is
+// gone, and the records of calls that no budget looks back to.
+func (n *Notifier) Prune(ctx context.Context, cutoff time.Time) error {
+	// Whatever the retention, a row must outlast the gap that it starts.
+	if recent := n.Clock.Now().Add(-quarantineGap); recent.Before(cutoff) {
+		cutoff = recent
+	}
+	if err := n.deleteWhere(ctx, `finished_at < $1`, cutoff); err != nil {
+		return err
+	}
+	sinkIDs, err := db.Distinct(ctx, n.DB, "sink_id", "notifications", "TRUE")
+	if err != nil {
+		return err
+	}
+	for _, sinkID := range sinkIDs {
+		if err := n.deleteWhere(ctx, `NOT EXISTS (SELECT 1 FROM sinks WHERE id = $1) AND sink_id = $1`, sinkID); err != nil {
+			return err
+		}
+		// These end anew at each slow retry, so a sink that never works would keep them for ever.
+		if err := n.deleteWhere(ctx, `sink_id = $1 AND state = 'undeliverable' AND created_at < $2`, sinkID, cutoff); err != nil {
+			return err
+		}
+	}
+	_, err = n.DB.Exec(ctx, `DELETE FROM sends WHERE at < $1`, n.Clock.Now().Add(-time.Hour))
+	return err
+}
+
+func (n *Notifier) deleteWhere(ctx context.Context, where string, args ...any) error {
+	next := "$" + strconv.Itoa(len(args)+1)
+	for {
+		ids, err := db.Values[string](ctx, n.DB, `SELECT id FROM notifications WHERE `+where+` LIMIT `+next, append(args, pruneBatch)...)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		// The condition is checked again, since a retry may have come between.
+		if _, err := n.DB.Exec(ctx, `DELETE FROM notifications WHERE id = ANY(`+next+`) AND `+where, append(args, ids)...); err != nil {
+			return err
+		}
+	}
+}

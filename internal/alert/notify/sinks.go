@@ -1,0 +1,264 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+const sinksPerOwner = 10
+
+// Sink is a place where a person is told. Sinks belong to an owner and not to
+// an endpoint, so an agent that is granted the verbs reaches all of its owner's.
+type Sink struct {
+	ID            string         `json:"id"`
+	Name          string         `json:"name"`
+	Kind          string         `json:"kind"`
+	Connection    string         `json:"connection" doc:"The connection's name."`
+	Options       sink.Options   `json:"options" doc:"Without config_key."`
+	HasConfigKey  bool           `json:"has_config_key,omitempty"`
+	Enabled       bool           `json:"enabled"`
+	Budget        Budget         `json:"budget"`
+	Subscriptions []Subscription `json:"subscriptions"`
+	LastSentAt    time.Time      `json:"last_sent_at,omitzero"`
+	LastError     string         `json:"last_error,omitempty" doc:"The class of the last call's failure, if it failed."`
+	CreatedAt     time.Time      `json:"created_at"`
+
+	ownerID, connectionID string
+	sealedKey             []byte
+	// failures counts calls in a row that failed in a way that may pass.
+	failures int
+	// busyUntil is the end of a sender's lease, or of a rest after such a failure.
+	busyUntil time.Time
+}
+
+const selectSinks = `SELECT s.id, s.name, c.kind, c.name, s.options, s.config_key IS NOT NULL, s.enabled, s.per_hour, s.per_minute,
+	s.last_sent_at, s.last_error, s.created_at, s.owner_id, s.connection_id, s.config_key, s.failures, s.busy_until
+	FROM sinks s JOIN connections c ON c.id = s.connection_id `
+
+func (s *Sink) fields() []any {
+	return []any{&s.ID, &s.Name, &s.Kind, &s.Connection, db.JSON(&s.Options), &s.HasConfigKey, &s.Enabled, &s.Budget.PerHour, &s.Budget.PerMinute,
+		&s.LastSentAt, &s.LastError, &s.CreatedAt, &s.ownerID, &s.connectionID, &s.sealedKey, &s.failures, &s.busyUntil}
+}
+
+// withSink runs fn on one of the caller's sinks, with that owner's settings held still.
+func (n *Notifier) withSink(ctx context.Context, who endpoint.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
+	return n.DB.Tx(ctx, func(tx *db.Tx) error {
+		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+			return err
+		}
+		s, err := findSink(ctx, tx, who, nameOrID)
+		if err != nil {
+			return err
+		}
+		return fn(tx, &s)
+	})
+}
+
+func findSink(ctx context.Context, q db.Querier, who endpoint.Caller, nameOrID string) (Sink, error) {
+	s, err := db.One(ctx, q, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 AND $2 IN (s.id, s.name)`, who.OwnerID, strings.ToLower(nameOrID))
+	if err != nil {
+		return s, db.Or(err, fault.Missing("sink"))
+	}
+	s.Subscriptions, err = subscriptionsOf(ctx, q, s.ID)
+	return s, err
+}
+
+// target is all that it takes to call a sink.
+type target struct {
+	vault.Opened
+	options sink.Options
+}
+
+// open goes through the vault with the sink's owner, so that no row can make a
+// sink use somebody else's connection.
+func (n *Notifier) open(ctx context.Context, q db.Querier, s *Sink) (t target, err error) {
+	t.options = s.Options
+	if t.Opened, err = n.Vault.Open(ctx, q, s.ownerID, s.connectionID); err == nil && s.HasConfigKey {
+		t.options.ConfigKey, err = n.Box.Open(s.ID, s.sealedKey)
+	}
+	return t, err
+}
+
+// Ref picks a sink.
+type Ref struct {
+	Name string `json:"name" doc:"The sink's name or id."`
+}
+
+// SinkInput is a sink's settings. What is left out of a change stays as it is.
+type SinkInput struct {
+	Ref
+	Kind       string        `json:"kind,omitempty" doc:"gotify, apprise or ntfy. It must be the connection's."`
+	Connection string        `json:"connection,omitempty" doc:"The connection's name. Required for a new sink."`
+	Options    *sink.Options `json:"options,omitempty" doc:"Replaces them all, but config_key stays while the connection does."`
+	Enabled    *bool         `json:"enabled,omitempty" doc:"A disabled sink takes in nothing, and keeps what it has not sent."`
+	Budget     *Budget       `json:"budget,omitempty" doc:"Within the operator's ceiling. The last third is kept for high severity."`
+}
+
+// Change alters a sink. Whatever it was waiting for, it is tried at once.
+func (n *Notifier) Change(ctx context.Context, who endpoint.Caller, in SinkInput) (changed Sink, err error) {
+	err = n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
+		if err := n.apply(ctx, tx, s, in); err != nil {
+			return err
+		}
+		n.restart(tx, s)
+		changed = *s
+		return nil
+	})
+	return changed, err
+}
+
+// Set changes the sink with the name, or creates it.
+func (n *Notifier) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (Sink, error) {
+	// An id that is unknown, or somebody else's, must not become a name.
+	_, isID := id.Time(in.Name)
+	if _, err := findSink(ctx, n.DB, who, in.Name); fault.Is(err, fault.NotFound) && !isID {
+		// A conflict means that another call has just made it.
+		if s, err := n.Create(ctx, who, CreateInput{SinkInput: in}); !fault.Is(err, fault.Conflict) {
+			return s.Sink, err
+		}
+	}
+	return n.Change(ctx, who, in)
+}
+
+// Sealed is what a new encryption key must seal again.
+var Sealed = []secret.Column{{Table: "sinks", Name: "config_key"}}
+
+// apply checks the settings and stores the sink.
+func (n *Notifier) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) error {
+	c, err := n.Vault.Open(ctx, tx, s.ownerID, cmp.Or(in.Connection, s.connectionID))
+	if err != nil {
+		return err
+	}
+	if in.Kind != "" && !strings.EqualFold(in.Kind, c.Kind) {
+		return fault.Invalid("kind", "the connection %s is of the kind %s", c.Name, c.Kind)
+	}
+	options := *cmp.Or(in.Options, &s.Options)
+	// The key does not follow the sink to another server, where it could be read.
+	if options.ConfigKey == "" && s.HasConfigKey && c.ID == s.connectionID {
+		if options.ConfigKey, err = n.Box.Open(s.ID, s.sealedKey); err != nil {
+			return err
+		}
+	}
+	if err := c.Service.CheckOptions(c.Account, options); err != nil {
+		return err
+	}
+	if s.sealedKey, s.HasConfigKey = nil, options.ConfigKey != ""; s.HasConfigKey {
+		tx.Exec(n.Box.Fence())
+		s.sealedKey, options.ConfigKey = n.Box.Seal(s.ID, options.ConfigKey), ""
+	}
+	s.Kind, s.Connection, s.connectionID, s.Options = c.Kind, c.Name, c.ID, options
+	s.Enabled = *cmp.Or(in.Enabled, &s.Enabled)
+	if b := in.Budget; b != nil {
+		if max(b.PerHour, b.PerMinute) > n.MaxPerHour {
+			return fault.New(fault.CeilingExceeded, "budget: may be at most %d; the operator can raise SWITCHBOARD_SINK_MAX_PER_HOUR", n.MaxPerHour)
+		}
+		s.Budget = Budget{cmp.Or(b.PerHour, s.Budget.PerHour), cmp.Or(b.PerMinute, s.Budget.PerMinute)}
+	}
+	tx.Exec(`INSERT INTO sinks (id, owner_id, name, connection_id, options, config_key, enabled, per_hour, per_minute, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (id) DO UPDATE SET connection_id = $4, options = $5, config_key = $6, enabled = $7, per_hour = $8, per_minute = $9`,
+		s.ID, s.ownerID, s.Name, c.ID, db.JSON(&s.Options), s.sealedKey, s.Enabled, s.Budget.PerHour, s.Budget.PerMinute, s.CreatedAt)
+	return nil
+}
+
+// restart is resume for a sink that may have been repaired: it is also told of all that it missed.
+func (n *Notifier) restart(tx *db.Tx, s *Sink) {
+	n.resume(tx, s.ID)
+	if s.Enabled {
+		reviveAll(tx, s.ID, db.Now(n.Clock))
+	}
+}
+
+// resume ends a sink's rest, though not a sender's lease, and makes its rows due
+// if they wait for a retry or for the budget. Their day of retries starts again.
+func (n *Notifier) resume(tx *db.Tx, sinkID string) {
+	tx.Exec(`UPDATE sinks SET failures = 0, busy_until = CASE WHEN send_id <> '' THEN busy_until END WHERE id = $1`, sinkID)
+	tx.Exec(`UPDATE notifications SET failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR attempts > 0) THEN $2 ELSE due_at END
+		WHERE `+unlocked(`(held OR attempts > 0 OR failing_since IS NOT NULL)`), sinkID, n.Clock.Now())
+	tx.AfterCommit(n.kick)
+}
+
+// SinkList is all of an owner's sinks.
+type SinkList struct {
+	Sinks []Sink `json:"sinks"`
+}
+
+// List returns the owner's sinks by name.
+func (n *Notifier) List(ctx context.Context, who endpoint.Caller, _ struct{}) (SinkList, error) {
+	sinks, err := db.All(ctx, n.DB, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, who.OwnerID)
+	for i := 0; err == nil && i < len(sinks); i++ {
+		sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID)
+	}
+	return SinkList{sinks}, err
+}
+
+// Delete removes a sink, with what it has not sent. Its connection stays.
+func (n *Notifier) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+	// Its notifications may be many. They are out of sight at once, and Prune removes them.
+	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
+		for _, uses := range n.users {
+			if user, err := uses(ctx, tx, who.OwnerID, s.Name); err != nil {
+				return err
+			} else if user != "" {
+				return fault.New(fault.Conflict, "the sink is named by %s; change that first, or disable the sink", user)
+			}
+		}
+		tx.Exec(`DELETE FROM sinks WHERE id = $1`, s.ID)
+		return nil
+	})
+}
+
+// User names something that needs one of an owner's sinks, or returns "".
+type User func(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error)
+
+// Attach has u consulted before a sink is deleted. Call it before any operation runs.
+func (n *Notifier) Attach(u User) { n.users = append(n.users, u) }
+
+// SinkNames returns the names of some of an owner's sinks, given by name or id, each once.
+func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []string) ([]string, error) {
+	names := []string{}
+	for _, given := range namesOrIDs {
+		s, err := findSink(ctx, q, endpoint.Caller{OwnerID: ownerID}, given)
+		if fault.Is(err, fault.NotFound) {
+			return nil, fault.New(fault.NotFound, "sinks: no such sink")
+		} else if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names, nil
+}
+
+// holdSink reports whether the owner has the sink, and keeps it until q ends.
+func holdSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, error) {
+	_, err := db.Value[string](ctx, q, `SELECT id FROM sinks WHERE owner_id = $1 AND name = $2 FOR SHARE`, ownerID, name)
+	return err == nil, db.Or(err, nil)
+}
+
+func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, _ string, c vault.Connection) (string, error) {
+	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, c.ID)
+	if err != nil {
+		return "", db.Or(err, nil)
+	}
+	return "the sink " + name, nil
+}
+
+// DeleteAll removes a team's sinks with the team.
+func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
+	tx.Exec(`DELETE FROM sinks WHERE owner_id = $1`, ownerID)
+	return nil
+}

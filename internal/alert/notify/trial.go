@@ -1,0 +1,97 @@
+package notify
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+)
+
+// Trial is how a test went. A failed test is still an answer, and not an error.
+type Trial struct {
+	OK     bool   `json:"ok"`
+	Error  string `json:"error,omitempty" doc:"The class of the failure, never the service's text."`
+	Detail string `json:"detail,omitempty" doc:"What to do about it."`
+}
+
+// withoutRotation words a failure's advice for a connection that was not kept.
+var withoutRotation = strings.NewReplacer("rotate the connection with", "use", "rotate the connection", "check it", "rotate in", "use")
+
+// Test sends a message at once, outside the outbox and the budget.
+func (n *Notifier) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial, error) {
+	var (
+		tested *Sink
+		t      target
+	)
+	err := n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) (err error) {
+		tested = s
+		if t, err = n.open(ctx, tx, s); err != nil {
+			return err
+		}
+		return n.chargeTest(ctx, tx, s.ID)
+	})
+	if err != nil {
+		return Trial{}, err
+	}
+	trial := n.sendTest(ctx, t, tested.Name)
+	if trial.OK {
+		// The service is back, so what waits for it need not sit out a rest.
+		err = n.DB.Tx(ctx, func(tx *db.Tx) error {
+			tx.Exec(`UPDATE sinks SET last_error = '' WHERE id = $1`, tested.ID)
+			n.restart(tx, tested)
+			return nil
+		})
+	}
+	return trial, err
+}
+
+func (n *Notifier) sendTest(ctx context.Context, t target, sinkName string) Trial {
+	return trialOf(n.send(ctx, t, sink.Message{
+		Title: "Test · " + sinkName, Severity: sink.Normal,
+		Body: "Switchboard can reach you here.\nFrom: " + n.BaseURL,
+	}))
+}
+
+// TestConnection checks a connection's server and secret, and tells nobody.
+func (n *Notifier) TestConnection(ctx context.Context, who endpoint.Caller, in vault.Ref) (Trial, error) {
+	var c vault.Opened
+	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
+		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+			return err
+		}
+		if c, err = n.Vault.Open(ctx, tx, who.OwnerID, in.Name); err != nil {
+			return err
+		}
+		return n.chargeTest(ctx, tx, c.ID)
+	})
+	if err != nil {
+		return Trial{}, err
+	}
+	return trialOf(n.timed(ctx, func(ctx context.Context) sink.Result { return c.Service.Probe(ctx, n.Client, c.Account) })), nil
+}
+
+func trialOf(r sink.Result) Trial { return Trial{r.Outcome == sink.Sent, r.Class, r.Advice} }
+
+func testsOf(subjectID string) ledger { return ledger("test " + subjectID) }
+
+func (n *Notifier) chargeTest(ctx context.Context, tx *db.Tx, subjectID string) error {
+	tests, now := testsOf(subjectID), db.Now(n.Clock)
+	sent, err := tests.recent(ctx, tx, now)
+	if err != nil {
+		return err
+	}
+	if wait := testBudget.opensAt(sent, now).Sub(now); wait > 0 {
+		refusal := fault.New(fault.RateLimited, "at most %d tests a minute; try again in %v", testBudget.PerMinute, wait.Truncate(time.Second)+time.Second)
+		refusal.RetryAfter = wait
+		return refusal
+	}
+	tests.record(tx, id.New("sd", now), now)
+	return nil
+}

@@ -1,0 +1,250 @@
+// Package vault keeps connections: an owner's credentials for outside services.
+// A secret goes in and is used, and never comes out.
+package vault
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+const perOwner = 50
+
+// Connection is a server and a sealed secret for it.
+type Connection struct {
+	ID         string    `json:"id"`
+	Name       string    `json:"name"`
+	Kind       string    `json:"kind"`
+	AccountKey string    `json:"account_key" doc:"The server's base URL."`
+	HasSecret  bool      `json:"has_secret"`
+	CreatedAt  time.Time `json:"created_at"`
+	RotatedAt  time.Time `json:"rotated_at,omitzero"`
+
+	sealed []byte
+}
+
+const selectConnections = `SELECT id, name, kind, account_key, secret IS NOT NULL, created_at, rotated_at, secret FROM connections `
+
+func (c *Connection) fields() []any {
+	return []any{&c.ID, &c.Name, &c.Kind, &c.AccountKey, &c.HasSecret, &c.CreatedAt, &c.RotatedAt, &c.sealed}
+}
+
+// Vault is the connections of one instance. They belong to an owner and not to
+// an endpoint, so an agent that is granted the verbs reaches all of its owner's.
+type Vault struct {
+	db     *db.DB
+	clock  clockwork.Clock
+	box    *secret.Box
+	client *egress.Client
+	users  []User
+}
+
+// User names something that needs a connection, or returns "".
+type User func(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error)
+
+// New returns the connections stored in d.
+func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client) *Vault {
+	return &Vault{db: d, clock: clock, box: box, client: client}
+}
+
+// Attach has u consulted before a deletion. Whoever starts to use a connection
+// must hold its owner's lock. Call Attach before any operation runs.
+func (v *Vault) Attach(u User) { v.users = append(v.users, u) }
+
+// Ref picks a connection.
+type Ref struct {
+	Name string `json:"name" doc:"The connection's name or id."`
+}
+
+// Opened is a connection that is ready to be called.
+type Opened struct {
+	Connection
+	Service *sink.Kind
+	Account sink.Account
+}
+
+// Open returns one of the owner's connections, by name or id, with its secret.
+func (v *Vault) Open(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Opened, error) {
+	return Open(ctx, q, v.box, ownerID, nameOrID)
+}
+
+// Open is Vault.Open for a caller that only reads.
+func Open(ctx context.Context, q db.Querier, box *secret.Box, ownerID, nameOrID string) (Opened, error) {
+	c, err := db.One(ctx, q, (*Connection).fields, selectConnections+`WHERE owner_id = $1 AND $2 IN (id, name)`, ownerID, strings.ToLower(nameOrID))
+	if err != nil {
+		return Opened{}, db.Or(err, fault.Missing("connection"))
+	}
+	opened := Opened{Connection: c, Account: sink.Account{BaseURL: c.AccountKey}}
+	if opened.Service, err = sink.Lookup(c.Kind); err == nil && c.HasSecret {
+		opened.Account.Secret, err = box.Open(c.ID, c.sealed)
+	}
+	return opened, err
+}
+
+// CreateInput describes a new connection.
+type CreateInput struct {
+	Name       string `json:"name" doc:"Up to 64 letters, digits, dots, dashes and underscores."`
+	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, or cairn for digests."`
+	AccountKey string `json:"account_key" doc:"The server's base URL. It must be https and public, unless the operator allows more."`
+	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+}
+
+// Create stores a connection. Several may share a server.
+func (v *Vault) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Connection, error) {
+	c, err := v.Draft(ctx, in)
+	if err != nil {
+		return Connection{}, err
+	}
+	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error { return v.insert(ctx, tx, who.OwnerID, c.Connection) })
+}
+
+// Draft checks a new connection and stores nothing. It may wait for DNS, so
+// call it outside a transaction.
+func (v *Vault) Draft(ctx context.Context, in CreateInput) (Opened, error) {
+	name, err := endpoint.CleanName("name", in.Name)
+	if err != nil {
+		return Opened{}, err
+	}
+	kind, err := sink.Lookup(in.Kind)
+	if err != nil {
+		return Opened{}, err
+	}
+	if strings.ContainsAny(in.AccountKey, "?#") {
+		return Opened{}, fault.Invalid("account_key", "must be the server's own URL, with no query; a token goes in secret")
+	}
+	base, err := v.client.Check(ctx, "account_key", in.AccountKey)
+	if err != nil {
+		return Opened{}, err
+	}
+	now := db.Now(v.clock)
+	c := Connection{ID: id.New("cn", now), Name: name, Kind: kind.Name, AccountKey: strings.TrimRight(base, "/"), CreatedAt: now}
+	err = v.seal(&c, kind, in.Secret)
+	return Opened{c, kind, sink.Account{BaseURL: c.AccountKey, Secret: in.Secret}}, err
+}
+
+func (v *Vault) insert(ctx context.Context, tx *db.Tx, ownerID string, c Connection) error {
+	if err := owner.MakeRoom(ctx, tx, ownerID, "connection", c.Name, perOwner); err != nil {
+		return err
+	}
+	tx.Exec(v.box.Fence())
+	tx.Exec(`INSERT INTO connections (id, owner_id, name, kind, account_key, secret, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		c.ID, ownerID, c.Name, c.Kind, c.AccountKey, c.sealed, c.CreatedAt)
+	return nil
+}
+
+// Provide stores a draft for a new sink, and returns the name that it got. It
+// takes the place of an unused connection of its name to the same server, such as
+// a deleted sink leaves behind, unless that would lose a secret. It steps around
+// any other with a number. tx must hold the owner's lock.
+func (v *Vault) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Opened) (string, error) {
+	c := draft.Connection
+	for n := 2; ; n++ {
+		old, err := v.Open(ctx, tx, ownerID, c.Name)
+		if fault.Is(err, fault.NotFound) {
+			return c.Name, v.insert(ctx, tx, ownerID, c)
+		} else if err != nil {
+			return "", err
+		}
+		user, err := v.userOf(ctx, tx, ownerID, old.Connection)
+		if err != nil {
+			return "", err
+		}
+		if user == "" && old.Kind == c.Kind && old.AccountKey == c.AccountKey && (c.HasSecret || !old.HasSecret) {
+			tx.Exec(`DELETE FROM connections WHERE id = $1`, old.ID)
+			return c.Name, v.insert(ctx, tx, ownerID, c)
+		}
+		c.Name = fmt.Sprintf("%.60s-%d", draft.Name, n) // a name has at most 64 characters
+	}
+}
+
+// Sealed is what a new encryption key must seal again.
+var Sealed = []secret.Column{{Table: "connections", Name: "secret"}}
+
+func (v *Vault) seal(c *Connection, kind *sink.Kind, plain string) error {
+	if c.HasSecret = plain != ""; c.HasSecret {
+		c.sealed = v.box.Seal(c.ID, plain)
+	}
+	return kind.CheckAccount(sink.Account{BaseURL: c.AccountKey, Secret: plain})
+}
+
+// List is all of an owner's connections.
+type List struct {
+	Connections []Connection `json:"connections"`
+}
+
+// List returns the owner's connections by name.
+func (v *Vault) List(ctx context.Context, who endpoint.Caller, _ struct{}) (List, error) {
+	found, err := db.All(ctx, v.db, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID)
+	return List{found}, err
+}
+
+// RotateInput is a connection's new secret.
+type RotateInput struct {
+	Ref
+	Secret string `json:"secret" doc:"As in create_connection."`
+}
+
+// Rotate replaces the secret in place, so whatever uses the connection goes on.
+// The URL cannot be changed: that would send the secret somewhere new.
+func (v *Vault) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Connection, error) {
+	c, err := v.Open(ctx, v.db, who.OwnerID, in.Name)
+	if err != nil {
+		return Connection{}, err
+	}
+	if err := v.seal(&c.Connection, c.Service, in.Secret); err != nil {
+		return Connection{}, err
+	}
+	c.RotatedAt = db.Now(v.clock)
+	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(v.box.Fence())
+		tx.Exec(`UPDATE connections SET secret = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealed, c.RotatedAt)
+		return nil
+	})
+}
+
+// Delete removes a connection that nothing uses.
+func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+	return v.db.Tx(ctx, func(tx *db.Tx) error {
+		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+			return err
+		}
+		c, err := v.Open(ctx, tx, who.OwnerID, in.Name)
+		if err != nil {
+			return err
+		}
+		if user, err := v.userOf(ctx, tx, who.OwnerID, c.Connection); err != nil {
+			return err
+		} else if user != "" {
+			return fault.New(fault.Conflict, "the connection is in use by %s; delete that first, or give it another", user)
+		}
+		tx.Exec(`DELETE FROM connections WHERE id = $1`, c.ID)
+		return nil
+	})
+}
+
+func (v *Vault) userOf(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error) {
+	for _, uses := range v.users {
+		if user, err := uses(ctx, tx, ownerID, c); err != nil || user != "" {
+			return user, err
+		}
+	}
+	return "", nil
+}
+
+// DeleteAll removes a team's connections with the team.
+func DeleteAll(_ context.Context, tx *db.Tx, ownerID string) error {
+	tx.Exec(`DELETE FROM connections WHERE owner_id = $1`, ownerID)
+	return nil
+}

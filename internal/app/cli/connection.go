@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+)
+
+// Each kind of connection is also the flag that takes its server's URL.
+const (
+	gotify  = "gotify"
+	ntfy    = "ntfy"
+	apprise = "apprise"
+)
+
+var kinds = []string{gotify, ntfy, apprise, cairn}
+
+// connectionSecrets is what each kind of connection holds.
+var connectionSecrets = map[string]question{
+	gotify:  {what: "the Gotify application's token"},
+	ntfy:    {what: "the ntfy token", optional: true},
+	apprise: {what: "the Apprise URLs", optional: true},
+	cairn:   {what: "the Cairn token"},
+}
+
+func connectionCommand() *cobra.Command {
+	return group("connection", "Manage the servers and secrets that sinks and digests use",
+		connectionAdd(), connectionRotate(),
+		remote("list", "List your connections, without their secrets", func(r *run) error {
+			return show(r, "list_connections", struct{}{}, func(s *screen, list vault.List) {
+				table(s, "connections", list.Connections, "NAME\tKIND\tSECRET\tCREATED\tROTATED\tSERVER", func(c vault.Connection) []any {
+					return []any{c.Name, c.Kind, yesOrNo(c.HasSecret), c.CreatedAt, c.RotatedAt, c.AccountKey}
+				})
+			})
+		}),
+		remote("test NAME", "Check a connection's server and token without sending anything", func(r *run) error {
+			return showTrial(r, "test_connection", vault.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
+		}),
+		remote("delete NAME", "Delete a connection that no sink or digest uses", func(r *run) error {
+			return show(r, "delete_connection", vault.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
+		}))
+}
+
+func connectionAdd() *cobra.Command {
+	cmd := remote("add NAME", "Store a server's URL and secret, for sinks or digests to use", func(r *run) (err error) {
+		in := r.namedServer()
+		if in.Secret, err = r.ask(connectionSecrets[in.Kind]); err != nil {
+			return err
+		}
+		return show(r, "create_connection", in, func(s *screen, c vault.Connection) {
+			s.heading("Connection " + c.Name)
+			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
+			if c.Kind == cairn {
+				s.line("\nTo use it: %s", s.server.suggest("digest add NAME --schedule TIMES --cairn "+c.Name))
+			} else {
+				s.line("\nTo use it: %s", s.server.suggest("sink add NAME --connection "+c.Name))
+			}
+		})
+	})
+	cmd.Flags().String(cairn, "", "the `URL` of a Cairn server, for digests")
+	addServerFlags(cmd, cairn)
+	return cmd
+}
+
+func connectionRotate() *cobra.Command {
+	cmd := remote("rotate NAME", "Replace a connection's secret; its sinks go on with the new one", func(r *run) error {
+		c, err := r.findConnection(r.arg)
+		if err != nil {
+			return err
+		}
+		in := vault.RotateInput{Ref: vault.Ref{Name: c.ID}}
+		if in.Secret, err = r.ask(question{what: connectionSecrets[c.Kind].what}); err != nil {
+			return err
+		}
+		return show(r, "rotate_connection", in, func(s *screen, c vault.Connection) {
+			s.line("Rotated %s. To check it: %s", c.Name, s.server.suggest("connection test "+c.Name))
+		})
+	})
+	addAnswerFlag(cmd)
+	return cmd
+}
+
+// addServerFlags goes with namedServer. Exactly one of them, or the flag
+// called instead, must be given.
+func addServerFlags(cmd *cobra.Command, instead string) {
+	cmd.Flags().String(gotify, "", "the `URL` of a Gotify server")
+	cmd.Flags().String(ntfy, "", "the `URL` of an ntfy server")
+	cmd.Flags().String(apprise, "", "the `URL` of an Apprise API server")
+	addAnswerFlag(cmd)
+	choices := []string{gotify, ntfy, apprise, instead}
+	cmd.MarkFlagsOneRequired(choices...)
+	cmd.MarkFlagsMutuallyExclusive(choices...)
+}
+
+// namedServer is the connection that the command line describes, without its secret.
+func (r *run) namedServer() vault.CreateInput {
+	kind := r.given(kinds...)
+	return vault.CreateInput{Name: r.arg, Kind: kind, AccountKey: strings.TrimRight(strings.TrimSpace(r.cmd.Flag(kind).Value.String()), "/")}
+}
+
+func (r *run) connections() ([]vault.Connection, error) {
+	list, _, err := fetch[vault.List](r, "list_connections", struct{}{})
+	return list.Connections, err
+}
+
+func (r *run) findConnection(nameOrID string) (vault.Connection, error) {
+	all, err := r.connections()
+	if err != nil {
+		return vault.Connection{}, err
+	}
+	for _, c := range all {
+		if refersTo(nameOrID, c.Name, c.ID) {
+			return c, nil
+		}
+	}
+	return vault.Connection{}, fault.Missing("connection")
+}
+
+func refersTo(nameOrID, name, id string) bool {
+	nameOrID = strings.ToLower(strings.TrimSpace(nameOrID))
+	return nameOrID == name || nameOrID == id
+}
+
+// showTrial runs a test. To the API a failed one is an answer, and to a shell a failure.
+func showTrial(r *run, operation string, in any, passed string) error {
+	trial, raw, err := fetch[notify.Trial](r, operation, in)
+	if err != nil {
+		return err
+	}
+	err = printJSON(r, raw, func(s *screen, _ notify.Trial) {
+		if trial.OK {
+			s.line(passed, r.arg)
+		}
+	})
+	if err != nil || trial.OK {
+		return err
+	}
+	return failedTrial(trial)
+}
+
+func failedTrial(t notify.Trial) error {
+	return fmt.Errorf("the test failed (%s): %s", oneLine(t.Error), oneLine(t.Detail))
+}
+
+func yesOrNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}

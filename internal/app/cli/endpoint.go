@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/page"
+)
+
+func endpointCommand() *cobra.Command {
+	return group("endpoint", "Manage each agent's access",
+		endpointVend(), endpointList(), endpointShow(), endpointChange(),
+		endpointPause("pause", "Stop an endpoint's claims, doorbells and hooks; work still arrives", true),
+		endpointPause("resume", "End a pause", false),
+		endpointPresence(),
+		endpointClock("clock-in", "Make an endpoint in, and tell it of the work that waited", "clock_in",
+			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
+		endpointClock("clock-out", "Hold an endpoint's doorbells and hooks until you clock it in, or its shift's next edge", "clock_out",
+			"come back after this `time`, such as 30m or 14d (default: at the shift's next edge)"),
+		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(),
+		remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
+			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
+				s.line("The old token of %s no longer works.", v.Slug)
+				drawMCPConfig(s, v)
+			})
+		}),
+		remote("revoke ENDPOINT", "Revoke an endpoint; its open work becomes dead letters", func(r *run) error {
+			return show(r, "revoke_endpoint", endpoint.Ref{Endpoint: r.arg}, func(s *screen, e endpoint.Endpoint) {
+				s.line("Revoked %s.", e.Slug)
+			})
+		}))
+}
+
+func endpointList() *cobra.Command {
+	var in endpoint.ListInput
+	pages := &pager{operation: "list_endpoints", plural: "endpoints", request: &in.Request}
+	cmd := remote("list", "List your endpoints, newest first", func(r *run) error {
+		return showPages(r, pages, &in, func(s *screen, list endpoint.List) {
+			table(s, "endpoints", list.Endpoints, "SLUG\tSTATE\tQUEUES\tVERBS\tCREATED\tNAME", func(e endpoint.Endpoint) []any {
+				return []any{e.Slug, endpointState(e), e.Queues, grouped(e.Verbs), e.CreatedAt, e.Name}
+			})
+		})
+	})
+	pages.addFlags(cmd)
+	cmd.Flags().BoolVar(&in.Revoked, "revoked", false, "include revoked endpoints")
+	return cmd
+}
+
+func endpointShow() *cobra.Command {
+	return onEndpoint("show", "Show an endpoint", func(r *run, ref endpoint.Ref) error {
+		return show(r, "get_endpoint", ref, drawEndpoint)
+	})
+}
+
+func endpointChange() *cobra.Command {
+	var in endpoint.ChangeInput
+	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift or hourly cap", func(r *run, ref endpoint.Ref) error {
+		in.Ref = ref
+		r.settleGrants(&in.Grants)
+		return show(r, "change_endpoint", in, drawEndpoint)
+	})
+	addGrantFlags(cmd, &in.Grants)
+	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour")
+	return cmd
+}
+
+// addGrantFlags goes with settleGrants.
+func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
+	cmd.Flags().StringSliceVar(&g.Queues, "queue", nil, "the `queues` that it may drain (a new endpoint gets inbox)")
+	cmd.Flags().StringSliceVar(&g.Verbs, "verbs", nil, "`verbs`, or the groups work, webhooks, rules, hooks, notifications and connections (a new endpoint gets work)")
+	cmd.Flags().Var((*count)(&g.MaxAttempts), "max-attempts", "attempts before a todo is a dead letter (a new endpoint gets 5)")
+	g.Shift = cmd.Flags().String("shift", "", "the `hours` when it is in, such as 'Mon-Fri 09:00-17:00'; in your zone unless they start with TZ=. Empty is always")
+	g.MaxClaimsPerHour = cmd.Flags().Int("max-claims-per-hour", 0, "the greatest `number` of claims in any 60 minutes; 0 is no cap")
+}
+
+// settleGrants leaves out the grants whose flags were not given, since an empty one clears.
+func (r *run) settleGrants(g *endpoint.Grants) {
+	if *g.Shift = r.zoned(*g.Shift); r.given("shift") == "" {
+		g.Shift = nil
+	}
+	if r.given("max-claims-per-hour") == "" {
+		g.MaxClaimsPerHour = nil
+	}
+}
+
+// onEndpoint makes a command whose one argument is an endpoint, and may be left out.
+func onEndpoint(name, short string, do func(*run, endpoint.Ref) error) *cobra.Command {
+	return remote(name+" [ENDPOINT]", short, func(r *run) error {
+		ref := endpoint.Ref{Endpoint: r.arg}
+		if err := r.pickEndpoint(&ref); err != nil {
+			return err
+		}
+		return do(r, ref)
+	})
+}
+
+// addEndpointFlag goes with pickEndpoint.
+func addEndpointFlag(cmd *cobra.Command, ref *endpoint.Ref) {
+	cmd.Flags().StringVar(&ref.Endpoint, "endpoint", "", "the endpoint's `slug` or name (default: your only live one)")
+}
+
+// pickEndpoint fills an empty ref with the owner's only live endpoint.
+func (r *run) pickEndpoint(ref *endpoint.Ref) error {
+	if ref.Endpoint != "" {
+		return nil
+	}
+	if r.given("endpoint") != "" {
+		return usageError("--endpoint is empty")
+	}
+	const suggested = 5
+	list, _, err := fetch[endpoint.List](r, "list_endpoints", endpoint.ListInput{Request: page.Request{Limit: suggested}})
+	switch {
+	case err != nil:
+		return err
+	case len(list.Endpoints) == 0:
+		return errors.New("you have no live endpoint; make one with 'switchboard endpoint vend NAME'")
+	case len(list.Endpoints) == 1:
+		ref.Endpoint = list.Endpoints[0].Slug
+		return nil
+	}
+	var slugs []string
+	for _, e := range list.Endpoints {
+		slugs = append(slugs, e.Slug)
+	}
+	how := "as the argument"
+	if r.cmd.Flag("endpoint") != nil {
+		how = "with --endpoint"
+	}
+	return usageError(fmt.Sprintf("you have several endpoints; name one %s, such as %s", how, strings.Join(slugs, ", ")))
+}
+
+func drawEndpoint(s *screen, e endpoint.Endpoint) {
+	var hourly string
+	if e.MaxClaimsPerHour > 0 {
+		hourly = fmt.Sprint(e.MaxClaimsPerHour)
+	}
+	s.heading("Endpoint " + e.Slug)
+	s.fields("Name", e.Name, "State", endpointState(e), "MCP URL", e.MCPURL, "Queues", e.Queues, "Verbs", grouped(e.Verbs), "Max attempts", e.MaxAttempts,
+		"Shift", e.Shift, "Max claims per hour", hourly, "Capped until", e.CappedUntil,
+		"Created", e.CreatedAt, "Expires", e.ExpiresAt, "Revoked", e.RevokedAt)
+}
+
+func drawMCPConfig(s *screen, v endpoint.Vended) {
+	s.heading("MCP configuration, for the agent's .mcp.json. The token is shown only now.")
+	s.document(encode(v.MCPJSON))
+}
+
+// endpointState names all that holds an endpoint back.
+func endpointState(e endpoint.Endpoint) string {
+	if !e.RevokedAt.IsZero() {
+		return "revoked"
+	}
+	var holds []string
+	if e.Presence == endpoint.Out {
+		holds = append(holds, endpoint.Out)
+	}
+	if e.Paused {
+		holds = append(holds, "paused")
+	}
+	if !e.CappedUntil.IsZero() {
+		holds = append(holds, "capped")
+	}
+	return cmp.Or(cell(holds), "live")
+}
+
+// grouped puts a group's name in place of its verbs where all of them are granted.
+func grouped(verbs []string) []string {
+	if len(verbs) == 0 {
+		return []string{"none"}
+	}
+	var groups []string
+	rest := slices.Clone(verbs)
+	for _, g := range endpoint.Groups {
+		others := slices.DeleteFunc(slices.Clone(rest), func(verb string) bool { return slices.Contains(g.Verbs, verb) })
+		if len(rest)-len(others) == len(g.Verbs) {
+			groups, rest = append(groups, g.Name), others
+		}
+	}
+	return append(groups, rest...)
+}

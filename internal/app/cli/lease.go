@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+func todoClaim() *cobra.Command {
+	var in queue.NextInput
+	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are held", func(r *run) error {
+		if r.arg == "" {
+			return claimNext(r, in)
+		}
+		if flag := r.given("endpoint", "queue", "wait", "only-if-in", "fewest-attempts"); flag != "" {
+			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
+		}
+		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
+			drawWork(s, c.Work, c.LeaseToken, c.PriorAttempts)
+		})
+	})
+	addEndpointFlag(cmd, &in.Ref)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
+	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
+	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the oldest")
+	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")
+	flags.Var((*seconds)(&in.LeaseTTLSeconds), "lease", "how long the todo is yours without a heartbeat (default 5m)")
+	flags.StringVar(&in.Claimant, "claimant", "", "the worker's `name`, for the attempt's record")
+	flags.BoolVar(&in.RequireFence, "require-fence", false, "refuse later calls on this attempt that lack its lease token")
+	flags.BoolVar(&in.Relay, "relay", false, "record that a supervisor claims, and starts an agent to do the work")
+	return cmd
+}
+
+func claimNext(r *run, in queue.NextInput) error {
+	if err := r.pickEndpoint(&in.Ref); err != nil {
+		return err
+	}
+	next, raw, err := fetch[queue.Next](r, "claim_next", in)
+	if err != nil {
+		return err
+	}
+	err = printJSON(r, raw, func(s *screen, next queue.Next) {
+		if next.Todo != nil {
+			drawWork(s, *next.Todo, next.LeaseToken, next.PriorAttempts)
+		}
+	})
+	switch {
+	case err != nil || !next.Empty:
+		return err
+	case next.Held != "":
+		return fmt.Errorf("%w: %s", errEmpty, oneLine(next.Reason))
+	}
+	return errEmpty
+}
+
+func todoHeartbeat() *cobra.Command {
+	var in queue.HeartbeatInput
+	cmd := remote("heartbeat ID", "Extend the lease on a claimed todo", func(r *run) error {
+		in.ID = r.arg
+		return show(r, "heartbeat", in, drawStanding)
+	})
+	addLeaseTokenFlag(cmd, &in.Held)
+	cmd.Flags().Var((*seconds)(&in.LeaseTTLSeconds), "lease", "end the lease this long from now (default: as at the claim)")
+	return cmd
+}
+
+func todoComplete() *cobra.Command {
+	var in queue.CompleteInput
+	cmd := remote("complete ID", "Mark a claimed todo as done", func(r *run) (err error) {
+		in.ID = r.arg
+		if in.Result, err = r.jsonValue("result"); err != nil {
+			return err
+		}
+		return show(r, "complete", in, drawStanding)
+	})
+	addReportFlags(cmd, &in.Held, &in.Report)
+	addJSONFlags(cmd, "result")
+	return cmd
+}
+
+func todoFail() *cobra.Command {
+	var (
+		in      queue.FailInput
+		noRetry bool
+	)
+	cmd := remote("fail ID", "End an attempt that did not work; the todo is retried later", func(r *run) (err error) {
+		in.ID, in.Retry = r.arg, new(!noRetry)
+		if in.Result, err = r.jsonValue("result"); err != nil {
+			return err
+		}
+		return show(r, "fail", in, drawStanding)
+	})
+	addReportFlags(cmd, &in.Held, &in.Report)
+	addJSONFlags(cmd, "result")
+	cmd.Flags().BoolVar(&noRetry, "no-retry", false, "make it a dead letter at once")
+	return cmd
+}
+
+func todoRelease() *cobra.Command {
+	var in queue.ReleaseInput
+	cmd := remote("release ID", "Give a claimed todo back without using an attempt", func(r *run) error {
+		in.ID = r.arg
+		return show(r, "release", in, drawStanding)
+	})
+	addReportFlags(cmd, &in.Held, &in.Report)
+	return cmd
+}
+
+func addLeaseTokenFlag(cmd *cobra.Command, held *queue.Held) {
+	cmd.Flags().StringVar(&held.LeaseToken, "lease-token", "", "the `token` that the claim printed")
+}
+
+func addReportFlags(cmd *cobra.Command, held *queue.Held, report *queue.Report) {
+	addLeaseTokenFlag(cmd, held)
+	cmd.Flags().StringVar(&report.Summary, "summary", "", "what happened, for the next attempt and for a person")
+	cmd.Flags().StringVar(&report.Artifact, "artifact", "", "the https `URL` of the work")
+}

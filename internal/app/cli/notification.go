@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+func notificationCommand() *cobra.Command {
+	return group("notification", "See what your sinks were sent, and send it again",
+		notificationList(),
+		remote("retry ID", "Send an undeliverable or unconfirmed notification again", func(r *run) error {
+			return show(r, "retry_notification", notify.NotificationRef{ID: r.arg}, func(s *screen, n notify.Notification) {
+				s.line("%s is %s for %s.", n.ID, notificationState(n), n.Sink)
+			})
+		}))
+}
+
+func notificationList() *cobra.Command {
+	var in notify.LogInput
+	pages := &pager{operation: "list_notifications", plural: "notifications", request: &in.Request}
+	cmd := remote("list", "List notifications, newest first", func(r *run) error {
+		return showPages(r, pages, &in, func(s *screen, log notify.Log) {
+			table(s, "notifications", log.Notifications, "ID\tSINK\tSTATE\tTRIES\tERROR\tEVENT\tSEVERITY\tCOUNT\tCREATED\tTITLE", func(n notify.Notification) []any {
+				return []any{n.ID, n.Sink, notificationState(n), n.Attempts, n.LastError, n.Type, n.Severity, n.Count, n.CreatedAt, brief(n.Title)}
+			})
+		})
+	})
+	pages.addFlags(cmd)
+	cmd.Flags().StringVar(&in.Sink, "sink", "", "only those of the sink with this `name`")
+	cmd.Flags().StringVar(&in.State, "state", "", "only those in this `state`: pending, sent, undeliverable, or partial for those not confirmed")
+	return cmd
+}
+
+func notificationState(n notify.Notification) string {
+	switch {
+	case n.State == "partial":
+		// The word would promise that some of it arrived.
+		return "not confirmed"
+	case n.State == "pending" && n.Held:
+		return "pending (held)"
+	}
+	return n.State
+}
+
+func notifyCommand() *cobra.Command {
+	var in queue.NotifyInput
+	cmd := remote("notify TITLE", "Send yourself a one-line message, as an endpoint's agent would", func(r *run) error {
+		in.Title = r.arg
+		if err := r.pickEndpoint(&in.Ref); err != nil {
+			return err
+		}
+		return show(r, "notify_owner", in, func(s *screen, n queue.Notified) {
+			switch n.Sinks {
+			case 0:
+				s.line("Nobody is told: no enabled sink takes this message. See 'switchboard sink list'.")
+			case 1:
+				s.line("Queued for 1 sink.")
+			default:
+				s.line("Queued for %s sinks.", n.Sinks)
+			}
+		})
+	})
+	addEndpointFlag(cmd, &in.Ref)
+	cmd.Flags().StringVar((*string)(&in.Severity), "severity", "", "the `severity`: low, normal (the default) or high")
+	cmd.Flags().StringVar(&in.TodoID, "todo", "", "link to the endpoint's todo with this `id`")
+	return cmd
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+// payloadCommand is for todos and events, whose operations take the same input.
+func payloadCommand(operation string) *cobra.Command {
+	return remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
+		// All of it is read first, so that a failure leaves no half of a file.
+		data, err := readPayload(r, operation)
+		if err != nil {
+			return err
+		}
+		out := r.cmd.OutOrStdout()
+		switch {
+		case r.json && utf8.Valid(data):
+			return printValue(r, event.Part{Data: string(data), PayloadSize: len(data)}, nil)
+		case r.json:
+			return printValue(r, event.Part{Base64: data, PayloadSize: len(data)}, nil)
+		case isTerminal(out):
+			shown, _ := text.RevealPayload(printable(string(data)))
+			_, err = fmt.Fprintln(out, strings.TrimSuffix(shown, "\n"))
+		default:
+			_, err = out.Write(data)
+		}
+		return err
+	})
+}
+
+func readPayload(r *run, operation string) ([]byte, error) {
+	return event.Gather(func(span event.Span) (event.Part, error) {
+		part, _, err := fetch[event.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
+		return part, err
+	})
+}
+
+// drawPayload prints a payload that came with its todo or event. advice says
+// how to get one that is too large, or is not text.
+func drawPayload(s *screen, p event.Payload, size int, advice string) {
+	if size == 0 {
+		return
+	}
+	s.heading("Payload")
+	var plain string
+	switch {
+	case p.Damaged:
+		s.line("  %s bytes that were damaged on disk, and are not shown. Have the sender deliver them again.", size)
+	case p.Truncated:
+		s.line("  %s bytes, too large to show. An agent can read them all."+advice, size)
+	case p.Payload == nil:
+		s.line("  %s bytes that are not text, and are not shown."+advice, size)
+	case p.Payload[0] == '"' && json.Unmarshal(p.Payload, &plain) == nil:
+		s.quote(revealed(s, plain))
+	default:
+		var indented bytes.Buffer
+		_ = json.Indent(&indented, p.Payload, "", "  ") // it came out of a JSON document
+		s.text(revealed(s, indented.String()))
+	}
+}
+
+// revealed returns a payload with its invisible characters marked, and says first if it has any.
+func revealed(s *screen, payload string) string {
+	shown, hidden := text.RevealPayload(payload)
+	switch {
+	case hidden == 1:
+		s.line("It has 1 invisible character, which a model reads. It is shown between ⟦ and ⟧.")
+	case hidden > 1:
+		s.line("It has %s invisible characters, which a model reads. They are shown between ⟦ and ⟧.", hidden)
+	}
+	return shown
+}

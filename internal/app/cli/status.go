@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/report/overview"
+)
+
+func statusCommand() *cobra.Command {
+	return remote("status", "Show what needs attention, and how deep each queue is", func(r *run) error {
+		return show(r, "get_overview", struct{}{}, drawOverview)
+	})
+}
+
+func drawOverview(s *screen, o overview.Overview) {
+	switch {
+	case o.NextStep == overview.Vend:
+		s.line("There is no endpoint yet. Make one: switchboard endpoint vend demo --source generic")
+	case o.NextStep == overview.Send:
+		s.line("No todo is waiting yet. Send a delivery, or add one: switchboard todo add --endpoint %s Hello", o.Endpoint)
+	case o.NextStep == overview.Work:
+		s.line("Nothing has been claimed yet. Start a worker: switchboard work --endpoint %s -- YOUR_AGENT", o.Endpoint)
+	case len(o.Attention) == 0:
+		s.line("Nothing needs attention.")
+	}
+	if len(o.Attention) > 0 {
+		s.heading("Needs attention")
+	}
+	for _, item := range o.Attention {
+		s.line("  %s: %s", item.Title, item.Detail)
+	}
+	if len(o.Queues) == 0 {
+		return
+	}
+	s.heading("Queues")
+	table(s, "", o.Queues, "QUEUE\tPENDING\tWAITING SINCE\tCLAIMED\tRETRYING\tDEAD", func(q overview.Queue) []any {
+		since := cell(q.Oldest)
+		if q.OldestAtLeast {
+			since += " or before"
+		}
+		return []any{q.Queue, q.Pending.String(), since, q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
+	})
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+)
+
+func subscriptionCommand() *cobra.Command {
+	return group("subscription", "Choose which events a sink takes",
+		remote("list SINK", "List a sink's subscriptions", func(r *run) error {
+			return show(r, "list_subscriptions", notify.SinkRef{Sink: r.arg}, drawSubscriptions)
+		}),
+		subscriptionAdd(), subscriptionReplace(),
+		remote("remove ID", "Remove a subscription", removeSubscription))
+}
+
+// filterFlags describes one subscription.
+type filterFlags struct {
+	notify.Filter
+	events []string
+}
+
+var filterFlagNames = []string{"event", "queue", "endpoint", "webhook", "min-severity", "excerpt"}
+
+func (f *filterFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.events, "event", nil,
+		"only these `types`: todo.dead_lettered, relay.exhausted, hook.disabled, queue.stalled, delivery.quarantined, owner.notify or rule.notify")
+	flags.StringSliceVar(&f.Queues, "queue", nil, "only from these `queues`")
+	flags.StringSliceVar(&f.EndpointIDs, "endpoint", nil, "only from the endpoints with these `slugs` or names")
+	flags.StringSliceVar(&f.WebhookIDs, "webhook", nil, "only from the webhooks with these `ids`")
+	flags.StringVar((*string)(&f.MinSeverity), "min-severity", "", "only from this `severity` up: low, normal or high")
+	flags.BoolVar(&f.IncludeExcerpt, "excerpt", false, "add up to 280 characters of the payload, which then leave this server")
+}
+
+func (f *filterFlags) filter(r *run) (notify.Filter, error) {
+	for _, name := range filterFlagNames {
+		// An unset shell variable must not widen a filter to everything.
+		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
+			return notify.Filter{}, usageError("--" + name + " is empty")
+		}
+	}
+	for _, name := range f.events {
+		f.EventTypes = append(f.EventTypes, notify.Type(name))
+	}
+	return f.Filter, nil
+}
+
+func subscriptionAdd() *cobra.Command {
+	var flags filterFlags
+	cmd := remote("add SINK", "Have a sink take more events; to have it take fewer, use replace", func(r *run) error {
+		filter, err := flags.filter(r)
+		if err != nil {
+			return err
+		}
+		return show(r, "add_subscription", notify.SubscribeInput{SinkRef: notify.SinkRef{Sink: r.arg}, Filter: filter}, func(s *screen, added notify.Subscription) {
+			drawSubscriptions(s, notify.SubscriptionList{Subscriptions: []notify.Subscription{added}})
+		})
+	})
+	flags.add(cmd)
+	return cmd
+}
+
+func subscriptionReplace() *cobra.Command {
+	var flags filterFlags
+	var none bool
+	cmd := remote("replace SINK", "Replace all of a sink's subscriptions with one; with no flag, it takes every event", func(r *run) error {
+		in := notify.ReplaceInput{SinkRef: notify.SinkRef{Sink: r.arg}, Subscriptions: []notify.Filter{}}
+		if !none {
+			filter, err := flags.filter(r)
+			if err != nil {
+				return err
+			}
+			in.Subscriptions = append(in.Subscriptions, filter)
+		}
+		return show(r, "set_sink_subscriptions", in, drawSubscriptions)
+	})
+	flags.add(cmd)
+	cmd.Flags().BoolVar(&none, "none", false, "leave it with none, so that it takes no event")
+	for _, name := range filterFlagNames {
+		cmd.MarkFlagsMutuallyExclusive("none", name)
+	}
+	return cmd
+}
+
+func removeSubscription(r *run) error {
+	sinks, err := r.sinks()
+	if err != nil {
+		return err
+	}
+	id := strings.TrimSpace(r.arg)
+	for _, k := range sinks {
+		if slices.ContainsFunc(k.Subscriptions, func(sub notify.Subscription) bool { return sub.ID == id }) {
+			return show(r, "delete_subscription", notify.UnsubscribeInput{SinkRef: notify.SinkRef{Sink: k.ID}, ID: id}, func(s *screen, _ op.Deleted) {
+				s.line("Removed %s from %s.", id, k.Name)
+				if len(k.Subscriptions) == 1 {
+					s.line("That was its last, so it takes no event now.")
+				}
+			})
+		}
+	}
+	return fault.Missing("subscription")
+}
+
+func drawSubscriptions(s *screen, list notify.SubscriptionList) {
+	table(s, "subscriptions", list.Subscriptions, "ID\tMIN SEVERITY\tEXCERPT\tEVENTS\tQUEUES\tENDPOINTS\tWEBHOOKS", func(sub notify.Subscription) []any {
+		return []any{sub.ID, sub.MinSeverity, yesOrNo(sub.IncludeExcerpt), orAll(sub.EventTypes), orAll(sub.Queues), orAll(sub.EndpointIDs), orAll(sub.WebhookIDs)}
+	})
+}

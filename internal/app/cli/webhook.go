@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/op"
+)
+
+func webhookCommand() *cobra.Command {
+	return group("webhook", "Manage the URLs whose deliveries become todos",
+		webhookAdd(), webhookList(),
+		remote("show ID", "Show a webhook", func(r *run) error {
+			return show(r, "get_webhook", webhook.Ref{WebhookID: r.arg}, drawWebhook)
+		}),
+		webhookSet(), webhookSecret(), webhookRotate(), webhookTrust(), rulesCommand(),
+		remote("delete ID", "Delete a webhook; its events and todos stay", func(r *run) error {
+			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, func(s *screen, _ op.Deleted) {
+				s.line("Deleted %s.", r.arg)
+			})
+		}))
+}
+
+func webhookAdd() *cobra.Command {
+	var in webhook.CreateInput
+	cmd := remote("add", "Add a webhook to an endpoint", func(r *run) error {
+		if err := r.describeSender(&in); err != nil {
+			return err
+		}
+		if err := r.pickEndpoint(&in.Ref); err != nil {
+			return err
+		}
+		return show(r, "create_webhook", in, drawNewWebhook)
+	})
+	addEndpointFlag(cmd, &in.Ref)
+	addSenderFlags(cmd, &in)
+	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for its todos (default: the endpoint's only one)")
+	_ = cmd.MarkFlagRequired("source") // fails only for a flag that is not there
+	return cmd
+}
+
+func webhookList() *cobra.Command {
+	var ref endpoint.Ref
+	cmd := remote("list", "List an endpoint's webhooks", func(r *run) error {
+		if err := r.pickEndpoint(&ref); err != nil {
+			return err
+		}
+		return show(r, "list_webhooks", ref, func(s *screen, list webhook.List) {
+			table(s, "webhooks", list.Webhooks, "ID\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
+				return []any{w.ID, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
+			})
+			for _, w := range list.Webhooks {
+				drawNeedsSecret(s, w)
+			}
+		})
+	})
+	addEndpointFlag(cmd, &ref)
+	return cmd
+}
+
+func webhookSet() *cobra.Command {
+	var in webhook.ChangeInput
+	cmd := remote("set ID", "Change a webhook's queue, filters or targets; an empty value clears a list", func(r *run) error {
+		if err := r.filled("queue"); err != nil {
+			return err
+		}
+		in.WebhookID = r.arg
+		return show(r, "change_webhook", in, drawWebhook)
+	})
+	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for deliveries that no rule takes")
+	addFilterFlags(cmd, &in.Filter)
+	cmd.Flags().StringSliceVar(&in.Targets, "targets", nil, "your other `endpoints` that also get a todo for each delivery to a queue that they drain")
+	cmd.MarkFlagsOneRequired("queue", "events", "ignore-actors", "targets")
+	return cmd
+}
+
+func webhookSecret() *cobra.Command {
+	cmd := remote("secret ID", "Give a webhook the signing secret that its sender made", func(r *run) error {
+		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}}
+		w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
+		if err != nil {
+			return err
+		}
+		if w.IngestURL == "" {
+			return errors.New("this webhook's URL is its secret; 'switchboard webhook rotate' makes a new one")
+		}
+		if in.SigningSecret, err = r.ask(question{what: "the signing secret from " + senderOf(w).Label}); err != nil {
+			return err
+		}
+		if strings.ContainsAny(in.SigningSecret, "\r\n") {
+			return errors.New("that has several lines; give the secret and nothing else")
+		}
+		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
+			s.line("%s has its secret, and takes deliveries at %s", w.ID, w.IngestURL)
+			drawOverlap(s, w)
+		})
+	})
+	addAnswerFlag(cmd)
+	return cmd
+}
+
+func drawOverlap(s *screen, w webhook.Rotated) {
+	if !w.PreviousSecretValidUntil.IsZero() {
+		s.line("The old secret works until %s.", w.PreviousSecretValidUntil)
+	}
+}
+
+func webhookRotate() *cobra.Command {
+	cmd := remote("rotate ID", "Replace a webhook's secret; the old one works for 24 more hours", func(r *run) error {
+		secret, err := r.secret()
+		if err != nil {
+			return err
+		}
+		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}, SigningSecret: secret}
+		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
+			drawNewWebhook(s, w.Revealed)
+			drawOverlap(s, w)
+		})
+	})
+	addSecretFlag(cmd)
+	return cmd
+}
+
+func webhookTrust() *cobra.Command {
+	var in webhook.TrustInput
+	cmd := remote("trust ID", "Replace whose deliveries a webhook lets through", func(r *run) error {
+		in.WebhookID = r.arg
+		w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
+		if err != nil {
+			return err
+		}
+		if err := r.placeTrust(&in.TrustedActors, w.SourceType); err != nil {
+			return err
+		}
+		return show(r, "set_trusted_actors", in, func(s *screen, w webhook.Webhook) {
+			if w.TrustedActors == nil {
+				s.line("A %s delivery names no actor, so %s takes them all.", w.SourceType, w.ID)
+			} else {
+				s.line("%s now trusts %s.", w.ID, trusts(w.TrustedActors))
+			}
+		})
+	})
+	addTrustFlags(cmd, &in.TrustedActors)
+	cmd.MarkFlagsOneRequired("trust", "trust-all")
+	return cmd
+}
+
+func drawWebhook(s *screen, w webhook.Webhook) {
+	s.heading("Webhook " + w.ID)
+	s.fields(slices.Concat([]any{"Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
+		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt})...)
+	drawNeedsSecret(s, w)
+}

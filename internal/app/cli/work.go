@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/app/config"
+	"github.com/switchboard/switchboard/internal/client/guard"
+	mcpclient "github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/client/worker"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+const longestLease = 24 * time.Hour
+
+// workFlags are the flags that a Worker does not take as they are.
+type workFlags struct {
+	timeout, grace, lease seconds
+	endpoint, listen      string
+	queues                []string
+	load                  settingsLoader
+}
+
+func workCommand() *cobra.Command {
+	w := worker.Worker{Concurrency: 1, GuardEntry: []string{"work", "--"}}
+	f := workFlags{timeout: 30 * 60, grace: 30, lease: 2 * 60}
+	cmd := command("work -- COMMAND…", "Run a command for each todo", func(r *run) error {
+		if w.Command = r.cmd.Flags().Args(); guard.Is() {
+			return guard.Main(w.Command)
+		}
+		if err := f.apply(r, &w); err != nil {
+			return err
+		}
+		// A closed output pipe must not end the worker. Ignoring the signal would pass on to the command.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		signals := make(chan os.Signal, 2)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // listening would undo nohup
+			signal.Notify(signals, syscall.SIGHUP)
+		}
+		defer signal.Stop(signals)
+		return w.Run(signals)
+	})
+	cmd.DisableFlagsInUseLine = true
+	cmd.Long = "Claim todos, and run COMMAND for each, without a shell. It gets the todo as JSON on\n" +
+		"standard input. Exit 0 completes the todo, 65 fails it for good, and anything else\n" +
+		"fails it for a retry. Flags go before the --.\n\n" +
+		"COMMAND can't read or change the server's data folder. That is no general sandbox.\n\n" +
+		"Set " + mcpclient.URLVariable + " and " + mcpclient.TokenVariable + ", or as the owner use --endpoint."
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("COMMAND is missing; write it after --, as in: %s -- YOUR_AGENT", cmd.CommandPath())
+		}
+		return nil
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the command's name is the command's
+	flags.StringArrayVar(&f.queues, "queue", nil, "only from these `queues`; repeat the flag, or put commas between")
+	flags.Var((*count)(&w.Concurrency), "concurrency", "how many commands may run at once")
+	flags.Var(&f.timeout, "timeout", "end a command, and fail its todo, after this long")
+	flags.Var(wait{&f.grace}, "grace", "how long commands may go on after SIGTERM or Ctrl-C")
+	flags.Var(&f.lease, "lease", "how long a todo stays this worker's without a heartbeat")
+	flags.BoolVar(&w.IgnorePresence, "ignore-presence", false, "work even while the endpoint is out")
+	flags.BoolVar(&w.Drain, "drain", false, "exit once there is nothing to claim")
+	flags.BoolVar(&w.Unconfined, "unconfined", false, "let commands read and change the server's data folder, and use sudo")
+	flags.StringVar(&f.listen, "listen", "", "hold no connection, and drain when a notify hook signed with "+worker.SecretVariable+" comes to this `address`")
+	flags.StringVar(&f.endpoint, "endpoint", "", "work as the owner, on the endpoint with this `slug` or name")
+	addTeamFlag(cmd)
+	f.load = addSettings(flags, "DATA_DIR")
+	flags.Lookup("data-dir").Usage = "the data `folder` of the server on this machine, which commands are kept from and --endpoint takes its key from"
+	flags.Lookup("json").Usage = "log as JSON"
+	for name, shown := range map[string]string{"timeout": "30m", "grace": "30s", "lease": "2m"} {
+		flags.Lookup(name).DefValue = shown
+	}
+	cmd.MarkFlagsMutuallyExclusive("drain", "listen")
+	return cmd
+}
+
+func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
+	for _, name := range []string{"listen", "endpoint", "data-dir"} {
+		// An unset shell variable must not pass for a flag that was left out.
+		if r.given(name) != "" && strings.TrimSpace(r.cmd.Flag(name).Value.String()) == "" {
+			return usageError("--" + name + " is empty")
+		}
+	}
+	for _, list := range f.queues {
+		for name := range strings.SplitSeq(list, ",") {
+			w.Queues = append(w.Queues, strings.TrimSpace(name))
+		}
+	}
+	if slices.Contains(w.Queues, "") {
+		return usageError("--queue is empty")
+	}
+	w.Timeout, w.Grace, w.Lease = time.Duration(f.timeout)*time.Second, time.Duration(f.grace)*time.Second, time.Duration(f.lease)*time.Second
+	if w.Lease > longestLease {
+		return usageError("--lease may be 24h at most; heartbeats renew it for as long as the command runs")
+	}
+	defaults, _ := config.Load(func(config.Setting) string { return "" }) // with no home there is no default folder
+	w.Hide = worker.ServerPlaces(defaults.DataDir, r.cmd.Flag("data-dir").Value.String(), os.Getenv(worker.DataDirVariable))
+	w.Stdout, w.Stderr = r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
+	if w.Log = slog.New(slog.NewTextHandler(w.Stderr, nil)); r.json {
+		w.Log = slog.New(slog.NewJSONHandler(w.Stderr, nil))
+	}
+	if f.listen != "" {
+		if w.Listener, err = worker.NewListener(f.listen, os.Getenv(worker.SecretVariable)); err != nil {
+			return err
+		}
+	}
+	w.Server, err = f.server(r)
+	return err
+}
+
+func (f *workFlags) server(r *run) (worker.Server, error) {
+	if f.endpoint == "" {
+		if r.given("team") != "" {
+			return nil, usageError("--team goes with --endpoint; an endpoint's token needs none")
+		}
+		e, err := mcpclient.FromEnv()
+		if err != nil {
+			return nil, fmt.Errorf("%w. The endpoint's owner can use --endpoint NAME instead", err)
+		}
+		return &worker.Agent{Endpoint: e}, nil
+	}
+	c, err := r.connect(f.load)
+	if err != nil {
+		return nil, err
+	}
+	// A name that no request can hold would look to the worker like a server that is down.
+	var probe queue.NextInput
+	probe.Endpoint = f.endpoint
+	if _, err := c.request(r.cmd.Context(), "claim_next", probe); err != nil {
+		return nil, err
+	}
+	return worker.Owner{URL: c.base, Endpoint: f.endpoint, API: c.call}, nil
+}

@@ -1,0 +1,66 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/switchboard/switchboard/internal/platform/backup"
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+// mayReplaceBackup passes only a backup of this installation, or of nobody. No
+// owner is ever deleted, so the earliest stays through every rotation, restore and copy.
+func (o Operator) mayReplaceBackup(ctx context.Context, path string, replace bool) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	h, err := backup.Open(file)
+	switch {
+	case errors.Is(err, backup.ErrNotBackup):
+		return fmt.Errorf("%s exists and is not a backup; choose another name", path)
+	case !replace:
+		return fmt.Errorf("%s exists; choose another name, give a folder for a dated one, or add --replace", path)
+	}
+	var founder string
+	if err == nil {
+		founder, err = earliestOwner(h.Snapshot)
+	}
+	if err != nil {
+		return fmt.Errorf("%s may be another installation's, so it stays; choose another name, or delete it: %w", path, err)
+	}
+	if founder == "" {
+		return nil
+	}
+	w, err := openWhole(ctx, o.Config)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return w.View(ctx, func(q db.Querier) error {
+		_, err := db.Value[string](ctx, q, `SELECT id FROM owners WHERE id = $1`, founder)
+		return db.Or(err, fmt.Errorf("%s is a backup of another installation, so it stays; if this database has lost its data, restore that backup, and otherwise choose another name", path))
+	})
+}
+
+// earliestOwner reads a snapshot as far as its owners.
+func earliestOwner(s db.Snapshot) (earliest string, _ error) {
+	var since int64
+	past := false
+	for row, err := range s.Named() {
+		switch {
+		case err != nil:
+			return "", err
+		case row.Table.Name == "owners":
+			if at := db.Field[int64](row, "created_at"); !past || at < since {
+				earliest, since, past = db.Field[string](row, "id"), at, true
+			}
+		case past:
+			return earliest, nil
+		}
+	}
+	return earliest, nil
+}

@@ -1,0 +1,113 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/report/digest"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// loop is background work. Every replica runs every loop; none is a leader.
+type loop struct {
+	name    string
+	every   time.Duration
+	runOnce func(context.Context) error
+	due     time.Time // for Step
+}
+
+func (s *Server) startLoops(ctx context.Context) {
+	q := s.parts.Queue
+	s.loops = []*loop{
+		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
+		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
+		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.Restand},
+		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
+		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
+		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
+		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
+		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
+		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
+		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
+		{name: "check for stalls", every: queue.StallCheckEvery, runOnce: q.CheckStalls},
+		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
+		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory},
+		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
+		{name: "sweep the outbox", every: notify.SweepEvery, runOnce: s.sender.Sweep},
+	}
+	if s.config.DatabaseURL != "" {
+		s.loops = append(s.loops, &loop{name: "watch the key", every: time.Second, runOnce: s.watchKey})
+	}
+	ctx, s.stopLoops = context.WithCancel(ctx)
+	s.running.Go(func() { q.Listen(ctx) })
+	if s.opts.Stepped {
+		return
+	}
+	// A Stepped server's tests hide tables to make one query fail, so it does not watch.
+	s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase})
+	for _, l := range s.loops {
+		s.running.Go(func() { s.run(ctx, l) })
+	}
+}
+
+// run logs when a loop starts and stops failing, not each time that it fails.
+// A lost database is logged also if it first showed as another failure.
+func (s *Server) run(ctx context.Context, l *loop) {
+	for failing, lost := false, false; ctx.Err() == nil; {
+		err := l.runOnce(ctx)
+		switch {
+		case ctx.Err() != nil:
+		case err != nil && !failing, errors.Is(err, db.ErrLost) && !lost:
+			s.opts.Log.Error("background work is failing", "loop", l.name, "error", err)
+		case err == nil && failing:
+			s.opts.Log.Info("background work has recovered", "loop", l.name)
+		}
+		failing, lost = err != nil, errors.Is(err, db.ErrLost)
+		select {
+		case <-s.opts.Clock.After(l.every):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Step runs, once each, the loops of a Stepped server that are due by its clock.
+func (s *Server) Step(ctx context.Context) error {
+	var errs []error
+	now := s.opts.Clock.Now()
+	for _, l := range s.loops {
+		if now.Before(l.due) {
+			continue
+		}
+		l.due = now.Add(l.every)
+		if err := l.runOnce(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", l.name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// watchKey stops a replica that a rotation took for dead, since it could open
+// no secret. On SQLite the data folder's lock rules that out.
+func (s *Server) watchKey(ctx context.Context) error {
+	err := instance.CheckKey(ctx, s.db, s.box)
+	if errors.Is(err, instance.ErrRotated) && len(s.failed) == 0 {
+		s.failed <- err
+	}
+	return err
+}
+
+// prune goes from todos to events to endpoints, since each keeps the next alive.
+func (s *Server) prune(ctx context.Context) error {
+	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
+	p := s.parts
+	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
+		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
+		p.Notifier.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
+}

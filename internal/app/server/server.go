@@ -1,0 +1,264 @@
+// Package server wires the parts together, serves them and runs their loops.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/oauth"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
+	"github.com/switchboard/switchboard/internal/account/sso"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/app/config"
+	"github.com/switchboard/switchboard/internal/app/doctor/probe"
+	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/limit"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/report/digest"
+	"github.com/switchboard/switchboard/internal/report/overview"
+	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/transport/web"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/intake"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+const (
+	// requestGrace is how long a shutdown lets requests finish, and
+	// shutdownLimit how long it takes in all. Both fit in the ten seconds that
+	// container runtimes allow by default.
+	requestGrace  = 5 * time.Second
+	shutdownLimit = 9 * time.Second
+)
+
+// Options is the server's surroundings. Only Log is required.
+type Options struct {
+	Log   *slog.Logger
+	Clock clockwork.Clock
+	// Network replaces the resolver, the dialer and the root certificates of
+	// calls to owners' URLs. Its bounds come from the settings.
+	Network egress.Config
+	// Stepped leaves the loops to Step, for a clock that is moved by hand.
+	Stepped bool
+	// Watch is told of each statement that the server runs.
+	Watch func(sql string, args []any)
+}
+
+// Server is a running Switchboard.
+type Server struct {
+	// BaseURL is where others reach it, and LocalURL where this machine does.
+	BaseURL, LocalURL string
+
+	config     config.Config
+	opts       Options
+	db         *db.DB
+	box        *secret.Box
+	vacate     func()
+	watch      instance.Watch
+	client     *egress.Client
+	parts      op.Parts
+	dispatcher *hook.Dispatcher
+	sender     *notify.Sender
+	sso        *sso.Provider
+	board      *web.Board
+	probes     *probe.Responder
+	http       *http.Server
+	failed     chan error
+
+	loops     []*loop
+	stopLoops context.CancelFunc
+	running   sync.WaitGroup
+}
+
+// Start returns once the server takes requests. ctx bounds only the start.
+func Start(ctx context.Context, c config.Config, opts Options) (_ *Server, err error) {
+	if opts.Clock == nil {
+		opts.Clock = clockwork.NewRealClock()
+	}
+	s := &Server{config: c, opts: opts, failed: make(chan error, 2)} // from the listener and from watchKey
+	listener, err := s.listen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.vacate, err = instance.Occupy(c); err == nil {
+		if err = s.open(ctx, listener); err != nil {
+			s.vacate()
+		}
+	}
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) open(ctx context.Context, listener net.Listener) (err error) {
+	if s.db, err = instance.Open(ctx, s.config, s.opts.Clock); err != nil {
+		return err
+	}
+	if s.opts.Watch != nil {
+		s.db.Watch(s.opts.Watch)
+	}
+	if err = s.start(ctx, listener); err != nil {
+		s.db.Close()
+	}
+	return err
+}
+
+func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
+	if s.box, err = instance.Unlock(ctx, s.db, s.config); err != nil {
+		return err
+	}
+	network := s.opts.Network
+	network.AllowCIDRs, network.AllowHTTP, network.Self = s.config.AllowCIDRs, s.config.AllowHTTP, addrOf(listener)
+	s.client = egress.New(network)
+
+	metrics := newRegistry()
+	s.assemble(metrics)
+	handler, err := s.routes(metrics)
+	if err != nil {
+		return err
+	}
+	if s.config.DatabaseURL == "" {
+		if err := instance.Announce(s.config.DataDir, s.LocalURL); err != nil {
+			return err
+		}
+	}
+	if s.dispatcher, err = s.parts.Hooks.Dispatch(ctx); err != nil {
+		return err
+	}
+	s.probes = &probe.Responder{
+		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: s.dispatcher.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
+	}
+	s.sender = s.parts.Notifier.StartSender(ctx)
+	s.startLoops(context.WithoutCancel(ctx))
+	s.http = &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       2 * time.Minute,
+		WriteTimeout:      4 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
+	}
+	closeUnusedAtShutdown(s.http)
+	go func() { s.failed <- s.http.Serve(listener) }()
+	return nil
+}
+
+func (s *Server) assemble(metrics prometheus.Registerer) {
+	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
+	p.Owners = owner.New(s.db, clock)
+	p.Owners.BaseURL = s.BaseURL
+	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, notify.DeleteAll, vault.DeleteAll)
+	p.Sessions = session.New(s.db, clock, s.BaseURL)
+	if c.OIDC.Issuer != "" {
+		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
+	}
+	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
+	p.OAuth = oauth.New(oauth.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
+	})
+	p.History = event.NewHistory(s.db)
+	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
+	p.Vault = vault.New(s.db, clock, box, s.client)
+	p.Notifier = notify.New(notify.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Vault: p.Vault,
+		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
+	})
+	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Notifier, metrics)
+	p.Intake = intake.New(intake.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
+		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+	})
+	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
+	p.Hooks = hook.New(hook.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
+		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
+	})
+	p.Digests = digest.New(digest.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
+	})
+	p.Overviews = overview.New(overview.Config{
+		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier,
+	})
+	p.Timelines = &timeline.Timelines{
+		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier, Intake: p.Intake,
+	}
+}
+
+// SignInLink returns a one-time link to the board for the holder of an API key.
+func (s *Server) SignInLink(ctx context.Context, apiKey string) (session.Link, error) {
+	personID, err := s.parts.Owners.Authenticate(ctx, apiKey)
+	if err != nil {
+		return session.Link{}, err
+	}
+	return s.parts.Sessions.NewLink(ctx, personID, struct{}{})
+}
+
+// Wait serves until ctx ends, the listener fails or the key is replaced, and then closes the server.
+func (s *Server) Wait(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return s.Close()
+	case err := <-s.failed:
+		return errors.Join(err, s.Close())
+	}
+}
+
+// Close stops taking requests, lets those under way finish, and stores what
+// hooks are owed. It gives up after nine seconds, which loses nothing that was
+// acknowledged: the next start treats it as a crash.
+func (s *Server) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownLimit)
+	defer cancel()
+	closed := make(chan error, 1)
+	go func() { closed <- s.close(ctx) }()
+	select {
+	case err := <-closed:
+		return err
+	case <-ctx.Done():
+		return fmt.Errorf("the shutdown did not finish within %v", shutdownLimit)
+	}
+}
+
+func (s *Server) close(ctx context.Context) error {
+	s.parts.Queue.StopWaiting()
+	s.parts.Doorbells.Close()
+	s.board.Close()
+	requests, cancel := context.WithTimeout(ctx, requestGrace)
+	defer cancel()
+	clean := s.http.Shutdown(requests) == nil
+	_ = s.http.Close()
+	s.stopLoops()
+	s.running.Wait()
+	s.running.Go(s.parts.Digests.Close)
+	s.running.Go(s.sender.Close)
+	err := s.dispatcher.Close(ctx, clean)
+	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
+	s.running.Wait()
+	s.client.Close()
+	s.db.Close()
+	s.vacate()
+	return err
+}

@@ -1,0 +1,100 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/client/remote"
+)
+
+const (
+	firstRetry, longestRetry = 250 * time.Millisecond, 8 * time.Second
+	firstRest, longestRest   = 5 * time.Second, 10 * time.Minute
+	// tolerated is how many failures in a row may be chance.
+	tolerated = 2
+)
+
+// retries spaces out the calls to a server that is in trouble.
+type retries struct {
+	count int
+	since time.Time
+}
+
+// next counts a failure, and returns how long to wait.
+func (r *retries) next() time.Duration {
+	if r.count++; r.count == 1 {
+		r.since = time.Now()
+	}
+	return remote.Jitter(remote.Doubled(firstRetry, longestRetry, r.count-1))
+}
+
+func (r *retries) lasted() time.Duration {
+	if r.count == 0 {
+		return 0
+	}
+	return time.Since(r.since)
+}
+
+// persist repeats a call, with at most longest between tries, until it is
+// answered or ctx ends.
+func persist(ctx context.Context, longest time.Duration, call func() error) error {
+	for r := (retries{}); ; {
+		err := call()
+		if !remote.Passing(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(min(r.next(), longest)):
+		}
+	}
+}
+
+// verdict is what a run says about the command's health.
+type verdict int
+
+const (
+	// unknown is for a run that was cut short, or whose todo was at fault.
+	unknown verdict = iota
+	healthy
+	broken
+)
+
+// brake keeps a command that always fails, as with an expired model key, from
+// using up every todo's attempts. While it is on, one probe runs at a time.
+type brake struct {
+	failures, failedProbes int
+	until                  time.Time
+	probing                bool
+}
+
+func (b *brake) on() bool { return b.failures > tolerated }
+
+// start notes a new run, and reports whether it is a probe.
+func (b *brake) start() (probe bool) {
+	b.probing = b.on()
+	return b.probing
+}
+
+// finish notes the end of a run, and returns the rest that begins with it, if any.
+func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
+	probe = probe && b.probing // unless a success has come in between
+	if probe {
+		b.probing = false
+	}
+	switch v {
+	case healthy:
+		*b = brake{}
+	case broken:
+		// Runs that were under way when the brake came on don't make the rest longer.
+		if b.failures++; probe {
+			b.failedProbes++
+		} else if b.failures != tolerated+1 {
+			return 0
+		}
+		rest = remote.Doubled(firstRest, longestRest, b.failedProbes)
+		b.until = time.Now().Add(rest)
+	}
+	return rest
+}

@@ -1,0 +1,254 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+const (
+	// A claim waits 45 to 55 seconds: within a proxy's usual minute, and out of step with other workers.
+	shortestWait, waitSpread = 45, 11
+	// answerTime is what the server may take beyond the wait.
+	answerTime = 15 * time.Second
+	// lastWords is how long a worker that is stopping waits for the server.
+	lastWords = 3 * time.Second
+	// drainPatience is how long a drain bears with a server that does not answer.
+	drainPatience = 15 * time.Second
+)
+
+var errStopping = errors.New("the worker was stopped")
+
+// loop decides when to claim. One goroutine owns it; claims and runs report to it.
+type loop struct {
+	*Worker
+	signals <-chan os.Signal
+	hooks   <-chan struct{}
+	answers chan answer
+	results chan result
+	// runs ends when the commands must.
+	runs  context.Context
+	abort context.CancelCauseFunc
+
+	running int
+	// callOff is set while a claim is out. There is never more than one.
+	callOff context.CancelFunc
+	// wanted is set if there may be work. It is cleared before a claim, not
+	// after, so that a hook that comes in between is not lost.
+	wanted    bool
+	notBefore time.Time
+	brake     brake
+	// failed and succeeded say whether any run has.
+	failed, succeeded bool
+
+	// reached is set if the last claim was answered, and outage counts those that were not.
+	reached bool
+	outage  retries
+	held    string
+
+	stopping  bool
+	graceOver <-chan time.Time
+	err       error
+}
+
+// answer is what came of a claim.
+type answer struct {
+	queue.Next
+	err    error
+	sent   time.Time
+	waited bool
+}
+
+func (l *loop) run() error {
+	for {
+		var rested <-chan time.Time
+		switch {
+		case l.callOff != nil:
+		case l.running == 0 && (l.stopping || l.Drain && !l.wanted):
+			return l.outcome()
+		case l.stopping || !l.wanted || l.running >= l.Concurrency || l.brake.probing:
+		default:
+			if rest := max(time.Until(l.notBefore), time.Until(l.brake.until)); rest > 0 {
+				rested = time.After(rest)
+			} else {
+				l.claim()
+			}
+		}
+		select {
+		case <-rested:
+		case <-l.hooks:
+			l.wanted = true
+		case a := <-l.answers:
+			l.answered(a)
+		case r := <-l.results:
+			l.finished(r)
+		case <-l.signals:
+			l.signaled()
+		case <-l.graceOver:
+			l.abort(errStopping)
+		}
+	}
+}
+
+// outcome tells whatever starts a drain, which starts afresh each time, when to hold off.
+func (l *loop) outcome() error {
+	if l.err == nil && l.Drain && l.failed && !l.succeeded {
+		return errors.New("the command failed, and no run of it succeeded; see its output above")
+	}
+	return l.err
+}
+
+func (l *loop) waits() bool { return !l.Drain && l.Listener == nil }
+
+func (l *loop) claim() {
+	in := queue.NextInput{Queues: l.Queues, OnlyIfIn: !l.IgnorePresence, Terms: queue.Terms{
+		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
+	}}
+	// The oldest todo may be what fails, and would keep the brake on while good ones wait.
+	// A drain ends with the brake, so it can't leave this until then.
+	in.FewestAttempts = l.brake.on() || l.Drain && l.brake.failures > 0
+	// The first claim does not wait, so that the log says at once how things stand.
+	if l.waits() && l.reached {
+		in.WaitSeconds = shortestWait + rand.IntN(waitSpread)
+	}
+	enough, callOff := context.WithCancel(context.Background())
+	l.wanted, l.callOff = l.waits(), callOff
+	go func() {
+		ctx, cancel := outlast(enough, time.Duration(in.WaitSeconds)*time.Second+answerTime)
+		defer cancel()
+		a := answer{sent: time.Now(), waited: in.WaitSeconds > 0}
+		var raw []byte
+		if raw, a.err = l.Server.Claim(ctx, enough, in); a.err == nil {
+			a.err = json.Unmarshal(raw, &a.Next)
+		} else if enough.Err() != nil && remote.Passing(a.err) {
+			a.err = nil // our own doing
+		}
+		l.answers <- a
+	}()
+}
+
+// outlast returns a context that ends after limit, or lastWords after parent has.
+func outlast(parent context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	forget := context.AfterFunc(parent, func() { time.AfterFunc(lastWords, cancel) })
+	return ctx, func() { forget(); cancel() }
+}
+
+func (l *loop) answered(a answer) {
+	l.callOff()
+	l.callOff = nil
+	if a.err != nil {
+		l.refused(a.err)
+		return
+	}
+	if a.Todo == nil && l.stopping {
+		return
+	}
+	if !l.reached {
+		l.Log.Info("connected", "server", l.Server.String())
+	}
+	l.reached, l.outage = true, retries{}
+	if a.Reason != l.held {
+		l.logHold(a.Next)
+	}
+	if a.Todo != nil {
+		l.start(a.Next)
+	} else if a.waited {
+		l.notBefore = a.sent.Add(remote.Jitter(2 * time.Second)) // a server that is shutting down does not wait
+	}
+}
+
+func (l *loop) logHold(next queue.Next) {
+	if l.held = next.Reason; l.held == "" {
+		l.Log.Info("claims are no longer held")
+		return
+	}
+	facts := []any{"held", next.Held, "reason", next.Reason}
+	if !next.ResumeAt.IsZero() {
+		facts = append(facts, "resume_at", next.ResumeAt)
+	}
+	l.Log.Info("claims are held", facts...)
+}
+
+func (l *loop) refused(err error) {
+	if !remote.Passing(err) || l.Drain && l.running == 0 && l.outage.lasted() > drainPatience {
+		l.stop(err)
+		return
+	}
+	if l.outage.count == 0 {
+		l.Log.Warn("can't claim; trying again until the server answers", "error", err)
+	}
+	l.reached, l.wanted, l.notBefore = false, true, time.Now().Add(l.outage.next())
+}
+
+func (l *loop) start(next queue.Next) {
+	ctx, cancel := context.WithCancelCause(l.runs)
+	if l.stopping {
+		cancel(errStopping) // it was leased just as the claim was called off, and goes straight back
+	}
+	l.running++
+	l.wanted = true
+	probe := l.brake.start()
+	go func() {
+		defer cancel(nil)
+		r := l.attempt(ctx, next)
+		r.probe = probe
+		l.results <- r
+	}()
+}
+
+func (l *loop) finished(r result) {
+	l.running--
+	l.wanted = true
+	if r.err != nil {
+		l.stop(r.err)
+	}
+	l.failed, l.succeeded = l.failed || r.verdict == broken, l.succeeded || r.verdict == healthy
+	rest := l.brake.finish(r.verdict, r.probe)
+	switch {
+	case rest == 0 || l.stopping:
+	case l.Drain:
+		l.stop(fmt.Errorf("the command failed %d times in a row, so the drain ends here; see its output above", l.brake.failures))
+	default:
+		l.Log.Warn("backing off", "failures_in_a_row", l.brake.failures, "for", rest)
+		l.endClaim()
+	}
+}
+
+func (l *loop) signaled() {
+	if l.graceOver != nil {
+		l.abort(errStopping)
+		return
+	}
+	l.graceOver = time.After(l.Grace)
+	l.stop(nil)
+	if l.running > 0 {
+		l.Log.Info("stopping once the commands finish; signal again to release their todos", "running", l.running, "grace", l.Grace)
+	}
+}
+
+// stop ends the claiming. The first error is the worker's.
+func (l *loop) stop(err error) {
+	if err != nil && !l.stopping && l.running > 0 {
+		l.Log.Error("stopping once the commands finish", "running", l.running, "error", err)
+	}
+	l.stopping, l.err = true, cmp.Or(l.err, err)
+	l.endClaim()
+	if l.Listener != nil {
+		l.Listener.close() // a hook that is refused is sent again; one that is accepted is not
+	}
+}
+
+func (l *loop) endClaim() {
+	if l.callOff != nil {
+		l.callOff()
+	}
+}

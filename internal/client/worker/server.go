@@ -1,0 +1,103 @@
+package worker
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// Server is a door to one endpoint's todos. An error that may pass is remote.Passing.
+type Server interface {
+	fmt.Stringer
+	Call(ctx context.Context, operation string, in any) ([]byte, error)
+	// Claim calls claim_next. When enough ends, it has the server answer at once,
+	// and still hears that answer: it may hold a todo.
+	Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error)
+}
+
+// ask repeats a call until it is answered or ctx ends, and decodes the answer.
+func ask(ctx context.Context, s Server, operation string, in, out any) error {
+	return persist(ctx, longestRetry/4, func() error {
+		try, cancel := context.WithTimeout(ctx, 2*answerTime)
+		defer cancel()
+		raw, err := s.Call(try, operation, in)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(raw, out)
+	})
+}
+
+// Agent is the door that the endpoint's own token opens.
+type Agent struct {
+	*remote.Endpoint
+	checked bool
+}
+
+// Claim first checks the grants, so that no todo is claimed that can't be read, ended or given back.
+func (a *Agent) Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error) {
+	if !a.checked {
+		granted, err := a.Tools(ctx)
+		if err != nil {
+			return nil, err
+		}
+		missing := slices.DeleteFunc([]string{"claim_next", "heartbeat", "complete", "fail", "release", "read_payload"}, func(verb string) bool { return slices.Contains(granted, verb) })
+		if len(missing) > 0 {
+			return nil, fault.New(fault.Forbidden, "a worker needs verbs that this endpoint lacks (%s); have its owner grant the group \"work\"", strings.Join(missing, ", "))
+		}
+		a.checked = true
+	}
+	return a.Wait(ctx, enough.Done(), "claim_next", in)
+}
+
+// Owner is the door that the owner's API key opens.
+type Owner struct {
+	URL, Endpoint string
+	// API calls an operation. It returns a *fault.Error only for the server's own refusal.
+	API func(ctx context.Context, operation string, in any) ([]byte, error)
+}
+
+func (o Owner) String() string { return o.URL }
+
+// Call calls an operation.
+func (o Owner) Call(ctx context.Context, operation string, in any) ([]byte, error) {
+	raw, err := o.API(ctx, operation, in)
+	if _, refused := errors.AsType[*fault.Error](err); err != nil && !refused {
+		err = fault.New(fault.Unavailable, "%v", err)
+	}
+	return raw, err
+}
+
+// Claim calls off a wait by closing the sending half of the connection, since
+// the API has no message for it. A proxy may take that for hanging up.
+func (o Owner) Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error) {
+	in.Endpoint = o.Endpoint
+	if in.WaitSeconds > 0 {
+		forget := func() bool { return false }
+		defer func() { forget() }()
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+			forget()
+			forget = context.AfterFunc(enough, func() { closeWrite(got.Conn) })
+		}})
+	}
+	return o.Call(ctx, "claim_next", in)
+}
+
+func closeWrite(conn net.Conn) {
+	if secure, ok := conn.(*tls.Conn); ok && secure.ConnectionState().NegotiatedProtocol == "h2" {
+		return // heartbeats share it
+	}
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite() // at worst the claim is dropped a little later
+	}
+}

@@ -1,0 +1,128 @@
+package event
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+)
+
+// Prefix starts the id of every event.
+const Prefix = "ev"
+
+// pruneBatch keeps a deletion short enough that writes pass it by.
+const pruneBatch = 200
+
+// History is the deliveries that webhooks have taken.
+type History struct {
+	db *db.DB
+}
+
+// NewHistory returns the history stored in d.
+func NewHistory(d *db.DB) *History { return &History{d} }
+
+// Ref picks an event.
+type Ref struct {
+	ID string `json:"id" doc:"The event's id."`
+}
+
+// Detail is an event with its content.
+type Detail struct {
+	Event
+	Headers map[string]string `json:"headers" doc:"The request's headers, without credentials."`
+	Payload
+}
+
+// Get returns one event.
+func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail, error) {
+	e, headers, err := h.Find(ctx, who, in)
+	if err != nil {
+		return Detail{}, err
+	}
+	detail := Detail{Event: e.Shown()}
+	if err := json.Unmarshal(headers, &detail.Headers); err != nil {
+		return Detail{}, err
+	}
+	detail.Payload, err = Inline(ctx, h.db, e.ID, e.PayloadSize)
+	return detail, err
+}
+
+// ReadInput picks a part of an event's payload.
+type ReadInput struct {
+	Ref
+	Span
+}
+
+// ReadPayload returns a part of an event's payload. One in quarantine has no
+// todo to be read through.
+func (h *History) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadInput) (Part, error) {
+	e, _, err := h.Find(ctx, who, in.Ref)
+	if err != nil {
+		return Part{}, err
+	}
+	return Read(ctx, h.db, e.ID, e.PayloadSize, in.Span)
+}
+
+// Find returns an event that the caller may know of, as it is stored, and its headers.
+func (h *History) Find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
+	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint, &headers) },
+		`SELECT `+columns+`, `+slugColumn+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	if err == nil && (!who.Reaches(e.OwnerID, e.EndpointID) || !who.Drains(e.Queue) || !visible(who, e.Disposition)) {
+		err = db.ErrNoRows
+	}
+	return e, headers, db.Or(err, fault.Missing("event"))
+}
+
+func visible(who endpoint.Caller, d Disposition) bool { return who.Agent == nil || d.Cleared() }
+
+// WholePayload returns up to 25 MiB, so the caller must have made room for it.
+func (h *History) WholePayload(ctx context.Context, e Event) ([]byte, error) {
+	return readPayload(ctx, h.db, e.ID, 0, e.PayloadSize)
+}
+
+// Head returns an event's source and the start of its payload, whoever owns it.
+func (h *History) Head(ctx context.Context, eventID string) (source string, payload []byte, err error) {
+	if source, err = db.Value[string](ctx, h.db, `SELECT source FROM events WHERE id = $1`, eventID); err != nil {
+		return "", nil, db.Or(err, fault.Missing("event"))
+	}
+	payload, err = readPayload(ctx, h.db, eventID, 0, MaxPart)
+	return source, payload, err
+}
+
+// Prune removes events from before the cutoff that no todo needs.
+func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
+	const unneeded = `NOT EXISTS (SELECT 1 FROM todos WHERE event_id = events.id)`
+	for after := ""; ; {
+		rest := h.db.Yield()
+		ids, err := db.Values[string](ctx, h.db, `SELECT id FROM events WHERE id > $1 AND id < $2 AND `+unneeded+` ORDER BY id LIMIT $3`,
+			after, id.Floor(Prefix, cutoff), pruneBatch)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		err = h.db.Tx(ctx, func(tx *db.Tx) error {
+			// A release or a replay may be giving one a todo. It holds this lock until it has.
+			locked, err := db.Values[string](ctx, tx, `SELECT id FROM events WHERE id = ANY($1) FOR UPDATE SKIP LOCKED`, ids)
+			if err != nil {
+				return err
+			}
+			gone, err := db.Values[string](ctx, tx, `DELETE FROM events WHERE id = ANY($1) AND `+unneeded+` RETURNING id`, locked)
+			tx.Exec(`DELETE FROM event_chunks WHERE event_id = ANY($1)`, gone)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		after = ids[len(ids)-1]
+		rest(ctx)
+	}
+}
+
+// Quarantined counts the events in quarantine, whoever owns them. It reads an
+// index entry for each, and its condition on the owner leads to that index.
+func (h *History) Quarantined(ctx context.Context) (int, error) {
+	return db.Value[int](ctx, h.db, `SELECT COUNT(*) FROM events WHERE disposition = 'quarantined' AND owner_id > ''`)
+}

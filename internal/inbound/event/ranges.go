@@ -1,0 +1,73 @@
+package event
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/page"
+)
+
+// head is a range of events_by_endpoint, with the time of its newest event.
+type head struct {
+	endpointID, disposition, originID, queue string
+	newest                                   time.Time
+}
+
+// selectHeads hops along the index, one column after another, so it costs a few
+// lookups a range however long each is. It is one statement because an owner may
+// have thousands. An origin that is the endpoint itself is work that its owner pushed.
+const selectHeads = `WITH RECURSIVE dispositions (e, d) AS (
+		SELECT id, (SELECT disposition FROM events WHERE endpoint_id = endpoints.id ORDER BY disposition LIMIT 1) FROM endpoints WHERE id = ANY($1)
+		UNION ALL
+		SELECT e, (SELECT disposition FROM events WHERE endpoint_id = e AND disposition > d ORDER BY disposition LIMIT 1) FROM dispositions WHERE d IS NOT NULL
+	), origins (e, d, o) AS (
+		SELECT e, d, (SELECT origin_id FROM events WHERE endpoint_id = e AND disposition = d AND origin_id >= $2 ORDER BY origin_id LIMIT 1) FROM dispositions WHERE d IS NOT NULL
+		UNION ALL
+		SELECT e, d, (SELECT origin_id FROM events WHERE endpoint_id = e AND disposition = d AND origin_id > o ORDER BY origin_id LIMIT 1) FROM origins WHERE o IS NOT NULL AND $2 = ''
+	), queues (e, d, o, q) AS (
+		SELECT e, d, o, (SELECT queue FROM events WHERE endpoint_id = e AND disposition = d AND origin_id = o ORDER BY queue LIMIT 1) FROM origins WHERE o <> e AND $2 IN ('', o)
+		UNION ALL
+		SELECT e, d, o, (SELECT queue FROM events WHERE endpoint_id = e AND disposition = d AND origin_id = o AND queue > q ORDER BY queue LIMIT 1) FROM queues WHERE q IS NOT NULL
+	)
+	SELECT e, d, o, q, (SELECT received_at FROM events WHERE endpoint_id = e AND disposition = d AND origin_id = o AND queue = q AND received_at <= $3 ORDER BY received_at DESC LIMIT 1)
+	FROM queues WHERE q IS NOT NULL`
+
+// ranges returns where the events are that the caller may see and the filter takes.
+func (h *History) ranges(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (ranges []page.Range, err error) {
+	endpointIDs := []string{endpointID}
+	switch {
+	case endpointID != "":
+	case in.Disposition == Quarantined && in.WebhookID == "":
+		return []page.Range{h.rangeOf(ctx, time.Time{}, `owner_id = $4 AND disposition = 'quarantined'`, who.OwnerID)}, nil
+	default:
+		if endpointIDs, err = endpoint.IDs(ctx, h.db, who.OwnerID); err != nil {
+			return nil, err
+		}
+	}
+	_, before, err := in.Before()
+	if err != nil {
+		return nil, err
+	}
+	heads, err := db.All(ctx, h.db, func(h *head) []any { return []any{&h.endpointID, &h.disposition, &h.originID, &h.queue, &h.newest} },
+		selectHeads, endpointIDs, in.WebhookID, before)
+	slices.SortFunc(heads, func(a, b head) int { return b.newest.Compare(a.newest) })
+	for _, at := range heads {
+		if !at.newest.IsZero() && in.takes(who, Disposition(at.disposition)) && who.Drains(at.queue) {
+			ranges = append(ranges, h.rangeOf(ctx, at.newest, `endpoint_id = $4 AND disposition = $5 AND origin_id = $6 AND queue = $7`,
+				at.endpointID, at.disposition, at.originID, at.queue))
+		}
+	}
+	return ranges, err
+}
+
+// rangeOf takes a condition whose parameters begin at $4.
+func (h *History) rangeOf(ctx context.Context, newest time.Time, where string, args ...any) page.Range {
+	return page.Range{Newest: newest, Read: func(before page.Entry, n int) ([]page.Entry, error) {
+		return db.All(ctx, h.db, (*page.Entry).Fields, `SELECT id, title, received_at FROM events WHERE `+where+`
+			AND received_at <= $1 AND (received_at < $1 OR id < $2) ORDER BY received_at DESC, id DESC LIMIT $3`,
+			append([]any{before.At, before.ID, n}, args...)...)
+	}}
+}

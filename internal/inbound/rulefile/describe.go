@@ -1,0 +1,43 @@
+package rulefile
+
+import (
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/work/intake"
+)
+
+// DescribeAction says what an action does, on one line and in the words of a file.
+func DescribeAction(a routing.Action) string {
+	var parts []string
+	add := func(has bool, part string) {
+		if has {
+			parts = append(parts, part)
+		}
+	}
+	on := ""
+	if len(a.Endpoints) > 0 {
+		on = " on " + strings.Join(a.Endpoints, " ")
+	}
+	add(a.Queue != "", "queue "+a.Queue+on)
+	add(a.Drop, "drop")
+	add(a.Quarantine, "quarantine")
+	add(a.Exclusive, "exclusive")
+	add(a.Once, "once")
+	add(a.Latest, "latest")
+	add(a.WorkOrder, "work_order")
+	add(a.Notify != "", strings.TrimSpace("notify "+a.Notify+" "+a.NotifySeverity))
+	return strings.Join(parts, ", ")
+}
+
+// DescribeOutcome is DescribeAction for a dry run, where a filter or trust may decide too.
+func DescribeOutcome(o intake.Outcome) string {
+	switch {
+	case o.Action != nil:
+		return DescribeAction(*o.Action)
+	case o.Disposition == event.Discarded:
+		return "discard"
+	}
+	return DescribeAction(routing.Action{Queue: o.Queue, Drop: o.Disposition == event.Dropped, Quarantine: o.Disposition == event.Quarantined})
+}

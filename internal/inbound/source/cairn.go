@@ -1,0 +1,57 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/platform/signature"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+var cairn = Source{
+	Name:        "cairn",
+	Label:       "Cairn",
+	Advice:      "Add the URL to Cairn's CAIRN_OUTBOUND_WEBHOOK_URLS, and set CAIRN_OUTBOUND_WEBHOOK_SECRET to the secret.",
+	NeedsActors: true,
+	naming:      byActorID,
+	events:      eventNames{example: "artifact.created"},
+	newSecret:   newLiteralSecret,
+	checkSecret: checkLiteralSecret,
+	verify:      verifyCairn,
+	describe:    describeCairn,
+	origin: func(payload gjson.Result) Origin {
+		return Origin{firstOf(payload, "data.url"), firstOf(payload, "data.title")}
+	},
+}
+
+// verifyCairn has to read the body, because the time is part of Cairn's proof
+// and stands nowhere else.
+func verifyCairn(h http.Header, secret string, now time.Time, body []byte) error {
+	if err := (signatureHeader{name: "X-Cairn-Signature", prefix: "sha256="}).check(h, secret, "", body); err != nil {
+		return err
+	}
+	m := membersOf(text.View(body), "created_at", "event_id")
+	sent, err := time.Parse(time.RFC3339, m.first("created_at"))
+	if err != nil {
+		return errors.New("the body has no created_at in RFC 3339 form; check that the sender is Cairn")
+	}
+	if id := h.Get("X-Cairn-Event-Id"); id != "" && id != m.first("event_id") {
+		return errors.New("the X-Cairn-Event-Id header is not the body's event_id; check that nothing changes the headers on the way")
+	}
+	return signature.CheckAge(sent.Unix(), now, signature.Tolerance)
+}
+
+// describeCairn never reads on_behalf_of, which is the client's own claim.
+func describeCairn(_ http.Header, payload string) Facts {
+	m := membersOf(payload, "event_id", "kind", "data")
+	f := Facts{DeliveryID: m.first("event_id"), Kind: m.first("kind"), Sender: m.first("data.actor_id")}
+	f.Action = lastPart(f.Kind, '.')
+	f.Subject = subjectOf("cairn", m.first("data.id"))
+	f.Title = headline(sentence(strings.ReplaceAll(cmp.Or(f.Kind, "Cairn event"), ".", " "))+text.Prefixed(" by ", f.Sender), "", m.first("data.title", "data.id"))
+	return f
+}

@@ -1,0 +1,91 @@
+package source
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/platform/signature"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+// gitlab sends its secret as a header, and from 19.0 can sign with it instead.
+// A minted secret has the form that both of its fields accept.
+var gitlab = Source{
+	Name:        "gitlab",
+	Label:       "GitLab",
+	Advice:      "In the project's Settings > Webhooks > Add new webhook, enter the URL, and the secret as Signing token or else as Secret token.",
+	KindHeader:  "X-Gitlab-Event",
+	NeedsActors: true,
+	naming:      byLoginOrNumber,
+	events: eventNames{example: "merge_request.open", suffix: " hook", actionAt: ".payload.object_attributes.action", known: map[string]string{
+		"merge_request": "open close reopen update merge approved unapproved approval unapproval", "issue": "open close reopen update",
+		"note": "create update", "push": "", "tag_push": "", "pipeline": "",
+	}, meant: map[string]string{
+		"issues": "issue", "merge_requests": "merge_request", "pull_request": "merge_request", "mr": "merge_request",
+		"comment": "note", "comments": "note", "issue_comment": "note",
+	}},
+	newSecret:   signature.NewSecret,
+	checkSecret: checkLiteralSecret,
+	verify:      verifyGitLab,
+	hasToken: func(h http.Header, secret string) bool {
+		// Comparing digests hides the secret's length too.
+		return hmac.Equal(digest(secret, h.Get("X-Gitlab-Token"), nil), digest(secret, secret, nil))
+	},
+	describe: describeGitLab,
+	origin: func(payload gjson.Result) Origin {
+		return Origin{
+			firstOf(payload, "object_attributes.url", "object_attributes.awarded_on_url", "deployable_url", "url", "project.web_url", "repository.homepage"),
+			firstOf(payload, "object_attributes.note", "object_attributes.description", "description", "commit.message"),
+		}
+	},
+}
+
+// verifyGitLab words its errors for a delivery whose token is no good either.
+func verifyGitLab(h http.Header, secret string, now time.Time, body []byte) error {
+	switch {
+	case h.Get("Webhook-Signature") != "":
+		return signature.Verify(h, secret, now, body)
+	case h.Get("X-Gitlab-Token") == "":
+		return missingHeader("X-Gitlab-Token")
+	}
+	return errors.New("the X-Gitlab-Token header is not this webhook's secret; enter the secret again in GitLab, which forgets it when the URL changes")
+}
+
+// gitlabEvent holds the members of a payload by name.
+type gitlabEvent struct {
+	members
+	// kind is the payload's object_kind, and attributes that object.
+	kind       string
+	attributes gjson.Result
+}
+
+func describeGitLab(h http.Header, payload string) Facts {
+	e := gitlabEvent{members: gitlabAuthors.read(payload,
+		"object_kind", "event_name", "object_attributes", "project", "group", "user", "user_id", "user_username",
+		"assignee", "assignees", "reviewers", "changes", "issue", "work_item", "merge_request", "note", "snippet", "project_snippet",
+		"ref", "tag", "after", "checkout_sha", "commits", "commit", "action", "status", "name", "environment", "deployment_id",
+		"build_id", "build_name", "build_status", "path_with_namespace", "group_path", "full_path", "repository")}
+	e.kind, e.attributes = e.first("object_kind", "event_name"), e.members["object_attributes"]
+	f := Facts{
+		// The two are equal, but only the first is ever signed.
+		DeliveryID: firstHeader(h, "Webhook-Id", "Idempotency-Key"),
+		Kind:       h.Get("X-Gitlab-Event"),
+		Action:     e.first("object_attributes.action", "action", "object_attributes.status", "build_status", "status"),
+	}
+	f.otherKinds = []string{strings.ReplaceAll(strings.TrimSuffix(f.Kind, " Hook"), " ", "_")}
+	if f.Kind == "System Hook" || f.Kind == "" {
+		f.otherKinds = append(f.otherKinds, e.kind)
+	}
+	e.addActors(&f)
+	project := e.first("project.path_with_namespace", "path_with_namespace", "group.full_path", "group_path", "full_path")
+	what, detail, mark, id := e.news(f.Action, text.Prefixed(" by ", f.Sender))
+	f.Title = headline(cmp.Or(strings.TrimSpace(what), f.Kind, "GitLab event"), cmp.Or(project, e.first("repository.name")), detail)
+	f.Subject = subjectOf("gitlab", project, mark, id)
+	return f
+}

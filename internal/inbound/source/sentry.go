@@ -1,0 +1,65 @@
+package source
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+// sentry takes the webhooks of an integration. The legacy plugin does not sign,
+// and needs generic.
+var sentry = Source{
+	Name:        "sentry",
+	Label:       "Sentry",
+	Advice:      "In Settings > Custom Integrations, create an internal integration with the URL as Webhook URL, then give this webhook its Client Secret.",
+	KindHeader:  "Sentry-Hook-Resource",
+	Dictates:    true,
+	naming:      byUserID,
+	events:      eventNames{example: "issue.created", meant: map[string]string{"issues": "issue", "issue_alert": "event_alert"}},
+	checkSecret: checkLiteralSecret,
+	verify:      signatureHeader{name: "Sentry-Hook-Signature"}.verify,
+	describe:    describeSentry,
+	origin: func(payload gjson.Result) Origin {
+		return Origin{
+			firstOf(payload, "data.issue.web_url", "data.issue.permalink", "data.event.web_url", "data.error.web_url", "data.web_url"),
+			firstOf(payload, "data.comment", "data.description_text", "data.issue.culprit", "data.event.culprit", "data.error.culprit"),
+		}
+	},
+}
+
+// sentryItself is the actor of what Sentry does by itself, such as reporting an
+// error. It also stands for the unnamed author of an error's text, so that a list
+// which takes new errors takes a teammate's work on them too.
+const sentryItself = "sentry"
+
+// Anyone who has a project's DSN can choose an error's text.
+var sentryAuthors = newAuthorTable([]credit{
+	{at: paths("data", "issue event error activity")},
+})
+
+func describeSentry(h http.Header, payload string) Facts {
+	m := sentryAuthors.read(payload, "action", "actor")
+	resource, action := h.Get("Sentry-Hook-Resource"), m.first("action")
+	f := Facts{Kind: action, Action: action, Sender: m.first("actor.id")}
+	sentryAuthors.eachAuthor(m, func(author string) { f.addAuthor(cmp.Or(author, sentryItself)) })
+	if resource != "" {
+		f.Kind = resource + text.Prefixed(".", action)
+	}
+	// Request-ID changes with each attempt, and the body does not.
+	if payload != "" {
+		f.DeliveryID = hexDigest(payload)
+	}
+	f.Subject = cmp.Or(
+		subjectOf("sentry", "issue/", m.first("data.issue.id", "data.event.issue_id", "data.error.issue_id", "data.issue_id")),
+		subjectOf("sentry", "metric_alert/", m.first("data.metric_alert.id")))
+	what := sentence(cmp.Or(resource, "Sentry event"))
+	if resource == "event_alert" {
+		what = "Alert" + text.Prefixed(" ", m.first("data.triggered_rule"))
+	}
+	f.Title = headline(what+text.Prefixed(" ", m.first("data.issue.shortId"))+" "+text.Words(action), m.first("data.issue.project.slug", "data.project_slug"),
+		m.first("data.issue.title", "data.event.title", "data.error.title", "data.metric_alert.title", "data.description_title", "data.comment"))
+	return f
+}

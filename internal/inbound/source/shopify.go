@@ -1,0 +1,44 @@
+package source
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+var shopify = Source{
+	Name:        "shopify",
+	Label:       "Shopify",
+	Advice:      "In Settings > Notifications > Webhooks, create a JSON webhook with the URL, then give this webhook the key shown below the list, or an app's client secret.",
+	KindHeader:  "X-Shopify-Topic",
+	Dictates:    true,
+	events:      eventNames{example: "orders/create", marks: "/", meant: map[string]string{"order": "orders", "product": "products"}},
+	checkSecret: checkLiteralSecret,
+	verify:      signatureHeader{name: "X-Shopify-Hmac-Sha256", base64: true}.verify,
+	describe:    describeShopify,
+	// An order's only link opens it for anyone, and its other fields are personal.
+	origin: func(payload gjson.Result) Origin { return Origin{Body: firstOf(payload, "note")} },
+}
+
+func describeShopify(h http.Header, payload string) Facts {
+	m := membersOf(payload, "id", "order_id", "name", "title", "total_price", "currency")
+	topic, shop := h.Get("X-Shopify-Topic"), h.Get("X-Shopify-Shop-Domain")
+	resource, action, _ := strings.Cut(topic, "/")
+	f := Facts{DeliveryID: h.Get("X-Shopify-Webhook-Id"), Kind: topic, Action: action}
+	if order := m.first("order_id"); order != "" { // refunds and fulfilments belong to their order
+		f.Subject = subjectOf("shopify", shop, "/orders/", order)
+	} else {
+		f.Subject = subjectOf("shopify", shop, "/", resource, "/", m.first("id"))
+	}
+	if topic != "" {
+		total := text.Prefixed(", ", m.first("total_price"))
+		if total != "" {
+			total += " " + m.first("currency")
+		}
+		f.Title = headline(topic, shop, m.first("name", "title", "id")+total)
+	}
+	return f
+}

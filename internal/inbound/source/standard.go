@@ -1,0 +1,30 @@
+package source
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/platform/signature"
+)
+
+// standard takes deliveries signed as Standard Webhooks, Svix's included.
+var standard = Source{
+	Name:        "standard",
+	Label:       "Standard Webhooks",
+	Advice:      "Add the URL as an endpoint in the sender's webhook settings, with this secret; if the sender shows a secret of its own, give that one to the webhook instead.",
+	alias:       "svix",
+	events:      anyEventNames,
+	newSecret:   signature.NewSecret,
+	checkSecret: signature.CheckSecret,
+	verify:      signature.Verify,
+	describe: func(h http.Header, payload string) Facts {
+		m := membersOf(payload, summaryMembers...)
+		f := summarize(m, payload)
+		// Stored headers lack the signature that tells the two sets apart.
+		f.DeliveryID = cmp.Or(signature.MessageID(h), h.Get("Svix-Id"))
+		f.Action = cmp.Or(lastPart(f.Kind, '.'), f.Action)
+		f.Subject = subjectOf("standard", strings.TrimSuffix(f.Kind, "."+f.Action), "/", m.first("data.id"))
+		return f
+	},
+}

@@ -1,0 +1,181 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+)
+
+// CreateInput describes a new webhook.
+type CreateInput struct {
+	endpoint.Ref
+	Settings
+}
+
+// Settings is a new webhook apart from its endpoint.
+type Settings struct {
+	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
+	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
+	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
+	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are held in quarantine."`
+	source.Filter
+}
+
+// Check refuses a sender, actors or a filter that no endpoint could take.
+func (in Settings) Check() error { return in.apply(&Stored{}) }
+
+func (in Settings) apply(w *Stored) (err error) {
+	var known bool
+	if w.Source, known = source.Lookup(strings.ToLower(in.SourceType)); !known {
+		return fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
+	}
+	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
+		return err
+	}
+	w.Filter, err = w.Source.CheckFilter(in.Filter)
+	return err
+}
+
+// Create adds a webhook to an endpoint.
+func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (shown Revealed, err error) {
+	e, err := s.endpoints.Get(ctx, who, in.Ref)
+	if err != nil {
+		return shown, err
+	}
+	now := db.Now(s.clock)
+	w := &Stored{ID: id.New("wh", now), Targets: []routing.Target{targetOf(e)}, createdAt: now}
+	if err := in.apply(w); err != nil {
+		return shown, err
+	}
+	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+		if e, err = s.endpoints.Lock(ctx, tx, e.ID); err != nil {
+			return err
+		}
+		if w.Queue, err = e.Queue("target_queue", in.TargetQueue); err != nil {
+			return err
+		}
+		if shown, err = s.setSecret(tx, w, in.SigningSecret); err != nil {
+			return err
+		}
+		used, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM webhooks WHERE endpoint_id = $1`, e.ID)
+		if err != nil {
+			return err
+		}
+		if used >= s.perEndpoint {
+			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
+		}
+		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at)
+			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8)`, w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now)
+		return nil
+	})
+	return shown, err
+}
+
+// List is all of an endpoint's webhooks.
+type List struct {
+	Webhooks []Webhook `json:"webhooks"`
+}
+
+// List returns an endpoint's webhooks, oldest first.
+func (s *Webhooks) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref) (List, error) {
+	e, err := s.endpoints.Get(ctx, who, ref)
+	if err != nil {
+		return List{}, err
+	}
+	found, err := load(ctx, s.db, `WHERE w.endpoint_id = $1 ORDER BY w.id`, e.ID)
+	list := List{make([]Webhook, len(found))}
+	for i := range found {
+		list.Webhooks[i] = s.view(&found[i])
+	}
+	return list, err
+}
+
+// Ref picks a webhook.
+type Ref struct {
+	WebhookID string `json:"webhook_id" doc:"The webhook's id."`
+}
+
+// Get returns one webhook.
+func (s *Webhooks) Get(ctx context.Context, who endpoint.Caller, in Ref) (Webhook, error) {
+	return s.shown(s.Find(ctx, who, in.WebhookID))
+}
+
+func (s *Webhooks) shown(w *Stored, err error) (Webhook, error) {
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.view(w), nil
+}
+
+// ChangeInput is new settings for a webhook. What is left out stays as it is,
+// and an empty list clears one.
+type ChangeInput struct {
+	Ref
+	TargetQueue string `json:"target_queue,omitempty" doc:"A queue of the webhook's own endpoint."`
+	source.Filter
+	Targets []string `json:"targets,omitzero" maxItems:"16" doc:"Your other endpoints that it makes todos on. Each gets one for every delivery to a queue that it drains, unless a rule says otherwise."`
+}
+
+// Change takes effect with the next delivery.
+func (s *Webhooks) Change(ctx context.Context, who endpoint.Caller, in ChangeInput) (Webhook, error) {
+	others, err := s.pickTargets(ctx, who, in.Targets)
+	if err != nil {
+		return Webhook{}, err
+	}
+	return s.shown(s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		own := endpoint.Endpoint{Queues: w.Targets[0].Queues}
+		if w.Queue, err = own.Queue("target_queue", cmp.Or(in.TargetQueue, w.Queue)); err != nil {
+			return err
+		}
+		if in.Events != nil {
+			w.Filter.Events = in.Events
+		}
+		if in.IgnoreActors != nil {
+			w.Filter.IgnoreActors = in.IgnoreActors
+		}
+		if w.Filter, err = w.Source.CheckFilter(w.Filter); err != nil || in.Targets == nil {
+			return err
+		}
+		return setTargets(tx, w, others)
+	}))
+}
+
+// TrustInput replaces whom a webhook trusts.
+type TrustInput struct {
+	Ref
+	TrustedActors source.TrustedActors `json:"trusted_actors" doc:"Replaces the list. It releases nothing that is held."`
+}
+
+// SetTrustedActors takes effect with the next delivery. It releases nothing.
+func (s *Webhooks) SetTrustedActors(ctx context.Context, who endpoint.Caller, in TrustInput) (Webhook, error) {
+	return s.shown(s.edit(ctx, who, in.Ref, func(_ *db.Tx, w *Stored) (err error) {
+		w.Actors, err = w.Source.CheckActors(&in.TrustedActors)
+		return err
+	}))
+}
+
+// Trust adds actors to those that w trusts, as part of tx.
+func (s *Webhooks) Trust(ctx context.Context, tx *db.Tx, w *Stored, names []string) error {
+	_, err := s.editIn(ctx, tx, w, func(_ *db.Tx, w *Stored) (err error) {
+		w.Actors, err = w.Source.WithTrusted(w.Actors, names)
+		return err
+	})
+	return err
+}
+
+// Delete closes the URL at once. Its events and todos stay.
+func (s *Webhooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+	w, err := s.Find(ctx, who, in.WebhookID)
+	if err != nil {
+		return err
+	}
+	_, err = s.db.Exec(ctx, `DELETE FROM webhooks WHERE id = $1`, w.ID)
+	return err
+}

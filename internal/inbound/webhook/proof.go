@@ -1,0 +1,132 @@
+package webhook
+
+import (
+	"cmp"
+	"context"
+	"crypto/subtle"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+// Sealed is what a new encryption key must seal again.
+var Sealed = []secret.Column{
+	{Table: "webhooks", Name: "secret", OrHash: true},
+	{Table: "webhooks", Name: "prev_secret", OrHash: true},
+}
+
+// Revealed is a webhook with the one sight of its secret.
+type Revealed struct {
+	Webhook
+	SigningSecret string `json:"signing_secret,omitempty" doc:"Give it to the sender. Shown only now, and only if it was made here."`
+}
+
+// setSecret gives w a new current secret, and returns what to show of it.
+// given is the sender's own secret, if it has one.
+func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, error) {
+	tx.Exec(s.box.Fence())
+	var minted, token string
+	switch {
+	case given != "":
+		if err := w.Source.CheckSecret(given); err != nil {
+			return Revealed{}, fault.Invalid("signing_secret", "%v", err)
+		}
+		w.secrets.Current = s.box.Seal(w.ID, given)
+	case w.Source.SecretInURL():
+		token = secret.NewToken("sbw")
+		w.secrets.Current = secret.Hash(token)
+	case !w.Source.Dictates:
+		minted = w.Source.NewSecret()
+		w.secrets.Current = s.box.Seal(w.ID, minted)
+	}
+	shown := Revealed{s.view(w), minted}
+	if token != "" {
+		shown.IngestURL = s.baseURL + Path + w.ID + "/" + token
+	}
+	return shown, nil
+}
+
+// RotateInput asks for a new secret.
+type RotateInput struct {
+	Ref
+	SigningSecret string `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made, unless the sender always makes its own."`
+}
+
+// Rotated is the result of Rotate.
+type Rotated struct {
+	Revealed
+	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Or until the next rotation."`
+}
+
+// Rotate replaces a webhook's secret, or gives it its first. The old one stays
+// good for a day, so that nothing is refused while the sender is being changed.
+func (s *Webhooks) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (out Rotated, err error) {
+	_, err = s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		if in.SigningSecret == "" && w.Source.Dictates {
+			return fault.Invalid("signing_secret", "required, because %s makes the secret; copy it from there", w.Source.Label)
+		}
+		// A repeat of the call must not push out the secret that the sender still uses.
+		current, err := s.box.Open(w.ID, w.secrets.Current)
+		if repeat := err == nil && current == in.SigningSecret; !repeat && w.secrets.Current != nil {
+			w.rotatedAt = db.Now(s.clock)
+			w.secrets.Previous, w.secrets.PreviousUntil = w.secrets.Current, w.rotatedAt.Add(secret.Overlap)
+		}
+		out.PreviousSecretValidUntil = w.secrets.PreviousUntil
+		out.Revealed, err = s.setSecret(tx, w, in.SigningSecret)
+		return err
+	})
+	return out, err
+}
+
+// CheckURL checks what follows the webhook's id in a URL. With the wrong token,
+// the URL is as unknown as any other.
+func (s *Webhooks) CheckURL(w *Stored, token string) error {
+	known := token == ""
+	if w.Source.SecretInURL() {
+		hash := secret.Hash(token)
+		known = slices.ContainsFunc(w.secrets.Live(s.clock.Now()), func(live []byte) bool {
+			return subtle.ConstantTimeCompare(live, hash) == 1
+		})
+	}
+	if !known {
+		return fault.Missing("webhook")
+	}
+	return nil
+}
+
+// Verify passes if a live secret proves any of the forms of a body, and says
+// on what ground the delivery is believed.
+func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event.Trust, error) {
+	switch {
+	case w.Source.SecretInURL():
+		return event.ByToken, nil
+	case w.secrets.Current == nil:
+		return "", fault.New(fault.Unauthorized, "the webhook has no secret yet; copy it from %s into: switchboard webhook secret %s", w.Source.Label, w.ID)
+	}
+	now := s.clock.Now()
+	secrets, err := s.box.OpenRing(w.ID, w.secrets, now)
+	if err != nil {
+		return "", err
+	}
+	var refusal error
+	for _, plain := range secrets {
+		for _, body := range forms {
+			signed, err := w.Source.Verify(header, plain, now, body)
+			switch {
+			case err != nil:
+				refusal = cmp.Or(refusal, err)
+			case signed:
+				return event.Signed, nil
+			default:
+				return event.ByToken, nil
+			}
+		}
+	}
+	return "", fault.New(fault.Unauthorized, "%v", refusal)
+}

@@ -1,0 +1,211 @@
+// Package webhook keeps the inbound URLs on endpoints: who may send to each,
+// with what proof, and into which queue.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/limit"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+// Path is where ingest URLs begin. The webhook's id follows and then, for a
+// sender that does not sign, its token.
+const Path = "/in/"
+
+// Webhook is an inbound URL.
+type Webhook struct {
+	ID            string                `json:"id"`
+	WebhookID     string                `json:"webhook_id" doc:"The same as id."`
+	Endpoint      string                `json:"endpoint" doc:"The slug of the endpoint that it is on."`
+	SourceType    string                `json:"source_type"`
+	TargetQueue   string                `json:"target_queue"`
+	TrustMode     event.Trust           `json:"trust_mode" enum:"signed,token"`
+	IngestURL     string                `json:"ingest_url,omitempty" doc:"For generic the URL is the secret, and is shown only at creation and rotation."`
+	NeedsSecret   bool                  `json:"needs_secret,omitempty" doc:"The sender makes the secret. Deliveries are refused until rotate_webhook is given it."`
+	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty"`
+	source.Filter
+	Targets   []string  `json:"targets,omitempty" doc:"The slugs of other endpoints that it makes todos on."`
+	RuleCount int       `json:"rule_count"`
+	CreatedAt time.Time `json:"created_at"`
+	RotatedAt time.Time `json:"rotated_at,omitzero"`
+}
+
+// Stored is a webhook as the database has it.
+type Stored struct {
+	ID, OwnerID, EndpointID string
+	// Version rises with every change, to the webhook or to a target's grants.
+	Version int
+	Queue   string
+	Source  *source.Source
+	Actors  *source.TrustedActors
+	Filter  source.Filter
+	Table   *routing.Table
+	// Targets begins with the webhook's own endpoint.
+	Targets []routing.Target
+
+	rules                routing.Rules
+	sourceName           string
+	secrets              secret.Ring
+	createdAt, rotatedAt time.Time
+}
+
+const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
+	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, e.id, e.slug, e.name, e.queues
+	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
+
+func (w *Stored) fields() []any {
+	w.Targets = make([]routing.Target, 1)
+	return append([]any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
+		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}, targetFields(&w.Targets[0])...)
+}
+
+// Size is about how many bytes the webhook keeps alive.
+func (w *Stored) Size() int {
+	const fixed, perName, perTarget = 2 << 10, 128, 2 << 10
+	names := len(w.Filter.Events) + len(w.Filter.IgnoreActors)
+	if w.Actors != nil {
+		names += len(w.Actors.Logins) + len(w.Actors.ActorIDs)
+	}
+	return fixed + perName*names + perTarget*(len(w.Targets)-1) + w.Table.Size()
+}
+
+// Slug is that of the webhook's own endpoint.
+func (w *Stored) Slug() string { return w.Targets[0].Slug }
+
+// Trust is the least ground on which the webhook's deliveries are believed.
+func (w *Stored) Trust() event.Trust {
+	if w.Source.Signed() {
+		return event.Signed
+	}
+	return event.ByToken
+}
+
+// Webhooks is the webhooks of one instance.
+type Webhooks struct {
+	db          *db.DB
+	clock       clockwork.Clock
+	box         *secret.Box
+	endpoints   *endpoint.Endpoints
+	history     *event.History
+	baseURL     string
+	perEndpoint int
+	holdSink    SinkHolder
+	refused     refusalLog
+	compiling   *limit.Lane
+	// saving lets an owner have one proposal on its way to the database.
+	saving limit.Turns
+}
+
+// New returns the webhooks stored in d. An endpoint may have perEndpoint of them.
+func New(d *db.DB, clock clockwork.Clock, box *secret.Box, endpoints *endpoint.Endpoints, history *event.History, baseURL string, perEndpoint int) *Webhooks {
+	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint, compiling: limit.NewLane()}
+	endpoints.Attach(s)
+	endpoints.OnChange(func(_ context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
+		outdate(tx, e.ID)
+		return nil
+	})
+	return s
+}
+
+// Load returns a webhook for a delivery to it, whoever owns it.
+func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) {
+	return loadOne(ctx, s.db, `WHERE w.id = $1`, webhookID)
+}
+
+// Find returns a webhook that the caller reaches.
+func (s *Webhooks) Find(ctx context.Context, who endpoint.Caller, webhookID string) (*Stored, error) {
+	w, err := s.Load(ctx, webhookID)
+	if err == nil && !who.Reaches(w.OwnerID, w.EndpointID) {
+		return nil, fault.Missing("webhook")
+	}
+	return w, err
+}
+
+func loadOne(ctx context.Context, q db.Querier, where, webhookID string) (*Stored, error) {
+	found, err := load(ctx, q, where, webhookID)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, fault.Missing("webhook")
+	}
+	return &found[0], nil
+}
+
+// load reads the targets after the version, so they are never older than it.
+func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored, error) {
+	found, err := db.All(ctx, q, (*Stored).fields, selectWebhooks+where, arg)
+	if err != nil {
+		return nil, err
+	}
+	for i := range found {
+		w := &found[i]
+		var known bool
+		if w.Source, known = source.Lookup(w.sourceName); !known {
+			return nil, errors.New("this release does not know the source " + w.sourceName)
+		}
+		w.Table = routing.NewTable(w.rules, w.Queue)
+	}
+	return found, loadTargets(ctx, q, found)
+}
+
+func (s *Webhooks) view(w *Stored) Webhook {
+	view := Webhook{
+		ID: w.ID, WebhookID: w.ID, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
+		NeedsSecret: w.secrets.Current == nil, TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
+		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt,
+	}
+	for _, t := range w.Targets[1:] {
+		view.Targets = append(view.Targets, t.Slug)
+	}
+	if !w.Source.SecretInURL() {
+		view.IngestURL = s.baseURL + Path + w.ID
+	}
+	return view
+}
+
+// edit lets change alter a webhook that the caller reaches, and stores it. The
+// webhook and its targets' grants hold still meanwhile.
+func (s *Webhooks) edit(ctx context.Context, who endpoint.Caller, ref Ref, change func(*db.Tx, *Stored) error) (*Stored, error) {
+	w, err := s.Find(ctx, who, ref.WebhookID)
+	if err != nil {
+		return nil, err
+	}
+	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+		w, err = s.editIn(ctx, tx, w, change)
+		return err
+	})
+	return w, err
+}
+
+// editIn locks endpoints before the webhook, as a change of grants does.
+func (s *Webhooks) editIn(ctx context.Context, tx *db.Tx, seen *Stored, change func(*db.Tx, *Stored) error) (*Stored, error) {
+	for _, t := range seen.Targets {
+		if _, err := s.endpoints.Hold(ctx, tx, t.ID); err != nil {
+			return nil, err
+		}
+	}
+	w, err := loadOne(ctx, tx, `WHERE w.id = $1 FOR NO KEY UPDATE OF w`, seen.ID)
+	if err != nil {
+		return nil, err
+	}
+	if err := change(tx, w); err != nil {
+		return nil, err
+	}
+	tx.Exec(`UPDATE webhooks SET version = version + 1, queue = $2, trusted_actors = $3, filter = $4, rules = $5,
+		secret = $6, prev_secret = $7, prev_secret_until = $8, rotated_at = $9 WHERE id = $1`,
+		w.ID, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
+		w.secrets.Current, w.secrets.Previous, w.secrets.PreviousUntil, w.rotatedAt)
+	return w, nil
+}

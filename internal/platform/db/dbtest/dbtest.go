@@ -1,0 +1,98 @@
+// Package dbtest gives a test an empty database of each kind.
+package dbtest
+
+import (
+	"context"
+	"crypto/rand"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+const variable = "SWITCHBOARD_TEST_DATABASE_URL"
+
+// Location is where a test's data lives: in Dir, or on PostgreSQL if URL is set.
+type Location struct{ Dir, URL string }
+
+// Each runs test once on each kind of database, in parallel with other tests.
+func Each(t *testing.T, test func(*testing.T, Location)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) {
+		t.Parallel()
+		test(t, SQLite(t))
+	})
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
+}
+
+// SQLite returns an empty folder.
+func SQLite(t testing.TB) Location { return Location{Dir: t.TempDir()} }
+
+// Postgres creates a database that is dropped when the test ends.
+func Postgres(t testing.TB) Location {
+	t.Helper()
+	server := os.Getenv(variable)
+	if server == "" {
+		Lacks(t, "PostgreSQL: set "+variable+", or run under scripts/with-postgres")
+	}
+	address, err := url.Parse(server)
+	if err != nil {
+		t.Fatalf("%s: %v", variable, err)
+	}
+	name := "switchboard_test_" + strings.ToLower(rand.Text())
+	administer(t, server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { administer(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	address.Path = "/" + name
+	return Location{Dir: t.TempDir(), URL: address.String()}
+}
+
+// Lacks skips a test that needs something which this machine does not have.
+// Under CI it fails the test, so that no suite goes missing unseen.
+func Lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal("needs " + what)
+	}
+	t.Skip("needs " + what)
+}
+
+// Open connects to the location's database until the test ends.
+func (l Location) Open(t testing.TB) *db.DB {
+	t.Helper()
+	d, err := l.Connect(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(d.Close)
+	return d
+}
+
+// Connect is Open for a caller that wants the error, and closes the result itself.
+func (l Location) Connect(ctx context.Context) (*db.DB, error) {
+	if l.URL != "" {
+		return db.OpenPostgres(ctx, l.URL)
+	}
+	return db.OpenSQLite(ctx, filepath.Join(l.Dir, "switchboard.db"))
+}
+
+func administer(t testing.TB, server, sql string) {
+	t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	if _, err := conn.Exec(ctx, sql); err != nil {
+		t.Fatal(err)
+	}
+}

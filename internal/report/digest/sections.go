@@ -1,0 +1,124 @@
+package digest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// The sections that make up a queue's line.
+const (
+	titleOpen      = "Open work"
+	titleLeases    = "Stalled leases"
+	titleDeaths    = "Dead letters"
+	titleEndpoints = "Endpoints"
+)
+
+// The keys are stored, in each digest's marks.
+var sections = []section{
+	{"open_work", titleOpen, measureOpenWork},
+	{"stalled_leases", titleLeases, measureLeases},
+	{"dead_letters", titleDeaths, measureDeaths},
+	{"quarantine", "Quarantine", measureQuarantine},
+	{"doorbells", "Unheard doorbells", measureDoorbells},
+	{"endpoints", titleEndpoints, measureEndpoints},
+	{"hooks", "Disabled hooks", measureHooks},
+	{"notifications", "Undelivered notifications", measureNotifications},
+}
+
+func measureOpenWork(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
+	found, err := s.Queue.OpenWork(ctx, rep.ownerID)
+	return each(found, err, func(w queue.OpenWork) { rep.queue(w.Queue).open = w })
+}
+
+func measureLeases(ctx context.Context, s *Digests, rep *report, since time.Time) error {
+	found, err := s.Queue.StalledLeases(ctx, rep.ownerID, since, rep.at, rep.at.Add(-rep.threshold))
+	return each(found, err, func(l queue.StalledLeases) { rep.queue(l.Queue).leases = l })
+}
+
+func measureDeaths(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
+	found, next, err := s.Queue.DeathsSince(ctx, rep.ownerID, rep.marks.Deaths)
+	if err == nil {
+		rep.marks.Deaths = next
+	}
+	return each(found, err, func(d queue.Deaths) { rep.queue(d.Queue).deaths = d })
+}
+
+// measureQuarantine counts all that is held, however old: it still waits for its owner.
+func measureQuarantine(ctx context.Context, s *Digests, rep *report, since time.Time) error {
+	found, err := s.History.HeldByWebhook(ctx, rep.ownerID, rep.Queues, since)
+	return each(found, err, func(h event.Held) {
+		facts := fmt.Sprintf("%d held on the %s webhook %s of %s (%d new)", h.Count, h.Source, h.WebhookID, h.Slug, h.New)
+		rep.others = append(rep.others, entry{name: "Quarantine", facts: facts, attention: true, path: "/events?cause=quarantine"})
+	})
+}
+
+func measureDoorbells(ctx context.Context, s *Digests, rep *report, since time.Time) error {
+	found, err := s.Doorbells.Unheard(ctx, rep.ownerID, since, rep.at)
+	return each(found, err, func(u doorbell.Unheard) {
+		rep.aboutEndpoint(u.Slug, u.Queues, "Unheard doorbells", fmt.Sprintf("%d on %s", u.Count, u.Slug), true)
+	})
+}
+
+// measureEndpoints draws no attention: being out is by somebody's choice, and
+// work that waits too long for it shows in its queue.
+func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
+	found, err := s.Endpoints.Owned(ctx, rep.ownerID)
+	return each(found, err, func(e endpoint.Endpoint) {
+		for _, name := range e.Queues {
+			rep.queue(name).granted = true
+		}
+		switch {
+		case e.Paused:
+			rep.aboutEndpoint(e.Slug, e.Queues, "Paused", e.Slug, false)
+		case e.Closed():
+			rep.aboutEndpoint(e.Slug, e.Queues, "At its hourly cap", e.Slug, false)
+		}
+		switch {
+		case e.OutByShift():
+			rep.aboutEndpoint(e.Slug, e.Queues, "Out", e.Slug+" (off shift)", false)
+		case e.OutByAgent():
+			rep.aboutEndpoint(e.Slug, e.Queues, "Out", e.Slug+" (clocked out by its agent)", false)
+		case e.Presence == endpoint.Out:
+			rep.aboutEndpoint(e.Slug, e.Queues, "Out", e.Slug+" (clocked out by its owner)", false)
+		}
+	})
+}
+
+func measureHooks(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
+	found, err := s.Hooks.Disabled(ctx, rep.ownerID)
+	return each(found, err, func(h hook.Disabled) {
+		rep.aboutEndpoint(h.Slug, h.Queues, "Disabled hook", fmt.Sprintf("%s of %s, because %s", h.ID, h.Slug, h.Why), !h.ByOwner)
+	})
+}
+
+func measureNotifications(ctx context.Context, s *Digests, rep *report, since time.Time) error {
+	found, err := s.Notifier.Undelivered(ctx, rep.ownerID, since, rep.at)
+	return each(found, err, func(u notify.Undelivered) {
+		facts := list(", ", some(u.Failed, "undeliverable"), some(u.Unconfirmed, "not confirmed"), some(u.Retrying, "still being tried"))
+		rep.others = append(rep.others, entry{name: "Undelivered notifications", facts: facts + " on the sink " + u.Sink, attention: true})
+	})
+}
+
+// each takes in a query's rows only if it ran to its end.
+func each[T any](rows []T, err error, take func(T)) error {
+	for i := 0; err == nil && i < len(rows); i++ {
+		take(rows[i])
+	}
+	return err
+}
+
+// aboutEndpoint adds a line, if the digest covers any of the endpoint's queues.
+func (rep *report) aboutEndpoint(slug string, queues []string, name, facts string, attention bool) {
+	if slices.ContainsFunc(queues, rep.covers) {
+		rep.others = append(rep.others, entry{name: name, facts: facts, attention: attention, path: "/endpoints/" + slug})
+	}
+}

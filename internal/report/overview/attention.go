@@ -1,0 +1,142 @@
+package overview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+const (
+	longWait = time.Hour
+	// recent is how long something that needs no answer, and cannot be undone, is mentioned.
+	recent  = 24 * time.Hour
+	maxHeld = 1000
+)
+
+// Item is one thing that needs attention. Its words are never a sender's.
+type Item struct {
+	Kind   string `json:"kind" enum:"dead_letters,quarantine,waiting,hook_disabled,undelivered,paused,capped,refused,unheard,no_sink"`
+	Title  string `json:"title"`
+	Detail string `json:"detail"`
+	Path   string `json:"path" doc:"Its page, relative to the board."`
+}
+
+// attention leaves hooks and sinks out for a team's member, who may not list them.
+func (s *Overviews) attention(ctx context.Context, who endpoint.Caller, live []endpoint.Endpoint, depths []queue.Depth, newcomer bool) ([]Item, error) {
+	now := s.Clock.Now()
+	items := deadLetters(depths)
+	held, err := s.History.HeldUpTo(ctx, who.OwnerID, maxHeld+1)
+	if err != nil {
+		return nil, err
+	}
+	if held > 0 {
+		items = append(items, Item{"quarantine", some(queue.UpTo(held, maxHeld), "delivery", "deliveries") + " in quarantine", "held back from agents", "events?cause=quarantine"})
+	}
+	for _, d := range depths {
+		if d.Pending.Count > 0 && now.Sub(d.Oldest) >= longWait {
+			waited := some(queue.Tally{Count: int(now.Sub(d.Oldest).Hours())}, "hour", "hours")
+			items = append(items, Item{"waiting", "Work has waited over " + waited + " in " + d.Queue, d.Pending.String() + " pending", "todos?state=pending&queue=" + d.Queue})
+		}
+	}
+	if who.Manages() {
+		silent, err := s.silences(ctx, who, now)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, silent...)
+	}
+	missed, err := s.misses(ctx, who.OwnerID, now)
+	if err != nil {
+		return nil, err
+	}
+	items = slices.Concat(items, missed, closed(live)) // a pause is its owner's own doing, so it comes late
+	if who.Manages() && !newcomer {
+		sinks, err := s.Notifier.List(ctx, who, struct{}{})
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(sinks.Sinks, func(s notify.Sink) bool { return s.Enabled }) {
+			items = append(items, Item{"no_sink", "Nobody is told when work dies", "add a sink, or enable one", "settings/notifications"})
+		}
+	}
+	return append([]Item{}, items...), nil
+}
+
+func deadLetters(depths []queue.Depth) []Item {
+	var dead queue.Tally
+	var names []string
+	for _, d := range depths {
+		if d.DeadLetters.Count > 0 {
+			dead, names = dead.Plus(d.DeadLetters), append(names, d.Queue)
+		}
+	}
+	if dead.Count == 0 {
+		return nil
+	}
+	return []Item{{"dead_letters", some(dead, "dead letter", "dead letters"), "in " + strings.Join(names, ", "), "todos?state=dead_letter"}}
+}
+
+func closed(live []endpoint.Endpoint) (items []Item) {
+	for _, e := range live {
+		switch {
+		case e.Paused:
+			items = append(items, Item{"paused", e.Name + " is paused", "its work waits until it is resumed", "endpoints/" + e.Slug})
+		case e.Closed():
+			items = append(items, Item{"capped", e.Name + " is at its hourly cap", some(queue.Tally{Count: e.MaxClaimsPerHour}, "claim", "claims") + " an hour", "endpoints/" + e.Slug})
+		}
+	}
+	return items
+}
+
+// silences is the hooks and sinks that are not getting through.
+func (s *Overviews) silences(ctx context.Context, who endpoint.Caller, now time.Time) (items []Item, err error) {
+	hooks, err := s.Hooks.Disabled(ctx, who.OwnerID)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range hooks {
+		if !h.ByOwner {
+			items = append(items, Item{"hook_disabled", "A hook of " + h.Slug + " is disabled", h.Why, "endpoints/" + h.Slug})
+		}
+	}
+	sinks, err := s.Notifier.Undelivered(ctx, who.OwnerID, now.Add(-recent), now)
+	for _, u := range sinks {
+		count := queue.Tally{Count: u.Failed + u.Unconfirmed + u.Retrying}
+		detail := "in the last day"
+		if u.Retrying > 0 {
+			detail = fmt.Sprint(u.Retrying, " still being tried")
+		}
+		items = append(items, Item{"undelivered", some(count, "notification", "notifications") + " not delivered to " + u.Sink, detail, "settings/notifications"})
+	}
+	return items, err
+}
+
+// misses is the deliveries that were turned away and the doorbells that nobody answered.
+func (s *Overviews) misses(ctx context.Context, ownerID string, now time.Time) (items []Item, err error) {
+	refusals, err := s.Webhooks.Refusals(ctx, ownerID, "", "")
+	if err != nil {
+		return nil, err
+	}
+	// A refusal's count runs from its first time, which may be weeks ago, so none is given.
+	if len(refusals) > 0 && now.Sub(refusals[0].LastAt) < recent {
+		items = append(items, Item{"refused", "Deliveries were refused in the last day", refusals[0].Cause, "events"})
+	}
+	rings, err := s.Doorbells.Unheard(ctx, ownerID, now.Add(-recent), now)
+	for _, u := range rings {
+		items = append(items, Item{"unheard", some(queue.Tally{Count: u.Count}, "doorbell", "doorbells") + " unheard on " + u.Slug, "in the last day", "endpoints/" + u.Slug})
+	}
+	return items, err
+}
+
+func some(t queue.Tally, one, many string) string {
+	if t == (queue.Tally{Count: 1}) {
+		return "1 " + one
+	}
+	return t.String() + " " + many
+}

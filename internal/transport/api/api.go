@@ -1,0 +1,146 @@
+// Package api is the operator API: a route for each operation, for a person
+// with an API key.
+package api
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/platform/upload"
+)
+
+// Path is where every route begins.
+const Path = "/api/v1"
+
+// New returns the handler for everything under Path.
+func New(ops []*op.Op, owners *owner.Owners, uploads upload.Reader, baseURL string, log *slog.Logger) http.Handler {
+	mux := http.NewServeMux()
+	methods := map[string][]string{}
+	for _, o := range ops {
+		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, uploads, log})
+		methods[o.Path] = append(methods[o.Path], o.Method)
+	}
+	for path, allowed := range methods {
+		mux.HandleFunc(Path+path, func(w http.ResponseWriter, _ *http.Request) {
+			fault.WrongMethod(w, strings.Join(allowed, ", "))
+		})
+	}
+	document := sync.OnceValues(func() ([]byte, error) { return openAPI(ops, baseURL) })
+	mux.HandleFunc("GET "+Path+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		data, err := document()
+		if err != nil {
+			fault.Public(log, "openapi", err).Write(w)
+			return
+		}
+		answer(w, http.StatusOK, data)
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		fault.New(fault.NotFound, "no such route; %s%s/openapi.json lists them", baseURL, Path).Write(w)
+	})
+	return mux
+}
+
+var pathField = regexp.MustCompile(`\{(\w+)\}`)
+
+func pathFields(o *op.Op) (names []string) {
+	for _, match := range pathField.FindAllStringSubmatch(o.Path, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+type route struct {
+	op         *op.Op
+	pathFields []string
+	owners     *owner.Owners
+	uploads    upload.Reader
+	log        *slog.Logger
+}
+
+func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	result, err := rt.call(w, r)
+	if err != nil {
+		fault.Public(rt.log, rt.op.Name, err).Write(w)
+		return
+	}
+	answer(w, rt.op.Status, result)
+}
+
+// call gathers the input from the body, the query and the path. The body is
+// JSON whatever its Content-Type says, since curl -d calls it a form.
+func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	who, err := rt.authenticate(r.Context(), secret.Bearer(r))
+	if err != nil {
+		return nil, err
+	}
+	body, err := rt.read(w, r, who)
+	if err != nil {
+		return nil, err
+	}
+	release := sync.OnceFunc(body.Release)
+	defer release()
+	args, err := op.ParseArgs(body.Plain)
+	if err != nil {
+		return nil, err
+	}
+	if hasPayload, err := args.CheckSize(len(body.Plain)); err != nil {
+		return nil, err
+	} else if !hasPayload {
+		// The call may need that memory for a stored payload, and would wait for itself.
+		release()
+	}
+	inURL, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, fault.Invalid("query", "join its parts with &, and percent-encode their values")
+	}
+	for _, name := range rt.pathFields {
+		inURL.Add(name, r.PathValue(name))
+	}
+	for name, values := range inURL {
+		for _, value := range values {
+			before := args[name]
+			if args.Set(name, value); before != nil && !bytes.Equal(before, args[name]) {
+				return nil, fault.Invalid(text.Line(name, 64), "is given twice, with different values")
+			}
+		}
+	}
+	return rt.op.Call(r.Context(), who, args)
+}
+
+func (rt *route) authenticate(ctx context.Context, apiKey string) (endpoint.Caller, error) {
+	ownerID, err := rt.owners.Authenticate(ctx, apiKey)
+	return endpoint.Caller{OwnerID: ownerID, Recheck: func(ctx context.Context) error {
+		_, err := rt.owners.Authenticate(ctx, apiKey)
+		return err
+	}}, err
+}
+
+func (rt *route) read(w http.ResponseWriter, r *http.Request, who endpoint.Caller) (upload.Body, error) {
+	if rt.op.Large {
+		return rt.uploads.Read(r.Context(), who.OwnerID, r)
+	}
+	data, err := op.ReadBody(w, r)
+	return upload.Body{Plain: data, Release: func() {}}, err
+}
+
+func answer(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+	_, _ = io.WriteString(w, "\n")
+}

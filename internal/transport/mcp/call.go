@@ -1,0 +1,93 @@
+package mcp
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	protocol "github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/platform/version"
+)
+
+// plainCall is a tool call with nothing unusual about it, which is nearly all
+// that agents send. We answer it ourselves: the library would parse the request
+// four times and the result thrice, and hold 40 KB while a claim waits. It gets
+// every other message, and so words every refusal.
+type plainCall struct {
+	JSONRPC string             `json:"jsonrpc"`
+	ID      jsontext.Value     `json:"id"`
+	Method  protocol.MCPMethod `json:"method"`
+	Params  struct {
+		Name      string                    `json:"name"`
+		Arguments jsontext.Value            `json:"arguments"`
+		Meta      map[string]jsontext.Value `json:"_meta"`
+	} `json:"params"`
+
+	// modern is set for the revisions that have no handshake.
+	modern bool
+}
+
+var plainID = regexp.MustCompile(`^("|\d{1,15}$)`)
+
+// parsePlain returns nil unless the request is a plainCall.
+func parsePlain(header http.Header, body []byte) *plainCall {
+	var c plainCall
+	if json.Unmarshal(body, &c, json.RejectUnknownMembers(true)) != nil ||
+		c.JSONRPC != protocol.JSONRPC_VERSION || c.Method != protocol.MethodToolsCall || !plainID.Match(c.ID) {
+		return nil
+	}
+	revision := header.Get(protocol.HeaderProtocolVersion)
+	if revision != "" && !protocol.IsValidProtocolVersion(revision) {
+		return nil
+	}
+	inBody := c.Params.Meta[protocol.MetaKeyProtocolVersion]
+	if c.modern = protocol.IsModernProtocol(revision); !c.modern && inBody == nil {
+		return &c
+	}
+	name := func() (string, bool) { return c.Params.Name, true }
+	var capabilities *protocol.ClientCapabilities
+	if c.modern && gjson.ParseBytes(inBody).Str == revision &&
+		jsonv1.Unmarshal(c.Params.Meta[protocol.MetaKeyClientCapabilities], &capabilities) == nil && capabilities != nil &&
+		header.Get(protocol.HeaderLastEventID) == "" && protocol.ValidateStandardHeadersFunc(header.Get, revision, c.Method, name) == nil {
+		return &c
+	}
+	return nil
+}
+
+// modernMembers begin each result in the revisions that have no handshake.
+var modernMembers = sync.OnceValue(func() string {
+	return fmt.Sprintf(`"resultType":%q,"_meta":{%q:{"name":%q,"version":%q}},`,
+		protocol.ResultTypeComplete, protocol.MetaKeyServerInfo, Name, version.String())
+})
+
+var answers = sync.Pool{New: func() any { return new([]byte) }}
+
+// answer writes a result, or a refusal if that is not empty.
+func (c *plainCall) answer(w http.ResponseWriter, result []byte, refusal string) {
+	pooled := answers.Get().(*[]byte)
+	defer answers.Put(pooled)
+	out := append(append(append((*pooled)[:0], `{"jsonrpc":"2.0","id":`...), c.ID...), `,"result":{`...)
+	if c.modern {
+		out = append(out, modernMembers()...)
+	}
+	out = append(out, `"content":[{"type":"text","text":`...)
+	// AppendQuote replaces what is not UTF-8, and its error says only that.
+	if refusal != "" {
+		out, _ = jsontext.AppendQuote(out, refusal)
+		out = append(out, `}],"isError":true`...)
+	} else {
+		out, _ = jsontext.AppendQuote(out, result)
+		out = append(append(out, `}],"structuredContent":`...), result...)
+	}
+	out = append(out, "}}\n"...)
+	*pooled = out
+	w.Header().Set("Content-Length", strconv.Itoa(len(out)))
+	writeJSON(w, http.StatusOK, out)
+}

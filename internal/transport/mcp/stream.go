@@ -1,0 +1,61 @@
+package mcp
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/sse"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+)
+
+const (
+	// ChannelHeader marks the stream of a client that acts on doorbells.
+	ChannelHeader = "Switchboard-Channel"
+	// KeepAlive is the longest that a stream stays silent. It is well under the
+	// minute after which proxies give up, and lets a client notice a dead link.
+	KeepAlive = 20 * time.Second
+
+	// firstStreamless is the revision that did away with the GET stream.
+	firstStreamless = "2026-07-28"
+)
+
+func wantsStream(r *http.Request) bool {
+	return r.Method == http.MethodGet && r.Header.Get("MCP-Protocol-Version") < firstStreamless &&
+		strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Accept"), ",")), "text/event-stream")
+}
+
+// serveStream sends doorbells until the client leaves or its token ends. Events
+// have no ids, since there is nothing to resume: a client that comes back is
+// rung for whatever is still pending.
+func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who endpoint.Caller) error {
+	if err := h.rate.Take(who.Agent.ID, h.clock.Now()); err != nil {
+		return err
+	}
+	client, detach, err := h.doorbells.Attach(who, r.Header.Get(ChannelHeader) != "")
+	if err != nil {
+		return err
+	}
+	defer detach()
+	events := sse.Start(w)
+	idle := h.clock.NewTicker(KeepAlive)
+	defer idle.Stop()
+	for there := events.Ping(); there; {
+		select {
+		case notice := <-client.Rings:
+			there = events.Send("message", map[string]any{"jsonrpc": "2.0", "method": doorbell.Method, "params": notice})
+		case <-idle.Chan():
+			if _, err := h.endpoints.Refresh(r.Context(), who); fault.Is(err, fault.Forbidden) {
+				return nil
+			}
+			there = events.Ping()
+		case <-client.Gone:
+			return nil
+		case <-r.Context().Done():
+			return nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/work/intake"
+)
+
+func eventsPage(v *visit) (page, error) {
+	p := page{Template: "events", Title: "Events", Section: "events", Live: true}
+	var in webhook.EventsInput
+	in.Endpoint, in.WebhookID, in.Disposition = v.Query("endpoint"), v.Query("webhook_id"), event.Disposition(v.Query("disposition"))
+	in.Cursor, in.Search.Search = v.Query("cursor"), v.Query("search")
+	if v.Query("cause") == "quarantine" {
+		p.Title, p.Section, in.Disposition = "Quarantine", "quarantine", event.Quarantined
+	}
+	list, err := call[webhook.Deliveries](v, "list_webhook_events", in)
+	if err != nil {
+		return p, err
+	}
+	live, err := liveEndpoints(v)
+	if err != nil {
+		return p, err
+	}
+	if len(live) == 1 {
+		in.Endpoint = cmp.Or(in.Endpoint, live[0].Slug)
+	}
+	webhooks, err := webhookMenu(v, in.Ref)
+	p.Data = struct {
+		webhook.Deliveries
+		Menus []filterMenu
+	}{list, []filterMenu{live.menu(), webhooks}}
+	return p, err
+}
+
+// webhookMenu is empty until an endpoint is picked.
+func webhookMenu(v *visit, on endpoint.Ref) (filterMenu, error) {
+	m := filterMenu{Name: "webhook_id", Label: "Webhook"}
+	if on.Endpoint == "" {
+		return m, nil
+	}
+	list, err := call[webhook.List](v, "list_webhooks", on)
+	for _, w := range list.Webhooks {
+		m.Items = append(m.Items, menuItem{w.ID, w.SourceType + " → " + w.TargetQueue + " …" + w.ID[len(w.ID)-4:]})
+	}
+	return m, err
+}
+
+// releaseChoice is what the form that releases deliveries offers.
+type releaseChoice struct {
+	IDs []string
+	// WouldTrust is whom a release with trust would add, over all of them.
+	WouldTrust []string
+	Endpoints  destinations
+	// Next is the page to go on to, relative to the base.
+	Next string
+}
+
+// releaseDestinations is empty for a visitor who may not release past the rules.
+func releaseDestinations(v *visit) (destinations, error) {
+	if !v.Can("release_event_to") {
+		return nil, nil
+	}
+	return liveEndpoints(v)
+}
+
+func eventPage(v *visit) (_ page, err error) {
+	var e struct {
+		event.Detail
+		timeline.Outcome
+		Entries []timeline.Entry
+		Body    payloadView
+		Release *releaseChoice
+	}
+	ref := event.Ref{ID: v.PathValue("id")}
+	if e.Detail, err = call[event.Detail](v, "get_webhook_event", ref); err != nil {
+		return page{}, err
+	}
+	if e.Outcome, err = call[timeline.Outcome](v, "get_event_outcome", ref); err != nil {
+		return page{}, err
+	}
+	e.Entries = timeline.Arrival(e.Event)
+	p := page{Template: "event", Title: e.Title, Section: "events", Live: true}
+	if e.Disposition == event.Quarantined {
+		// Each rendering reads the whole payload, to learn whom it would trust.
+		p.Section, p.Live = "quarantine", false
+		e.Release = &releaseChoice{IDs: []string{e.ID}, WouldTrust: e.WouldTrust, Next: "events/" + e.ID}
+		if e.Release.Endpoints, err = releaseDestinations(v); err != nil {
+			return page{}, err
+		}
+	}
+	e.Body, err = viewPayload(e.Payload, e.PayloadSize, "events/"+e.ID+"/payload", payloadReader(v, "read_event_payload"))
+	p.Data = e
+	return p, err
+}
+
+func selectedEvents(v *visit) (url.Values, []string, error) {
+	form, err := v.form()
+	if err != nil {
+		return nil, nil, err
+	}
+	ids, err := selected(form, "id")
+	return form, ids, err
+}
+
+// reviewRelease shows the choices for several deliveries, and changes nothing.
+func reviewRelease(v *visit) error {
+	form, ids, err := selectedEvents(v)
+	if err != nil {
+		return err
+	}
+	choice := releaseChoice{IDs: ids, Next: form.Get("_return")}
+	for _, id := range ids {
+		outcome, err := call[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id})
+		if err != nil {
+			return err
+		}
+		choice.WouldTrust = append(choice.WouldTrust, outcome.WouldTrust...)
+	}
+	choice.WouldTrust = slices.Compact(slices.Sorted(slices.Values(choice.WouldTrust)))
+	if choice.Endpoints, err = releaseDestinations(v); err != nil {
+		return err
+	}
+	return v.show(http.StatusOK, page{Template: "release_review", Title: "Release", Data: choice})
+}
+
+// releaseEvents says what came of each delivery, since a release may make no todo.
+// It goes on past a refusal.
+func releaseEvents(v *visit) error {
+	form, ids, err := selectedEvents(v)
+	if err != nil {
+		return err
+	}
+	type refusal struct{ ID, Message string }
+	var done struct {
+		Released []intake.Routed
+		Refused  []refusal
+		Next     string
+	}
+	done.Next = v.onBoard(v.Base()+form.Get("_return"), v.Base())
+	for _, id := range ids {
+		form.Set("id", id)
+		var routed intake.Routed
+		result, err := v.runForm(v.board.ops["release_event"], form)
+		if err == nil {
+			err = json.Unmarshal(result, &routed)
+		}
+		switch {
+		case err == nil:
+			done.Released = append(done.Released, routed)
+		case len(ids) == 1:
+			return err
+		default:
+			done.Refused = append(done.Refused, refusal{id, fault.Public(v.board.Log, "release_event", err).Message})
+		}
+	}
+	return v.show(http.StatusOK, page{Template: "released", Title: "Released", Data: done})
+}

@@ -1,0 +1,123 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+)
+
+const (
+	maxForm = 1 << 20
+	// maxEach is a full page of a list.
+	maxEach = 500
+)
+
+// doOperation runs the operation in the path on a form's fields, which are named
+// as the API names them. Fields that begin with an underscore are the board's:
+//
+//	_each  a field whose values each get a call of their own
+//	_next  the page to go to, relative to the base; the default is back
+//
+// If there is a template called result_<operation>, that is shown instead, with the result.
+func doOperation(v *visit) error {
+	o := v.board.ops[v.PathValue("operation")]
+	if o == nil {
+		return fault.Missing("operation")
+	}
+	form, err := v.form()
+	if err != nil {
+		return err
+	}
+	if each := form.Get("_each"); each != "" {
+		if err := v.runEach(o, form, each); err != nil {
+			return err
+		}
+		return v.moveOn(form)
+	}
+	result, err := v.runForm(o, form)
+	if err != nil {
+		return err
+	}
+	pages, err := v.board.templates()
+	if err != nil {
+		return err
+	}
+	if pages["result_"+o.Name] == nil {
+		return v.moveOn(form)
+	}
+	out := reflect.New(o.Out).Interface()
+	if err := json.Unmarshal(result, out); err != nil {
+		return err
+	}
+	return v.show(http.StatusOK, page{Template: "result_" + o.Name, Title: "Done", Data: out})
+}
+
+func (v *visit) form() (url.Values, error) {
+	v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
+	if v.ParseForm() != nil {
+		return nil, fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
+	}
+	return v.PostForm, nil
+}
+
+func (v *visit) runForm(o *op.Op, form url.Values) ([]byte, error) {
+	args, err := o.FormArgs(form)
+	if err != nil {
+		return nil, err
+	}
+	return v.run(o, args)
+}
+
+// selected puts the oldest id first, as once and latest expect.
+func selected(form url.Values, field string) ([]string, error) {
+	values := slices.Compact(slices.Sorted(slices.Values(form[field])))
+	if len(values) == 0 || len(values) > maxEach {
+		return nil, fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
+	}
+	return values, nil
+}
+
+// runEach goes on past a refusal, so that one stale row does not stop the rest.
+func (v *visit) runEach(o *op.Op, form url.Values, field string) error {
+	values, err := selected(form, field)
+	if err != nil {
+		return err
+	}
+	var first *fault.Error
+	refused := 0
+	for _, value := range values {
+		form.Set(field, value)
+		if _, err := v.runForm(o, form); err != nil {
+			first, refused = cmp.Or(first, fault.Public(v.board.Log, o.Name, err)), refused+1
+		}
+	}
+	switch {
+	case refused == 0:
+		return nil
+	case len(values) == 1:
+		return first
+	}
+	return fault.New(first.Code, "That worked for %d of the %d. The first refusal: %s", len(values)-refused, len(values), first.Message)
+}
+
+func (v *visit) moveOn(form url.Values) error {
+	if form.Has("_next") {
+		return v.redirect(v.onBoard(v.Base()+form.Get("_next"), v.Base()))
+	}
+	return v.redirect(v.Came())
+}
+
+// Came is the page that the form was sent from.
+func (v *visit) Came() string {
+	back, err := url.Parse(v.Referer())
+	if err != nil {
+		return v.Base()
+	}
+	return v.onBoard(back.RequestURI(), v.Base())
+}

@@ -1,0 +1,96 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/switchboard/switchboard/internal/platform/duration"
+)
+
+func (b *Board) helpers() template.FuncMap {
+	return template.FuncMap{
+		"ago":     func(t time.Time) string { return ago(b.Clock.Since(t)) },
+		"since":   func(t time.Time) string { return span(b.Clock.Since(t)) },
+		"ahead":   func(t time.Time) bool { return t.After(b.Clock.Now()) },
+		"failure": failure,
+		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"count":   func(n int) string { return message.NewPrinter(language.English).Sprint(n) },
+		"plural":  plural,
+		"words":   func(identifier any) string { return strings.ReplaceAll(fmt.Sprint(identifier), "_", " ") },
+		"join":    strings.Join,
+		"has":     slices.Contains[[]string],
+		"list":    func(items ...any) []any { return items },
+		"json":    indented,
+		"pretty":  prettyJSON,
+		"took":    took,
+	}
+}
+
+// ago is coarse, so that a live page changes when something happens and not every second.
+func ago(d time.Duration) string {
+	switch {
+	case d.Abs() < time.Minute && d >= -time.Second:
+		return "just now"
+	case d < 0:
+		return "in " + span(-d-d/100) // or seven days would be six a moment later
+	}
+	return span(d) + " ago"
+}
+
+func span(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return "under 1m"
+	case d < time.Hour:
+		return duration.Format(d.Truncate(time.Minute))
+	case d < 24*time.Hour:
+		return duration.Format(d.Truncate(time.Hour))
+	}
+	return duration.Format(d.Truncate(24 * time.Hour))
+}
+
+// failure puts the class of a failed call into words.
+func failure(class string) string {
+	if status, ok := strings.CutPrefix(class, "http_"); ok {
+		return "HTTP " + status
+	}
+	return cmp.Or(map[string]string{"connection": "no connection", "dns": "unknown host", "tls": "a TLS error"}[class], strings.ReplaceAll(class, "_", " "))
+}
+
+// took is how long something that has ended lasted.
+func took(from, until time.Time) string {
+	if until.Sub(from) < time.Second {
+		return "under 1s"
+	}
+	return duration.Format(until.Sub(from).Truncate(time.Second))
+}
+
+// plural takes the noun in the singular, and then in the plural if an s will not do.
+func plural(n int, noun ...string) string {
+	number := message.NewPrinter(language.English).Sprint(n)
+	switch {
+	case n == 1:
+		return number + " " + noun[0]
+	case len(noun) > 1:
+		return number + " " + noun[1]
+	}
+	return number + " " + noun[0] + "s"
+}
+
+// indented writes a value as JSON for people. Raw JSON keeps every digit.
+func indented(v any) (string, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false) // the template does that
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(v)
+	return strings.TrimSpace(out.String()), err
+}

@@ -1,0 +1,66 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+)
+
+func (b *Board) joinRoutes() {
+	b.open("GET "+owner.InvitationPath+"{token}", showInvitation)
+	b.open("POST "+owner.InvitationPath+"{token}", acceptInvitation)
+}
+
+type joinData struct {
+	owner.Invitation
+	// Next leads back to this page after a sign-in.
+	Next string
+	// Joined is set if the visitor is in the team already.
+	Joined *owner.Team
+}
+
+// showInvitation does not use it up, since chat programs fetch a link for its preview.
+func showInvitation(v *visit) error {
+	invitation, err := v.board.Parts.Owners.Invitation(v.Context(), v.PathValue("token"))
+	if err != nil {
+		return err
+	}
+	if err := v.identify(); err != nil && !fault.Is(err, fault.Unauthorized) {
+		return err
+	}
+	data := joinData{Invitation: invitation, Next: v.URL.Path}
+	if i := slices.IndexFunc(v.Teams, invitation.IsFor); i >= 0 {
+		data.Joined = &v.Teams[i]
+	}
+	return v.show(http.StatusOK, page{Template: "join", Title: "Join a team", Data: data})
+}
+
+func acceptInvitation(v *visit) error {
+	form, err := v.form()
+	if err != nil {
+		return err
+	}
+	var team owner.Team
+	switch err = v.identify(); {
+	case err == nil:
+		team, err = call[owner.Team](v, "accept_invitation", owner.AcceptInput{Invitation: v.PathValue("token")})
+	case fault.Is(err, fault.Unauthorized) && form.Has("name"):
+		if team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), form.Get("name")); err == nil {
+			err = v.signIn(team.PersonID)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return v.moveInto(team)
+}
+
+// moveInto goes to the overview of a team that was just joined. The way back to
+// its invitation now leads nowhere.
+func (v *visit) moveInto(team owner.Team) error {
+	v.setCookie(returnCookie, "", 0)
+	v.teamKey = team.Slug
+	return v.redirect(v.Base())
+}

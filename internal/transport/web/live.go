@@ -1,0 +1,103 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/sse"
+)
+
+const (
+	eventStream = "text/event-stream"
+	// maxStreams is per person and replica. A tab that is hidden holds none.
+	maxStreams = 16
+
+	// A page is rendered again after shortestRest, or after restFactor times as
+	// long as it took, so that watching a heavy page costs a small share of a core.
+	shortestRest = time.Second
+	restFactor   = 20
+	keepAlive    = 20 * time.Second
+)
+
+// streams counts the open ones, and ends them at a shutdown.
+type streams struct {
+	life context.Context
+	end  context.CancelFunc
+
+	mu       *sync.Mutex
+	byPerson map[string]int
+}
+
+func newStreams() streams {
+	s := streams{mu: &sync.Mutex{}, byPerson: map[string]int{}}
+	s.life, s.end = context.WithCancel(context.Background())
+	return s
+}
+
+func (s streams) count(personID string, change int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.byPerson[personID] + change
+	if s.byPerson[personID] = n; n == 0 {
+		delete(s.byPerson, personID)
+	}
+	return n
+}
+
+// Close ends every live stream, now and from now on.
+func (b *Board) Close() { b.streams.end() }
+
+// stream sends the page whenever it differs from the last time. Rendering it
+// afresh needs no signal from the write path or from other replicas, misses no
+// kind of change, and checks the visitor's access each time.
+func (v *visit) stream(build func(*visit) (page, error)) error {
+	b, personID := v.board, v.Person.ID
+	defer b.streams.count(personID, -1)
+	if b.streams.count(personID, 1) > maxStreams {
+		return fault.New(fault.RateLimited, "you have %d live pages open", maxStreams)
+	}
+	render := func() ([]byte, error) {
+		p, err := build(v)
+		if err != nil {
+			return nil, err
+		}
+		return v.render(p)
+	}
+	started := time.Now()
+	html, err := render()
+	if err != nil {
+		return err
+	}
+	b.metrics.streams.Inc()
+	defer b.metrics.streams.Dec()
+	events := sse.Start(v.w)
+	var sent []byte
+	for quietSince := b.Clock.Now(); ; {
+		rest := b.Clock.After(max(shortestRest, restFactor*time.Since(started)))
+		if changed := !bytes.Equal(html, sent); changed || b.Clock.Since(quietSince) >= keepAlive {
+			if sent, quietSince = html, b.Clock.Now(); changed && !events.Send("page", string(html)) || !changed && !events.Ping() {
+				return nil
+			}
+		}
+		select {
+		case <-rest:
+		case <-b.streams.life.Done():
+			return nil
+		case <-v.Context().Done():
+			return nil
+		}
+		started = time.Now()
+		if err = v.identify(); err == nil {
+			html, err = render()
+		}
+		if err != nil {
+			if fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound) {
+				events.Send("gone", nil) // the page loads itself again, and so shows why
+			}
+			return nil
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/platform/schedule"
+	"github.com/switchboard/switchboard/internal/report/digest"
+)
+
+// outlets is where an owner can be told. Each of the pages needs both lists.
+type outlets struct {
+	notify.SinkList
+	vault.List
+}
+
+func listOutlets(v *visit) (o outlets, err error) {
+	if o.SinkList, err = call[notify.SinkList](v, "list_sinks", struct{}{}); err == nil {
+		o.List, err = call[vault.List](v, "list_connections", struct{}{})
+	}
+	return o, err
+}
+
+// OfKind returns the connections of any of the kinds.
+func (o outlets) OfKind(kinds ...string) []vault.Connection {
+	return slices.DeleteFunc(slices.Clone(o.Connections), func(c vault.Connection) bool { return !slices.Contains(kinds, c.Kind) })
+}
+
+// ServerOf returns a connection's URL.
+func (o outlets) ServerOf(connection string) string {
+	for _, c := range o.Connections {
+		if c.Name == connection {
+			return c.AccountKey
+		}
+	}
+	return connection // it was made between the two lists
+}
+
+// SinksOn names the sinks that use a connection.
+func (o outlets) SinksOn(connection string) (names []string) {
+	for _, s := range o.Sinks {
+		if s.Connection == connection {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+func connectionsPage(v *visit) (page, error) {
+	o, err := listOutlets(v)
+	return page{Template: "connections", Title: "Connections", Section: "settings", Data: o}, err
+}
+
+type digestsData struct {
+	outlets
+	Digests []digest.Digest
+}
+
+// Blank is what the form for a new digest starts with.
+func (digestsData) Blank() digest.Digest {
+	return digest.Digest{Schedule: "TZ=UTC Mon-Fri 09:00", SkipWhenQuiet: true}
+}
+
+// NextRuns writes a digest's next times in its schedule's own zone.
+func (digestsData) NextRuns(d digest.Digest) (runs []string) {
+	zone := time.UTC
+	if times, err := schedule.ParseTimes(d.Schedule); err == nil {
+		zone = times.Zone()
+	}
+	for _, at := range d.NextRuns {
+		runs = append(runs, at.In(zone).Format("Mon 2 Jan 15:04"))
+	}
+	return runs
+}
+
+func digestsPage(v *visit) (page, error) {
+	o, err := listOutlets(v)
+	if err != nil {
+		return page{}, err
+	}
+	list, err := call[digest.List](v, "list_digests", struct{}{})
+	return page{Template: "digests", Title: "Digests", Section: "settings", Live: true, Data: digestsData{o, list.Digests}}, err
+}
+
+func deliveryLogPage(v *visit) (page, error) {
+	in := notify.LogInput{State: v.Query("state"), Sink: v.Query("sink")}
+	in.Cursor = v.Query("cursor")
+	log, err := call[notify.Log](v, "list_notifications", in)
+	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}, err
+}

@@ -1,0 +1,45 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/report/overview"
+)
+
+// A chart's units, which its viewBox in overview.html repeats.
+const (
+	barPitch    = 6
+	chartHeight = 24
+)
+
+type overviewView struct{ overview.Overview }
+
+func overviewPage(v *visit) (page, error) {
+	o, err := call[overview.Overview](v, "get_overview", struct{}{})
+	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: overviewView{o}}, err
+}
+
+type chart struct {
+	Total int
+	Bars  []bar
+}
+
+type bar struct {
+	X, Y, Height, Count int
+	Hour                time.Time
+}
+
+// Chart scales a queue's hours to its own busiest. An empty hour is a baseline, and any other stands above it.
+func (o overviewView) Chart(hours []int) (c chart) {
+	most := max(slices.Max(hours), 1)
+	for i, n := range hours {
+		height := 1
+		if n > 0 {
+			height = max(n*chartHeight/most, 3)
+		}
+		hour := o.ArrivalsAsOf.Truncate(time.Hour).Add(time.Duration(i+1-len(hours)) * time.Hour)
+		c.Total, c.Bars = c.Total+n, append(c.Bars, bar{i * barPitch, chartHeight - height, height, n, hour})
+	}
+	return c
+}

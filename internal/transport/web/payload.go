@@ -1,0 +1,103 @@
+package web
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"mime"
+	"strconv"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+const (
+	// shownText is how much of a large payload a page has, and shownBinary of one that is not text.
+	shownText   = 16 << 10
+	shownBinary = 256
+	// longestIndented is where deep nesting would make indenting cost more than it shows.
+	longestIndented = 4 * event.InlineLimit
+)
+
+const damagedNote = "It was damaged on disk, and is not shown. Have its sender deliver it again."
+
+type payloadView struct {
+	Text, Note, Download string
+	Size                 int
+	Binary               bool
+	// Hidden counts the invisible characters that Text marks.
+	Hidden int
+	// Partial is set if Text is not all of it.
+	Partial bool
+}
+
+// payloadReader reads the payload of the todo or the event in the path.
+func payloadReader(v *visit, operation string) func(event.Span) (event.Part, error) {
+	return func(span event.Span) (event.Part, error) {
+		return call[event.Part](v, operation, event.ReadInput{Ref: event.Ref{ID: v.PathValue("id")}, Span: span})
+	}
+}
+
+func viewPayload(p event.Payload, size int, download string, read func(event.Span) (event.Part, error)) (payloadView, error) {
+	shown := payloadView{Download: download, Size: size}
+	binary := p.Base64
+	switch {
+	case p.Damaged:
+		shown.Note = damagedNote
+	case p.Truncated:
+		head, err := read(event.Span{Limit: shownText})
+		if errors.Is(err, event.ErrDamaged) {
+			shown.Note = damagedNote
+			break
+		} else if err != nil {
+			return shown, err
+		}
+		shown.Text, shown.Note, binary = head.Data, "This is its first 16 KiB. The download has it all.", head.Base64
+	case bytes.HasPrefix(p.Payload, []byte(`"`)):
+		if err := json.Unmarshal(p.Payload, &shown.Text); err != nil {
+			return shown, err
+		}
+	case p.Payload != nil:
+		shown.Text = prettyJSON(p.Payload)
+	}
+	if shown.Binary = binary != nil; shown.Binary {
+		shown.Text, shown.Note = strings.TrimSpace(hex.Dump(binary[:min(len(binary), shownBinary)])), "It is not text. These are its first bytes."
+	}
+	shown.Text, shown.Hidden = text.RevealPayload(shown.Text)
+	shown.Partial = p.Truncated || len(binary) > shownBinary
+	return shown, nil
+}
+
+func prettyJSON(doc json.RawMessage) string {
+	if pretty, err := indented(doc); err == nil && len(pretty) <= longestIndented {
+		return pretty
+	}
+	return string(doc)
+}
+
+// downloadPayload serves a sender's bytes as a file that no browser will render.
+// It holds one part at a time.
+func downloadPayload(operation string) func(*visit) error {
+	return func(v *visit) error {
+		read := payloadReader(v, operation)
+		part, err := read(event.Span{Limit: event.MaxPart})
+		if err != nil {
+			return err
+		}
+		h := v.w.Header()
+		h.Set("Content-Type", "application/octet-stream")
+		h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": v.PathValue("id") + ".payload"}))
+		h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
+		// If a later part fails, the length tells the browser that the file is short.
+		h.Set("Content-Length", strconv.Itoa(part.PayloadSize))
+		for err == nil {
+			if _, err = v.w.Write(append(part.Base64, part.Data...)); err != nil || part.NextOffset == 0 {
+				break
+			}
+			part, err = read(event.Span{Offset: part.NextOffset, Limit: event.MaxPart})
+		}
+		return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
+	}
+}

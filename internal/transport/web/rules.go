@@ -1,0 +1,126 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/rulefile"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/intake"
+)
+
+// starterRules takes the webhook's queue.
+const starterRules = `rules:
+  - name: Pass over noise
+    expr: .kind | IN($params.noise[])
+    action: {drop: true}
+  - name: One review for a burst of pushes
+    expr: .kind == "pull_request"
+    action: {queue: %q, latest: true}
+params:
+  noise: [star, watch]
+`
+
+// spareLines is how many lines can be added in the editor and still have a number.
+const spareLines = 300
+
+func rulesPage(v *visit) (page, error) {
+	w, err := webhookInPath(v)
+	if err != nil {
+		return page{}, err
+	}
+	saved := w.Routing.Rules
+	file, err := rulefile.Write(saved)
+	data := struct {
+		routedWebhook
+		Text, LineNumbers string
+		// Starter is set if Text is an example, because nothing is saved.
+		Starter bool
+	}{routedWebhook: w, Text: string(file)}
+	if len(saved.Rules) == 0 && saved.Default == nil && saved.Params == nil && v.Can("set_webhook_rules") {
+		data.Text, data.Starter = fmt.Sprintf(starterRules, w.TargetQueue), true
+	}
+	numbers := make([]string, strings.Count(data.Text, "\n")+spareLines)
+	for i := range numbers {
+		numbers[i] = strconv.Itoa(i + 1)
+	}
+	data.LineNumbers = strings.Join(numbers, "\n")
+	return page{Template: "rules", Title: "Rules", Section: "endpoints", Data: data}, err
+}
+
+// ruleDraft is the editor's form.
+type ruleDraft struct {
+	form  url.Values
+	file  rulefile.File
+	input webhook.RulesInput
+}
+
+func readRuleDraft(v *visit) (d ruleDraft, err error) {
+	if d.form, err = v.form(); err != nil {
+		return d, err
+	}
+	if d.file, err = rulefile.Read(strings.ToValidUTF8(strings.TrimPrefix(d.form.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
+		message := err.Error()
+		if !strings.HasPrefix(message, "line ") {
+			message = "the text: " + message
+		}
+		return d, fault.New(fault.InvalidArgument, "%s", message)
+	}
+	// The editor shows all that is saved, so a key that was taken out of it is
+	// cleared. The API would keep it.
+	d.input = webhook.RulesInput{Ref: webhook.Ref{WebhookID: v.PathValue("id")}, Rules: rulefile.Whole(d.file.Rules)}
+	return d, nil
+}
+
+// locate adds the line to the refusal of a field.
+func (d ruleDraft) locate(err error) error {
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && d.file.LineOf(err) > 0 {
+		return fault.New(refusal.Code, "line %d: %s", d.file.LineOf(err), refusal.Message)
+	}
+	return err
+}
+
+func saveRules(v *visit) error {
+	d, err := readRuleDraft(v)
+	if err != nil {
+		return err
+	}
+	in := webhook.SetRulesInput{RulesInput: d.input, IfVersion: d.form.Get("if_version")}
+	if _, err := call[routing.Rules](v, "set_webhook_rules", in); err != nil {
+		return d.locate(err)
+	}
+	return v.redirect(v.Here())
+}
+
+func tryRules(v *visit) error {
+	d, err := readRuleDraft(v)
+	if err != nil {
+		return err
+	}
+	in := intake.DryRunInput{RulesInput: d.input, Kind: d.form.Get("kind")}
+	switch body := strings.TrimSpace(d.form.Get("payload")); {
+	case body == "":
+		in.Kind = "" // it only describes a payload
+	case body[0] == '{' || body[0] == '[':
+		if err := json.Unmarshal([]byte(body), &in.Payload); err != nil {
+			return fault.Invalid("payload", "is not JSON: %v", err)
+		}
+	default:
+		in.Payload, _ = json.Marshal(body) // a string always encodes
+	}
+	trials, err := call[intake.Trials](v, "test_webhook_rules", in)
+	if err != nil {
+		return d.locate(err)
+	}
+	return v.show(http.StatusOK, page{Template: "rules_trial", Title: "Dry run", Data: trials})
+}
+
+// Outcome says on one line what a dry run would do with a delivery.
+func (view) Outcome(o intake.Outcome) string { return rulefile.DescribeOutcome(o) }

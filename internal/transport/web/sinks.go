@@ -1,0 +1,90 @@
+package web
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/sink"
+)
+
+type alertType struct {
+	Type  notify.Type
+	Label string
+}
+
+var alertTypes = []alertType{
+	{notify.TypeDeadLettered, "Dead letters"},
+	{notify.TypeRelayExhausted, "Exhausted relays"},
+	{notify.TypeQuarantined, "Quarantined deliveries"},
+	{notify.TypeHookDisabled, "Disabled hooks"},
+	{notify.TypeQueueStalled, "Stalled queues"},
+	{notify.TypeRuleNotify, "Rules that notify"},
+	{notify.TypeOwnerNotify, "Messages from agents"},
+}
+
+type sinksData struct {
+	outlets
+	Types []alertType
+	// EndpointNames has those that subscriptions pick, by id.
+	EndpointNames map[string]string
+}
+
+// Takes names the events that a subscription takes.
+func (sinksData) Takes(f notify.Filter) string {
+	var labels []string
+	for _, t := range alertTypes {
+		if slices.Contains(f.EventTypes, t.Type) {
+			labels = append(labels, strings.ToLower(t.Label))
+		}
+	}
+	if labels == nil {
+		return "every event"
+	}
+	return strings.Join(labels, ", ")
+}
+
+// IDs lists the connections of a kind, for data-when.
+func (d sinksData) IDs(kind string) string {
+	var ids []string
+	for _, c := range d.OfKind(kind) {
+		ids = append(ids, c.ID)
+	}
+	return strings.Join(ids, " ")
+}
+
+func sinksPage(v *visit) (page, error) {
+	o, err := listOutlets(v)
+	names := map[string]string{}
+	for _, s := range o.Sinks {
+		for _, subscription := range s.Subscriptions {
+			for _, id := range subscription.EndpointIDs {
+				if names[id] == "" && err == nil {
+					var e endpoint.Endpoint
+					e, err = call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: id})
+					names[id] = e.Name
+				}
+			}
+		}
+	}
+	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{o, alertTypes, names}}, err
+}
+
+// addSink is create_sink with one menu for two fields: _via is a kind of server,
+// or the id of a connection.
+func addSink(v *visit) error {
+	form, err := v.form()
+	if err != nil {
+		return err
+	}
+	if via := form.Get("_via"); slices.Contains(sink.Names(), via) {
+		form.Set("kind", via)
+	} else {
+		form.Set("connection", via)
+	}
+	if _, err := v.runForm(v.board.ops["create_sink"], form); err != nil {
+		return err
+	}
+	return v.redirect(v.Base() + "settings/notifications")
+}

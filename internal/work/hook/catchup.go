@@ -1,0 +1,134 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+const (
+	// SweepEvery is how often Sweep should run.
+	SweepEvery = time.Second
+	// gather lets a burst finish, so that one catch-up covers it.
+	gather = 5 * time.Second
+)
+
+// debts maps an id to when the oldest work became ready whose hint was lost.
+type debts map[string]time.Time
+
+func (ds debts) add(key string, since time.Time) {
+	if old, ok := ds[key]; !ok || since.Before(old) {
+		ds[key] = since
+	}
+}
+
+// Sweep stores what hooks are owed, looks out for replicas that died, and
+// sends the catch-ups that are due.
+func (d *Dispatcher) Sweep(ctx context.Context) error {
+	d.forgetIdleLanes(d.Clock.Now())
+	return errors.Join(
+		d.storeDebts(ctx),
+		d.settleDoubts(ctx),
+		d.replica.watch(ctx, d.oweAll),
+		d.catchUp(ctx),
+	)
+}
+
+func (d *Dispatcher) storeDebts(ctx context.Context) error {
+	d.mu.Lock()
+	byHook, byEndpoint := d.hookDebts, d.endpointDebts
+	d.hookDebts, d.endpointDebts = debts{}, debts{}
+	d.mu.Unlock()
+	if len(byHook)+len(byEndpoint) == 0 {
+		return nil
+	}
+	err := d.DB.Tx(ctx, func(tx *db.Tx) error {
+		rows, err := db.All(ctx, tx, (*row).fields,
+			selectHooks+`WHERE h.id = ANY($1) OR h.endpoint_id = ANY($2) ORDER BY h.id FOR UPDATE OF h`,
+			slices.Collect(maps.Keys(byHook)), slices.Collect(maps.Keys(byEndpoint)))
+		at := db.Now(d.Clock).Add(gather)
+		for _, r := range rows {
+			for _, since := range []time.Time{byHook[r.id], byEndpoint[r.endpointID]} {
+				if !since.IsZero() {
+					r.owe(since, at)
+				}
+			}
+			r.save(tx)
+		}
+		return err
+	})
+	if err != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for hookID, since := range byHook {
+			d.hookDebts.add(hookID, since)
+		}
+		for endpointID, since := range byEndpoint {
+			d.endpointDebts.add(endpointID, since)
+		}
+	}
+	return err
+}
+
+// oweAll is for when hints may have been lost and nobody knows which. Hooks
+// with nothing pending will hear nothing.
+func (d *Dispatcher) oweAll(tx *db.Tx) { oweAllAt(tx, d.Clock.Now()) }
+
+func oweAllAt(tx *db.Tx, now time.Time) {
+	tx.Exec(`UPDATE notify_hooks SET owed_since = $1, catch_up_at = CASE WHEN owed_since IS NULL THEN $2 ELSE catch_up_at END
+		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, now)
+}
+
+// oweReturn owes a catch-up to each hook that was held until now. As a stored
+// debt it is sent once, by any replica, and outlasts a crash or a hook's rest.
+// It stands for the reminders that fell due meanwhile.
+func (h *Hooks) oweReturn(tx *db.Tx, r endpoint.Return) {
+	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, reminded_at = $3,
+		owed_reason = CASE WHEN ignore_presence THEN '' ELSE $4 END
+		WHERE id IN (SELECT id FROM notify_hooks WHERE endpoint_id = $1 AND disabled_reason = ''
+			AND CASE WHEN ignore_presence THEN $5 ELSE $4 <> '' END ORDER BY id FOR UPDATE)`, r.EndpointID, always, h.Clock.Now(), r.Reason, r.Reopened)
+}
+
+// settleDoubts covers commits whose answer was lost: they may have made todos
+// that were never announced.
+func (d *Dispatcher) settleDoubts(ctx context.Context) error {
+	doubts := d.DB.Doubts()
+	if doubts == d.replica.doubts {
+		return nil
+	}
+	return d.DB.Tx(ctx, func(tx *db.Tx) error {
+		d.oweAll(tx)
+		tx.AfterCommit(func() { d.replica.doubts = doubts })
+		return nil
+	})
+}
+
+// catchUp takes over the debts that are due, which only one replica can do,
+// and sends for them. A delivery that fails owes its debt again.
+func (d *Dispatcher) catchUp(ctx context.Context) error {
+	if d.off() {
+		return nil
+	}
+	const due = `WHERE h.owed_since IS NOT NULL AND h.catch_up_at <= $1 AND COALESCE(h.paused_until, 0) <= $1`
+	now := db.Now(d.Clock)
+	some, err := db.Value[bool](ctx, d.DB, `SELECT EXISTS (SELECT 1 FROM notify_hooks h `+due+`)`, now)
+	if err != nil || !some {
+		return err
+	}
+	return d.DB.Tx(ctx, func(tx *db.Tx) error {
+		rows, err := db.All(ctx, tx, (*row).fields, selectHooks+due+` FOR UPDATE OF h SKIP LOCKED`, now)
+		for _, r := range rows {
+			n := &notice{kind: typeBacklog, reason: cmp.Or(r.owedReason, reasonCatchUp), since: r.owedSince}
+			r.forgive()
+			r.save(tx)
+			tx.AfterCommit(func() { d.offer(&r, n, now) })
+		}
+		return err
+	})
+}

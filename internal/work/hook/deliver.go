@@ -1,0 +1,181 @@
+package hook
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/signature"
+)
+
+const attemptTimeout = 5 * time.Second
+
+// retryWaits come between the three attempts of a delivery.
+var retryWaits = []time.Duration{time.Second, 5 * time.Second}
+
+// deliver sends one notice to one hook. It reads the hook again before each
+// attempt, so that a delete, a disable, a revocation or a narrower grant stops
+// the next one, and a rotation signs it. For a todo that did not have to wait,
+// the read that matched it serves the first attempt: offered is that row, or nil.
+func (d *Dispatcher) deliver(hookID string, n *notice, offered *row) {
+	messageID := id.New("msg", d.Clock.Now())
+	var body []byte
+	for attempt := 0; ; attempt++ {
+		var r row
+		var err error
+		if attempt == 0 && offered != nil && n.kind == typeReady {
+			r = *offered
+		} else {
+			r, err = read(d.calls, d.DB, hookID)
+		}
+		now := db.Now(d.Clock)
+		switch {
+		case errors.Is(err, db.ErrNoRows), err == nil && !n.concerns(r.scope(now)):
+			return
+		case err != nil:
+			d.drop(&row{id: hookID}, n)
+			return
+		case r.paused(now):
+			d.drop(&r, n)
+			return
+		}
+		if body == nil {
+			if body, err = d.body(d.calls, &r, n, now); err != nil {
+				d.drop(&r, n)
+			}
+			if body == nil {
+				return
+			}
+		}
+		res := d.attempt(&r, messageID, body, now)
+		if res.class != "" && d.calls.Err() != nil {
+			d.drop(&r, n) // our shutdown, not the receiver's fault
+			return
+		}
+		if !res.retryable || attempt == len(retryWaits) {
+			d.conclude(hookID, n, res, now)
+			return
+		}
+		select {
+		case <-d.Clock.After(retryWaits[attempt]):
+		case <-d.closing:
+			d.drop(&r, n)
+			return
+		}
+	}
+}
+
+func (d *Dispatcher) attempt(r *row, messageID string, body []byte, now time.Time) result {
+	res, err := d.call(r, messageID, body, now)
+	if err != nil {
+		d.Log.Error("cannot sign for a notify hook", "hook", r.id, "error", err)
+		res = result{class: "internal"}
+	}
+	if res.class == "" {
+		d.metrics.attempts.WithLabelValues("ok").Inc()
+	} else {
+		d.metrics.attempts.WithLabelValues(res.class).Inc()
+	}
+	return res
+}
+
+// call returns an error only if the request could not be built.
+func (d *Dispatcher) call(r *row, messageID string, body []byte, now time.Time) (result, error) {
+	url, err := d.Box.Open(urlSeal(r.id), r.sealedURL)
+	if err != nil {
+		return result{}, err
+	}
+	secrets, err := d.Box.OpenRing(r.id, r.secrets, now)
+	if err != nil {
+		return result{}, err
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	if err := signature.Sign(header, secrets, messageID, now, body); err != nil {
+		return result{}, err
+	}
+	ctx, cancel := context.WithCancel(d.calls)
+	defer cancel()
+	defer d.Clock.AfterFunc(attemptTimeout, cancel).Stop()
+	answer, err := d.Client.Do(ctx, egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: body})
+	if e, ok := errors.AsType[*egress.Error](err); ok {
+		return result{class: e.Class, retryable: e.Retryable()}, nil
+	}
+	return judge(answer, d.Clock.Now()), err
+}
+
+func judge(answer egress.Response, now time.Time) result {
+	res := result{status: answer.Status}
+	switch {
+	case res.status >= 200 && res.status < 300:
+	case res.throttled():
+		res.class, res.retryAfter = "rate_limited", firstRest
+		if wait, ok := egress.RetryAfter(answer.Header, now); ok {
+			res.retryAfter = wait
+		}
+	case res.status >= 500:
+		res.class, res.retryable = "http_5xx", true
+	case res.status >= 400:
+		res.class, res.retryable = "http_4xx", res.status == http.StatusRequestTimeout
+	default:
+		res.class = "redirect"
+	}
+	return res
+}
+
+// conclude records a finished delivery. The row is locked for it, so replicas
+// that fail together cannot both miss the tenth failure.
+func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.Time) {
+	outcome := failed
+	switch {
+	case res.class == "":
+		outcome = delivered
+		if n.kind == typeReady {
+			d.metrics.wake.Observe(d.Clock.Since(n.since).Seconds())
+		}
+	case res.throttled():
+		outcome = dropped
+	}
+	err := d.DB.Tx(d.calls, func(tx *db.Tx) error {
+		r, err := lock(d.calls, tx, hookID)
+		if err != nil {
+			return db.Or(err, nil)
+		}
+		r.recordCall(tx, n, res, sentAt)
+		if !r.enabled() {
+			return nil
+		}
+		r.record(res, n.since, db.Now(d.Clock))
+		r.save(tx)
+		if !r.enabled() {
+			d.Notifier.Raise(tx, r.disabledEvent())
+		}
+		tx.AfterCommit(func() { d.report(&r, outcome) })
+		return nil
+	})
+	if err != nil && outcome != delivered {
+		d.mu.Lock()
+		d.hookDebts.add(hookID, n.since)
+		d.mu.Unlock()
+	}
+	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()
+}
+
+func (r *row) disabledEvent() notify.Event {
+	return notify.HookDisabled(notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled())
+}
+
+// report logs no URL: even its path may hold a token.
+func (d *Dispatcher) report(r *row, outcome string) {
+	switch {
+	case !r.enabled():
+		d.metrics.disabled.WithLabelValues(r.disabledReason).Inc()
+		d.Log.Warn("notify hook disabled", "hook", r.id, "endpoint", r.slug, "reason", r.disabledReason, "last_error", r.lastError)
+	case outcome == failed:
+		d.Log.Warn("notify hook failed", "hook", r.id, "endpoint", r.slug, "error", r.lastError, "status", r.lastStatus, "in_a_row", r.failures)
+	}
+}

@@ -1,0 +1,135 @@
+// Package hook wakes headless agents with a signed POST when work is ready.
+//
+// A notification is a hint and is never stored. When one is lost, for any
+// reason, the hook is marked as owed a catch-up, which is built from whatever
+// is still pending when it can be sent.
+package hook
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+)
+
+// Reasons for which a hook is disabled.
+const (
+	byFailures = "consecutive_failures"
+	byGone     = "gone"
+	byOwner    = "operator"
+)
+
+// Hook is a notify hook and its health.
+type Hook struct {
+	ID                  string     `json:"id"`
+	HookID              string     `json:"hook_id" doc:"The same as id."`
+	URL                 string     `json:"url" doc:"With its query hidden."`
+	Queues              []string   `json:"queues" doc:"Empty means all that the endpoint may drain."`
+	IgnorePresence      bool       `json:"ignore_presence"`
+	Remind              bool       `json:"remind"`
+	Enabled             bool       `json:"enabled"`
+	DisabledReason      *string    `json:"disabled_reason" doc:"consecutive_failures, gone (it answered 410) or operator (its owner disabled it)."`
+	DisabledAt          *time.Time `json:"disabled_at"`
+	PausedUntil         *time.Time `json:"paused_until" doc:"Set while it rests after a failure or a 429."`
+	ConsecutiveFailures int        `json:"consecutive_failures"`
+	LastStatus          *int       `json:"last_status"`
+	LastError           *string    `json:"last_error" doc:"A class, never the receiver's text."`
+	LastAttemptAt       *time.Time `json:"last_attempt_at"`
+	CreatedAt           time.Time  `json:"created_at"`
+	RotatedAt           *time.Time `json:"rotated_at"`
+}
+
+// row is a stored hook, with what it needs of its endpoint.
+type row struct {
+	id, endpointID         string
+	shownURL               string
+	sealedURL              []byte
+	secrets                secret.Ring
+	filter                 []string
+	ignorePresence, remind bool
+	createdAt, rotatedAt   time.Time
+	remindedAt             time.Time
+	health
+
+	ownerID, slug string
+	granted       []string
+	expiresAt     time.Time
+	standing      endpoint.Standing
+}
+
+const selectHooks = `SELECT h.id, h.endpoint_id, h.url, h.sealed_url, h.secret, h.prev_secret, h.prev_secret_until,
+	h.queues, h.ignore_presence, h.remind, h.created_at, h.rotated_at, h.reminded_at,
+	h.disabled_reason, h.disabled_at, h.consecutive_failures, h.last_attempt_at, h.last_status, h.last_error,
+	h.paused_until, h.owed_since, h.owed_reason, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at, ` + endpoint.StandingColumns + `
+	FROM notify_hooks h JOIN endpoints e ON e.id = h.endpoint_id `
+
+func (r *row) fields() []any {
+	return append([]any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
+		db.JSON(&r.filter), &r.ignorePresence, &r.remind, &r.createdAt, &r.rotatedAt, &r.remindedAt,
+		&r.disabledReason, &r.disabledAt, &r.failures, &r.lastAttemptAt, &r.lastStatus, &r.lastError,
+		&r.pausedUntil, &r.owedSince, &r.owedReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.standing.Fields()...)
+}
+
+func read(ctx context.Context, q db.Querier, hookID string) (row, error) {
+	return db.One(ctx, q, (*row).fields, selectHooks+`WHERE h.id = $1`, hookID)
+}
+
+func lock(ctx context.Context, tx *db.Tx, hookID string) (row, error) {
+	return db.One(ctx, tx, (*row).fields, selectHooks+`WHERE h.id = $1 FOR UPDATE OF h`, hookID)
+}
+
+// save stores the hook's health.
+func (r *row) save(tx *db.Tx) {
+	tx.Exec(`UPDATE notify_hooks SET disabled_reason = $2, disabled_at = $3, consecutive_failures = $4, last_attempt_at = $5,
+		last_status = $6, last_error = $7, paused_until = $8, owed_since = $9, catch_up_at = $10, owed_reason = $11 WHERE id = $1`,
+		r.id, r.disabledReason, r.disabledAt, r.failures, r.lastAttemptAt,
+		r.lastStatus, r.lastError, r.pausedUntil, r.owedSince, r.catchUpAt, r.owedReason)
+}
+
+// Sealed is what a new encryption key must seal again.
+var Sealed = []secret.Column{
+	{Table: "notify_hooks", Name: "sealed_url", Suffix: urlSeal("")},
+	{Table: "notify_hooks", Name: "secret"},
+	{Table: "notify_hooks", Name: "prev_secret"},
+}
+
+// urlSeal binds the sealed URL to its column as well as to its row.
+func urlSeal(hookID string) string { return hookID + " url" }
+
+// scope is the queues that the hook may speak of now: those in its filter that
+// its endpoint may still drain. A disabled hook has none, and nor has one that
+// is held: its endpoint's return will owe it everything.
+func (r *row) scope(now time.Time) []string {
+	held := r.standing.Closed() || r.standing.Held() && !r.ignorePresence
+	if held || !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
+		return nil
+	}
+	if len(r.filter) == 0 {
+		return r.granted
+	}
+	return slices.DeleteFunc(slices.Clone(r.filter), func(name string) bool { return !slices.Contains(r.granted, name) })
+}
+
+func (r *row) view(now time.Time) Hook {
+	h := Hook{
+		ID: r.id, HookID: r.id, URL: r.shownURL, Queues: r.filter, IgnorePresence: r.ignorePresence, Remind: r.remind,
+		Enabled: r.enabled(), DisabledReason: orNull(r.disabledReason), DisabledAt: orNull(r.disabledAt),
+		ConsecutiveFailures: r.failures, LastStatus: orNull(r.lastStatus), LastError: orNull(r.lastError),
+		LastAttemptAt: orNull(r.lastAttemptAt), CreatedAt: r.createdAt, RotatedAt: orNull(r.rotatedAt),
+	}
+	if r.enabled() && r.paused(now) {
+		h.PausedUntil = &r.pausedUntil
+	}
+	return h
+}
+
+func orNull[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}

@@ -1,0 +1,234 @@
+package hook
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/signature"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// Config is what Hooks is made of.
+type Config struct {
+	DB        *db.DB
+	Clock     clockwork.Clock
+	Log       *slog.Logger
+	Metrics   prometheus.Registerer
+	Box       *secret.Box
+	Client    *egress.Client
+	Endpoints *endpoint.Endpoints
+	Queue     *queue.Queue
+	Notifier  *notify.Notifier
+	// PerEndpoint is the ceiling. 0 turns hooks off, existing ones too.
+	PerEndpoint int
+}
+
+// Hooks is the notify hooks of one instance.
+type Hooks struct {
+	Config
+	metrics metrics
+}
+
+// New returns the hooks stored in c.DB. Nothing is sent until Dispatch is called.
+func New(c Config) *Hooks {
+	h := &Hooks{c, newMetrics(c.Metrics)}
+	c.Endpoints.Attach(h)
+	c.Endpoints.OnReturn(h.oweReturn)
+	return h
+}
+
+func (h *Hooks) off() bool { return h.PerEndpoint == 0 }
+
+// CreateInput describes a new hook.
+type CreateInput struct {
+	endpoint.Ref
+	URL            string   `json:"url" doc:"Where to POST. It must be https and public, unless the operator allows more."`
+	Queues         []string `json:"queues,omitempty" maxItems:"32" doc:"Only for these queues. The default is all that the endpoint may drain."`
+	IgnorePresence bool     `json:"ignore_presence,omitempty" doc:"Call it even while the endpoint is out."`
+	Remind         bool     `json:"remind,omitempty" doc:"Call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed."`
+}
+
+// Created is a hook with the one sight of its secret.
+type Created struct {
+	Hook
+	SigningSecret string `json:"signing_secret" doc:"A Standard Webhooks secret. Shown only now."`
+}
+
+// Create adds a hook to an endpoint.
+func (h *Hooks) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Created, error) {
+	e, err := h.Endpoints.Get(ctx, who, in.Ref)
+	if err != nil {
+		return Created{}, err
+	}
+	if h.off() {
+		return Created{}, fault.New(fault.CeilingExceeded, "the operator has turned notify hooks off with SWITCHBOARD_NOTIFY_HOOK_MAX=0")
+	}
+	now := db.Now(h.Clock)
+	r := row{id: id.New("nh", now), filter: []string{}, ignorePresence: in.IgnorePresence, remind: in.Remind, createdAt: now}
+	for _, name := range in.Queues {
+		if name, err = e.Queue("queues", name); err != nil {
+			return Created{}, err
+		}
+		if !slices.Contains(r.filter, name) {
+			r.filter = append(r.filter, name)
+		}
+	}
+	url, err := h.Client.Check(ctx, "url", in.URL)
+	if err != nil {
+		return Created{}, err
+	}
+	r.shownURL = egress.Redact(url)
+	plain := signature.NewSecret()
+	err = h.DB.Tx(ctx, func(tx *db.Tx) error {
+		if _, err := h.Endpoints.Lock(ctx, tx, e.ID); err != nil {
+			return err
+		}
+		used, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM notify_hooks WHERE endpoint_id = $1`, e.ID)
+		if err != nil {
+			return err
+		}
+		if used >= h.PerEndpoint {
+			return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", used)
+		}
+		tx.Exec(h.Box.Fence())
+		tx.Exec(`INSERT INTO notify_hooks (id, endpoint_id, url, sealed_url, secret, queues, ignore_presence, remind, created_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+			r.id, e.ID, r.shownURL, h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain), db.JSON(&r.filter), r.ignorePresence, r.remind, now)
+		return nil
+	})
+	return Created{r.view(now), plain}, err
+}
+
+// List is all of an endpoint's hooks.
+type List struct {
+	Hooks   []Hook  `json:"hooks"`
+	Ceiling Ceiling `json:"ceiling"`
+}
+
+// Ceiling is how many hooks an endpoint may have, and has.
+type Ceiling struct {
+	Max  int `json:"max"`
+	Used int `json:"used"`
+}
+
+// List returns an endpoint's hooks, oldest first.
+func (h *Hooks) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref) (List, error) {
+	e, err := h.Endpoints.Get(ctx, who, ref)
+	if err != nil {
+		return List{}, err
+	}
+	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE h.endpoint_id = $1 ORDER BY h.id`, e.ID)
+	list := List{make([]Hook, len(rows)), Ceiling{h.PerEndpoint, len(rows)}}
+	for i := range rows {
+		list.Hooks[i] = rows[i].view(h.Clock.Now())
+	}
+	return list, err
+}
+
+// Disabled is a hook that is not being called.
+type Disabled struct {
+	ID, Slug string
+	// Queues is those that its endpoint may drain.
+	Queues []string
+	// Why goes on from "because".
+	Why     string
+	ByOwner bool
+}
+
+// Disabled returns those of all an owner's endpoints.
+func (h *Hooks) Disabled(ctx context.Context, ownerID string) (found []Disabled, err error) {
+	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND h.disabled_reason <> '' ORDER BY e.id, h.id`, ownerID)
+	for _, r := range rows {
+		found = append(found, Disabled{r.id, r.slug, r.granted, r.whyDisabled(), r.disabledReason == byOwner})
+	}
+	return found, err
+}
+
+// Ref picks a hook.
+type Ref struct {
+	HookID string `json:"hook_id" doc:"The hook's id."`
+}
+
+// Rotated is the result of Rotate.
+type Rotated struct {
+	Created
+	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until"`
+}
+
+// Rotate replaces a hook's secret, and signs with both for a day. It also
+// enables the hook, unless its owner disabled it.
+func (h *Hooks) Rotate(ctx context.Context, who endpoint.Caller, in Ref) (out Rotated, err error) {
+	out.SigningSecret = signature.NewSecret()
+	out.Hook, err = h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+		r.rotatedAt, out.PreviousSecretValidUntil = now, now.Add(secret.Overlap)
+		tx.Exec(h.Box.Fence())
+		tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
+			r.id, h.Box.Seal(r.id, out.SigningSecret), out.PreviousSecretValidUntil, now)
+		if r.disabledReason != byOwner {
+			r.enable(now)
+		}
+	})
+	return out, err
+}
+
+// Enable is the owner's way to start a hook again, whatever stopped it.
+func (h *Hooks) Enable(ctx context.Context, who endpoint.Caller, in Ref) (Hook, error) {
+	return h.change(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
+}
+
+// Disable is the owner's way to stop a hook until they enable it.
+func (h *Hooks) Disable(ctx context.Context, who endpoint.Caller, in Ref) (Hook, error) {
+	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+		if r.enabled() {
+			tx.AfterCommit(h.metrics.disabled.WithLabelValues(byOwner).Inc)
+		}
+		r.disable(byOwner, now)
+	})
+}
+
+// Delete removes a hook. A delivery that is under way makes no further attempt.
+func (h *Hooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+	_, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, _ time.Time) {
+		tx.Exec(`DELETE FROM notify_hooks WHERE id = $1`, r.id)
+	})
+	return err
+}
+
+func (h *Hooks) change(ctx context.Context, who endpoint.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (view Hook, err error) {
+	err = h.DB.Tx(ctx, func(tx *db.Tx) error {
+		r, err := lock(ctx, tx, in.HookID)
+		if err == nil && !who.Reaches(r.ownerID, r.endpointID) {
+			err = db.ErrNoRows
+		}
+		if err != nil {
+			return db.Or(err, fault.Missing("notify hook"))
+		}
+		now := db.Now(h.Clock)
+		fn(tx, &r, now)
+		r.save(tx)
+		view = r.view(now)
+		return nil
+	})
+	return view, err
+}
+
+// UsesQueue implements endpoint.Dependent. A hook's filter holds no queue in
+// place: it only narrows what the endpoint may drain.
+func (h *Hooks) UsesQueue(context.Context, *db.Tx, string, string) (string, error) { return "", nil }
+
+// Revoked implements endpoint.Dependent.
+func (h *Hooks) Revoked(tx *db.Tx, endpointID string) {
+	tx.Exec(`DELETE FROM notify_hooks WHERE endpoint_id = $1`, endpointID)
+}

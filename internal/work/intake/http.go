@@ -1,0 +1,94 @@
+package intake
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/platform/upload"
+)
+
+// Causes of refusals that the sender is not told, for the webhook's owner.
+const (
+	wrongToken  = "the URL is not this webhook's present one; it may have been cut short, added to or rotated"
+	wrongMethod = "the request was not a POST; a redirect, such as from http to https, turns one into a GET"
+)
+
+// ServeHTTP takes a delivery to an ingest URL.
+func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	// Most senders never retry, so a delivery that arrived whole is stored
+	// even if its sender has stopped waiting.
+	ctx := context.WithoutCancel(r.Context())
+	webhookID, token, _ := strings.Cut(strings.TrimPrefix(text.Clean(r.URL.Path), webhook.Path), "/")
+	w, err := in.cache.at(ctx, webhookID, token)
+	if r.Method != http.MethodPost {
+		if err == nil {
+			in.Webhooks.Refused(w.ID, fault.InvalidArgument, wrongMethod, in.ClientAddr(r))
+		}
+		fault.WrongMethod(rw, http.MethodPost)
+		return
+	}
+	if err != nil {
+		if w != nil {
+			in.Webhooks.Refused(w.ID, fault.NotFound, wrongToken, in.ClientAddr(r))
+		}
+		in.refuse(rw, r, nil, err)
+		return
+	}
+	d := &delivery{token: token, header: r.Header}
+	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, r); err != nil {
+		in.refuse(rw, r, w, err)
+		return
+	}
+	receipt, err := in.accept(ctx, w, d)
+	release := d.body.Release
+	d.body = upload.Body{} // so that release can collect it
+	release()
+	if err != nil {
+		in.refuse(rw, r, w, err)
+		return
+	}
+	in.metrics.accepted(w.Source.Name, receipt, time.Since(start))
+	answer(rw, w.Source.Reply(d.facts), receipt)
+}
+
+func answer(rw http.ResponseWriter, reply source.Reply, receipt Receipt) {
+	if !reply.Own {
+		rw.Header().Set("Content-Type", "application/json")
+		rw.WriteHeader(reply.Status)
+		_ = json.NewEncoder(rw).Encode(receipt)
+		return
+	}
+	if reply.ContentType != "" {
+		rw.Header().Set("Content-Type", reply.ContentType)
+	}
+	rw.Header().Set("X-Content-Type-Options", "nosniff") // the body repeats the sender's text
+	rw.WriteHeader(reply.Status)
+	_, _ = rw.Write(reply.Body)
+}
+
+// refuse answers a delivery that was not stored. w is nil if the URL is unknown.
+func (in *Intake) refuse(rw http.ResponseWriter, r *http.Request, w *webhook.Stored, err error) {
+	e := fault.Public(in.Log, "ingest", err)
+	if w == nil {
+		in.metrics.refused("unknown", e.Code)
+	} else {
+		from, cause := in.ClientAddr(r), e.Message
+		if e.Code == fault.NotFound { // by a fresher copy of the webhook
+			cause = wrongToken
+		}
+		in.Webhooks.Refused(w.ID, e.Code, cause, from)
+		in.metrics.refused(w.Source.Name, e.Code)
+		in.metrics.logRefusal.Do(func() {
+			in.Log.Warn("delivery refused", "webhook", w.ID, "from", from, "code", e.Code, "cause", cause)
+		})
+	}
+	e.Write(rw)
+}

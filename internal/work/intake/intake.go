@@ -1,0 +1,188 @@
+// Package intake feeds the queue: it verifies a delivery, decides whether to
+// trust it, routes it, and commits the event together with its todos before it
+// answers. It also judges stored events again, for their owner.
+package intake
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/limit"
+	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// Config is what an Intake is made of.
+type Config struct {
+	DB        *db.DB
+	Clock     clockwork.Clock
+	Log       *slog.Logger
+	Metrics   prometheus.Registerer
+	Endpoints *endpoint.Endpoints
+	Webhooks  *webhook.Webhooks
+	History   *event.History
+	Queue     *queue.Queue
+	Notifier  *notify.Notifier
+	Uploads   upload.Reader
+	// Rate counts each webhook's verified deliveries.
+	Rate *limit.Rate
+	// ClientAddr says who sent a request, for the log and the refusals.
+	ClientAddr func(*http.Request) string
+}
+
+// Intake takes deliveries and pushed work.
+type Intake struct {
+	Config
+	cache   cache
+	order   id.Sequence
+	lanes   lanes
+	metrics metrics
+}
+
+// New returns an Intake.
+func New(c Config) *Intake {
+	return &Intake{
+		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
+		lanes: lanes{usual: limit.NewLane(), huge: limit.NewLane()},
+	}
+}
+
+// Receipt is the answer to an accepted delivery.
+type Receipt struct {
+	Todos       []Accepted `json:"todos"`
+	Verified    bool       `json:"verified"`
+	Dropped     bool       `json:"dropped,omitempty"`
+	Quarantined bool       `json:"quarantined,omitempty"`
+
+	repeat bool
+}
+
+// Accepted is a todo that a delivery made, now or when it first came.
+type Accepted struct {
+	ID      string `json:"id"`
+	Queue   string `json:"queue"`
+	Created bool   `json:"created"`
+}
+
+func receiptFor(e *event.Event) Receipt {
+	return Receipt{
+		Todos: []Accepted{}, Verified: e.Trust == event.Signed,
+		Dropped: e.Disposition != event.Queued && e.Disposition != event.Quarantined, Quarantined: e.Disposition == event.Quarantined,
+	}
+}
+
+// delivery is a request on its way in.
+type delivery struct {
+	token  string
+	header http.Header
+	body   upload.Body
+	// counted is set once it has been charged to the rate limit.
+	counted bool
+	// facts is set once it is verified.
+	facts source.Facts
+}
+
+// errUnstored means that the commit stored nothing. Past repeated, it also means
+// that there is no earlier copy.
+var errUnstored = errors.New("the webhook changed while its delivery was being stored")
+
+// accept judges a delivery by w, which may be out of date. A refusal is
+// therefore judged again if the webhook has changed, and the commit itself
+// checks that it has not. So no replica ever acts on an old secret or list.
+func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
+	for {
+		receipt, err := in.store(ctx, w, d)
+		if !errors.Is(err, errUnstored) && !fault.Is(err, fault.Unauthorized) {
+			return receipt, err
+		}
+		fresh, loadErr := in.cache.reload(ctx, w.ID)
+		if loadErr != nil {
+			return Receipt{}, loadErr
+		}
+		if fresh.Version == w.Version {
+			return Receipt{}, err
+		}
+		w = fresh
+	}
+}
+
+func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
+	if err := in.Webhooks.CheckURL(w, d.token); err != nil {
+		return Receipt{}, err
+	}
+	trust, err := in.Webhooks.Verify(w, d.header, d.body.Forms()...)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if !d.counted {
+		if err := in.Rate.Take(w.ID, in.Clock.Now()); err != nil {
+			return Receipt{}, err
+		}
+		d.counted = true
+	}
+
+	content := event.Content{Headers: source.KeptHeaders(d.header), Body: d.body.Plain}
+	payload, derived := w.Source.Payload(d.header, d.body.Plain)
+	if derived {
+		content.Payload = payload
+	}
+	d.facts = w.Source.Describe(d.header, payload)
+	v := in.judge(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
+	now := in.order.Next(in.Clock.Now())
+	e := &event.Event{
+		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,
+		Queue: w.Queue, Source: w.Source.Name, Kind: d.facts.Kind, Title: d.facts.Title, Actor: d.facts.Sender, Subject: d.facts.Subject,
+		Trust: trust, ReceivedAt: now,
+	}
+	drafts, err := in.commitNew(ctx, w, e, v, e.Pack(content))
+	if errors.Is(err, errUnstored) {
+		return in.repeated(ctx, w, e)
+	}
+	receipt := receiptFor(e)
+	for _, draft := range drafts {
+		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), e.Queue, true})
+	}
+	return receipt, err
+}
+
+// repeated answers for an event that was not stored, with the receipt of the
+// first delivery that had its id.
+func (in *Intake) repeated(ctx context.Context, w *webhook.Stored, e *event.Event) (Receipt, error) {
+	fresh, err := in.cache.reload(ctx, w.ID)
+	if err != nil {
+		return Receipt{}, err
+	}
+	if fresh.Version != w.Version {
+		return Receipt{}, errUnstored
+	}
+	first, todos, err := in.first(ctx, e)
+	receipt := receiptFor(&first)
+	receipt.repeat = true
+	for _, todo := range todos {
+		receipt.Todos = append(receipt.Todos, Accepted{todo.ID, todo.Queue, false})
+	}
+	return receipt, err
+}
+
+// first returns the stored event that e repeats, and its todos.
+func (in *Intake) first(ctx context.Context, e *event.Event) (event.Event, []queue.Todo, error) {
+	first, err := event.First(ctx, in.DB, e.OriginID, e.DeliveryID)
+	if err != nil {
+		return first, nil, db.Or(err, errUnstored)
+	}
+	todos, err := in.Queue.OfEvent(ctx, first.ID)
+	return first, todos, err
+}

@@ -1,0 +1,121 @@
+package intake
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/predicate"
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/source"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+// evidence is all that a delivery is judged by.
+type evidence struct {
+	facts            source.Facts
+	trust            event.Trust
+	headers, payload []byte
+	// cleared is set if agents may read it already, so that trust is not asked again.
+	cleared bool
+	// released is set if its owner let it out of quarantine.
+	released bool
+}
+
+// verdict is what should become of a delivery.
+type verdict struct {
+	disposition event.Disposition
+	steps       []event.Step
+	// rule is the zero Rule unless routing came to an action.
+	rule       routing.Rule
+	recipients []routing.Target
+	// tracked is set if the delivery's subject must be looked up and remembered.
+	tracked bool
+}
+
+func (v verdict) last() event.Step { return v.steps[len(v.steps)-1] }
+
+func stopped(d event.Disposition, stage event.Stage, note string) verdict {
+	return verdict{disposition: d, steps: []event.Step{{Stage: stage, Note: note}}}
+}
+
+// judge takes a verified delivery through the filters, trust and the rules. It
+// reads and writes nothing, so a dry run uses it too.
+func (in *Intake) judge(w *webhook.Stored, ev evidence) verdict {
+	trusted := ev.cleared || w.Actors.Allows(ev.facts)
+	dropped := event.Withheld
+	// Only whoever sets a webhook up can cause its handshake.
+	if trusted || ev.facts.Handshake && len(ev.facts.Authors) == 0 {
+		dropped = event.Dropped
+	}
+	switch {
+	case ev.facts.Handshake:
+		return stopped(dropped, event.Handshake, "the sender was testing the URL")
+	case !w.Filter.Wants(ev.facts):
+		return stopped(dropped, event.EventFilter, eventName(ev.facts)+" is not among the webhook's events")
+	case w.Filter.Ignores(ev.facts):
+		return stopped(dropped, event.IgnoredActor, ev.facts.Sender+" is an ignored actor")
+	case !trusted:
+		names, unknown := w.Actors.Strangers(ev.facts)
+		v := stopped(event.Quarantined, event.Distrust, distrust(names, unknown))
+		v.steps[0].Untrusted = names
+		return v
+	}
+	return in.route(w, ev)
+}
+
+func eventName(facts source.Facts) string {
+	if facts.Action == "" || strings.HasSuffix(facts.Kind, "."+facts.Action) {
+		return cmp.Or(facts.Kind, "a delivery with no event type")
+	}
+	return facts.Kind + "." + facts.Action
+}
+
+// distrust words what Strangers returns. It is empty if nothing stands in the way.
+func distrust(names []string, unknown bool) string {
+	var reasons []string
+	if len(names) == 1 {
+		reasons = append(reasons, names[0]+" is not a trusted actor")
+	} else if len(names) > 1 {
+		reasons = append(reasons, text.Line(strings.Join(names, ", "), maxTitle)+" are not trusted actors")
+	}
+	if unknown {
+		reasons = append(reasons, "the sender or an author is unknown")
+	}
+	return strings.Join(reasons, ", and ")
+}
+
+// route is the part of judge that comes after trust.
+func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
+	rule, err := in.match(w, predicate.Input{
+		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
+		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
+	}, ev.released)
+
+	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets)}
+	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}
+	if rule.ID == "" {
+		step.Stage = event.Default
+	}
+	switch {
+	case err != nil:
+		v = verdict{disposition: event.Quarantined}
+		step.Stage, step.Note = event.RuleFault, rule.Label()+" faulted: "+err.Error()
+	case rule.Action.Drop:
+		v.disposition, step.Note = event.Dropped, "dropped by "+rule.Label()
+	case rule.Action.Quarantine:
+		v.disposition, step.Note = event.Quarantined, "held by "+rule.Label()
+	case len(v.recipients) == 0:
+		v.disposition = event.Quarantined
+		step.Stage, step.Note = event.RuleFault, rule.Label()+" has no target left that drains "+rule.Action.Queue
+	default:
+		v.disposition, step.Note = event.Queued, "queued in "+rule.Action.Queue+" by "+rule.Label()
+		v.tracked = ev.facts.Subject != "" && w.Table.Tracks(rule.Action.Queue)
+		if !v.tracked && (rule.Action.Once || rule.Action.Latest) {
+			step.Note += ", with no subject to compare"
+		}
+	}
+	v.steps = []event.Step{step}
+	return v
+}

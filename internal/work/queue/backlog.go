@@ -1,0 +1,106 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+// Backlog is the pending work that hints may speak of: what passes the sender gate.
+type Backlog struct {
+	Pending int
+	// Queues is those that hold some of it.
+	Queues []string
+	// Oldest and Newest are when its todos became pending.
+	Oldest, Newest time.Time
+}
+
+// Backlog sums up some of an endpoint's queues.
+func (q *Queue) Backlog(ctx context.Context, endpointID string, queues []string) (Backlog, error) {
+	q.counting.Lock()
+	defer q.counting.Unlock()
+	var b Backlog
+	for _, name := range slices.Sorted(slices.Values(queues)) {
+		one, err := db.One(ctx, q.db, func(b *Backlog) []any { return []any{&b.Pending, &b.Oldest, &b.Newest} },
+			`SELECT COUNT(*), MIN(ready_at), MAX(ready_at) FROM todos
+			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)`, endpointID, name, event.Gate)
+		if err != nil {
+			return b, err
+		}
+		if one.Pending == 0 {
+			continue
+		}
+		if b.Pending == 0 || one.Oldest.Before(b.Oldest) {
+			b.Oldest = one.Oldest
+		}
+		if one.Newest.After(b.Newest) {
+			b.Newest = one.Newest
+		}
+		b.Pending += one.Pending
+		b.Queues = append(b.Queues, name)
+	}
+	return b, nil
+}
+
+// StalledSince returns since when work has waited in the queues with nothing
+// claimed from them, and how much waits. If that is for less than atLeast, it
+// returns the zero time.
+func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
+	if since, err = q.LastClaim(ctx, endpointID, queues); err != nil || q.clock.Since(since) < atLeast {
+		return time.Time{}, 0, err
+	}
+	b, err := q.Backlog(ctx, endpointID, queues)
+	if err != nil || b.Pending == 0 || q.clock.Since(b.Oldest) < atLeast {
+		return time.Time{}, 0, err
+	}
+	if b.Oldest.After(since) {
+		since = b.Oldest
+	}
+	return since, b.Pending, nil
+}
+
+// LastClaim returns when a todo was last claimed from any of the queues, or the zero time.
+func (q *Queue) LastClaim(ctx context.Context, endpointID string, queues []string) (last time.Time, err error) {
+	for _, name := range queues {
+		claimed, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
+		if err != nil {
+			return last, err
+		}
+		if claimed.After(last) {
+			last = claimed
+		}
+	}
+	return last, nil
+}
+
+// Newest returns the last n todos of each queue's backlog, oldest first.
+func Newest(ctx context.Context, q db.Querier, endpointID string, queues []string, n int) (todos []Ready, err error) {
+	for _, name := range queues {
+		found, err := db.All(ctx, q, func(r *Ready) []any { return []any{&r.TodoID, &r.Queue, &r.Title, &r.At} },
+			`SELECT id, queue, title, ready_at FROM todos WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)
+			ORDER BY created_at DESC LIMIT $4`, endpointID, name, event.Gate, n)
+		if err != nil {
+			return nil, err
+		}
+		todos = append(todos, found...)
+	}
+	slices.SortFunc(todos, func(a, b Ready) int { return a.At.Compare(b.At) })
+	return todos, nil
+}
+
+// Reminders is how long work has waited when a hint for it is repeated.
+var Reminders = []time.Duration{5 * time.Minute, 20 * time.Minute, time.Hour, 6 * time.Hour}
+
+// LastReminder returns when the latest reminder fell due for work that has
+// waited since since, or the zero time. After downtime it stands for all before it.
+func LastReminder(since, now time.Time) (due time.Time) {
+	for _, wait := range Reminders {
+		if at := since.Add(wait); !at.After(now) {
+			due = at
+		}
+	}
+	return due
+}

@@ -1,0 +1,47 @@
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+// wholeResults is how many of the latest attempts come with a result of any
+// size. A hundred of the largest would be megabytes.
+const wholeResults = 5
+
+// Reported is an attempt with its result.
+type Reported struct {
+	Attempt
+	Result        json.RawMessage `json:"result,omitempty"`
+	ResultLeftOut bool            `json:"result_left_out,omitempty" doc:"Its result is over 2 KiB, and it is not among the last five attempts."`
+}
+
+// Story is all that the queue knows of one todo, for its owner.
+type Story struct {
+	Todo
+	EndpointID string
+	Revoked    bool
+	// ReadyAt is when it last became pending.
+	ReadyAt time.Time
+	// Attempts is the latest, oldest first.
+	Attempts []Reported
+}
+
+// Story returns that of a todo.
+func (q *Queue) Story(ctx context.Context, who endpoint.Caller, in Ref) (Story, error) {
+	r, err := find(ctx, q.db, who, in.ID)
+	if err != nil {
+		return Story{}, err
+	}
+	const leftOut = `seq <= $4 AND COALESCE(length(result), 0) > $5`
+	reported, err := db.All(ctx, q.db, func(a *Reported) []any { return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut) },
+		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
+		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, MaxSummary)
+	slices.Reverse(reported)
+	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, reported}, err
+}

@@ -1,0 +1,162 @@
+package queue
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
+)
+
+// waiters is the claims on this replica that wait for work. A todo wakes one
+// of them, not all. That one wakes the next as it leaves, in case there is
+// more, so a backlog spreads through them without a stampede.
+type waiters struct {
+	mu         sync.Mutex
+	byEndpoint map[string][]*waiter
+	closing    chan struct{}
+	close      func()
+}
+
+type waiter struct {
+	endpointID string
+	queues     []string // empty for any
+	onlyIfIn   bool
+	woken      chan struct{}
+	// looking is set from a wake-up until it has found nothing, and waits again.
+	looking bool
+}
+
+func newWaiters() *waiters {
+	closing := make(chan struct{})
+	return &waiters{byEndpoint: map[string][]*waiter{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
+}
+
+func (ws *waiters) join(endpointID string, queues []string, onlyIfIn bool) *waiter {
+	w := &waiter{endpointID: endpointID, queues: queues, onlyIfIn: onlyIfIn, woken: make(chan struct{}, 1)}
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.byEndpoint[endpointID] = append(ws.byEndpoint[endpointID], w)
+	return w
+}
+
+func (ws *waiters) leave(w *waiter) {
+	ws.mu.Lock()
+	rest := slices.DeleteFunc(ws.byEndpoint[w.endpointID], func(other *waiter) bool { return other == w })
+	if ws.byEndpoint[w.endpointID] = rest; len(rest) == 0 {
+		delete(ws.byEndpoint, w.endpointID)
+	}
+	passOn := w.looking || len(w.woken) > 0
+	ws.mu.Unlock()
+	if passOn {
+		ws.nudge(w.endpointID, true)
+	}
+}
+
+// wait reports whether w was woken, and should look again.
+func (ws *waiters) wait(ctx context.Context, w *waiter, timeout <-chan time.Time) bool {
+	w.looking = false
+	select {
+	case <-w.woken:
+		w.looking = true
+	case <-timeout:
+	case <-ws.closing:
+	case <-ctx.Done():
+	}
+	return w.looking
+}
+
+// wake wakes one waiter that can take a todo from the queue.
+func (ws *waiters) wake(endpointID, queue string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, w := range ws.byEndpoint[endpointID] {
+		if (len(w.queues) == 0 || slices.Contains(w.queues, queue)) && w.wake() {
+			return
+		}
+	}
+}
+
+// nudge is wake for when the queue is unknown: it wakes the first waiter for each
+// choice of queues. Unless the endpoint may be in, it passes over those that rest while it is out.
+func (ws *waiters) nudge(endpointID string, in bool) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	var covered [][]string
+	for _, w := range ws.byEndpoint[endpointID] {
+		alike := func(queues []string) bool { return slices.Equal(queues, w.queues) }
+		if (in || !w.onlyIfIn) && !slices.ContainsFunc(covered, alike) {
+			covered = append(covered, w.queues)
+			w.wake()
+		}
+	}
+}
+
+func (w *waiter) wake() bool {
+	select {
+	case w.woken <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+// Listen passes on the signals of other replicas, until ctx ends.
+func (q *Queue) Listen(ctx context.Context) { q.db.Listen(ctx, q.stir) }
+
+// OnStir calls f when an endpoint may have new work to claim, on this replica
+// or another. Calls may be lost. f must not block. Call OnStir before any
+// operation runs.
+func (q *Queue) OnStir(f func(endpointID string)) { q.stirred = append(q.stirred, f) }
+
+func (q *Queue) stir(endpointID string) {
+	q.waiters.nudge(endpointID, true)
+	for _, f := range q.stirred {
+		f(endpointID)
+	}
+}
+
+func (q *Queue) returned(tx *db.Tx, r endpoint.Return) {
+	tx.AfterCommit(func() {
+		q.stir(r.EndpointID)
+		q.db.Signal(r.EndpointID)
+	})
+}
+
+// hasPending is a condition on endpoints. It is not an EXISTS, which a planner
+// may turn into a pass over every pending todo.
+const hasPending = `(SELECT 1 FROM todos WHERE endpoint_id = endpoints.id AND state = 'pending' ORDER BY queue LIMIT 1) = 1`
+
+// Poll wakes waiting claims whose signal was lost, with one query for them all.
+func (q *Queue) Poll(ctx context.Context) error {
+	q.waiters.mu.Lock()
+	waiting := slices.Collect(maps.Keys(q.waiters.byEndpoint))
+	q.waiters.mu.Unlock()
+	busy, err := q.Claimable(ctx, waiting)
+	for _, e := range busy {
+		q.waiters.nudge(e.ID, e.In)
+	}
+	return err
+}
+
+// Busy is an endpoint with work that can be claimed.
+type Busy struct {
+	ID string
+	In bool
+}
+
+// Claimable returns those of the endpoints that have pending work and are not closed.
+func (q *Queue) Claimable(ctx context.Context, endpointIDs []string) ([]Busy, error) {
+	if len(endpointIDs) == 0 {
+		return nil, nil
+	}
+	return db.All(ctx, q.db, func(b *Busy) []any { return []any{&b.ID, &b.In} }, `SELECT id, presence = 'in' FROM endpoints
+		WHERE id = ANY($1) AND NOT paused AND capped_until IS NULL AND `+hasPending, endpointIDs)
+}
+
+// StopWaiting ends every waiting claim as empty, now and from now on, so that
+// a shutdown need not sit them out.
+func (q *Queue) StopWaiting() { q.waiters.close() }
