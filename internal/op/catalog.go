@@ -5,8 +5,8 @@ import (
 	"github.com/switchboard/switchboard/internal/account/oauth"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/account/session"
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/report/digest"
@@ -21,21 +21,21 @@ import (
 // Parts is what the operations belong to. The zero value gives a catalog that
 // can be read but not called.
 type Parts struct {
-	Owners    *owner.Owners
-	Sessions  *session.Sessions
-	Endpoints *endpoint.Endpoints
-	OAuth     *oauth.Provider
-	Queue     *queue.Queue
-	Intake    *intake.Intake
-	Webhooks  *webhook.Webhooks
-	History   *event.History
-	Hooks     *hook.Hooks
-	Doorbells *doorbell.Doorbells
-	Vault     *vault.Vault
-	Notifier  *notify.Notifier
-	Digests   *digest.Digests
-	Overviews *overview.Overviews
-	Timelines *timeline.Timelines
+	Owners      *owner.Owners
+	Sessions    *session.Sessions
+	Endpoints   *endpoint.Endpoints
+	OAuth       *oauth.Provider
+	Queue       *queue.Queue
+	Intake      *intake.Intake
+	Webhooks    *webhook.Webhooks
+	History     *event.History
+	Hooks       *hook.Hooks
+	Doorbells   *doorbell.Doorbells
+	Connections *connection.Connections
+	Outbox      *outbox.Outbox
+	Digests     *digest.Digests
+	Overviews   *overview.Overviews
+	Timelines   *timeline.Timelines
 }
 
 // Catalog returns every operation.
@@ -193,42 +193,42 @@ func Catalog(p Parts) []*Op {
 		define("disable_notify_hook", "POST /hooks/{hook_id}/disable", p.Hooks.Disable,
 			"Stop a hook until you enable it."),
 
-		define("create_connection", "POST /connections", p.Vault.Create,
+		define("create_connection", "POST /connections", p.Connections.Create,
 			"Store a server's URL and secret, for sinks or digests to use. The secret is never returned.").creates(),
-		define("list_connections", "GET /connections", p.Vault.List,
+		define("list_connections", "GET /connections", p.Connections.List,
 			"List the owner's connections, without their secrets."),
-		define("rotate_connection", "POST /connections/{name}/rotate", p.Vault.Rotate,
+		define("rotate_connection", "POST /connections/{name}/rotate", p.Connections.Rotate,
 			"Replace a connection's secret. Its sinks use the new one from their next message."),
-		define("test_connection", "POST /connections/{name}/test", p.Notifier.TestConnection,
+		define("test_connection", "POST /connections/{name}/test", p.Outbox.TestConnection,
 			"Check a connection's server and token without sending anything."),
-		define("delete_connection", "DELETE /connections/{name}", deletes(p.Vault.Delete),
+		define("delete_connection", "DELETE /connections/{name}", deletes(p.Connections.Delete),
 			"Delete a connection that no sink or digest uses."),
 
-		define("create_sink", "POST /sinks", p.Notifier.Create,
+		define("create_sink", "POST /sinks", p.Outbox.Create,
 			"Add a place where you are told of dead letters and other events, perhaps with its connection and a test. A refusal or a failed test keeps nothing.").creates(),
-		define("list_sinks", "GET /sinks", p.Notifier.List,
+		define("list_sinks", "GET /sinks", p.Outbox.List,
 			"List the places where the owner is told, with their subscriptions."),
-		define("set_sink", "PUT /sinks/{name}", p.Notifier.Set,
+		define("set_sink", "PUT /sinks/{name}", p.Outbox.Set,
 			"Change the sink with this name, or create it with a subscription to every event."),
-		define("change_sink", "PATCH /sinks/{name}", p.Notifier.Change,
+		define("change_sink", "PATCH /sinks/{name}", p.Outbox.Change,
 			"Change a sink. What it has not sent is tried at once."),
-		define("test_sink", "POST /sinks/{name}/test", p.Notifier.Test,
+		define("test_sink", "POST /sinks/{name}/test", p.Outbox.Test,
 			"Send a test message now, and say how it went. At most 6 a minute."),
-		define("delete_sink", "DELETE /sinks/{name}", deletes(p.Notifier.Delete),
+		define("delete_sink", "DELETE /sinks/{name}", deletes(p.Outbox.Delete),
 			"Delete a sink that no rule or digest names, with what it has not sent. Its connection stays."),
-		define("list_subscriptions", "GET /sinks/{sink}/subscriptions", p.Notifier.Subscriptions,
+		define("list_subscriptions", "GET /sinks/{sink}/subscriptions", p.Outbox.Subscriptions,
 			"List which events a sink takes."),
-		define("add_subscription", "POST /sinks/{sink}/subscriptions", p.Notifier.Subscribe,
+		define("add_subscription", "POST /sinks/{sink}/subscriptions", p.Outbox.Subscribe,
 			"Have a sink take more events.").creates(),
-		define("set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", p.Notifier.ReplaceSubscriptions,
+		define("set_sink_subscriptions", "PUT /sinks/{sink}/subscriptions", p.Outbox.ReplaceSubscriptions,
 			"Replace which events a sink takes."),
-		define("delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", deletes(p.Notifier.Unsubscribe),
+		define("delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", deletes(p.Outbox.Unsubscribe),
 			"Remove one of a sink's subscriptions."),
 		define("notify_owner", "POST /endpoints/{endpoint}/notify", p.Queue.NotifyOwner,
 			"Send the owner a one-line message, which may reach their phone. No reply comes back."),
-		define("list_notifications", "GET /notifications", p.Notifier.Notifications,
+		define("list_notifications", "GET /notifications", p.Outbox.Notifications,
 			"List what sinks were sent and are yet to be, newest first."),
-		define("retry_notification", "POST /notifications/{id}/retry", p.Notifier.Retry,
+		define("retry_notification", "POST /notifications/{id}/retry", p.Outbox.Retry,
 			"Send an undeliverable or unconfirmed notification again."),
 
 		define("create_digest", "POST /digests", p.Digests.Create,

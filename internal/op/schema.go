@@ -1,12 +1,14 @@
 package op
 
 import (
+	"cmp"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // inline is a registry that never refers to a schema by name: many MCP clients
@@ -38,10 +40,14 @@ func Schema(t reflect.Type, without ...string) *huma.Schema {
 	return s
 }
 
+// publicNames is the prefix of a package's types, or of one type, where that is
+// not the package's name. Clients are generated from these names.
+var publicNames = map[string]string{"outbox": "notify", "connection": "vault", "wire": "queue", "wire.Part": "event"}
+
 // TypeName is what the OpenAPI document and the references call a type, such as QueueTodo.
 func TypeName(t reflect.Type) string {
 	pkg := path.Base(t.PkgPath())
-	name := strings.ToUpper(pkg[:1]) + pkg[1:]
+	name := text.Capital(cmp.Or(publicNames[pkg+"."+t.Name()], publicNames[pkg], pkg))
 	return name + strings.TrimPrefix(t.Name(), name)
 }
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -33,17 +33,17 @@ func connectionCommand() *cobra.Command {
 	return group("connection", "Manage the servers and secrets that sinks and digests use",
 		connectionAdd(), connectionRotate(),
 		remote("list", "List your connections, without their secrets", func(r *run) error {
-			return show(r, "list_connections", struct{}{}, func(s *screen, list vault.List) {
-				table(s, "connections", list.Connections, "NAME\tKIND\tSECRET\tCREATED\tROTATED\tSERVER", func(c vault.Connection) []any {
+			return show(r, "list_connections", struct{}{}, func(s *screen, list connection.List) {
+				table(s, "connections", list.Connections, "NAME\tKIND\tSECRET\tCREATED\tROTATED\tSERVER", func(c connection.Connection) []any {
 					return []any{c.Name, c.Kind, yesOrNo(c.HasSecret), c.CreatedAt, c.RotatedAt, c.AccountKey}
 				})
 			})
 		}),
 		remote("test NAME", "Check a connection's server and token without sending anything", func(r *run) error {
-			return showTrial(r, "test_connection", vault.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
+			return showTrial(r, "test_connection", connection.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
 		}),
 		remote("delete NAME", "Delete a connection that no sink or digest uses", func(r *run) error {
-			return show(r, "delete_connection", vault.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
+			return show(r, "delete_connection", connection.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
 		}))
 }
 
@@ -53,7 +53,7 @@ func connectionAdd() *cobra.Command {
 		if in.Secret, err = r.ask(connectionSecrets[in.Kind]); err != nil {
 			return err
 		}
-		return show(r, "create_connection", in, func(s *screen, c vault.Connection) {
+		return show(r, "create_connection", in, func(s *screen, c connection.Connection) {
 			s.heading("Connection " + c.Name)
 			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
 			if c.Kind == cairn {
@@ -74,11 +74,11 @@ func connectionRotate() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in := vault.RotateInput{Ref: vault.Ref{Name: c.ID}}
+		in := connection.RotateInput{Ref: connection.Ref{Name: c.ID}}
 		if in.Secret, err = r.ask(question{what: connectionSecrets[c.Kind].what}); err != nil {
 			return err
 		}
-		return show(r, "rotate_connection", in, func(s *screen, c vault.Connection) {
+		return show(r, "rotate_connection", in, func(s *screen, c connection.Connection) {
 			s.line("Rotated %s. To check it: %s", c.Name, s.server.suggest("connection test "+c.Name))
 		})
 	})
@@ -99,27 +99,27 @@ func addServerFlags(cmd *cobra.Command, instead string) {
 }
 
 // namedServer is the connection that the command line describes, without its secret.
-func (r *run) namedServer() vault.CreateInput {
+func (r *run) namedServer() connection.CreateInput {
 	kind := r.given(kinds...)
-	return vault.CreateInput{Name: r.arg, Kind: kind, AccountKey: strings.TrimRight(strings.TrimSpace(r.cmd.Flag(kind).Value.String()), "/")}
+	return connection.CreateInput{Name: r.arg, Kind: kind, AccountKey: strings.TrimRight(strings.TrimSpace(r.cmd.Flag(kind).Value.String()), "/")}
 }
 
-func (r *run) connections() ([]vault.Connection, error) {
-	list, _, err := fetch[vault.List](r, "list_connections", struct{}{})
+func (r *run) connections() ([]connection.Connection, error) {
+	list, _, err := fetch[connection.List](r, "list_connections", struct{}{})
 	return list.Connections, err
 }
 
-func (r *run) findConnection(nameOrID string) (vault.Connection, error) {
+func (r *run) findConnection(nameOrID string) (connection.Connection, error) {
 	all, err := r.connections()
 	if err != nil {
-		return vault.Connection{}, err
+		return connection.Connection{}, err
 	}
 	for _, c := range all {
 		if refersTo(nameOrID, c.Name, c.ID) {
 			return c, nil
 		}
 	}
-	return vault.Connection{}, fault.Missing("connection")
+	return connection.Connection{}, fault.Missing("connection")
 }
 
 func refersTo(nameOrID, name, id string) bool {
@@ -129,11 +129,11 @@ func refersTo(nameOrID, name, id string) bool {
 
 // showTrial runs a test. To the API a failed one is an answer, and to a shell a failure.
 func showTrial(r *run, operation string, in any, passed string) error {
-	trial, raw, err := fetch[notify.Trial](r, operation, in)
+	trial, raw, err := fetch[outbox.Trial](r, operation, in)
 	if err != nil {
 		return err
 	}
-	err = printJSON(r, raw, func(s *screen, _ notify.Trial) {
+	err = printJSON(r, raw, func(s *screen, _ outbox.Trial) {
 		if trial.OK {
 			s.line(passed, r.arg)
 		}
@@ -144,7 +144,7 @@ func showTrial(r *run, operation string, in any, passed string) error {
 	return failedTrial(trial)
 }
 
-func failedTrial(t notify.Trial) error {
+func failedTrial(t outbox.Trial) error {
 	return fmt.Errorf("the test failed (%s): %s", oneLine(t.Error), oneLine(t.Detail))
 }
 

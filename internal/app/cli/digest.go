@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
@@ -92,7 +92,7 @@ func showDigest(r *run, operation string, in any) error {
 	}
 	return show(r, operation, in, func(s *screen, d digest.Digest) {
 		drawDigest(s, d)
-		takesIt := func(k notify.Sink) bool { return k.Enabled && (len(d.Sinks) == 0 || slices.Contains(d.Sinks, k.Name)) }
+		takesIt := func(k outbox.Sink) bool { return k.Enabled && (len(d.Sinks) == 0 || slices.Contains(d.Sinks, k.Name)) }
 		if len(sinks) == 0 {
 			s.line("\nYou have no sink, so nobody is told. Add one with 'switchboard sink add'.")
 		} else if !slices.ContainsFunc(sinks, takesIt) {

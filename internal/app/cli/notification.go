@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -11,18 +11,18 @@ func notificationCommand() *cobra.Command {
 	return group("notification", "See what your sinks were sent, and send it again",
 		notificationList(),
 		remote("retry ID", "Send an undeliverable or unconfirmed notification again", func(r *run) error {
-			return show(r, "retry_notification", notify.NotificationRef{ID: r.arg}, func(s *screen, n notify.Notification) {
+			return show(r, "retry_notification", outbox.NotificationRef{ID: r.arg}, func(s *screen, n outbox.Notification) {
 				s.line("%s is %s for %s.", n.ID, notificationState(n), n.Sink)
 			})
 		}))
 }
 
 func notificationList() *cobra.Command {
-	var in notify.LogInput
+	var in outbox.LogInput
 	pages := &pager{operation: "list_notifications", plural: "notifications", request: &in.Request}
 	cmd := remote("list", "List notifications, newest first", func(r *run) error {
-		return showPages(r, pages, &in, func(s *screen, log notify.Log) {
-			table(s, "notifications", log.Notifications, "ID\tSINK\tSTATE\tTRIES\tERROR\tEVENT\tSEVERITY\tCOUNT\tCREATED\tTITLE", func(n notify.Notification) []any {
+		return showPages(r, pages, &in, func(s *screen, log outbox.Log) {
+			table(s, "notifications", log.Notifications, "ID\tSINK\tSTATE\tTRIES\tERROR\tEVENT\tSEVERITY\tCOUNT\tCREATED\tTITLE", func(n outbox.Notification) []any {
 				return []any{n.ID, n.Sink, notificationState(n), n.Attempts, n.LastError, n.Type, n.Severity, n.Count, n.CreatedAt, brief(n.Title)}
 			})
 		})
@@ -33,7 +33,7 @@ func notificationList() *cobra.Command {
 	return cmd
 }
 
-func notificationState(n notify.Notification) string {
+func notificationState(n outbox.Notification) string {
 	switch {
 	case n.State == "partial":
 		// The word would promise that some of it arrived.

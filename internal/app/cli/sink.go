@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/op"
 )
@@ -19,8 +19,8 @@ func sinkCommand() *cobra.Command {
 	return group("sink", "Manage where you are told of dead letters and other events",
 		sinkAdd(),
 		remote("list", "List your sinks, with how each one's last message went", func(r *run) error {
-			return show(r, "list_sinks", struct{}{}, func(s *screen, list notify.SinkList) {
-				table(s, "sinks", list.Sinks, "NAME\tKIND\tSTATE\tCONNECTION\tBUDGET\tSUBSCRIPTIONS\tLAST SENT\tERROR\tTO", func(k notify.Sink) []any {
+			return show(r, "list_sinks", struct{}{}, func(s *screen, list outbox.SinkList) {
+				table(s, "sinks", list.Sinks, "NAME\tKIND\tSTATE\tCONNECTION\tBUDGET\tSUBSCRIPTIONS\tLAST SENT\tERROR\tTO", func(k outbox.Sink) []any {
 					return []any{k.Name, k.Kind, sinkState(k), k.Connection, sinkBudget(k), len(k.Subscriptions), k.LastSentAt, k.LastError,
 						cmp.Or(k.Options.Topic, k.Options.Tag)}
 				})
@@ -29,10 +29,10 @@ func sinkCommand() *cobra.Command {
 		sinkEdit("change NAME", "Change the settings that you give; what the sink has not sent is tried at once", "change_sink"),
 		sinkEdit("set NAME", "Change a sink, or create it on an existing connection, and send no test", "set_sink"),
 		remote("test NAME", "Send a test message now", func(r *run) error {
-			return showTrial(r, "test_sink", notify.Ref{Name: r.arg}, "A test message was sent to %s.")
+			return showTrial(r, "test_sink", outbox.Ref{Name: r.arg}, "A test message was sent to %s.")
 		}),
 		remote("delete NAME", "Delete a sink, with what it has not sent", func(r *run) error {
-			return show(r, "delete_sink", notify.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) {
+			return show(r, "delete_sink", outbox.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) {
 				s.line("Deleted %s. Its connection stays until you run 'switchboard connection delete'.", r.arg)
 			})
 		}))
@@ -43,7 +43,7 @@ type sinkFlags struct {
 	connection, topic, tag string
 	priorities             map[string]int
 	types                  map[string]string
-	budget                 notify.Budget
+	budget                 outbox.Budget
 }
 
 var sinkFlagNames = []string{"connection", "topic", "tag", "priority", "type", "per-hour", "per-minute"}
@@ -60,15 +60,15 @@ func (f *sinkFlags) add(cmd *cobra.Command) {
 }
 
 // input lays the flags over a sink's options, since the API replaces those as a whole.
-func (f *sinkFlags) input(r *run, options sink.Options) (notify.SinkInput, error) {
-	in := notify.SinkInput{Ref: notify.Ref{Name: r.arg}, Connection: f.connection, Options: &options}
+func (f *sinkFlags) input(r *run, options sink.Options) (outbox.SinkInput, error) {
+	in := outbox.SinkInput{Ref: outbox.Ref{Name: r.arg}, Connection: f.connection, Options: &options}
 	if r.given("topic") != "" {
 		options.Topic = f.topic
 	}
 	if r.given("tag") != "" {
 		options.Tag = f.tag
 	}
-	if f.budget != (notify.Budget{}) {
+	if f.budget != (outbox.Budget{}) {
 		in.Budget = &f.budget
 	}
 	if err := overlay("priority", f.priorities, &options.Priorities); err != nil {
@@ -126,7 +126,7 @@ func sinkEdit(use, short, operation string) *cobra.Command {
 // is new, or moves to a connection of another kind, has none.
 func (r *run) keptOptions(connection string) (sink.Options, error) {
 	sinks, err := r.sinks()
-	i := slices.IndexFunc(sinks, func(k notify.Sink) bool { return refersTo(r.arg, k.Name, k.ID) })
+	i := slices.IndexFunc(sinks, func(k outbox.Sink) bool { return refersTo(r.arg, k.Name, k.ID) })
 	if err != nil || i < 0 {
 		return sink.Options{}, err
 	}
@@ -138,12 +138,12 @@ func (r *run) keptOptions(connection string) (sink.Options, error) {
 	return sinks[i].Options, nil
 }
 
-func (r *run) sinks() ([]notify.Sink, error) {
-	list, _, err := fetch[notify.SinkList](r, "list_sinks", struct{}{})
+func (r *run) sinks() ([]outbox.Sink, error) {
+	list, _, err := fetch[outbox.SinkList](r, "list_sinks", struct{}{})
 	return list.Sinks, err
 }
 
-func drawSink(s *screen, k notify.Sink) {
+func drawSink(s *screen, k outbox.Sink) {
 	s.heading("Sink " + k.Name)
 	s.fields("Kind", k.Kind, "Connection", k.Connection, "Topic", k.Options.Topic, "Tag", k.Options.Tag,
 		"Priorities", bySeverity(k.Options.Priorities), "Types", bySeverity(k.Options.Types),
@@ -162,13 +162,13 @@ func bySeverity(overrides any) (pairs []string) {
 	return pairs
 }
 
-func sinkState(k notify.Sink) string {
+func sinkState(k outbox.Sink) string {
 	if k.Enabled {
 		return "enabled"
 	}
 	return "disabled"
 }
 
-func sinkBudget(k notify.Sink) string {
+func sinkBudget(k outbox.Sink) string {
 	return fmt.Sprintf("%d/h, %d/min", k.Budget.PerHour, k.Budget.PerMinute)
 }

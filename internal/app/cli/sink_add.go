@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -18,7 +18,7 @@ import (
 type sinkOrder struct {
 	flags  sinkFlags
 	noTest bool
-	sink   notify.CreateInput
+	sink   outbox.CreateInput
 }
 
 func sinkAdd() *cobra.Command {
@@ -49,7 +49,7 @@ func (o *sinkOrder) run(r *run) error {
 	if err != nil {
 		return err
 	}
-	return printJSON(r, raw, func(s *screen, k notify.Sink) {
+	return printJSON(r, raw, func(s *screen, k outbox.Sink) {
 		drawSink(s, k)
 		if !o.noTest {
 			s.line("\nA test message was sent to %s.", k.Name)
@@ -70,7 +70,7 @@ func (o *sinkOrder) prepare(r *run) (err error) {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(sinks, func(k notify.Sink) bool { return k.Name == r.arg }); i >= 0 {
+	if i := slices.IndexFunc(sinks, func(k outbox.Sink) bool { return k.Name == r.arg }); i >= 0 {
 		return fault.New(fault.Conflict, "you have a sink named %s; delete it first, or replace its token with 'switchboard connection rotate %s'",
 			r.arg, sinks[i].Connection)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -14,7 +14,7 @@ import (
 func subscriptionCommand() *cobra.Command {
 	return group("subscription", "Choose which events a sink takes",
 		remote("list SINK", "List a sink's subscriptions", func(r *run) error {
-			return show(r, "list_subscriptions", notify.SinkRef{Sink: r.arg}, drawSubscriptions)
+			return show(r, "list_subscriptions", outbox.SinkRef{Sink: r.arg}, drawSubscriptions)
 		}),
 		subscriptionAdd(), subscriptionReplace(),
 		remote("remove ID", "Remove a subscription", removeSubscription))
@@ -22,7 +22,7 @@ func subscriptionCommand() *cobra.Command {
 
 // filterFlags describes one subscription.
 type filterFlags struct {
-	notify.Filter
+	outbox.Filter
 	events []string
 }
 
@@ -39,15 +39,15 @@ func (f *filterFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.IncludeExcerpt, "excerpt", false, "add up to 280 characters of the payload, which then leave this server")
 }
 
-func (f *filterFlags) filter(r *run) (notify.Filter, error) {
+func (f *filterFlags) filter(r *run) (outbox.Filter, error) {
 	for _, name := range filterFlagNames {
 		// An unset shell variable must not widen a filter to everything.
 		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-			return notify.Filter{}, usageError("--" + name + " is empty")
+			return outbox.Filter{}, usageError("--" + name + " is empty")
 		}
 	}
 	for _, name := range f.events {
-		f.EventTypes = append(f.EventTypes, notify.Type(name))
+		f.EventTypes = append(f.EventTypes, outbox.Type(name))
 	}
 	return f.Filter, nil
 }
@@ -59,8 +59,8 @@ func subscriptionAdd() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(r, "add_subscription", notify.SubscribeInput{SinkRef: notify.SinkRef{Sink: r.arg}, Filter: filter}, func(s *screen, added notify.Subscription) {
-			drawSubscriptions(s, notify.SubscriptionList{Subscriptions: []notify.Subscription{added}})
+		return show(r, "add_subscription", outbox.SubscribeInput{SinkRef: outbox.SinkRef{Sink: r.arg}, Filter: filter}, func(s *screen, added outbox.Subscription) {
+			drawSubscriptions(s, outbox.SubscriptionList{Subscriptions: []outbox.Subscription{added}})
 		})
 	})
 	flags.add(cmd)
@@ -71,7 +71,7 @@ func subscriptionReplace() *cobra.Command {
 	var flags filterFlags
 	var none bool
 	cmd := remote("replace SINK", "Replace all of a sink's subscriptions with one; with no flag, it takes every event", func(r *run) error {
-		in := notify.ReplaceInput{SinkRef: notify.SinkRef{Sink: r.arg}, Subscriptions: []notify.Filter{}}
+		in := outbox.ReplaceInput{SinkRef: outbox.SinkRef{Sink: r.arg}, Subscriptions: []outbox.Filter{}}
 		if !none {
 			filter, err := flags.filter(r)
 			if err != nil {
@@ -96,8 +96,8 @@ func removeSubscription(r *run) error {
 	}
 	id := strings.TrimSpace(r.arg)
 	for _, k := range sinks {
-		if slices.ContainsFunc(k.Subscriptions, func(sub notify.Subscription) bool { return sub.ID == id }) {
-			return show(r, "delete_subscription", notify.UnsubscribeInput{SinkRef: notify.SinkRef{Sink: k.ID}, ID: id}, func(s *screen, _ op.Deleted) {
+		if slices.ContainsFunc(k.Subscriptions, func(sub outbox.Subscription) bool { return sub.ID == id }) {
+			return show(r, "delete_subscription", outbox.UnsubscribeInput{SinkRef: outbox.SinkRef{Sink: k.ID}, ID: id}, func(s *screen, _ op.Deleted) {
 				s.line("Removed %s from %s.", id, k.Name)
 				if len(k.Subscriptions) == 1 {
 					s.line("That was its last, so it takes no event now.")
@@ -108,8 +108,8 @@ func removeSubscription(r *run) error {
 	return fault.Missing("subscription")
 }
 
-func drawSubscriptions(s *screen, list notify.SubscriptionList) {
-	table(s, "subscriptions", list.Subscriptions, "ID\tMIN SEVERITY\tEXCERPT\tEVENTS\tQUEUES\tENDPOINTS\tWEBHOOKS", func(sub notify.Subscription) []any {
+func drawSubscriptions(s *screen, list outbox.SubscriptionList) {
+	table(s, "subscriptions", list.Subscriptions, "ID\tMIN SEVERITY\tEXCERPT\tEVENTS\tQUEUES\tENDPOINTS\tWEBHOOKS", func(sub outbox.Subscription) []any {
 		return []any{sub.ID, sub.MinSeverity, yesOrNo(sub.IncludeExcerpt), orAll(sub.EventTypes), orAll(sub.Queues), orAll(sub.EndpointIDs), orAll(sub.WebhookIDs)}
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -100,17 +100,17 @@ func (e *exam) sinks(ctx context.Context) []Finding {
 	}
 	reading, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
-	all, err := notify.Examine(reading, e.db, e.box)
+	all, err := outbox.Examine(reading, e.db, e.box)
 	switch {
 	case err != nil:
 		return s.fault(err.Error(), databaseAdvice)
 	case len(all) == 0:
 		return s.warning("there are none, so nobody is told when work dies", "Add one with 'switchboard sink add'.")
 	}
-	return sideBySide(all, func(k notify.Examined) []Finding { return e.sink(ctx, k) })
+	return sideBySide(all, func(k outbox.Examined) []Finding { return e.sink(ctx, k) })
 }
 
-func (e *exam) sink(ctx context.Context, k notify.Examined) []Finding {
+func (e *exam) sink(ctx context.Context, k outbox.Examined) []Finding {
 	s := section{"sink", k.Name + " of " + k.Owner}
 	switch {
 	case !k.Enabled:

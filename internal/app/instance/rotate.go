@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
@@ -17,7 +17,7 @@ import (
 )
 
 // Sealed is every column that holds secrets under the encryption key, apart from the key check.
-var Sealed = slices.Concat(webhook.Sealed, hook.Sealed, vault.Sealed, notify.Sealed)
+var Sealed = slices.Concat(webhook.Sealed, hook.Sealed, connection.Sealed, outbox.Sealed)
 
 // Rotated is the result of a rotation.
 type Rotated struct {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/report/digest"
@@ -40,7 +40,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
 		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
-		{name: "sweep the outbox", every: notify.SweepEvery, runOnce: s.sender.Sweep},
+		{name: "sweep the outbox", every: outbox.SweepEvery, runOnce: s.sender.Sweep},
 	}
 	if s.config.DatabaseURL != "" {
 		s.loops = append(s.loops, &loop{name: "watch the key", every: time.Second, runOnce: s.watchKey})
@@ -109,5 +109,5 @@ func (s *Server) prune(ctx context.Context) error {
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
-		p.Notifier.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
+		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
 }

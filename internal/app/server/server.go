@@ -19,8 +19,8 @@ import (
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/account/sso"
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/app/doctor/probe"
 	"github.com/switchboard/switchboard/internal/app/instance"
@@ -77,7 +77,7 @@ type Server struct {
 	client     *egress.Client
 	parts      op.Parts
 	dispatcher *hook.Dispatcher
-	sender     *notify.Sender
+	sender     *outbox.Sender
 	sso        *sso.Provider
 	board      *web.Board
 	probes     *probe.Responder
@@ -149,7 +149,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	s.probes = &probe.Responder{
 		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: s.dispatcher.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
 	}
-	s.sender = s.parts.Notifier.StartSender(ctx)
+	s.sender = s.parts.Outbox.StartSender(ctx)
 	s.startLoops(context.WithoutCancel(ctx))
 	s.http = &http.Server{
 		Handler:           handler,
@@ -169,7 +169,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
 	p.Owners = owner.New(s.db, clock)
 	p.Owners.BaseURL = s.BaseURL
-	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, notify.DeleteAll, vault.DeleteAll)
+	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, outbox.DeleteAll, connection.DeleteAll)
 	p.Sessions = session.New(s.db, clock, s.BaseURL)
 	if c.OIDC.Issuer != "" {
 		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
@@ -180,30 +180,30 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.History = event.NewHistory(s.db)
 	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
-	p.Vault = vault.New(s.db, clock, box, s.client)
-	p.Notifier = notify.New(notify.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Vault: p.Vault,
+	p.Connections = connection.New(s.db, clock, box, s.client)
+	p.Outbox = outbox.New(outbox.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Connections: p.Connections,
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
 	})
-	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Notifier, metrics)
+	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Outbox, metrics)
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
-		Notifier: p.Notifier, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		Outbox: p.Outbox, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
-		Endpoints: p.Endpoints, Queue: p.Queue, Notifier: p.Notifier, PerEndpoint: c.NotifyHookMax,
+		Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox, PerEndpoint: c.NotifyHookMax,
 	})
 	p.Digests = digest.New(digest.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
-		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Vault: p.Vault, Notifier: p.Notifier,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox,
 	})
 	p.Overviews = overview.New(overview.Config{
-		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier,
+		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
 	})
 	p.Timelines = &timeline.Timelines{
-		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Notifier: p.Notifier, Intake: p.Intake,
+		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,
 	}
 }
 

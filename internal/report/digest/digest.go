@@ -16,8 +16,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
@@ -41,18 +41,18 @@ const (
 
 // Config is what Digests is made of.
 type Config struct {
-	DB        *db.DB
-	Clock     clockwork.Clock
-	Log       *slog.Logger
-	Metrics   prometheus.Registerer
-	Client    *egress.Client
-	Endpoints *endpoint.Endpoints
-	Queue     *queue.Queue
-	History   *event.History
-	Hooks     *hook.Hooks
-	Doorbells *doorbell.Doorbells
-	Vault     *vault.Vault
-	Notifier  *notify.Notifier
+	DB          *db.DB
+	Clock       clockwork.Clock
+	Log         *slog.Logger
+	Metrics     prometheus.Registerer
+	Client      *egress.Client
+	Endpoints   *endpoint.Endpoints
+	Queue       *queue.Queue
+	History     *event.History
+	Hooks       *hook.Hooks
+	Doorbells   *doorbell.Doorbells
+	Connections *connection.Connections
+	Outbox      *outbox.Outbox
 }
 
 // Digests is the digests of one instance.
@@ -71,8 +71,8 @@ type Digests struct {
 func New(c Config) *Digests {
 	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.NewLane()}
 	s.life, s.end = context.WithCancel(context.Background())
-	c.Vault.Attach(usesConnection)
-	c.Notifier.Attach(usesSink)
+	c.Connections.Attach(usesConnection)
+	c.Outbox.Attach(usesSink)
 	return s
 }
 
@@ -154,7 +154,7 @@ func usesSink(ctx context.Context, tx *db.Tx, ownerID, name string) (string, err
 	return usedBy(ctx, tx, ownerID, func(r row) bool { return slices.Contains(r.Sinks, name) })
 }
 
-func usesConnection(ctx context.Context, tx *db.Tx, ownerID string, c vault.Connection) (string, error) {
+func usesConnection(ctx context.Context, tx *db.Tx, ownerID string, c connection.Connection) (string, error) {
 	return usedBy(ctx, tx, ownerID, func(r row) bool { return r.CairnConnection == c.Name })
 }
 

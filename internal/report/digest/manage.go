@@ -8,7 +8,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
@@ -92,7 +92,7 @@ func (s *Digests) apply(ctx context.Context, tx *db.Tx, r *row, in Input) (err e
 		}
 	}
 	if in.Sinks != nil {
-		if r.Sinks, err = notify.SinkNames(ctx, tx, r.ownerID, in.Sinks); err != nil {
+		if r.Sinks, err = outbox.SinkNames(ctx, tx, r.ownerID, in.Sinks); err != nil {
 			return err
 		}
 	}
@@ -123,7 +123,7 @@ func (s *Digests) cairnName(ctx context.Context, tx *db.Tx, ownerID, nameOrID st
 	if nameOrID == "" {
 		return "", nil
 	}
-	c, err := s.Vault.Open(ctx, tx, ownerID, nameOrID)
+	c, err := s.Connections.Open(ctx, tx, ownerID, nameOrID)
 	switch {
 	case fault.Is(err, fault.NotFound):
 		err = fault.New(fault.NotFound, "cairn_connection: no such connection")

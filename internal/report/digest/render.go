@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -32,8 +32,8 @@ func (rep *report) period() string {
 
 // message is the report as plain text for a phone. With a link to the whole, it
 // is only the lines that need attention, and holds nothing that a sender wrote.
-func (rep *report) message(link string) notify.Digest {
-	m := notify.Digest{
+func (rep *report) message(link string) outbox.Digest {
+	m := outbox.Digest{
 		OwnerID: rep.ownerID, Key: "digest " + rep.ID + " " + rep.at.Format(time.RFC3339Nano), Title: "Digest · " + rep.Name,
 		Headline: rep.headline(), Severity: sink.Normal, Link: cmp.Or(link, rep.link("/")),
 	}
@@ -56,7 +56,7 @@ func (rep *report) message(link string) notify.Digest {
 			m.Lines = append(m.Lines, "Latest dead letters in "+e.name+":")
 		}
 		for _, d := range e.deaths {
-			m.Lines = append(m.Lines, "• "+rep.death(d, notify.Quote, func(url string) string { return url }))
+			m.Lines = append(m.Lines, "• "+rep.death(d, outbox.Quote, func(url string) string { return url }))
 		}
 	}
 	for _, e := range calm {

@@ -56,7 +56,7 @@ func (s *Digests) build(ctx context.Context, r row) (*report, error) {
 	}
 	defer s.building.Enter(r.ownerID)()
 	defer prometheus.NewTimer(s.metrics.took).ObserveDuration()
-	rep := &report{row: r, link: s.Notifier.BoardLinks(ctx, r.ownerID), zone: times.Zone(), at: db.Now(s.Clock), queues: map[string]*queueFacts{}}
+	rep := &report{row: r, link: s.Outbox.BoardLinks(ctx, r.ownerID), zone: times.Zone(), at: db.Now(s.Clock), queues: map[string]*queueFacts{}}
 	rep.marks.Since = map[string]time.Time{}
 	for _, sec := range sections {
 		since := cmp.Or(r.marks.Since[sec.key], r.CreatedAt.Add(-firstPeriod))

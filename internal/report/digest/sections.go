@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
@@ -101,8 +101,8 @@ func measureHooks(ctx context.Context, s *Digests, rep *report, _ time.Time) err
 }
 
 func measureNotifications(ctx context.Context, s *Digests, rep *report, since time.Time) error {
-	found, err := s.Notifier.Undelivered(ctx, rep.ownerID, since, rep.at)
-	return each(found, err, func(u notify.Undelivered) {
+	found, err := s.Outbox.Undelivered(ctx, rep.ownerID, since, rep.at)
+	return each(found, err, func(u outbox.Undelivered) {
 		facts := list(", ", some(u.Failed, "undeliverable"), some(u.Unconfirmed, "not confirmed"), some(u.Retrying, "still being tried"))
 		rep.others = append(rep.others, entry{name: "Undelivered notifications", facts: facts + " on the sink " + u.Sink, attention: true})
 	})

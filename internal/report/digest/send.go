@@ -96,7 +96,7 @@ func (s *Digests) conclude(ctx context.Context, tx *db.Tx, built row, rep *repor
 			message.Footer = "Cairn did not take this digest (" + run.CairnError + ").\n" + message.Footer
 		}
 		message.Sinks = r.Sinks
-		sinks, err := s.Notifier.RaiseDigest(ctx, tx, message)
+		sinks, err := s.Outbox.RaiseDigest(ctx, tx, message)
 		if err != nil {
 			return err
 		}
@@ -120,7 +120,7 @@ func (s *Digests) conclude(ctx context.Context, tx *db.Tx, built row, rep *repor
 
 // publish tries once: the sinks should not wait for a Cairn that is away.
 func (s *Digests) publish(ctx context.Context, r row, rep *report) (link, failure string) {
-	c, err := s.Vault.Open(ctx, s.DB, r.ownerID, r.CairnConnection)
+	c, err := s.Connections.Open(ctx, s.DB, r.ownerID, r.CairnConnection)
 	if err != nil {
 		return "", string(fault.Public(s.Log, "digest", err).Code)
 	}

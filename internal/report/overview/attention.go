@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -57,11 +57,11 @@ func (s *Overviews) attention(ctx context.Context, who endpoint.Caller, live []e
 	}
 	items = slices.Concat(items, missed, closed(live)) // a pause is its owner's own doing, so it comes late
 	if who.Manages() && !newcomer {
-		sinks, err := s.Notifier.List(ctx, who, struct{}{})
+		sinks, err := s.Outbox.List(ctx, who, struct{}{})
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(sinks.Sinks, func(s notify.Sink) bool { return s.Enabled }) {
+		if !slices.ContainsFunc(sinks.Sinks, func(s outbox.Sink) bool { return s.Enabled }) {
 			items = append(items, Item{"no_sink", "Nobody is told when work dies", "add a sink, or enable one", "settings/notifications"})
 		}
 	}
@@ -105,7 +105,7 @@ func (s *Overviews) silences(ctx context.Context, who endpoint.Caller, now time.
 			items = append(items, Item{"hook_disabled", "A hook of " + h.Slug + " is disabled", h.Why, "endpoints/" + h.Slug})
 		}
 	}
-	sinks, err := s.Notifier.Undelivered(ctx, who.OwnerID, now.Add(-recent), now)
+	sinks, err := s.Outbox.Undelivered(ctx, who.OwnerID, now.Add(-recent), now)
 	for _, u := range sinks {
 		count := queue.Tally{Count: u.Failed + u.Unconfirmed + u.Retrying}
 		detail := "in the last day"

@@ -12,7 +12,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/page"
@@ -30,7 +30,7 @@ type Config struct {
 	Webhooks  *webhook.Webhooks
 	Hooks     *hook.Hooks
 	Doorbells *doorbell.Doorbells
-	Notifier  *notify.Notifier
+	Outbox    *outbox.Outbox
 }
 
 // Overviews makes them.

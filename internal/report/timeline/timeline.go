@@ -10,7 +10,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -30,7 +30,7 @@ type Timelines struct {
 	Webhooks  *webhook.Webhooks
 	Hooks     *hook.Hooks
 	Doorbells *doorbell.Doorbells
-	Notifier  *notify.Notifier
+	Outbox    *outbox.Outbox
 	Intake    *intake.Intake
 }
 
@@ -113,14 +113,14 @@ func (s *Timelines) hints(ctx context.Context, who endpoint.Caller, todo queue.S
 }
 
 func (s *Timelines) alerts(ctx context.Context, who endpoint.Caller, todo queue.Story) (entries []Entry, err error) {
-	var found []notify.Notification
+	var found []outbox.Notification
 	if todo.Cause == queue.EndpointRevoked {
-		if found, err = s.Notifier.AboutRevocation(ctx, todo.EndpointID); err != nil {
+		if found, err = s.Outbox.AboutRevocation(ctx, todo.EndpointID); err != nil {
 			return nil, err
 		}
 	}
 	for _, about := range []string{todo.EventID, todo.ID} {
-		more, err := s.Notifier.About(ctx, about, maxEach)
+		more, err := s.Outbox.About(ctx, about, maxEach)
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -137,7 +137,7 @@ func standing(todo queue.Story) []Entry {
 	return nil
 }
 
-func alerted(n notify.Notification) Entry {
+func alerted(n outbox.Notification) Entry {
 	e := Entry{At: n.CreatedAt, Kind: "alert", Text: "An alert to " + n.Sink + " (" + string(n.Type) + ") "}
 	switch n.State {
 	case "sent":

@@ -4,28 +4,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
 
 // outlets is where an owner can be told. Each of the pages needs both lists.
 type outlets struct {
-	notify.SinkList
-	vault.List
+	outbox.SinkList
+	connection.List
 }
 
 func listOutlets(v *visit) (o outlets, err error) {
-	if o.SinkList, err = call[notify.SinkList](v, "list_sinks", struct{}{}); err == nil {
-		o.List, err = call[vault.List](v, "list_connections", struct{}{})
+	if o.SinkList, err = call[outbox.SinkList](v, "list_sinks", struct{}{}); err == nil {
+		o.List, err = call[connection.List](v, "list_connections", struct{}{})
 	}
 	return o, err
 }
 
 // OfKind returns the connections of any of the kinds.
-func (o outlets) OfKind(kinds ...string) []vault.Connection {
-	return slices.DeleteFunc(slices.Clone(o.Connections), func(c vault.Connection) bool { return !slices.Contains(kinds, c.Kind) })
+func (o outlets) OfKind(kinds ...string) []connection.Connection {
+	return slices.DeleteFunc(slices.Clone(o.Connections), func(c connection.Connection) bool { return !slices.Contains(kinds, c.Kind) })
 }
 
 // ServerOf returns a connection's URL.
@@ -85,8 +85,8 @@ func digestsPage(v *visit) (page, error) {
 }
 
 func deliveryLogPage(v *visit) (page, error) {
-	in := notify.LogInput{State: v.Query("state"), Sink: v.Query("sink")}
+	in := outbox.LogInput{State: v.Query("state"), Sink: v.Query("sink")}
 	in.Cursor = v.Query("cursor")
-	log, err := call[notify.Log](v, "list_notifications", in)
+	log, err := call[outbox.Log](v, "list_notifications", in)
 	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}, err
 }

@@ -5,23 +5,23 @@ import (
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 )
 
 type alertType struct {
-	Type  notify.Type
+	Type  outbox.Type
 	Label string
 }
 
 var alertTypes = []alertType{
-	{notify.TypeDeadLettered, "Dead letters"},
-	{notify.TypeRelayExhausted, "Exhausted relays"},
-	{notify.TypeQuarantined, "Quarantined deliveries"},
-	{notify.TypeHookDisabled, "Disabled hooks"},
-	{notify.TypeQueueStalled, "Stalled queues"},
-	{notify.TypeRuleNotify, "Rules that notify"},
-	{notify.TypeOwnerNotify, "Messages from agents"},
+	{outbox.TypeDeadLettered, "Dead letters"},
+	{outbox.TypeRelayExhausted, "Exhausted relays"},
+	{outbox.TypeQuarantined, "Quarantined deliveries"},
+	{outbox.TypeHookDisabled, "Disabled hooks"},
+	{outbox.TypeQueueStalled, "Stalled queues"},
+	{outbox.TypeRuleNotify, "Rules that notify"},
+	{outbox.TypeOwnerNotify, "Messages from agents"},
 }
 
 type sinksData struct {
@@ -32,7 +32,7 @@ type sinksData struct {
 }
 
 // Takes names the events that a subscription takes.
-func (sinksData) Takes(f notify.Filter) string {
+func (sinksData) Takes(f outbox.Filter) string {
 	var labels []string
 	for _, t := range alertTypes {
 		if slices.Contains(f.EventTypes, t.Type) {

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -152,7 +152,7 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 		r.record(res, n.since, db.Now(d.Clock))
 		r.save(tx)
 		if !r.enabled() {
-			d.Notifier.Raise(tx, r.disabledEvent())
+			d.Outbox.Raise(tx, r.disabledEvent())
 		}
 		tx.AfterCommit(func() { d.report(&r, outcome) })
 		return nil
@@ -165,8 +165,8 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()
 }
 
-func (r *row) disabledEvent() notify.Event {
-	return notify.HookDisabled(notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled())
+func (r *row) disabledEvent() outbox.Event {
+	return outbox.HookDisabled(outbox.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled())
 }
 
 // report logs no URL: even its path may hold a token.

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -30,7 +30,7 @@ type Config struct {
 	Client    *egress.Client
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
-	Notifier  *notify.Notifier
+	Outbox    *outbox.Outbox
 	// PerEndpoint is the ceiling. 0 turns hooks off, existing ones too.
 	PerEndpoint int
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
@@ -19,7 +19,7 @@ import (
 // nothing unless the event is stored.
 type effects struct {
 	steps   []event.Step
-	alerts  []notify.Event
+	alerts  []outbox.Event
 	notices []*db.Stmt // one for each of alerts
 	drafts  []*queue.Draft
 }
@@ -43,15 +43,15 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) ef
 	if e.Disposition != event.Queued {
 		e.Disposition = v.disposition
 	}
-	where := notify.Where{OwnerID: e.OwnerID, EndpointID: e.EndpointID, Slug: slug, Queue: e.Queue, EventID: e.ID}
+	where := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.EndpointID, Slug: slug, Queue: e.Queue, EventID: e.ID}
 	if e.Disposition == event.Quarantined {
-		fx.alerts = append(fx.alerts, notify.Quarantined(where, e.Source, e.OriginID, whyHeld[v.last().Stage]))
+		fx.alerts = append(fx.alerts, outbox.Quarantined(where, e.Source, e.OriginID, whyHeld[v.last().Stage]))
 	}
 	if v.rule.Action.Notify != "" {
-		fx.alerts = append(fx.alerts, notify.RuleMatched(where, e, v.rule, v.last().Note))
+		fx.alerts = append(fx.alerts, outbox.RuleMatched(where, e, v.rule, v.last().Note))
 	}
 	for _, alert := range fx.alerts {
-		fx.notices = append(fx.notices, in.Notifier.Statement(alert))
+		fx.notices = append(fx.notices, in.Outbox.Statement(alert))
 	}
 
 	p := queue.Placement{At: at, Replaceable: v.tracked}
@@ -83,7 +83,7 @@ func (in *Intake) committed(fx effects) {
 		in.Queue.Created(draft)
 	}
 	for i, alert := range fx.alerts {
-		in.Notifier.Raised(alert, fx.notices[i])
+		in.Outbox.Raised(alert, fx.notices[i])
 	}
 	in.metrics.decided(fx.steps...)
 }

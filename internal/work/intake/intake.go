@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
@@ -35,7 +35,7 @@ type Config struct {
 	Webhooks  *webhook.Webhooks
 	History   *event.History
 	Queue     *queue.Queue
-	Notifier  *notify.Notifier
+	Outbox    *outbox.Outbox
 	Uploads   upload.Reader
 	// Rate counts each webhook's verified deliveries.
 	Rate *limit.Rate

@@ -19,7 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -30,7 +30,7 @@ type Queue struct {
 	db          *db.DB
 	clock       clockwork.Clock
 	endpoints   *endpoint.Endpoints
-	notifier    *notify.Notifier
+	notifier    *outbox.Outbox
 	waiters     *waiters
 	subscribers []func(Ready)
 	stirred     []func(endpointID string)
@@ -44,7 +44,7 @@ type Queue struct {
 }
 
 // New returns the queue stored in d.
-func New(d *db.DB, clock clockwork.Clock, endpoints *endpoint.Endpoints, notifier *notify.Notifier, reg prometheus.Registerer) *Queue {
+func New(d *db.DB, clock clockwork.Clock, endpoints *endpoint.Endpoints, notifier *outbox.Outbox, reg prometheus.Registerer) *Queue {
 	q := &Queue{db: d, clock: clock, endpoints: endpoints, notifier: notifier, waiters: newWaiters()}
 	q.metrics = newMetrics(q, reg)
 	endpoints.Attach(q)

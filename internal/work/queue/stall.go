@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/platform/db"
 )
 
@@ -46,15 +46,15 @@ func (q *Queue) CheckStalls(ctx context.Context) error {
 	return nil
 }
 
-func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_ notify.Event, found bool, err error) {
-	where, now := notify.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug, Queue: queue}, q.clock.Now()
+func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_ outbox.Event, found bool, err error) {
+	where, now := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug, Queue: queue}, q.clock.Now()
 	if !e.CappedUntil.IsZero() {
 		b, err := q.Backlog(ctx, e.ID, []string{queue})
-		return notify.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err
+		return outbox.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err
 	}
 	since, waiting, err := q.StalledSince(ctx, e.ID, []string{queue}, stalledAfter)
 	if err != nil || since.IsZero() {
-		return notify.Event{}, false, err
+		return outbox.Event{}, false, err
 	}
 	hint := "Is its agent running?"
 	switch {
@@ -68,5 +68,5 @@ func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_
 		// The work sat through a whole shift, which may have been shorter than an hour.
 		found = !since.After(e.OpenSince) && e.OpenedByShift()
 	}
-	return notify.Stalled(where, waiting, since, now, hint), found, nil
+	return outbox.Stalled(where, waiting, since, now, hint), found, nil
 }

@@ -6,15 +6,15 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/notify"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-func (r *row) where() notify.Where {
-	return notify.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug, Queue: r.queue, EventID: r.eventID}
+func (r *row) where() outbox.Where {
+	return outbox.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug, Queue: r.queue, EventID: r.eventID}
 }
 
 // bury is the one way to a dead letter. The owner's notice is in the same transaction.
@@ -24,13 +24,13 @@ func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now ti
 	r.recordDeath(tx)
 	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
 	if cause == EndpointRevoked {
-		q.notifier.Raise(tx, notify.Revoked(r.where()))
+		q.notifier.Raise(tx, outbox.Revoked(r.where()))
 		return nil
 	}
 	latest := func(column string) string {
 		return `COALESCE((SELECT ` + column + ` FROM attempts WHERE todo_id = $1 AND ` + column + ` <> '' ORDER BY seq DESC LIMIT 1), '')`
 	}
-	d, err := db.One(ctx, tx, func(d *notify.Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
+	d, err := db.One(ctx, tx, func(d *outbox.Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
 		`SELECT EXISTS (SELECT 1 FROM attempts WHERE todo_id = $1 AND relay), `+latest("summary")+`, `+latest("artifact"), r.id)
 	if err != nil {
 		return err
@@ -42,12 +42,12 @@ func (q *Queue) bury(ctx context.Context, tx *db.Tx, r *row, cause Cause, now ti
 		LeaseLapsed:       "lost its worker: the lease expired at attempt %d of %d",
 		PayloadDamaged:    "has a payload that was damaged on disk, and was stopped at attempt %d of %d",
 	}[cause], r.attempt, max(r.maxAttempts, r.attempt))
-	q.notifier.Raise(tx, notify.DeadLetter(r.where(), d))
+	q.notifier.Raise(tx, outbox.DeadLetter(r.where(), d))
 	return nil
 }
 
 // tell puts an event in the outbox by itself, and returns how many sinks will hear of it.
-func (q *Queue) tell(ctx context.Context, e notify.Event) (int, error) {
+func (q *Queue) tell(ctx context.Context, e outbox.Event) (int, error) {
 	var raised *db.Stmt
 	err := q.db.Tx(ctx, func(tx *db.Tx) error {
 		raised = q.notifier.Raise(tx, e)
@@ -78,7 +78,7 @@ func (q *Queue) NotifyOwner(ctx context.Context, who endpoint.Caller, in NotifyI
 	if err != nil {
 		return Notified{}, err
 	}
-	where := notify.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug}
+	where := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug}
 	if in.TodoID != "" {
 		r, err := find(ctx, q.db, endpoint.Caller{OwnerID: e.OwnerID, Agent: &e}, in.TodoID)
 		if err != nil {
@@ -89,6 +89,6 @@ func (q *Queue) NotifyOwner(ctx context.Context, who endpoint.Caller, in NotifyI
 	if text.Line(in.Title, 2) == "" {
 		return Notified{}, fault.Invalid("title", "must not be empty")
 	}
-	sinks, err := q.tell(ctx, notify.FromAgent(where, in.Title, in.Severity, in.TodoID))
+	sinks, err := q.tell(ctx, outbox.FromAgent(where, in.Title, in.Severity, in.TodoID))
 	return Notified{sinks}, err
 }

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"cmp"
@@ -9,8 +9,8 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/sink"
-	"github.com/switchboard/switchboard/internal/alert/vault"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -53,7 +53,7 @@ func (s *Sink) fields() []any {
 }
 
 // withSink runs fn on one of the caller's sinks, with that owner's settings held still.
-func (n *Notifier) withSink(ctx context.Context, who endpoint.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
+func (n *Outbox) withSink(ctx context.Context, who endpoint.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
 	return n.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
 			return err
@@ -77,15 +77,15 @@ func findSink(ctx context.Context, q db.Querier, who endpoint.Caller, nameOrID s
 
 // target is all that it takes to call a sink.
 type target struct {
-	vault.Opened
+	connection.Opened
 	options sink.Options
 }
 
 // open goes through the vault with the sink's owner, so that no row can make a
 // sink use somebody else's connection.
-func (n *Notifier) open(ctx context.Context, q db.Querier, s *Sink) (t target, err error) {
+func (n *Outbox) open(ctx context.Context, q db.Querier, s *Sink) (t target, err error) {
 	t.options = s.Options
-	if t.Opened, err = n.Vault.Open(ctx, q, s.ownerID, s.connectionID); err == nil && s.HasConfigKey {
+	if t.Opened, err = n.Connections.Open(ctx, q, s.ownerID, s.connectionID); err == nil && s.HasConfigKey {
 		t.options.ConfigKey, err = n.Box.Open(s.ID, s.sealedKey)
 	}
 	return t, err
@@ -107,7 +107,7 @@ type SinkInput struct {
 }
 
 // Change alters a sink. Whatever it was waiting for, it is tried at once.
-func (n *Notifier) Change(ctx context.Context, who endpoint.Caller, in SinkInput) (changed Sink, err error) {
+func (n *Outbox) Change(ctx context.Context, who endpoint.Caller, in SinkInput) (changed Sink, err error) {
 	err = n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
 		if err := n.apply(ctx, tx, s, in); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (n *Notifier) Change(ctx context.Context, who endpoint.Caller, in SinkInput
 }
 
 // Set changes the sink with the name, or creates it.
-func (n *Notifier) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (Sink, error) {
+func (n *Outbox) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (Sink, error) {
 	// An id that is unknown, or somebody else's, must not become a name.
 	_, isID := id.Time(in.Name)
 	if _, err := findSink(ctx, n.DB, who, in.Name); fault.Is(err, fault.NotFound) && !isID {
@@ -136,8 +136,8 @@ func (n *Notifier) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (
 var Sealed = []secret.Column{{Table: "sinks", Name: "config_key"}}
 
 // apply checks the settings and stores the sink.
-func (n *Notifier) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) error {
-	c, err := n.Vault.Open(ctx, tx, s.ownerID, cmp.Or(in.Connection, s.connectionID))
+func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) error {
+	c, err := n.Connections.Open(ctx, tx, s.ownerID, cmp.Or(in.Connection, s.connectionID))
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (n *Notifier) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) 
 }
 
 // restart is resume for a sink that may have been repaired: it is also told of all that it missed.
-func (n *Notifier) restart(tx *db.Tx, s *Sink) {
+func (n *Outbox) restart(tx *db.Tx, s *Sink) {
 	n.resume(tx, s.ID)
 	if s.Enabled {
 		reviveAll(tx, s.ID, db.Now(n.Clock))
@@ -183,7 +183,7 @@ func (n *Notifier) restart(tx *db.Tx, s *Sink) {
 
 // resume ends a sink's rest, though not a sender's lease, and makes its rows due
 // if they wait for a retry or for the budget. Their day of retries starts again.
-func (n *Notifier) resume(tx *db.Tx, sinkID string) {
+func (n *Outbox) resume(tx *db.Tx, sinkID string) {
 	tx.Exec(`UPDATE sinks SET failures = 0, busy_until = CASE WHEN send_id <> '' THEN busy_until END WHERE id = $1`, sinkID)
 	tx.Exec(`UPDATE notifications SET failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR attempts > 0) THEN $2 ELSE due_at END
 		WHERE `+unlocked(`(held OR attempts > 0 OR failing_since IS NOT NULL)`), sinkID, n.Clock.Now())
@@ -196,7 +196,7 @@ type SinkList struct {
 }
 
 // List returns the owner's sinks by name.
-func (n *Notifier) List(ctx context.Context, who endpoint.Caller, _ struct{}) (SinkList, error) {
+func (n *Outbox) List(ctx context.Context, who endpoint.Caller, _ struct{}) (SinkList, error) {
 	sinks, err := db.All(ctx, n.DB, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, who.OwnerID)
 	for i := 0; err == nil && i < len(sinks); i++ {
 		sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID)
@@ -205,7 +205,7 @@ func (n *Notifier) List(ctx context.Context, who endpoint.Caller, _ struct{}) (S
 }
 
 // Delete removes a sink, with what it has not sent. Its connection stays.
-func (n *Notifier) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (n *Outbox) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 	// Its notifications may be many. They are out of sight at once, and Prune removes them.
 	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
 		for _, uses := range n.users {
@@ -224,7 +224,7 @@ func (n *Notifier) Delete(ctx context.Context, who endpoint.Caller, in Ref) erro
 type User func(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error)
 
 // Attach has u consulted before a sink is deleted. Call it before any operation runs.
-func (n *Notifier) Attach(u User) { n.users = append(n.users, u) }
+func (n *Outbox) Attach(u User) { n.users = append(n.users, u) }
 
 // SinkNames returns the names of some of an owner's sinks, given by name or id, each once.
 func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []string) ([]string, error) {
@@ -249,7 +249,7 @@ func holdSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, er
 	return err == nil, db.Or(err, nil)
 }
 
-func (n *Notifier) usesConnection(ctx context.Context, tx *db.Tx, _ string, c vault.Connection) (string, error) {
+func (n *Outbox) usesConnection(ctx context.Context, tx *db.Tx, _ string, c connection.Connection) (string, error) {
 	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, c.ID)
 	if err != nil {
 		return "", db.Or(err, nil)

@@ -1,6 +1,6 @@
-// Package vault keeps connections: an owner's credentials for outside services.
+// Package connection keeps connections: an owner's credentials for outside services.
 // A secret goes in and is used, and never comes out.
-package vault
+package connection
 
 import (
 	"context"
@@ -41,9 +41,9 @@ func (c *Connection) fields() []any {
 	return []any{&c.ID, &c.Name, &c.Kind, &c.AccountKey, &c.HasSecret, &c.CreatedAt, &c.RotatedAt, &c.sealed}
 }
 
-// Vault is the connections of one instance. They belong to an owner and not to
+// Connections is the connections of one instance. They belong to an owner and not to
 // an endpoint, so an agent that is granted the verbs reaches all of its owner's.
-type Vault struct {
+type Connections struct {
 	db     *db.DB
 	clock  clockwork.Clock
 	box    *secret.Box
@@ -55,13 +55,13 @@ type Vault struct {
 type User func(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error)
 
 // New returns the connections stored in d.
-func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client) *Vault {
-	return &Vault{db: d, clock: clock, box: box, client: client}
+func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client) *Connections {
+	return &Connections{db: d, clock: clock, box: box, client: client}
 }
 
 // Attach has u consulted before a deletion. Whoever starts to use a connection
 // must hold its owner's lock. Call Attach before any operation runs.
-func (v *Vault) Attach(u User) { v.users = append(v.users, u) }
+func (v *Connections) Attach(u User) { v.users = append(v.users, u) }
 
 // Ref picks a connection.
 type Ref struct {
@@ -76,11 +76,11 @@ type Opened struct {
 }
 
 // Open returns one of the owner's connections, by name or id, with its secret.
-func (v *Vault) Open(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Opened, error) {
+func (v *Connections) Open(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Opened, error) {
 	return Open(ctx, q, v.box, ownerID, nameOrID)
 }
 
-// Open is Vault.Open for a caller that only reads.
+// Open is Connections.Open for a caller that only reads.
 func Open(ctx context.Context, q db.Querier, box *secret.Box, ownerID, nameOrID string) (Opened, error) {
 	c, err := db.One(ctx, q, (*Connection).fields, selectConnections+`WHERE owner_id = $1 AND $2 IN (id, name)`, ownerID, strings.ToLower(nameOrID))
 	if err != nil {
@@ -102,7 +102,7 @@ type CreateInput struct {
 }
 
 // Create stores a connection. Several may share a server.
-func (v *Vault) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Connection, error) {
+func (v *Connections) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Connection, error) {
 	c, err := v.Draft(ctx, in)
 	if err != nil {
 		return Connection{}, err
@@ -112,7 +112,7 @@ func (v *Vault) Create(ctx context.Context, who endpoint.Caller, in CreateInput)
 
 // Draft checks a new connection and stores nothing. It may wait for DNS, so
 // call it outside a transaction.
-func (v *Vault) Draft(ctx context.Context, in CreateInput) (Opened, error) {
+func (v *Connections) Draft(ctx context.Context, in CreateInput) (Opened, error) {
 	name, err := endpoint.CleanName("name", in.Name)
 	if err != nil {
 		return Opened{}, err
@@ -134,7 +134,7 @@ func (v *Vault) Draft(ctx context.Context, in CreateInput) (Opened, error) {
 	return Opened{c, kind, sink.Account{BaseURL: c.AccountKey, Secret: in.Secret}}, err
 }
 
-func (v *Vault) insert(ctx context.Context, tx *db.Tx, ownerID string, c Connection) error {
+func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c Connection) error {
 	if err := owner.MakeRoom(ctx, tx, ownerID, "connection", c.Name, perOwner); err != nil {
 		return err
 	}
@@ -148,7 +148,7 @@ func (v *Vault) insert(ctx context.Context, tx *db.Tx, ownerID string, c Connect
 // takes the place of an unused connection of its name to the same server, such as
 // a deleted sink leaves behind, unless that would lose a secret. It steps around
 // any other with a number. tx must hold the owner's lock.
-func (v *Vault) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Opened) (string, error) {
+func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Opened) (string, error) {
 	c := draft.Connection
 	for n := 2; ; n++ {
 		old, err := v.Open(ctx, tx, ownerID, c.Name)
@@ -172,7 +172,7 @@ func (v *Vault) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Op
 // Sealed is what a new encryption key must seal again.
 var Sealed = []secret.Column{{Table: "connections", Name: "secret"}}
 
-func (v *Vault) seal(c *Connection, kind *sink.Kind, plain string) error {
+func (v *Connections) seal(c *Connection, kind *sink.Kind, plain string) error {
 	if c.HasSecret = plain != ""; c.HasSecret {
 		c.sealed = v.box.Seal(c.ID, plain)
 	}
@@ -185,7 +185,7 @@ type List struct {
 }
 
 // List returns the owner's connections by name.
-func (v *Vault) List(ctx context.Context, who endpoint.Caller, _ struct{}) (List, error) {
+func (v *Connections) List(ctx context.Context, who endpoint.Caller, _ struct{}) (List, error) {
 	found, err := db.All(ctx, v.db, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID)
 	return List{found}, err
 }
@@ -198,7 +198,7 @@ type RotateInput struct {
 
 // Rotate replaces the secret in place, so whatever uses the connection goes on.
 // The URL cannot be changed: that would send the secret somewhere new.
-func (v *Vault) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Connection, error) {
+func (v *Connections) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Connection, error) {
 	c, err := v.Open(ctx, v.db, who.OwnerID, in.Name)
 	if err != nil {
 		return Connection{}, err
@@ -215,7 +215,7 @@ func (v *Vault) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput)
 }
 
 // Delete removes a connection that nothing uses.
-func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (v *Connections) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 	return v.db.Tx(ctx, func(tx *db.Tx) error {
 		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
 			return err
@@ -234,7 +234,7 @@ func (v *Vault) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
 	})
 }
 
-func (v *Vault) userOf(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error) {
+func (v *Connections) userOf(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error) {
 	for _, uses := range v.users {
 		if user, err := uses(ctx, tx, ownerID, c); err != nil || user != "" {
 			return user, err

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"github.com/prometheus/client_golang/prometheus"

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"cmp"
@@ -48,7 +48,7 @@ func subscriptionsOf(ctx context.Context, q db.Querier, sinkID string) ([]Subscr
 }
 
 // clean puts filters into their stored form, and checks that what they name is the owner's.
-func (n *Notifier) clean(ctx context.Context, who endpoint.Caller, filters []Filter) (err error) {
+func (n *Outbox) clean(ctx context.Context, who endpoint.Caller, filters []Filter) (err error) {
 	asOwner := endpoint.Caller{OwnerID: who.OwnerID}
 	for i := range filters {
 		f := &filters[i]
@@ -81,7 +81,7 @@ func mapped(list []string, f func(string) (string, error)) (_ []string, err erro
 	return out, err
 }
 
-func (n *Notifier) subscribe(tx *db.Tx, sinkID string, filters ...Filter) []Subscription {
+func (n *Outbox) subscribe(tx *db.Tx, sinkID string, filters ...Filter) []Subscription {
 	added := make([]Subscription, len(filters))
 	for i, f := range filters {
 		added[i] = Subscription{id.New("su", n.order.Next(n.Clock.Now())), f}
@@ -103,7 +103,7 @@ type SubscriptionList struct {
 }
 
 // Subscriptions returns a sink's subscriptions, oldest first.
-func (n *Notifier) Subscriptions(ctx context.Context, who endpoint.Caller, in SinkRef) (SubscriptionList, error) {
+func (n *Outbox) Subscriptions(ctx context.Context, who endpoint.Caller, in SinkRef) (SubscriptionList, error) {
 	s, err := findSink(ctx, n.DB, who, in.Sink)
 	return SubscriptionList{s.Subscriptions}, err
 }
@@ -115,7 +115,7 @@ type SubscribeInput struct {
 }
 
 // Subscribe adds a subscription.
-func (n *Notifier) Subscribe(ctx context.Context, who endpoint.Caller, in SubscribeInput) (added Subscription, err error) {
+func (n *Outbox) Subscribe(ctx context.Context, who endpoint.Caller, in SubscribeInput) (added Subscription, err error) {
 	filters := []Filter{in.Filter}
 	if err := n.clean(ctx, who, filters); err != nil {
 		return added, err
@@ -137,7 +137,7 @@ type ReplaceInput struct {
 }
 
 // ReplaceSubscriptions sets all of a sink's subscriptions.
-func (n *Notifier) ReplaceSubscriptions(ctx context.Context, who endpoint.Caller, in ReplaceInput) (list SubscriptionList, err error) {
+func (n *Outbox) ReplaceSubscriptions(ctx context.Context, who endpoint.Caller, in ReplaceInput) (list SubscriptionList, err error) {
 	if err := n.clean(ctx, who, in.Subscriptions); err != nil {
 		return list, err
 	}
@@ -156,7 +156,7 @@ type UnsubscribeInput struct {
 }
 
 // Unsubscribe removes a subscription.
-func (n *Notifier) Unsubscribe(ctx context.Context, who endpoint.Caller, in UnsubscribeInput) error {
+func (n *Outbox) Unsubscribe(ctx context.Context, who endpoint.Caller, in UnsubscribeInput) error {
 	return n.withSink(ctx, who, in.Sink, func(tx *db.Tx, s *Sink) error {
 		if !slices.ContainsFunc(s.Subscriptions, func(sub Subscription) bool { return sub.ID == in.ID }) {
 			return fault.Missing("subscription")

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/sink"
-	"github.com/switchboard/switchboard/internal/alert/vault"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -25,7 +25,7 @@ type Trial struct {
 var withoutRotation = strings.NewReplacer("rotate the connection with", "use", "rotate the connection", "check it", "rotate in", "use")
 
 // Test sends a message at once, outside the outbox and the budget.
-func (n *Notifier) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial, error) {
+func (n *Outbox) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial, error) {
 	var (
 		tested *Sink
 		t      target
@@ -52,7 +52,7 @@ func (n *Notifier) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial
 	return trial, err
 }
 
-func (n *Notifier) sendTest(ctx context.Context, t target, sinkName string) Trial {
+func (n *Outbox) sendTest(ctx context.Context, t target, sinkName string) Trial {
 	return trialOf(n.send(ctx, t, sink.Message{
 		Title: "Test · " + sinkName, Severity: sink.Normal,
 		Body: "Switchboard can reach you here.\nFrom: " + n.BaseURL,
@@ -60,13 +60,13 @@ func (n *Notifier) sendTest(ctx context.Context, t target, sinkName string) Tria
 }
 
 // TestConnection checks a connection's server and secret, and tells nobody.
-func (n *Notifier) TestConnection(ctx context.Context, who endpoint.Caller, in vault.Ref) (Trial, error) {
-	var c vault.Opened
+func (n *Outbox) TestConnection(ctx context.Context, who endpoint.Caller, in connection.Ref) (Trial, error) {
+	var c connection.Opened
 	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
 		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
 			return err
 		}
-		if c, err = n.Vault.Open(ctx, tx, who.OwnerID, in.Name); err != nil {
+		if c, err = n.Connections.Open(ctx, tx, who.OwnerID, in.Name); err != nil {
 			return err
 		}
 		return n.chargeTest(ctx, tx, c.ID)
@@ -81,7 +81,7 @@ func trialOf(r sink.Result) Trial { return Trial{r.Outcome == sink.Sent, r.Class
 
 func testsOf(subjectID string) ledger { return ledger("test " + subjectID) }
 
-func (n *Notifier) chargeTest(ctx context.Context, tx *db.Tx, subjectID string) error {
+func (n *Outbox) chargeTest(ctx context.Context, tx *db.Tx, subjectID string) error {
 	tests, now := testsOf(subjectID), db.Now(n.Clock)
 	sent, err := tests.recent(ctx, tx, now)
 	if err != nil {

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -21,7 +21,7 @@ const (
 // Sender drains the outbox. Each sink with work gets a goroutine of its own,
 // so one that hangs delays no other.
 type Sender struct {
-	*Notifier
+	*Outbox
 	// open ends when no more messages may be claimed, and calls when those under way must stop.
 	open, calls      context.Context
 	stop, abortCalls context.CancelFunc
@@ -34,8 +34,8 @@ type Sender struct {
 
 // StartSender starts to send what is raised on this replica. Call Sweep
 // regularly for the rest, and Close at the end.
-func (n *Notifier) StartSender(ctx context.Context) *Sender {
-	s := &Sender{Notifier: n, draining: map[string]bool{}}
+func (n *Outbox) StartSender(ctx context.Context) *Sender {
+	s := &Sender{Outbox: n, draining: map[string]bool{}}
 	s.calls, s.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
 	s.open, s.stop = context.WithCancel(s.calls)
 	s.running.Go(func() {
@@ -111,12 +111,12 @@ func (s *Sender) sendNext(sinkID string) (bool, error) {
 	return true, nil
 }
 
-func (n *Notifier) send(ctx context.Context, t target, m sink.Message) sink.Result {
+func (n *Outbox) send(ctx context.Context, t target, m sink.Message) sink.Result {
 	m.Board = n.BaseURL
 	return n.timed(ctx, func(ctx context.Context) sink.Result { return t.Service.Send(ctx, n.Client, t.Account, t.options, m) })
 }
 
-func (n *Notifier) timed(ctx context.Context, call func(context.Context) sink.Result) sink.Result {
+func (n *Outbox) timed(ctx context.Context, call func(context.Context) sink.Result) sink.Result {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer n.Clock.AfterFunc(sendTimeout, cancel).Stop()

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -50,7 +50,7 @@ const budgeted = `(held OR type <> '` + string(TypeDigest) + `')`
 
 // claim takes the sink's lease and its next message, or returns nil. The lease
 // makes one replica at a time the judge of the sink's budget.
-func (n *Notifier) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
+func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
 	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 		s, err := db.One(ctx, tx, (*Sink).fields, selectSinks+`WHERE s.id = $1 FOR UPDATE OF s`, sinkID)
 		now := db.Now(n.Clock)
@@ -109,7 +109,7 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 // choose holds back what the budget has no room for, and returns a condition,
 // with its $2, for the rows of the next message. If there are none it returns
 // db.ErrNoRows.
-func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) (which string, arg any, err error) {
+func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) (which string, arg any, err error) {
 	sent, err := ledger(s.ID).recent(ctx, tx, now)
 	if err != nil {
 		return "", nil, err
@@ -146,7 +146,7 @@ func (n *Notifier) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time
 	return `(held OR due_at <= $2) AND ` + budgeted, now, nil
 }
 
-func (n *Notifier) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
+func (n *Outbox) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
 	if d.target, err = n.open(ctx, tx, &d.sink); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -79,7 +79,7 @@ type Log struct {
 }
 
 // Notifications returns the owner's outbox, newest first.
-func (n *Notifier) Notifications(ctx context.Context, who endpoint.Caller, in LogInput) (Log, error) {
+func (n *Outbox) Notifications(ctx context.Context, who endpoint.Caller, in LogInput) (Log, error) {
 	beforeID, beforeTime, err := in.Before()
 	if err != nil {
 		return Log{}, err
@@ -111,12 +111,12 @@ func (n *Notifier) Notifications(ctx context.Context, who endpoint.Caller, in Lo
 
 // About returns the latest notifications about a todo or a delivery. One that
 // folded into an earlier row is found only by what that row began with.
-func (n *Notifier) About(ctx context.Context, todoOrEventID string, limit int) ([]Notification, error) {
+func (n *Outbox) About(ctx context.Context, todoOrEventID string, limit int) ([]Notification, error) {
 	return notifications(ctx, n.DB, `WHERE n.about_id = $1 AND n.about_id <> '' ORDER BY n.created_at DESC LIMIT $2`, todoOrEventID, limit)
 }
 
 // AboutRevocation returns those that told of an endpoint's work dying with it.
-func (n *Notifier) AboutRevocation(ctx context.Context, endpointID string) ([]Notification, error) {
+func (n *Outbox) AboutRevocation(ctx context.Context, endpointID string) ([]Notification, error) {
 	return notifications(ctx, n.DB, `WHERE n.dedup_key = $1`, revokedKey(endpointID))
 }
 
@@ -126,7 +126,7 @@ type NotificationRef struct {
 }
 
 // Retry sends an undeliverable or unconfirmed notification again, with another day to do it in.
-func (n *Notifier) Retry(ctx context.Context, who endpoint.Caller, in NotificationRef) (Notification, error) {
+func (n *Outbox) Retry(ctx context.Context, who endpoint.Caller, in NotificationRef) (Notification, error) {
 	find := func(q db.Querier) (Notification, error) {
 		rows, err := notifications(ctx, q, `WHERE n.id = $1`, in.ID)
 		if err != nil {
@@ -156,7 +156,7 @@ func (n *Notifier) Retry(ctx context.Context, who endpoint.Caller, in Notificati
 
 // Prune removes notifications that ended before the cutoff or whose sink is
 // gone, and the records of calls that no budget looks back to.
-func (n *Notifier) Prune(ctx context.Context, cutoff time.Time) error {
+func (n *Outbox) Prune(ctx context.Context, cutoff time.Time) error {
 	// Whatever the retention, a row must outlast the gap that it starts.
 	if recent := n.Clock.Now().Add(-quarantineGap); recent.Before(cutoff) {
 		cutoff = recent
@@ -181,7 +181,7 @@ func (n *Notifier) Prune(ctx context.Context, cutoff time.Time) error {
 	return err
 }
 
-func (n *Notifier) deleteWhere(ctx context.Context, where string, args ...any) error {
+func (n *Outbox) deleteWhere(ctx context.Context, where string, args ...any) error {
 	next := "$" + strconv.Itoa(len(args)+1)
 	for {
 		ids, err := db.Values[string](ctx, n.DB, `SELECT id FROM notifications WHERE `+where+` LIMIT `+next, append(args, pruneBatch)...)

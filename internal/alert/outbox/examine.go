@@ -1,9 +1,9 @@
-package notify
+package outbox
 
 import (
 	"context"
 
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
@@ -14,7 +14,7 @@ type Examined struct {
 	// Owner is a name.
 	Owner string
 	// Through is its connection, unless Unopened says why that cannot be used.
-	Through  vault.Opened
+	Through  connection.Opened
 	Unopened error
 	// Undeliverable counts the notifications that it was given up on.
 	Undeliverable int
@@ -27,7 +27,7 @@ func Examine(ctx context.Context, q db.Querier, box *secret.Box) ([]Examined, er
 	for i := 0; err == nil && i < len(sinks); i++ {
 		e, s := &all[i], sinks[i]
 		e.Sink = s
-		e.Through, e.Unopened = vault.Open(ctx, q, box, s.ownerID, s.connectionID)
+		e.Through, e.Unopened = connection.Open(ctx, q, box, s.ownerID, s.connectionID)
 		_, err = db.One(ctx, q, func(*struct{}) []any { return []any{&e.Owner, &e.Undeliverable} },
 			`SELECT name, (SELECT COUNT(*) FROM notifications WHERE sink_id = $1 AND state = $2) FROM owners WHERE id = $3`, s.ID, stateUndeliverable, s.ownerID)
 	}

@@ -1,10 +1,10 @@
-// Package notify tells people about events, through their sinks.
+// Package outbox tells people about events, through their sinks.
 //
 // An event is written to the outbox in the transaction that causes it, one row
 // per sink that subscribes, so neither can happen without the other. A sender
 // takes a sink under a short lease and calls it outside any transaction.
 // Delivery is at least once.
-package notify
+package outbox
 
 import (
 	"log/slog"
@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -23,25 +23,25 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
-// Config is what a Notifier is made of.
+// Config is what a Outbox is made of.
 type Config struct {
-	DB        *db.DB
-	Clock     clockwork.Clock
-	Log       *slog.Logger
-	Metrics   prometheus.Registerer
-	Box       *secret.Box
-	Client    *egress.Client
-	Vault     *vault.Vault
-	Endpoints *endpoint.Endpoints
-	Webhooks  *webhook.Webhooks
-	History   *event.History
-	BaseURL   string
+	DB          *db.DB
+	Clock       clockwork.Clock
+	Log         *slog.Logger
+	Metrics     prometheus.Registerer
+	Box         *secret.Box
+	Client      *egress.Client
+	Connections *connection.Connections
+	Endpoints   *endpoint.Endpoints
+	Webhooks    *webhook.Webhooks
+	History     *event.History
+	BaseURL     string
 	// MaxPerHour is the most that an owner may raise a sink's budget to.
 	MaxPerHour int
 }
 
-// Notifier is the sinks and the outbox of one instance.
-type Notifier struct {
+// Outbox is the sinks and the outbox of one instance.
+type Outbox struct {
 	Config
 	order   id.Sequence
 	kicked  chan struct{}
@@ -50,9 +50,9 @@ type Notifier struct {
 }
 
 // New returns the sinks stored in c.DB. Nothing is sent until StartSender is called.
-func New(c Config) *Notifier {
-	n := &Notifier{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
-	c.Vault.Attach(n.usesConnection)
+func New(c Config) *Outbox {
+	n := &Outbox{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
+	c.Connections.Attach(n.usesConnection)
 	n.Attach(c.Webhooks.Telling)
 	c.Webhooks.KnowSinks(holdSink)
 	return n
@@ -60,7 +60,7 @@ func New(c Config) *Notifier {
 
 // Raise writes e to the outbox as part of tx. Once that has committed, the
 // result's Changed is the number of sinks that will hear of it.
-func (n *Notifier) Raise(tx *db.Tx, e Event) *db.Stmt {
+func (n *Outbox) Raise(tx *db.Tx, e Event) *db.Stmt {
 	stmt := n.Statement(e)
 	tx.Add(stmt)
 	tx.AfterCommit(func() { n.Raised(e, stmt) })
@@ -69,7 +69,7 @@ func (n *Notifier) Raise(tx *db.Tx, e Event) *db.Stmt {
 
 // Raised sends what stmt wrote for e, without waiting for the next sweep. Call
 // it once stmt has committed.
-func (n *Notifier) Raised(e Event, stmt *db.Stmt) {
+func (n *Outbox) Raised(e Event, stmt *db.Stmt) {
 	if stmt.Changed > 0 && e.wait == 0 {
 		n.kick()
 	}
@@ -106,7 +106,7 @@ var raiseSQL = `INSERT INTO notifications
 
 // Statement is Raise for a db.Write. The statement about a delivery writes
 // nothing unless an earlier one stored that delivery, so a repeat is not counted.
-func (n *Notifier) Statement(e Event) *db.Stmt {
+func (n *Outbox) Statement(e Event) *db.Stmt {
 	now := db.Now(n.Clock)
 	// Whoever asks for dead letters gets those of relays too.
 	also := e.kind
@@ -125,7 +125,7 @@ func (n *Notifier) Statement(e Event) *db.Stmt {
 }
 
 // kick has this replica's sender look at once.
-func (n *Notifier) kick() {
+func (n *Outbox) kick() {
 	n.metrics.busy.Inc()
 	select {
 	case n.kicked <- struct{}{}:

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
-	"github.com/switchboard/switchboard/internal/alert/vault"
+	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -28,7 +28,7 @@ type Created struct {
 }
 
 // Create adds a sink, and perhaps its connection. It keeps both or neither.
-func (n *Notifier) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (out Created, err error) {
+func (n *Outbox) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (out Created, err error) {
 	d, err := n.draft(ctx, who, in)
 	if err != nil {
 		return out, err
@@ -53,13 +53,13 @@ type draft struct {
 	in   CreateInput
 	sink Sink
 	// connection is nil if the sink goes on one that exists.
-	connection *vault.Opened
+	connection *connection.Opened
 }
 
 // testedAs counts a draft's tests until one passes, since a failure leaves no id.
 func (d draft) testedAs() string { return d.sink.ownerID + " " + d.sink.Name }
 
-func (n *Notifier) draft(ctx context.Context, who endpoint.Caller, in CreateInput) (d draft, err error) {
+func (n *Outbox) draft(ctx context.Context, who endpoint.Caller, in CreateInput) (d draft, err error) {
 	if in.Subscriptions == nil {
 		in.Subscriptions = []Filter{{}}
 	}
@@ -76,7 +76,7 @@ func (n *Notifier) draft(ctx context.Context, who endpoint.Caller, in CreateInpu
 	case in.Connection == "" && in.AccountKey == "":
 		return d, fault.Invalid("connection", "is required for a new sink")
 	case in.Connection == "":
-		c, err := n.Vault.Draft(ctx, vault.CreateInput{Name: in.Name, Kind: in.Kind, AccountKey: in.AccountKey, Secret: in.Secret})
+		c, err := n.Connections.Draft(ctx, connection.CreateInput{Name: in.Name, Kind: in.Kind, AccountKey: in.AccountKey, Secret: in.Secret})
 		d.connection = &c
 		return d, err
 	case in.AccountKey != "" || in.Secret != "":
@@ -85,13 +85,13 @@ func (n *Notifier) draft(ctx context.Context, who endpoint.Caller, in CreateInpu
 	return d, nil
 }
 
-func (n *Notifier) store(ctx context.Context, tx *db.Tx, d draft) (s Sink, err error) {
+func (n *Outbox) store(ctx context.Context, tx *db.Tx, d draft) (s Sink, err error) {
 	s = d.sink
 	if err := owner.MakeRoom(ctx, tx, s.ownerID, "sink", s.Name, sinksPerOwner); err != nil {
 		return s, err
 	}
 	if d.connection != nil {
-		if d.in.Connection, err = n.Vault.Provide(ctx, tx, s.ownerID, *d.connection); err != nil {
+		if d.in.Connection, err = n.Connections.Provide(ctx, tx, s.ownerID, *d.connection); err != nil {
 			return s, err
 		}
 	}
@@ -107,7 +107,7 @@ var errRehearsed = errors.New("the transaction was only a rehearsal")
 // rehearse tests a sink that is not stored, so that neither a failure nor a crash
 // leaves anything to undo. It stores it first and rolls that back, so that a sink
 // that would be refused sends nothing.
-func (n *Notifier) rehearse(ctx context.Context, d draft) (*Trial, error) {
+func (n *Outbox) rehearse(ctx context.Context, d draft) (*Trial, error) {
 	var t target
 	err := n.DB.Tx(ctx, func(tx *db.Tx) error {
 		s, err := n.store(ctx, tx, d)

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -26,7 +26,7 @@ var nouns = map[Type][2]string{
 	TypeDigest:         {"digest", "digests"},
 }
 
-func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
+func (n *Outbox) compose(ctx context.Context, d *dispatch) sink.Message {
 	if len(d.tallies) == 1 && d.tallies[0].keys == 1 && !d.first[0].onlyCounted() {
 		all := d.first[0]
 		all.Count = d.tallies[0].events
@@ -37,7 +37,7 @@ func (n *Notifier) compose(ctx context.Context, d *dispatch) sink.Message {
 	return n.coalesced(ctx, d)
 }
 
-func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
+func (n *Outbox) single(ctx context.Context, r Notification) sink.Message {
 	s := r.subject
 	if s.Link != "" {
 		return sink.Message{Title: s.Heading, Body: s.Text, Link: s.Link, Severity: r.Severity}
@@ -68,7 +68,7 @@ func (n *Notifier) single(ctx context.Context, r Notification) sink.Message {
 
 // BoardLinks returns what makes a link to a path on an owner's board. A team's
 // links name it, since the reader may be in several.
-func (n *Notifier) BoardLinks(ctx context.Context, ownerID string) func(path string) string {
+func (n *Outbox) BoardLinks(ctx context.Context, ownerID string) func(path string) string {
 	slug, _ := owner.TeamSlug(ctx, n.DB, ownerID) // a message is worth sending without it
 	return func(path string) string {
 		switch {
@@ -83,7 +83,7 @@ func (n *Notifier) BoardLinks(ctx context.Context, ownerID string) func(path str
 
 // origin is read from the delivery at the last moment, so the outbox holds no
 // payload text. A message is worth sending without it.
-func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
+func (n *Outbox) origin(ctx context.Context, eventID string) source.Origin {
 	if eventID == "" {
 		return source.Origin{}
 	}
@@ -95,7 +95,7 @@ func (n *Notifier) origin(ctx context.Context, eventID string) source.Origin {
 }
 
 // coalesced accounts for all that the budget held back, or the sink missed.
-func (n *Notifier) coalesced(ctx context.Context, d *dispatch) sink.Message {
+func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	var counts []string
 	rows, events := 0, 0
 	for _, t := range d.tallies {

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func backoff(failures int) time.Duration {
 // finish records a call, and gives up the sink's lease. It returns the outcome
 // for the metrics. If the lease ran out and another sender has taken the rows,
 // they no longer carry this call's id, and are left alone.
-func (n *Notifier) finish(ctx context.Context, d *dispatch, result sink.Result) (outcome string, err error) {
+func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (outcome string, err error) {
 	const mine = pendingOf + `send_id = $2`
 	now := db.Now(n.Clock)
 	attempts := 0

@@ -1,4 +1,4 @@
-package notify
+package outbox
 
 import (
 	"context"
@@ -28,7 +28,7 @@ type Digest struct {
 }
 
 // RaiseDigest writes d to the outbox as part of tx, and returns how many sinks will get it.
-func (n *Notifier) RaiseDigest(ctx context.Context, tx *db.Tx, d Digest) (int, error) {
+func (n *Outbox) RaiseDigest(ctx context.Context, tx *db.Tx, d Digest) (int, error) {
 	sinks, err := db.All(ctx, tx, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 AND s.enabled ORDER BY s.id`, d.OwnerID)
 	if err != nil {
 		return 0, err
@@ -71,7 +71,7 @@ type Undelivered struct {
 
 // Undelivered returns the owner's sinks with notifications that are failing, or
 // that ended badly in a period.
-func (n *Notifier) Undelivered(ctx context.Context, ownerID string, after, until time.Time) ([]Undelivered, error) {
+func (n *Outbox) Undelivered(ctx context.Context, ownerID string, after, until time.Time) ([]Undelivered, error) {
 	// A count for each state keeps PostgreSQL from reading all that was sent.
 	const ended = `SELECT COUNT(*) FROM notifications WHERE sink_id = s.id AND finished_at > $2 AND finished_at <= $3 AND state = `
 	all, err := db.All(ctx, n.DB, func(u *Undelivered) []any { return []any{&u.Sink, &u.Failed, &u.Unconfirmed, &u.Retrying} },
