@@ -12,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/report/overview"
 	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
@@ -26,6 +27,7 @@ type Parts struct {
 	Endpoints   *endpoint.Endpoints
 	OAuth       *oauth.Provider
 	Queue       *queue.Queue
+	Alerter     *alerter.Alerter
 	Intake      *intake.Intake
 	Webhooks    *webhook.Webhooks
 	History     *event.History
@@ -224,7 +226,7 @@ func Catalog(p Parts) []*Op {
 			"Replace which events a sink takes."),
 		define("delete_subscription", "DELETE /sinks/{sink}/subscriptions/{id}", deletes(p.Outbox.Unsubscribe),
 			"Remove one of a sink's subscriptions."),
-		define("notify_owner", "POST /endpoints/{endpoint}/notify", p.Queue.NotifyOwner,
+		define("notify_owner", "POST /endpoints/{endpoint}/notify", p.Alerter.NotifyOwner,
 			"Send the owner a one-line message, which may reach their phone. No reply comes back."),
 		define("list_notifications", "GET /notifications", p.Outbox.Notifications,
 			"List what sinks were sent and are yet to be, newest first."),

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -47,12 +47,12 @@ type Op struct {
 	Choices []*Op
 
 	owners                *owner.Owners
-	run                   func(context.Context, endpoint.Caller, []byte) (any, error)
+	run                   func(context.Context, access.Caller, []byte) (any, error)
 	ownerInput, toolInput func() *huma.Schema
 }
 
 // define makes an Op of fn. route is a method and a path.
-func define[In, Out any](name, route string, fn func(context.Context, endpoint.Caller, In) (Out, error), doc string) *Op {
+func define[In, Out any](name, route string, fn func(context.Context, access.Caller, In) (Out, error), doc string) *Op {
 	method, path, _ := strings.Cut(route, " ")
 	o := &Op{
 		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, ReadOnly: method == http.MethodGet,
@@ -60,7 +60,7 @@ func define[In, Out any](name, route string, fn func(context.Context, endpoint.C
 	}
 	o.ownerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
 	o.toolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
-	o.run = func(ctx context.Context, who endpoint.Caller, input []byte) (any, error) {
+	o.run = func(ctx context.Context, who access.Caller, input []byte) (any, error) {
 		var in In
 		if err := json.Unmarshal(input, &in); err != nil {
 			return nil, misfit(err)
@@ -86,7 +86,7 @@ func (o *Op) large() *Op {
 }
 
 // IsTool reports whether the operation is a verb that an agent can have.
-func (o *Op) IsTool() bool { return endpoint.IsVerb(o.Name) }
+func (o *Op) IsTool() bool { return access.IsVerb(o.Name) }
 
 // OwnerInput is the schema of the input that a person gives.
 func (o *Op) OwnerInput() *huma.Schema { return o.ownerInput() }
@@ -108,7 +108,7 @@ func (o *Op) InputWithout(names ...string) *huma.Schema {
 func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }
 
 // Call runs the operation for the caller, and returns its result as JSON.
-func (o *Op) Call(ctx context.Context, who endpoint.Caller, args Args) ([]byte, error) {
+func (o *Op) Call(ctx context.Context, who access.Caller, args Args) ([]byte, error) {
 	if o.Choices != nil {
 		return o.choose(args).Call(ctx, who, args)
 	}
@@ -120,7 +120,7 @@ func (o *Op) Call(ctx context.Context, who endpoint.Caller, args Args) ([]byte, 
 		return nil, err
 	}
 	schema := o.ownerInput
-	if who.Agent != nil {
+	if !who.IsOwner() {
 		schema = o.toolInput
 	}
 	input, err := args.check(schema())
@@ -151,11 +151,11 @@ func deletes[Who, In any](fn func(context.Context, Who, In) error) func(context.
 }
 
 // byOwner adapts an operation that knows of owners but not of endpoints.
-func byOwner[In, Out any](fn func(context.Context, string, In) (Out, error)) func(context.Context, endpoint.Caller, In) (Out, error) {
-	return func(ctx context.Context, who endpoint.Caller, in In) (out Out, err error) {
-		if who.Agent != nil {
+func byOwner[In, Out any](fn func(context.Context, string, In) (Out, error)) func(context.Context, access.Caller, In) (Out, error) {
+	return func(ctx context.Context, who access.Caller, in In) (out Out, err error) {
+		if !who.IsOwner() {
 			return out, fault.New(fault.Forbidden, "only an owner may do this")
 		}
-		return fn(ctx, who.OwnerID, in)
+		return fn(ctx, who.OwnerID(), in)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -19,6 +20,11 @@ func (r inline) Schema(t reflect.Type, _ bool, _ string) *huma.Schema {
 	s := huma.SchemaFromType(r, t)
 	if s.Type == huma.TypeInteger {
 		s.Format = "" // "int64" is OpenAPI's, and JSON Schema validators warn of it
+	}
+	if enum, ok := reflect.TypeAssert[interface{ Values() []string }](reflect.Zero(t)); ok {
+		for _, value := range enum.Values() {
+			s.Enum = append(s.Enum, value)
+		}
 	}
 	if s.Type == huma.TypeArray {
 		s.Nullable = false
@@ -42,7 +48,7 @@ func Schema(t reflect.Type, without ...string) *huma.Schema {
 
 // publicNames is the prefix of a package's types, or of one type, where that is
 // not the package's name. Clients are generated from these names.
-var publicNames = map[string]string{"outbox": "notify", "connection": "vault", "wire": "queue", "wire.Part": "event"}
+var publicNames = map[string]string{"outbox": "notify", "connection": "vault", "alerter": "queue", "wire": "queue", "wire.Part": "event"}
 
 // TypeName is what the OpenAPI document and the references call a type, such as QueueTodo.
 func TypeName(t reflect.Type) string {

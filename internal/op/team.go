@@ -7,7 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
@@ -42,9 +42,9 @@ func (o *Op) personal() *Op {
 
 // actFor returns the caller as the team that args names, if it names one and
 // their role there allows the operation. It takes the field out of args.
-func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoint.Caller, error) {
+func (o *Op) actFor(ctx context.Context, who access.Caller, args Args) (access.Caller, error) {
 	raw, given := args[teamField]
-	if !given || who.Agent != nil || o.Role == "" {
+	if !given || !who.IsOwner() || o.Role == "" {
 		return who, nil
 	}
 	delete(args, teamField)
@@ -59,7 +59,7 @@ func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoi
 		// An unset variable in a script must not turn a call for a team into one for the person.
 		return who, fault.Invalid(teamField, "is blank; name a team, or leave it out to act for yourself")
 	}
-	personID, recheck := who.OwnerID, who.Recheck
+	personID := who.OwnerID()
 	find := func(ctx context.Context, key string) (owner.Team, error) {
 		t, err := o.owners.Team(ctx, personID, key)
 		if err != nil {
@@ -68,24 +68,27 @@ func (o *Op) actFor(ctx context.Context, who endpoint.Caller, args Args) (endpoi
 		return t, t.Needs(o.Role)
 	}
 	t, err := find(ctx, key)
-	return endpoint.Caller{OwnerID: t.ID, Team: &t, Recheck: func(ctx context.Context) error {
+	if err != nil {
+		return access.Caller{}, err
+	}
+	return access.AsTeam(t).While(func(ctx context.Context) error {
 		now, err := find(ctx, t.ID)
 		if err == nil && now.ID != t.ID { // another team's name passed for the id
 			return fault.Missing("team")
 		}
-		if err == nil && recheck != nil {
-			err = recheck(ctx)
+		if err != nil {
+			return err
 		}
-		return err
-	}}, err
+		return who.Recheck(ctx)
+	}), nil
 }
 
 // byTeam adapts an operation on a team itself.
-func byTeam[In, Out any](fn func(context.Context, owner.Team, In) (Out, error)) func(context.Context, endpoint.Caller, In) (Out, error) {
-	return func(ctx context.Context, who endpoint.Caller, in In) (out Out, err error) {
-		if who.Team == nil {
+func byTeam[In, Out any](fn func(context.Context, owner.Team, In) (Out, error)) func(context.Context, access.Caller, In) (Out, error) {
+	return func(ctx context.Context, who access.Caller, in In) (out Out, err error) {
+		if who.Team() == nil {
 			return out, fault.Invalid(teamField, "is required")
 		}
-		return fn(ctx, *who.Team, in)
+		return fn(ctx, *who.Team(), in)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -22,7 +23,7 @@ type Vended struct {
 }
 
 // vend is here because it spans three parts, of which endpoint knows no other.
-func (p Parts) vend(ctx context.Context, who endpoint.Caller, in VendInput) (out Vended, err error) {
+func (p Parts) vend(ctx context.Context, who access.Caller, in VendInput) (out Vended, err error) {
 	if in.Webhook != nil {
 		// Most refusals come here, and so leave no revoked endpoint behind.
 		if err := in.Webhook.Check(); err != nil {

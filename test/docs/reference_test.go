@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/op"
 )
 
@@ -41,7 +41,7 @@ func TestTheReferencesAreTheCatalogs(t *testing.T) {
 
 func verbsReference(catalog []*op.Op, named *shapes) string {
 	var page strings.Builder
-	groups := slices.Insert(slices.Clone(endpoint.Groups), 1, endpoint.Always)
+	groups := slices.Insert(slices.Clone(access.Groups), 1, access.Always)
 	page.WriteString("\n| Group | Lets the agent | Verbs |\n|---|---|---|\n")
 	for _, g := range groups {
 		var links []string

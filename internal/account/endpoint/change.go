@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
@@ -36,7 +37,7 @@ func (g Grants) apply(e *Endpoint, now time.Time) (err error) {
 		}
 	}
 	if g.Verbs != nil {
-		e.Verbs, err = cleanVerbs(g.Verbs)
+		e.Verbs, err = access.CleanVerbs(g.Verbs)
 	}
 	return err
 }
@@ -63,17 +64,11 @@ type ChangeInput struct {
 	Grants
 }
 
-// OnChange calls f in each transaction that changes an endpoint's grants, which
-// f may add to. Call it before any operation runs.
-func (s *Endpoints) OnChange(f func(context.Context, *db.Tx, *Endpoint) error) {
-	s.onChange = append(s.onChange, f)
-}
-
 // Change replaces the grants that are given.
-func (s *Endpoints) Change(ctx context.Context, who Caller, in ChangeInput) (Endpoint, error) {
+func (s *Endpoints) Change(ctx context.Context, who access.Caller, in ChangeInput) (Endpoint, error) {
 	return s.edit(ctx, who, in.Ref, func(tx *db.Tx, e *Endpoint) error {
 		before := *e
-		if err := in.apply(e, db.Now(s.clock)); err != nil {
+		if err := in.apply(e, db.Now(s.Clock)); err != nil {
 			return err
 		}
 		for _, queue := range before.Queues {
@@ -83,24 +78,24 @@ func (s *Endpoints) Change(ctx context.Context, who Caller, in ChangeInput) (End
 				}
 			}
 		}
-		for _, f := range s.onChange {
-			if err := f(ctx, tx, e); err != nil {
+		for _, f := range s.Dependents.Changed {
+			if err := f(ctx, tx, e, db.Now(s.Clock)); err != nil {
 				return err
 			}
 		}
 		tx.Exec(`UPDATE endpoints SET queues = $2, verbs = $3, max_attempts = $4, max_claims_per_hour = $5 WHERE id = $1`,
 			e.ID, db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour)
-		return s.restand(tx, e, before.Standing, ByOwner)
+		return s.updateAvailability(tx, e, before.Availability, ByOwner)
 	})
 }
 
 // edit calls change with a live endpoint that the caller reaches, under its lock.
-func (s *Endpoints) edit(ctx context.Context, who Caller, ref Ref, change func(*db.Tx, *Endpoint) error) (Endpoint, error) {
+func (s *Endpoints) edit(ctx context.Context, who access.Caller, ref Ref, change func(*db.Tx, *Endpoint) error) (Endpoint, error) {
 	e, err := s.Get(ctx, who, ref)
 	if err != nil {
 		return e, err
 	}
-	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
 		if e, err = s.Lock(ctx, tx, e.ID); err != nil {
 			return err
 		}
@@ -110,8 +105,8 @@ func (s *Endpoints) edit(ctx context.Context, who Caller, ref Ref, change func(*
 }
 
 func (s *Endpoints) checkUnused(ctx context.Context, tx *db.Tx, endpointID, queue string) error {
-	for _, d := range s.dependents {
-		user, err := d.UsesQueue(ctx, tx, endpointID, queue)
+	for _, uses := range s.Dependents.UsesQueue {
+		user, err := uses(ctx, tx, endpointID, queue)
 		if err != nil {
 			return err
 		}

@@ -8,55 +8,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// Group is a set of verbs that can be granted by one name.
-type Group struct {
-	Name  string
-	Verbs []string
-	// Allows tells the person who grants it what an agent can then do.
-	Allows string
-}
-
-// Groups holds every verb that can be granted. Only the first is granted by default: the others
-// let an agent choose who can send it work, where the server calls out to, and
-// what its owner is told.
-var Groups = []Group{
-	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"},
-		"Claim todos in its queues, read their payloads and finish them."},
-	{"webhooks", []string{"create_webhook", "list_webhooks", "rotate_webhook", "delete_webhook", "set_trusted_actors",
-		"list_webhook_events", "get_webhook_event"},
-		"Choose who can send it work, and read what they sent."},
-	{"rules", []string{"list_webhook_rules", "set_webhook_rules", "test_webhook_rules"},
-		"Reroute or drop the deliveries to its webhooks."},
-	{"hooks", []string{"create_notify_hook", "list_notify_hooks", "rotate_notify_hook", "delete_notify_hook"},
-		"Have this server call URLs that it chooses."},
-	{"notifications", []string{"list_sinks", "set_sink", "delete_sink", "test_sink", "set_sink_subscriptions", "notify_owner"},
-		"Message you, and redirect or silence all your alerts."},
-	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"},
-		"Add, replace and delete the credentials that your alerts are sent with."},
-}
-
-// Always is the verbs that every endpoint has.
-var Always = Group{"presence", []string{"presence", "clock_in", "clock_out", "ack_doorbell"},
-	"Hold its own doorbells and hooks for a while, and answer a doorbell."}
-
-// IsVerb reports whether an agent can have the operation as a tool.
-func IsVerb(name string) bool {
-	return slices.Contains(Always.Verbs, name) || slices.ContainsFunc(Groups, func(g Group) bool { return slices.Contains(g.Verbs, name) })
-}
-
-// May returns a forbidden fault unless the caller is the owner or was granted the verb.
-func (c Caller) May(verb string) error {
-	if c.Agent == nil || slices.Contains(c.Agent.Verbs, verb) || slices.Contains(Always.Verbs, verb) {
-		return nil
-	}
-	return fault.New(fault.Forbidden, "%s is not granted to this endpoint; its owner can grant it", verb)
-}
-
-// Drains reports whether the caller is the owner or was granted the queue.
-func (c Caller) Drains(queue string) bool {
-	return c.Agent == nil || slices.Contains(c.Agent.Queues, queue)
-}
-
 // Queue returns the clean name of a queue that the endpoint was granted. An
 // empty name means its only queue.
 func (e Endpoint) Queue(field, name string) (string, error) {
@@ -97,32 +48,4 @@ func CleanNames(field string, names []string) ([]string, error) {
 		}
 	}
 	return clean, nil
-}
-
-// cleanVerbs expands groups, and returns the verbs in the order of Groups.
-func cleanVerbs(names []string) ([]string, error) {
-	unknown := map[string]bool{}
-	for _, name := range names {
-		unknown[strings.ToLower(name)] = true
-	}
-	for _, verb := range Always.Verbs {
-		delete(unknown, verb)
-	}
-	verbs, groups := []string{}, []string{}
-	for _, group := range Groups {
-		for _, verb := range group.Verbs {
-			if unknown[verb] || unknown[group.Name] {
-				verbs = append(verbs, verb)
-			}
-			delete(unknown, verb)
-		}
-		delete(unknown, group.Name)
-		groups = append(groups, group.Name)
-	}
-	for _, name := range names {
-		if unknown[strings.ToLower(name)] {
-			return nil, fault.Invalid("verbs", "%.64q is neither a verb nor one of the groups: %s", name, strings.Join(groups, ", "))
-		}
-	}
-	return verbs, nil
 }

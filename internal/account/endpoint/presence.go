@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -108,12 +109,12 @@ func (e *Endpoint) OpenedByShift() bool {
 }
 
 // Presence says whether an endpoint is in.
-func (s *Endpoints) Presence(ctx context.Context, who Caller, ref Ref) (Presence, error) {
+func (s *Endpoints) Presence(ctx context.Context, who access.Caller, ref Ref) (Presence, error) {
 	e, err := s.Live(ctx, who, ref)
 	if err != nil {
 		return Presence{}, err
 	}
-	return e.presenceAt(db.Now(s.clock))
+	return e.presenceAt(db.Now(s.Clock))
 }
 
 // ClockInInput asks to be in.
@@ -123,7 +124,7 @@ type ClockInInput struct {
 }
 
 // ClockIn makes an endpoint in. What its doorbell and hooks missed is made up for.
-func (s *Endpoints) ClockIn(ctx context.Context, who Caller, in ClockInInput) (Presence, error) {
+func (s *Endpoints) ClockIn(ctx context.Context, who access.Caller, in ClockInInput) (Presence, error) {
 	length, err := duration.Field("for", in.For, usualExtra)
 	if err != nil {
 		return Presence{}, err
@@ -131,7 +132,7 @@ func (s *Endpoints) ClockIn(ctx context.Context, who Caller, in ClockInInput) (P
 	if length > longestExtra {
 		return Presence{}, fault.Invalid("for", "may be at most 8h; for longer, clock in again, or have the shift changed")
 	}
-	return s.punch(ctx, who, in.Ref, In, length)
+	return s.setOverride(ctx, who, in.Ref, In, length)
 }
 
 // ClockOutInput asks to be out.
@@ -141,38 +142,38 @@ type ClockOutInput struct {
 }
 
 // ClockOut makes an endpoint out until it clocks in, or until its shift's next edge.
-func (s *Endpoints) ClockOut(ctx context.Context, who Caller, in ClockOutInput) (Presence, error) {
+func (s *Endpoints) ClockOut(ctx context.Context, who access.Caller, in ClockOutInput) (Presence, error) {
 	length, err := duration.Field("for", in.For, 0)
 	if err != nil {
 		return Presence{}, err
 	}
-	return s.punch(ctx, who, in.Ref, Out, length)
+	return s.setOverride(ctx, who, in.Ref, Out, length)
 }
 
-// punch sets an override. A length of 0 leaves its end to the shift.
-func (s *Endpoints) punch(ctx context.Context, who Caller, ref Ref, state string, length time.Duration) (p Presence, err error) {
+// setOverride sets an override. A length of 0 leaves its end to the shift.
+func (s *Endpoints) setOverride(ctx context.Context, who access.Caller, ref Ref, state string, length time.Duration) (p Presence, err error) {
 	_, err = s.edit(ctx, who, ref, func(tx *db.Tx, e *Endpoint) error {
-		now := db.Now(s.clock)
+		now := db.Now(s.Clock)
 		if p, err = e.presenceAt(now); err != nil {
 			return err
 		}
-		if who.Agent != nil && p.State == Out && p.By == "owner" {
+		if !who.IsOwner() && p.State == Out && p.By == "owner" {
 			if state == Out {
 				return nil // taking the override over would let the agent lift it
 			}
 			return fault.New(fault.Forbidden, "this endpoint's owner has clocked it out, and while that lasts only they can clock it in")
 		}
-		e.override = override{state: state, byOwner: who.Agent == nil, at: now}
+		e.override = override{state: state, byOwner: who.IsOwner(), at: now}
 		if usual, _, _ := e.shiftAt(now); state == In && usual == In {
 			e.override = override{}
 		} else if length > 0 {
 			e.override.until = now.Add(length)
 		}
 		reason := ByClockIn
-		if who.Agent == nil {
+		if who.IsOwner() {
 			reason = ByOwner
 		}
-		if err := s.restand(tx, e, e.Standing, reason); err != nil {
+		if err := s.updateAvailability(tx, e, e.Availability, reason); err != nil {
 			return err
 		}
 		p, err = e.presenceAt(now)

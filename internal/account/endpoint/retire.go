@@ -9,16 +9,16 @@ import (
 )
 
 // An endpoint retires in steps, each short enough to hold nobody up. Retire
-// ends its access. The queue then buries its open work in batches, and calls
+// ends its access. The queue then makes dead letters of its open work in batches, and calls
 // Settle. Prune removes the row with the last of its history.
 
 // Retire ends the endpoint's access, and removes its webhooks and hooks.
 func (s *Endpoints) Retire(ctx context.Context, endpointID string) error {
-	return s.db.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(`UPDATE endpoints SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL`, endpointID, s.clock.Now())
-		s.endToken(tx, endpointID)
-		for _, d := range s.dependents {
-			d.Revoked(tx, endpointID)
+	return s.DB.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`UPDATE endpoints SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL`, endpointID, s.Clock.Now())
+		s.Dependents.TokenEnded(tx, endpointID)
+		for _, revoked := range s.Dependents.Revoked {
+			revoked(tx, endpointID)
 		}
 		return nil
 	})
@@ -26,8 +26,8 @@ func (s *Endpoints) Retire(ctx context.Context, endpointID string) error {
 
 // Expired returns the ids of endpoints that have outlived their ttl and are yet to be retired.
 func (s *Endpoints) Expired(ctx context.Context) ([]string, error) {
-	return db.Values[string](ctx, s.db,
-		`SELECT id FROM endpoints WHERE expires_at <= $1 AND revoked_at IS NULL`, s.clock.Now())
+	return db.Values[string](ctx, s.DB,
+		`SELECT id FROM endpoints WHERE expires_at <= $1 AND revoked_at IS NULL`, s.Clock.Now())
 }
 
 // Unsettled is a retired endpoint that may still have open work.
@@ -39,21 +39,21 @@ type Unsettled struct {
 
 // Unsettled returns the retired endpoints for which Settle has not been called.
 func (s *Endpoints) Unsettled(ctx context.Context) ([]Unsettled, error) {
-	return db.All(ctx, s.db, func(u *Unsettled) []any { return []any{&u.ID, &u.Quiet} },
+	return db.All(ctx, s.DB, func(u *Unsettled) []any { return []any{&u.ID, &u.Quiet} },
 		`SELECT id, revoked_at < $1 FROM endpoints WHERE revoked_at IS NOT NULL AND settled_at IS NULL`,
-		s.clock.Now().Add(-2*db.WriteTimeout))
+		s.Clock.Now().Add(-2*db.WriteTimeout))
 }
 
 // Settle records that a quiet endpoint has no open work left.
 func (s *Endpoints) Settle(ctx context.Context, endpointID string) error {
-	_, err := s.db.Exec(ctx, `UPDATE endpoints SET settled_at = $2 WHERE id = $1`, endpointID, s.clock.Now())
+	_, err := s.DB.Exec(ctx, `UPDATE endpoints SET settled_at = $2 WHERE id = $1`, endpointID, s.Clock.Now())
 	return err
 }
 
 // Prune removes endpoints that settled before the cutoff and have no history left.
 func (s *Endpoints) Prune(ctx context.Context, cutoff time.Time) error {
 	// PostgreSQL would turn NOT EXISTS into a join that reads every todo.
-	_, err := s.db.Exec(ctx, `DELETE FROM endpoints WHERE settled_at < $1
+	_, err := s.DB.Exec(ctx, `DELETE FROM endpoints WHERE settled_at < $1
 		AND (SELECT 1 FROM todos WHERE endpoint_id = endpoints.id ORDER BY state LIMIT 1) IS NULL
 		AND (SELECT 1 FROM events WHERE endpoint_id = endpoints.id ORDER BY disposition LIMIT 1) IS NULL`, cutoff)
 	return err

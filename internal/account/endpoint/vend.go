@@ -3,6 +3,7 @@ package endpoint
 import (
 	"context"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
@@ -49,11 +50,11 @@ func vended(e Endpoint, token string) Vended {
 }
 
 // Vend creates an endpoint.
-func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended, error) {
-	now := db.Now(s.clock)
+func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (Vended, error) {
+	now := db.Now(s.Clock)
 	e := Endpoint{
-		ID: id.New("ep", now), OwnerID: who.OwnerID, Name: text.Line(in.Name, 100), CreatedAt: now,
-		Queues: []string{defaultQueue}, Verbs: Groups[0].Verbs, MaxAttempts: defaultMaxAttempts,
+		ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, 100), CreatedAt: now,
+		Queues: []string{defaultQueue}, Verbs: access.Groups[0].Verbs, MaxAttempts: defaultMaxAttempts,
 	}
 	if e.Name == "" {
 		return Vended{}, fault.Invalid("name", "must not be empty")
@@ -70,48 +71,36 @@ func (s *Endpoints) Vend(ctx context.Context, who Caller, in VendInput) (Vended,
 	e.MCPURL = s.mcpURL(e.Slug)
 	token := secret.NewToken("sbe")
 
-	err := s.db.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+	err := s.DB.Tx(ctx, func(tx *db.Tx) error {
+		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
-		live, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL`, who.OwnerID)
+		live, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL`, who.OwnerID())
 		if err != nil {
 			return err
 		}
-		if live >= s.perOwner {
+		if live >= s.PerOwner {
 			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", live)
 		}
 		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt)
-		return s.restand(tx, &e, Standing{}, "")
+		return s.updateAvailability(tx, &e, Availability{}, "")
 	})
 	return vended(e, token), err
 }
 
 // RotateToken replaces the endpoint's token. The old one stops working at once.
-func (s *Endpoints) RotateToken(ctx context.Context, who Caller, ref Ref) (Vended, error) {
+func (s *Endpoints) RotateToken(ctx context.Context, who access.Caller, ref Ref) (Vended, error) {
 	e, err := s.Live(ctx, who, ref)
 	if err != nil {
 		return Vended{}, err
 	}
 	token := secret.NewToken("sbe")
-	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
-		s.endToken(tx, e.ID)
+		s.Dependents.TokenEnded(tx, e.ID)
 		return nil
 	})
 	return vended(e, token), err
-}
-
-// OnTokenEnd calls f in each transaction that rotates an endpoint's token or
-// retires the endpoint. Call it before any operation runs.
-func (s *Endpoints) OnTokenEnd(f func(tx *db.Tx, endpointID string)) {
-	s.onTokenEnd = append(s.onTokenEnd, f)
-}
-
-func (s *Endpoints) endToken(tx *db.Tx, endpointID string) {
-	for _, f := range s.onTokenEnd {
-		f(tx, endpointID)
-	}
 }

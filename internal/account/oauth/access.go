@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -23,34 +24,34 @@ var (
 // IsAccessToken tells an access token from an endpoint's own, without a query.
 func IsAccessToken(token string) bool { return strings.HasPrefix(token, accessPrefix) }
 
-// access is an access token, with its grant.
-type access struct {
+// accessToken is an access token, with its grant.
+type accessToken struct {
 	Grant
 	of int // its generation
 }
 
 // Authenticate returns the agent that an access token stands for, at the MCP URL
 // with the slug, which may be empty. site is the origin of the client's web pages, if it has any.
-func (p *Provider) Authenticate(ctx context.Context, slug, token string) (who endpoint.Caller, site string, err error) {
+func (p *Provider) Authenticate(ctx context.Context, slug, token string) (who access.Caller, site string, err error) {
 	hash := secret.Hash(token)
 	a, err := p.findAccess(ctx, hash)
 	if err == nil {
 		who, err = p.Endpoints.Admit(ctx, a.endpointID)
 	}
-	if err == nil && !a.covers(strings.ToLower(slug), who.Agent) {
+	if err == nil && !a.covers(strings.ToLower(slug), endpoint.Of(who)) {
 		err = errBadToken
 	}
 	if err != nil {
-		return endpoint.Caller{}, "", db.Or(err, errBadToken)
+		return access.Caller{}, "", db.Or(err, errBadToken)
 	}
 	if now := db.Now(p.Clock); a.of > a.received || now.Sub(a.LastUsedAt) >= usedEvery {
 		// Reading must go on with a full disk.
 		_, _ = p.DB.Exec(ctx, `UPDATE oauth_grants SET last_used_at = $2, received = CASE WHEN received < $3 THEN $3 ELSE received END WHERE id = $1`, a.ID, now, a.of)
 	}
-	who.Recheck = func(ctx context.Context) error {
+	who = who.While(func(ctx context.Context) error {
 		_, err := p.findAccess(ctx, hash)
 		return db.Or(err, errEnded)
-	}
+	})
 	if r := a.redirect(); r.Web() {
 		site = comparableURL("https://" + r.Place())
 	}
@@ -59,9 +60,9 @@ func (p *Provider) Authenticate(ctx context.Context, slug, token string) (who en
 
 // findAccess reads the database each time, so a disconnection or a change of
 // role takes effect at once. For a token that is not good it returns db.ErrNoRows.
-func (p *Provider) findAccess(ctx context.Context, hash []byte) (access, error) {
+func (p *Provider) findAccess(ctx context.Context, hash []byte) (accessToken, error) {
 	now := p.Clock.Now()
-	a, err := db.One(ctx, p.DB, func(a *access) []any { return append(a.fields(), &a.of) },
+	a, err := db.One(ctx, p.DB, func(a *accessToken) []any { return append(a.fields(), &a.of) },
 		`SELECT `+grantColumns+`, t.generation FROM oauth_tokens t JOIN oauth_grants g ON g.id = t.grant_id WHERE t.hash = $1 AND t.expires_at > $2`, hash, now)
 	if err == nil && !p.stands(&a.Grant, now) {
 		err = db.ErrNoRows

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -53,7 +54,7 @@ func (p *Provider) stands(g *Grant, now time.Time) bool {
 
 // covers reports whether the grant is good at the MCP URL with the slug. One for
 // the URL without a slug is also good at its endpoint's own, which lies under that.
-func (g *Grant) covers(slug string, e *endpoint.Endpoint) bool {
+func (g *Grant) covers(slug string, e endpoint.Endpoint) bool {
 	return slug == g.audience || slug == e.Slug
 }
 
@@ -68,7 +69,7 @@ type GrantList struct {
 }
 
 // List returns an endpoint's grants, newest first.
-func (p *Provider) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref) (GrantList, error) {
+func (p *Provider) List(ctx context.Context, who access.Caller, ref endpoint.Ref) (GrantList, error) {
 	e, err := p.Endpoints.Get(ctx, who, ref)
 	if err != nil {
 		return GrantList{}, err
@@ -87,7 +88,7 @@ type GrantRef struct {
 }
 
 // Disconnect ends a grant, and its tokens with it.
-func (p *Provider) Disconnect(ctx context.Context, who endpoint.Caller, in GrantRef) error {
+func (p *Provider) Disconnect(ctx context.Context, who access.Caller, in GrantRef) error {
 	e, err := p.Endpoints.Get(ctx, who, in.Ref)
 	if err != nil {
 		return err

@@ -49,16 +49,17 @@ type Provider struct {
 // New returns a Provider whose grants end with their endpoint, or its token.
 func New(c Config) *Provider {
 	base, _ := url.Parse(c.BaseURL) // BASE_URL was checked at the start
-	p := &Provider{
+	return &Provider{
 		Config: c, basePath: base.Path, fetches: limit.New(1, ""),
 		steps: promauto.With(c.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_oauth_steps_total", Help: "Steps of OAuth clients, by what came of them.",
 		}, []string{"step", "outcome"}),
 	}
-	c.Endpoints.OnTokenEnd(func(tx *db.Tx, endpointID string) {
-		tx.Exec(`DELETE FROM oauth_grants WHERE endpoint_id = $1`, endpointID)
-	})
-	return p
+}
+
+// DisconnectAll ends the access of every client of an endpoint.
+func DisconnectAll(tx *db.Tx, endpointID string) {
+	tx.Exec(`DELETE FROM oauth_grants WHERE endpoint_id = $1`, endpointID)
 }
 
 // mcpPath is an MCP URL's path, with a slug or without, as people type it.

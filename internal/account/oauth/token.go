@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
@@ -133,7 +134,7 @@ func (p *Provider) redeem(ctx context.Context, params url.Values, where, key str
 		return nil, db.Or(err, errBadGrant)
 	case params.Get("client_id") != g.clientID || !p.stands(&g, p.Clock.Now()):
 		return nil, errBadGrant
-	case params.Get("resource") != "" && !g.covers(slug, who.Agent):
+	case params.Get("resource") != "" && !g.covers(slug, endpoint.Of(who)):
 		return nil, &Refusal{invalidTarget, "resource is not the one that was authorized"}
 	}
 	var issued *tokens

@@ -38,6 +38,6 @@ func (o *Owners) Admits(a Admission) error {
 
 // SetDisabled shuts a person out, or lets them in again. It deletes nothing, and their endpoints keep running.
 func (o *Owners) SetDisabled(ctx context.Context, personID string, disabled bool) error {
-	_, err := o.db.Exec(ctx, `UPDATE owners SET disabled = $2 WHERE id = $1`, personID, disabled)
+	_, err := o.DB.Exec(ctx, `UPDATE owners SET disabled = $2 WHERE id = $1`, personID, disabled)
 	return err
 }

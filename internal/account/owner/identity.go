@@ -40,7 +40,7 @@ type IdentityList struct {
 
 // Identities returns the person's, oldest first.
 func (o *Owners) Identities(ctx context.Context, personID string, _ struct{}) (IdentityList, error) {
-	found, err := db.All(ctx, o.db, func(i *Identity) []any { return []any{&i.ID, &i.Issuer, &i.Subject, &i.Email, &i.CreatedAt} },
+	found, err := db.All(ctx, o.DB, func(i *Identity) []any { return []any{&i.ID, &i.Issuer, &i.Subject, &i.Email, &i.CreatedAt} },
 		`SELECT id, issuer, subject, email, created_at FROM identities WHERE person_id = $1 ORDER BY id`, personID)
 	return IdentityList{found}, err
 }
@@ -52,7 +52,7 @@ type IdentityRef struct {
 
 // Unlink stops an identity from signing in as the person.
 func (o *Owners) Unlink(ctx context.Context, personID string, in IdentityRef) error {
-	removed, err := o.db.Exec(ctx, `DELETE FROM identities WHERE id = $1 AND person_id = $2`, in.ID, personID)
+	removed, err := o.DB.Exec(ctx, `DELETE FROM identities WHERE id = $1 AND person_id = $2`, in.ID, personID)
 	if err == nil && removed == 0 {
 		return fault.Missing("identity")
 	}
@@ -61,11 +61,11 @@ func (o *Owners) Unlink(ctx context.Context, personID string, in IdentityRef) er
 
 // Link lets an identity sign in as a person who has shown that they are both.
 func (o *Owners) Link(ctx context.Context, personID string, c Claims) error {
-	return o.db.Tx(ctx, func(tx *db.Tx) error { return o.link(ctx, tx, personID, c) })
+	return o.DB.Tx(ctx, func(tx *db.Tx) error { return o.link(ctx, tx, personID, c) })
 }
 
 func (o *Owners) link(ctx context.Context, tx *db.Tx, personID string, c Claims) error {
-	now := db.Now(o.clock)
+	now := db.Now(o.Clock)
 	_, err := db.Value[string](ctx, tx, `INSERT INTO identities (id, person_id, issuer, subject, email, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id`,
 		id.New("id", now), personID, c.Issuer, c.Subject, text.Line(c.Email, maxAddress), now)
@@ -80,14 +80,14 @@ func (o *Owners) Admit(ctx context.Context, c Claims, invitation string) (person
 	if c.Verified && o.Listed(c.Email) && c.Email == text.Line(c.Email, maxAddress) {
 		listedAs = c.Email
 	}
-	personID, err = db.Value[string](ctx, o.db, `SELECT person_id FROM identities WHERE issuer = $1 AND subject = $2`, c.Issuer, c.Subject)
+	personID, err = db.Value[string](ctx, o.DB, `SELECT person_id FROM identities WHERE issuer = $1 AND subject = $2`, c.Issuer, c.Subject)
 	switch {
 	case err == nil:
 		return personID, nil, o.readmit(ctx, personID, c, listedAs)
 	case !errors.Is(err, db.ErrNoRows):
 		return "", nil, err
 	case listedAs != "":
-		err = o.db.Tx(ctx, func(tx *db.Tx) (err error) {
+		err = o.DB.Tx(ctx, func(tx *db.Tx) (err error) {
 			personID, err = o.enrol(ctx, tx, c, listedAs, "")
 			return err
 		})
@@ -106,7 +106,7 @@ func (o *Owners) Admit(ctx context.Context, c Claims, invitation string) (person
 
 // readmit holds a person whom the list let in to the address that they have now.
 func (o *Owners) readmit(ctx context.Context, personID string, c Claims, listedAs string) error {
-	return o.db.Tx(ctx, func(tx *db.Tx) error {
+	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		byList, err := db.Value[bool](ctx, tx, `SELECT listed_as <> '' FROM owners WHERE id = $1`, personID)
 		switch {
 		case err != nil:

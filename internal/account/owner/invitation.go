@@ -58,7 +58,7 @@ type Invited struct {
 
 // Invite makes a link that lasts seven days.
 func (o *Owners) Invite(ctx context.Context, t Team, in InviteInput) (made Invited, err error) {
-	now, token, role := db.Now(o.clock), secret.NewToken("sbi"), cmp.Or(in.Role, AsMember)
+	now, token, role := db.Now(o.Clock), secret.NewToken("sbi"), cmp.Or(in.Role, AsMember)
 	err = o.inTeam(ctx, t, AsAdmin, func(tx *db.Tx, t Team) error {
 		if err := t.Needs(role); err != nil {
 			return err
@@ -87,7 +87,7 @@ type InvitationList struct {
 
 // Invitations returns them oldest first.
 func (o *Owners) Invitations(ctx context.Context, t Team, _ struct{}) (InvitationList, error) {
-	found, err := db.All(ctx, o.db, (*Invitation).fields, selectInvitations+`i.team_id = $2 ORDER BY i.id`, o.clock.Now(), t.ID)
+	found, err := db.All(ctx, o.DB, (*Invitation).fields, selectInvitations+`i.team_id = $2 ORDER BY i.id`, o.Clock.Now(), t.ID)
 	return InvitationList{found}, err
 }
 
@@ -98,7 +98,7 @@ type InvitationRef struct {
 
 // RevokeInvitation ends a link at once.
 func (o *Owners) RevokeInvitation(ctx context.Context, t Team, in InvitationRef) error {
-	removed, err := o.db.Exec(ctx, `DELETE FROM invitations WHERE id = $1 AND team_id = $2`, in.ID, t.ID)
+	removed, err := o.DB.Exec(ctx, `DELETE FROM invitations WHERE id = $1 AND team_id = $2`, in.ID, t.ID)
 	if err == nil && removed == 0 {
 		return fault.Missing("invitation")
 	}
@@ -109,11 +109,11 @@ var errSpentInvitation = fault.New(fault.NotFound, "this invitation has been use
 
 // Invitation returns the one that a link's token stands for, and does not use it up.
 func (o *Owners) Invitation(ctx context.Context, token string) (Invitation, error) {
-	return o.invitation(ctx, o.db, token)
+	return o.invitation(ctx, o.DB, token)
 }
 
 func (o *Owners) invitation(ctx context.Context, q db.Querier, token string) (Invitation, error) {
-	found, err := db.One(ctx, q, (*Invitation).fields, selectInvitations+`i.hash = $2`, o.clock.Now(), secret.Hash(token))
+	found, err := db.One(ctx, q, (*Invitation).fields, selectInvitations+`i.hash = $2`, o.Clock.Now(), secret.Hash(token))
 	if err == nil && o.Admits(found.maker) != nil { // or it would be their way back in
 		return Invitation{}, errSpentInvitation
 	}
@@ -146,7 +146,7 @@ func (o *Owners) acceptAs(ctx context.Context, token string, who func(tx *db.Tx,
 	if err != nil {
 		return Team{}, err
 	}
-	err = o.db.Tx(ctx, func(tx *db.Tx) error {
+	err = o.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := Lock(ctx, tx, invitation.teamID); err != nil {
 			return err
 		}

@@ -45,7 +45,7 @@ type KeyRef struct {
 
 // Authenticate returns the id of the person whose key this is.
 func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
-	person, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+	person, err := db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
 	if err != nil {
 		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
 	}
@@ -66,7 +66,7 @@ func (o *Owners) CreateKey(ctx context.Context, ownerID string, in CreateKeyInpu
 
 // ListKeys returns the person's keys, oldest first.
 func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyList, error) {
-	keys, err := listKeys(ctx, o.db, ownerID)
+	keys, err := listKeys(ctx, o.DB, ownerID)
 	return KeyList{keys}, err
 }
 
@@ -87,7 +87,7 @@ func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error
 }
 
 func (o *Owners) withKeys(ctx context.Context, ownerID string, fn func(*db.Tx, []Key) error) error {
-	return o.db.Tx(ctx, func(tx *db.Tx) error {
+	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := Lock(ctx, tx, ownerID); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func listKeys(ctx context.Context, q db.Querier, ownerID string) ([]Key, error) 
 }
 
 func (o *Owners) mint(tx *db.Tx, ownerID, name string) NewKey {
-	now := db.Now(o.clock)
+	now := db.Now(o.Clock)
 	key := NewKey{Key{id.New("ak", now), name, now}, secret.NewToken("sbk")}
 	tx.Exec(`INSERT INTO api_keys (id, owner_id, name, hash, created_at) VALUES ($1, $2, $3, $4, $5)`,
 		key.ID, ownerID, name, secret.Hash(key.APIKey), now)

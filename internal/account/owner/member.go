@@ -24,7 +24,7 @@ type MemberList struct {
 
 // Members returns a team's people by name.
 func (o *Owners) Members(ctx context.Context, t Team, _ struct{}) (MemberList, error) {
-	members, err := membersOf(ctx, o.db, t.ID)
+	members, err := membersOf(ctx, o.DB, t.ID)
 	return MemberList{members}, err
 }
 

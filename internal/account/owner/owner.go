@@ -40,24 +40,27 @@ type Added struct {
 	APIKey string `json:"api_key"`
 }
 
-// Owners is the people and teams of one instance.
-type Owners struct {
-	// BaseURL begins invitations' links. Set it before any operation runs.
+// Config is what Owners is made of. The operator's commands need only DB and Clock.
+type Config struct {
+	DB    *db.DB
+	Clock clockwork.Clock
+	// BaseURL begins invitations' links.
 	BaseURL string
 	// Listed says whether an address is on the operator's list. It is nil without single sign-on.
 	Listed func(address string) bool
-
-	onDelete []func(context.Context, *db.Tx, string) error
-	db       *db.DB
-	clock    clockwork.Clock
+	// TeamDeleted is steps that each remove what a team owns, or refuse.
+	TeamDeleted []func(ctx context.Context, tx *db.Tx, teamID string) error
 }
 
-// New returns the owners stored in d.
-func New(d *db.DB, clock clockwork.Clock) *Owners { return &Owners{db: d, clock: clock} }
+// Owners is the people and teams of one instance.
+type Owners struct{ Config }
+
+// New returns the owners stored in c.DB.
+func New(c Config) *Owners { return &Owners{c} }
 
 // Add creates a person with one API key.
 func (o *Owners) Add(ctx context.Context, name string) (added Added, err error) {
-	err = o.db.Tx(ctx, func(tx *db.Tx) error {
+	err = o.DB.Tx(ctx, func(tx *db.Tx) error {
 		added, err = o.add(ctx, tx, name)
 		return err
 	})
@@ -67,7 +70,7 @@ func (o *Owners) Add(ctx context.Context, name string) (added Added, err error) 
 // AddFirst creates a person if there is none yet. It hands their key to keep
 // before the commit, so that a crash cannot leave a person whom nobody can be.
 func (o *Owners) AddFirst(ctx context.Context, name string, keep func(apiKey string) error) error {
-	return o.db.Tx(ctx, func(tx *db.Tx) error {
+	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		exists, err := db.Value[bool](ctx, tx, `SELECT EXISTS (SELECT 1 FROM owners)`)
 		if err != nil || exists {
 			return err
@@ -92,7 +95,7 @@ func (o *Owners) add(ctx context.Context, tx *db.Tx, name string) (Added, error)
 
 // addPerson creates a person with no API key, as part of tx.
 func (o *Owners) addPerson(ctx context.Context, tx *db.Tx, name, invitedBy string) (Owner, error) {
-	now := db.Now(o.clock)
+	now := db.Now(o.Clock)
 	person := Owner{ID: id.New("ow", now), Name: cleanName(name), CreatedAt: now, InvitedBy: invitedBy}
 	if err := checkName(person.Name); err != nil {
 		return Owner{}, err
@@ -117,7 +120,7 @@ func cleanName(name string) string { return strings.ToLower(text.Line(name, maxN
 
 // Get returns the person with the id, unless they may no longer come in.
 func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, error) {
-	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND id = $1`, ownerID)
+	found, err := db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = $1`, ownerID)
 	if err != nil {
 		return Owner{}, db.Or(err, fault.Missing("person"))
 	}
@@ -126,13 +129,13 @@ func (o *Owners) Get(ctx context.Context, ownerID string, _ struct{}) (Owner, er
 
 // Named returns the person with the name, in any letter case.
 func (o *Owners) Named(ctx context.Context, name string) (Owner, error) {
-	found, err := db.One(ctx, o.db, (*Owner).fields, selectOwners+`AND name = $1`, cleanName(name))
+	found, err := db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND name = $1`, cleanName(name))
 	return found, db.Or(err, fault.Missing("person"))
 }
 
 // All returns every person, for the operator.
 func (o *Owners) All(ctx context.Context) ([]Owner, error) {
-	return db.All(ctx, o.db, (*Owner).fields, selectOwners+`ORDER BY name`)
+	return db.All(ctx, o.DB, (*Owner).fields, selectOwners+`ORDER BY name`)
 }
 
 // Lock holds the owner's row until tx ends, so that a count against one of

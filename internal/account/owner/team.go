@@ -67,7 +67,7 @@ type TeamList struct {
 
 // Teams returns the person's teams by name.
 func (o *Owners) Teams(ctx context.Context, personID string, _ struct{}) (TeamList, error) {
-	teams, err := teamsOf(ctx, o.db, personID)
+	teams, err := teamsOf(ctx, o.DB, personID)
 	return TeamList{teams}, err
 }
 
@@ -81,7 +81,7 @@ func teamsOf(ctx context.Context, q db.Querier, personID string) ([]Team, error)
 // Team returns one of the person's teams by its slug or id, or by a name that no
 // other of theirs shares. It reads the database each time, so a removal takes effect at once.
 func (o *Owners) Team(ctx context.Context, personID, key string) (Team, error) {
-	teams, err := teamsOf(ctx, o.db, personID)
+	teams, err := teamsOf(ctx, o.DB, personID)
 	if err != nil {
 		return Team{}, err
 	}
@@ -102,13 +102,13 @@ type TeamInput struct {
 
 // CreateTeam makes a team with the person as its owner.
 func (o *Owners) CreateTeam(ctx context.Context, personID string, in TeamInput) (Team, error) {
-	now := db.Now(o.clock)
+	now := db.Now(o.Clock)
 	t := Team{ID: id.New("tm", now), Name: text.Line(in.Name, maxName), Role: AsOwner, CreatedAt: now, PersonID: personID}
 	if err := checkName(t.Name); err != nil {
 		return Team{}, err
 	}
 	t.Slug = id.Slug(t.Name, "team")
-	return t, o.db.Tx(ctx, func(tx *db.Tx) error {
+	return t, o.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`INSERT INTO owners (id, name, team_name, created_at) VALUES ($1, $2, $3, $4)`, t.ID, t.Slug, t.Name, now)
 		return o.join(ctx, tx, t.ID, personID, AsOwner)
 	})
@@ -127,38 +127,32 @@ func (o *Owners) join(ctx context.Context, tx *db.Tx, teamID, personID string, r
 	case len(teams) >= maxTeams:
 		return fault.New(fault.CeilingExceeded, "you are in %d teams, which is the most; leave one first", len(teams))
 	}
-	tx.Exec(`INSERT INTO members (team_id, person_id, role, joined_at) VALUES ($1, $2, $3, $4)`, teamID, personID, role, o.clock.Now())
+	tx.Exec(`INSERT INTO members (team_id, person_id, role, joined_at) VALUES ($1, $2, $3, $4)`, teamID, personID, role, o.Clock.Now())
 	return nil
 }
 
 // GetTeam returns the team that the caller acts for.
 func (o *Owners) GetTeam(_ context.Context, t Team, _ struct{}) (Team, error) { return t, nil }
 
-// OnDeleteTeam has each step in turn remove what a team owns, or refuse. Call it
-// before any operation runs.
-func (o *Owners) OnDeleteTeam(steps ...func(ctx context.Context, tx *db.Tx, teamID string) error) {
-	o.onDelete = steps
-}
-
 // DeleteTeam ends everybody's access. The owner's row stays, for the history
 // that is yet to be pruned.
 func (o *Owners) DeleteTeam(ctx context.Context, t Team, _ struct{}) error {
 	return o.inTeam(ctx, t, AsOwner, func(tx *db.Tx, _ Team) error {
-		for _, f := range o.onDelete {
+		for _, f := range o.TeamDeleted {
 			if err := f(ctx, tx, t.ID); err != nil {
 				return err
 			}
 		}
 		tx.Exec(`DELETE FROM invitations WHERE team_id = $1`, t.ID)
 		tx.Exec(`DELETE FROM members WHERE team_id = $1`, t.ID)
-		tx.Exec(`UPDATE owners SET deleted_at = $2 WHERE id = $1`, t.ID, o.clock.Now())
+		tx.Exec(`UPDATE owners SET deleted_at = $2 WHERE id = $1`, t.ID, o.Clock.Now())
 		return nil
 	})
 }
 
 // inTeam runs fn under the team's lock, if the caller has the role once that is held.
 func (o *Owners) inTeam(ctx context.Context, t Team, role Role, fn func(*db.Tx, Team) error) error {
-	return o.db.Tx(ctx, func(tx *db.Tx) error {
+	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := Lock(ctx, tx, t.ID); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/sink"
@@ -54,14 +55,11 @@ type Connections struct {
 // User names something that needs a connection, or returns "".
 type User func(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error)
 
-// New returns the connections stored in d.
-func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client) *Connections {
-	return &Connections{db: d, clock: clock, box: box, client: client}
+// New returns the connections stored in d. The users are asked before a deletion,
+// so whoever starts to use a connection must have locked its owner.
+func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client, users ...User) *Connections {
+	return &Connections{db: d, clock: clock, box: box, client: client, users: users}
 }
-
-// Attach has u consulted before a deletion. Whoever starts to use a connection
-// must hold its owner's lock. Call Attach before any operation runs.
-func (v *Connections) Attach(u User) { v.users = append(v.users, u) }
 
 // Ref picks a connection.
 type Ref struct {
@@ -102,12 +100,12 @@ type CreateInput struct {
 }
 
 // Create stores a connection. Several may share a server.
-func (v *Connections) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Connection, error) {
+func (v *Connections) Create(ctx context.Context, who access.Caller, in CreateInput) (Connection, error) {
 	c, err := v.Draft(ctx, in)
 	if err != nil {
 		return Connection{}, err
 	}
-	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error { return v.insert(ctx, tx, who.OwnerID, c.Connection) })
+	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error { return v.insert(ctx, tx, who.OwnerID(), c.Connection) })
 }
 
 // Draft checks a new connection and stores nothing. It may wait for DNS, so
@@ -185,8 +183,8 @@ type List struct {
 }
 
 // List returns the owner's connections by name.
-func (v *Connections) List(ctx context.Context, who endpoint.Caller, _ struct{}) (List, error) {
-	found, err := db.All(ctx, v.db, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID)
+func (v *Connections) List(ctx context.Context, who access.Caller, _ struct{}) (List, error) {
+	found, err := db.All(ctx, v.db, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID())
 	return List{found}, err
 }
 
@@ -198,8 +196,8 @@ type RotateInput struct {
 
 // Rotate replaces the secret in place, so whatever uses the connection goes on.
 // The URL cannot be changed: that would send the secret somewhere new.
-func (v *Connections) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (Connection, error) {
-	c, err := v.Open(ctx, v.db, who.OwnerID, in.Name)
+func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateInput) (Connection, error) {
+	c, err := v.Open(ctx, v.db, who.OwnerID(), in.Name)
 	if err != nil {
 		return Connection{}, err
 	}
@@ -215,16 +213,16 @@ func (v *Connections) Rotate(ctx context.Context, who endpoint.Caller, in Rotate
 }
 
 // Delete removes a connection that nothing uses.
-func (v *Connections) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (v *Connections) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	return v.db.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
-		c, err := v.Open(ctx, tx, who.OwnerID, in.Name)
+		c, err := v.Open(ctx, tx, who.OwnerID(), in.Name)
 		if err != nil {
 			return err
 		}
-		if user, err := v.userOf(ctx, tx, who.OwnerID, c.Connection); err != nil {
+		if user, err := v.userOf(ctx, tx, who.OwnerID(), c.Connection); err != nil {
 			return err
 		} else if user != "" {
 			return fault.New(fault.Conflict, "the connection is in use by %s; delete that first, or give it another", user)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/connection"
@@ -28,7 +29,7 @@ type Created struct {
 }
 
 // Create adds a sink, and perhaps its connection. It keeps both or neither.
-func (n *Outbox) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (out Created, err error) {
+func (n *Outbox) Create(ctx context.Context, who access.Caller, in CreateInput) (out Created, err error) {
 	d, err := n.draft(ctx, who, in)
 	if err != nil {
 		return out, err
@@ -59,7 +60,7 @@ type draft struct {
 // testedAs counts a draft's tests until one passes, since a failure leaves no id.
 func (d draft) testedAs() string { return d.sink.ownerID + " " + d.sink.Name }
 
-func (n *Outbox) draft(ctx context.Context, who endpoint.Caller, in CreateInput) (d draft, err error) {
+func (n *Outbox) draft(ctx context.Context, who access.Caller, in CreateInput) (d draft, err error) {
 	if in.Subscriptions == nil {
 		in.Subscriptions = []Filter{{}}
 	}
@@ -67,7 +68,7 @@ func (n *Outbox) draft(ctx context.Context, who endpoint.Caller, in CreateInput)
 		return d, err
 	}
 	now := db.Now(n.Clock)
-	d = draft{in: in, sink: Sink{ID: id.New("sk", now), ownerID: who.OwnerID, Enabled: true, CreatedAt: now}}
+	d = draft{in: in, sink: Sink{ID: id.New("sk", now), ownerID: who.OwnerID(), Enabled: true, CreatedAt: now}}
 	d.sink.Budget = Budget{min(defaultBudget.PerHour, n.MaxPerHour), min(defaultBudget.PerMinute, n.MaxPerHour)}
 	if d.sink.Name, err = endpoint.CleanName("name", in.Name); err != nil {
 		return d, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -79,12 +79,12 @@ type Log struct {
 }
 
 // Notifications returns the owner's outbox, newest first.
-func (n *Outbox) Notifications(ctx context.Context, who endpoint.Caller, in LogInput) (Log, error) {
+func (n *Outbox) Notifications(ctx context.Context, who access.Caller, in LogInput) (Log, error) {
 	beforeID, beforeTime, err := in.Before()
 	if err != nil {
 		return Log{}, err
 	}
-	sinkIDs, err := db.Values[string](ctx, n.DB, `SELECT id FROM sinks WHERE owner_id = $1 AND $2 IN ('', id, name)`, who.OwnerID, strings.ToLower(in.Sink))
+	sinkIDs, err := db.Values[string](ctx, n.DB, `SELECT id FROM sinks WHERE owner_id = $1 AND $2 IN ('', id, name)`, who.OwnerID(), strings.ToLower(in.Sink))
 	if err != nil {
 		return Log{}, err
 	}
@@ -126,13 +126,13 @@ type NotificationRef struct {
 }
 
 // Retry sends an undeliverable or unconfirmed notification again, with another day to do it in.
-func (n *Outbox) Retry(ctx context.Context, who endpoint.Caller, in NotificationRef) (Notification, error) {
+func (n *Outbox) Retry(ctx context.Context, who access.Caller, in NotificationRef) (Notification, error) {
 	find := func(q db.Querier) (Notification, error) {
 		rows, err := notifications(ctx, q, `WHERE n.id = $1`, in.ID)
 		if err != nil {
 			return Notification{}, err
 		}
-		if !slices.ContainsFunc(rows, func(r Notification) bool { return r.ownerID == who.OwnerID }) {
+		if !slices.ContainsFunc(rows, func(r Notification) bool { return r.ownerID == who.OwnerID() }) {
 			return Notification{}, fault.Missing("notification")
 		}
 		return rows[0], nil

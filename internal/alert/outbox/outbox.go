@@ -38,6 +38,8 @@ type Config struct {
 	BaseURL     string
 	// MaxPerHour is the most that an owner may raise a sink's budget to.
 	MaxPerHour int
+	// Users are asked before a sink is deleted.
+	Users []User
 }
 
 // Outbox is the sinks and the outbox of one instance.
@@ -46,16 +48,11 @@ type Outbox struct {
 	order   id.Sequence
 	kicked  chan struct{}
 	metrics metrics
-	users   []User
 }
 
 // New returns the sinks stored in c.DB. Nothing is sent until StartSender is called.
 func New(c Config) *Outbox {
-	n := &Outbox{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
-	c.Connections.Attach(n.usesConnection)
-	n.Attach(c.Webhooks.Telling)
-	c.Webhooks.KnowSinks(holdSink)
-	return n
+	return &Outbox{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
 }
 
 // Raise writes e to the outbox as part of tx. Once that has committed, the

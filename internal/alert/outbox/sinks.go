@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/sink"
@@ -53,12 +53,12 @@ func (s *Sink) fields() []any {
 }
 
 // withSink runs fn on one of the caller's sinks, with that owner's settings held still.
-func (n *Outbox) withSink(ctx context.Context, who endpoint.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
+func (n *Outbox) withSink(ctx context.Context, who access.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
 	return n.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
-		s, err := findSink(ctx, tx, who, nameOrID)
+		s, err := findSink(ctx, tx, who.OwnerID(), nameOrID)
 		if err != nil {
 			return err
 		}
@@ -66,8 +66,8 @@ func (n *Outbox) withSink(ctx context.Context, who endpoint.Caller, nameOrID str
 	})
 }
 
-func findSink(ctx context.Context, q db.Querier, who endpoint.Caller, nameOrID string) (Sink, error) {
-	s, err := db.One(ctx, q, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 AND $2 IN (s.id, s.name)`, who.OwnerID, strings.ToLower(nameOrID))
+func findSink(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Sink, error) {
+	s, err := db.One(ctx, q, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 AND $2 IN (s.id, s.name)`, ownerID, strings.ToLower(nameOrID))
 	if err != nil {
 		return s, db.Or(err, fault.Missing("sink"))
 	}
@@ -107,7 +107,7 @@ type SinkInput struct {
 }
 
 // Change alters a sink. Whatever it was waiting for, it is tried at once.
-func (n *Outbox) Change(ctx context.Context, who endpoint.Caller, in SinkInput) (changed Sink, err error) {
+func (n *Outbox) Change(ctx context.Context, who access.Caller, in SinkInput) (changed Sink, err error) {
 	err = n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
 		if err := n.apply(ctx, tx, s, in); err != nil {
 			return err
@@ -120,10 +120,10 @@ func (n *Outbox) Change(ctx context.Context, who endpoint.Caller, in SinkInput) 
 }
 
 // Set changes the sink with the name, or creates it.
-func (n *Outbox) Set(ctx context.Context, who endpoint.Caller, in SinkInput) (Sink, error) {
+func (n *Outbox) Set(ctx context.Context, who access.Caller, in SinkInput) (Sink, error) {
 	// An id that is unknown, or somebody else's, must not become a name.
 	_, isID := id.Time(in.Name)
-	if _, err := findSink(ctx, n.DB, who, in.Name); fault.Is(err, fault.NotFound) && !isID {
+	if _, err := findSink(ctx, n.DB, who.OwnerID(), in.Name); fault.Is(err, fault.NotFound) && !isID {
 		// A conflict means that another call has just made it.
 		if s, err := n.Create(ctx, who, CreateInput{SinkInput: in}); !fault.Is(err, fault.Conflict) {
 			return s.Sink, err
@@ -196,8 +196,8 @@ type SinkList struct {
 }
 
 // List returns the owner's sinks by name.
-func (n *Outbox) List(ctx context.Context, who endpoint.Caller, _ struct{}) (SinkList, error) {
-	sinks, err := db.All(ctx, n.DB, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, who.OwnerID)
+func (n *Outbox) List(ctx context.Context, who access.Caller, _ struct{}) (SinkList, error) {
+	sinks, err := db.All(ctx, n.DB, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, who.OwnerID())
 	for i := 0; err == nil && i < len(sinks); i++ {
 		sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID)
 	}
@@ -205,11 +205,11 @@ func (n *Outbox) List(ctx context.Context, who endpoint.Caller, _ struct{}) (Sin
 }
 
 // Delete removes a sink, with what it has not sent. Its connection stays.
-func (n *Outbox) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (n *Outbox) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	// Its notifications may be many. They are out of sight at once, and Prune removes them.
 	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
-		for _, uses := range n.users {
-			if user, err := uses(ctx, tx, who.OwnerID, s.Name); err != nil {
+		for _, uses := range n.Users {
+			if user, err := uses(ctx, tx, who.OwnerID(), s.Name); err != nil {
 				return err
 			} else if user != "" {
 				return fault.New(fault.Conflict, "the sink is named by %s; change that first, or disable the sink", user)
@@ -223,14 +223,11 @@ func (n *Outbox) Delete(ctx context.Context, who endpoint.Caller, in Ref) error 
 // User names something that needs one of an owner's sinks, or returns "".
 type User func(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error)
 
-// Attach has u consulted before a sink is deleted. Call it before any operation runs.
-func (n *Outbox) Attach(u User) { n.users = append(n.users, u) }
-
 // SinkNames returns the names of some of an owner's sinks, given by name or id, each once.
 func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []string) ([]string, error) {
 	names := []string{}
 	for _, given := range namesOrIDs {
-		s, err := findSink(ctx, q, endpoint.Caller{OwnerID: ownerID}, given)
+		s, err := findSink(ctx, q, ownerID, given)
 		if fault.Is(err, fault.NotFound) {
 			return nil, fault.New(fault.NotFound, "sinks: no such sink")
 		} else if err != nil {
@@ -243,13 +240,14 @@ func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []s
 	return names, nil
 }
 
-// holdSink reports whether the owner has the sink, and keeps it until q ends.
-func holdSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, error) {
+// LockSink reports whether the owner has the sink, and keeps it until q ends.
+func LockSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, error) {
 	_, err := db.Value[string](ctx, q, `SELECT id FROM sinks WHERE owner_id = $1 AND name = $2 FOR SHARE`, ownerID, name)
 	return err == nil, db.Or(err, nil)
 }
 
-func (n *Outbox) usesConnection(ctx context.Context, tx *db.Tx, _ string, c connection.Connection) (string, error) {
+// UsesConnection names a sink that needs the connection, or returns "".
+func UsesConnection(ctx context.Context, tx *db.Tx, _ string, c connection.Connection) (string, error) {
 	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, c.ID)
 	if err != nil {
 		return "", db.Or(err, nil)

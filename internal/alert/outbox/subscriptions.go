@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -48,8 +49,7 @@ func subscriptionsOf(ctx context.Context, q db.Querier, sinkID string) ([]Subscr
 }
 
 // clean puts filters into their stored form, and checks that what they name is the owner's.
-func (n *Outbox) clean(ctx context.Context, who endpoint.Caller, filters []Filter) (err error) {
-	asOwner := endpoint.Caller{OwnerID: who.OwnerID}
+func (n *Outbox) clean(ctx context.Context, who access.Caller, filters []Filter) (err error) {
 	for i := range filters {
 		f := &filters[i]
 		f.MinSeverity, f.EventTypes = cmp.Or(f.MinSeverity, sink.Low), append([]Type{}, f.EventTypes...)
@@ -57,13 +57,16 @@ func (n *Outbox) clean(ctx context.Context, who endpoint.Caller, filters []Filte
 			return err
 		}
 		if f.EndpointIDs, err = mapped(f.EndpointIDs, func(ref string) (string, error) {
-			e, err := n.Endpoints.Get(ctx, asOwner, endpoint.Ref{Endpoint: ref})
+			e, err := n.Endpoints.OfOwner(ctx, who.OwnerID(), endpoint.Ref{Endpoint: ref})
 			return e.ID, err
 		}); err != nil {
 			return err
 		}
 		if f.WebhookIDs, err = mapped(f.WebhookIDs, func(webhookID string) (string, error) {
-			_, err := n.Webhooks.Find(ctx, asOwner, webhookID)
+			w, err := n.Webhooks.Load(ctx, webhookID)
+			if err == nil && w.OwnerID != who.OwnerID() {
+				err = fault.Missing("webhook")
+			}
 			return webhookID, err
 		}); err != nil {
 			return err
@@ -103,8 +106,8 @@ type SubscriptionList struct {
 }
 
 // Subscriptions returns a sink's subscriptions, oldest first.
-func (n *Outbox) Subscriptions(ctx context.Context, who endpoint.Caller, in SinkRef) (SubscriptionList, error) {
-	s, err := findSink(ctx, n.DB, who, in.Sink)
+func (n *Outbox) Subscriptions(ctx context.Context, who access.Caller, in SinkRef) (SubscriptionList, error) {
+	s, err := findSink(ctx, n.DB, who.OwnerID(), in.Sink)
 	return SubscriptionList{s.Subscriptions}, err
 }
 
@@ -115,7 +118,7 @@ type SubscribeInput struct {
 }
 
 // Subscribe adds a subscription.
-func (n *Outbox) Subscribe(ctx context.Context, who endpoint.Caller, in SubscribeInput) (added Subscription, err error) {
+func (n *Outbox) Subscribe(ctx context.Context, who access.Caller, in SubscribeInput) (added Subscription, err error) {
 	filters := []Filter{in.Filter}
 	if err := n.clean(ctx, who, filters); err != nil {
 		return added, err
@@ -137,7 +140,7 @@ type ReplaceInput struct {
 }
 
 // ReplaceSubscriptions sets all of a sink's subscriptions.
-func (n *Outbox) ReplaceSubscriptions(ctx context.Context, who endpoint.Caller, in ReplaceInput) (list SubscriptionList, err error) {
+func (n *Outbox) ReplaceSubscriptions(ctx context.Context, who access.Caller, in ReplaceInput) (list SubscriptionList, err error) {
 	if err := n.clean(ctx, who, in.Subscriptions); err != nil {
 		return list, err
 	}
@@ -156,7 +159,7 @@ type UnsubscribeInput struct {
 }
 
 // Unsubscribe removes a subscription.
-func (n *Outbox) Unsubscribe(ctx context.Context, who endpoint.Caller, in UnsubscribeInput) error {
+func (n *Outbox) Unsubscribe(ctx context.Context, who access.Caller, in UnsubscribeInput) error {
 	return n.withSink(ctx, who, in.Sink, func(tx *db.Tx, s *Sink) error {
 		if !slices.ContainsFunc(s.Subscriptions, func(sub Subscription) bool { return sub.ID == in.ID }) {
 			return fault.Missing("subscription")

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/sink"
@@ -25,7 +25,7 @@ type Trial struct {
 var withoutRotation = strings.NewReplacer("rotate the connection with", "use", "rotate the connection", "check it", "rotate in", "use")
 
 // Test sends a message at once, outside the outbox and the budget.
-func (n *Outbox) Test(ctx context.Context, who endpoint.Caller, in Ref) (Trial, error) {
+func (n *Outbox) Test(ctx context.Context, who access.Caller, in Ref) (Trial, error) {
 	var (
 		tested *Sink
 		t      target
@@ -60,13 +60,13 @@ func (n *Outbox) sendTest(ctx context.Context, t target, sinkName string) Trial 
 }
 
 // TestConnection checks a connection's server and secret, and tells nobody.
-func (n *Outbox) TestConnection(ctx context.Context, who endpoint.Caller, in connection.Ref) (Trial, error) {
+func (n *Outbox) TestConnection(ctx context.Context, who access.Caller, in connection.Ref) (Trial, error) {
 	var c connection.Opened
 	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
-		if c, err = n.Connections.Open(ctx, tx, who.OwnerID, in.Name); err != nil {
+		if c, err = n.Connections.Open(ctx, tx, who.OwnerID(), in.Name); err != nil {
 			return err
 		}
 		return n.chargeTest(ctx, tx, c.ID)

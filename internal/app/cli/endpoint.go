@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/page"
 )
@@ -176,7 +177,7 @@ func grouped(verbs []string) []string {
 	}
 	var groups []string
 	rest := slices.Clone(verbs)
-	for _, g := range endpoint.Groups {
+	for _, g := range access.Groups {
 		others := slices.DeleteFunc(slices.Clone(rest), func(verb string) bool { return slices.Contains(g.Verbs, verb) })
 		if len(rest)-len(others) == len(g.Verbs) {
 			groups, rest = append(groups, g.Name), others

@@ -94,7 +94,7 @@ func drawEvent(s *screen, e eventStory) {
 	if len(e.Todos) > 0 {
 		s.heading("Todos")
 		for _, t := range e.Todos {
-			drawStanding(s, t)
+			drawState(s, t)
 		}
 	}
 	var headers []any

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 func todoClaim() *cobra.Command {
-	var in queue.NextInput
+	var in wire.NextInput
 	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are held", func(r *run) error {
 		if r.arg == "" {
 			return claimNext(r, in)
@@ -17,11 +17,11 @@ func todoClaim() *cobra.Command {
 		if flag := r.given("endpoint", "queue", "wait", "only-if-in", "fewest-attempts"); flag != "" {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
-		return show(r, "claim", queue.ClaimInput{Ref: queue.Ref{ID: r.arg}, Terms: in.Terms}, func(s *screen, c queue.Claimed) {
+		return show(r, "claim", wire.ClaimInput{TodoRef: wire.TodoRef{ID: r.arg}, Terms: in.Terms}, func(s *screen, c wire.Claimed) {
 			drawWork(s, c.Work, c.LeaseToken, c.PriorAttempts)
 		})
 	})
-	addEndpointFlag(cmd, &in.Ref)
+	addEndpointFlag(cmd, &in.EndpointRef)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
@@ -34,15 +34,15 @@ func todoClaim() *cobra.Command {
 	return cmd
 }
 
-func claimNext(r *run, in queue.NextInput) error {
-	if err := r.pickEndpoint(&in.Ref); err != nil {
+func claimNext(r *run, in wire.NextInput) error {
+	if err := r.pickEndpoint(&in.EndpointRef); err != nil {
 		return err
 	}
-	next, raw, err := fetch[queue.Next](r, "claim_next", in)
+	next, raw, err := fetch[wire.Next](r, "claim_next", in)
 	if err != nil {
 		return err
 	}
-	err = printJSON(r, raw, func(s *screen, next queue.Next) {
+	err = printJSON(r, raw, func(s *screen, next wire.Next) {
 		if next.Todo != nil {
 			drawWork(s, *next.Todo, next.LeaseToken, next.PriorAttempts)
 		}
@@ -50,40 +50,40 @@ func claimNext(r *run, in queue.NextInput) error {
 	switch {
 	case err != nil || !next.Empty:
 		return err
-	case next.Held != "":
+	case next.BlockedBy != "":
 		return fmt.Errorf("%w: %s", errEmpty, oneLine(next.Reason))
 	}
 	return errEmpty
 }
 
 func todoHeartbeat() *cobra.Command {
-	var in queue.HeartbeatInput
+	var in wire.HeartbeatInput
 	cmd := remote("heartbeat ID", "Extend the lease on a claimed todo", func(r *run) error {
 		in.ID = r.arg
-		return show(r, "heartbeat", in, drawStanding)
+		return show(r, "heartbeat", in, drawState)
 	})
-	addLeaseTokenFlag(cmd, &in.Held)
+	addLeaseTokenFlag(cmd, &in.LeaseRef)
 	cmd.Flags().Var((*seconds)(&in.LeaseTTLSeconds), "lease", "end the lease this long from now (default: as at the claim)")
 	return cmd
 }
 
 func todoComplete() *cobra.Command {
-	var in queue.CompleteInput
+	var in wire.CompleteInput
 	cmd := remote("complete ID", "Mark a claimed todo as done", func(r *run) (err error) {
 		in.ID = r.arg
 		if in.Result, err = r.jsonValue("result"); err != nil {
 			return err
 		}
-		return show(r, "complete", in, drawStanding)
+		return show(r, "complete", in, drawState)
 	})
-	addReportFlags(cmd, &in.Held, &in.Report)
+	addReportFlags(cmd, &in.LeaseRef, &in.Report)
 	addJSONFlags(cmd, "result")
 	return cmd
 }
 
 func todoFail() *cobra.Command {
 	var (
-		in      queue.FailInput
+		in      wire.FailInput
 		noRetry bool
 	)
 	cmd := remote("fail ID", "End an attempt that did not work; the todo is retried later", func(r *run) (err error) {
@@ -91,29 +91,29 @@ func todoFail() *cobra.Command {
 		if in.Result, err = r.jsonValue("result"); err != nil {
 			return err
 		}
-		return show(r, "fail", in, drawStanding)
+		return show(r, "fail", in, drawState)
 	})
-	addReportFlags(cmd, &in.Held, &in.Report)
+	addReportFlags(cmd, &in.LeaseRef, &in.Report)
 	addJSONFlags(cmd, "result")
 	cmd.Flags().BoolVar(&noRetry, "no-retry", false, "make it a dead letter at once")
 	return cmd
 }
 
 func todoRelease() *cobra.Command {
-	var in queue.ReleaseInput
+	var in wire.ReleaseInput
 	cmd := remote("release ID", "Give a claimed todo back without using an attempt", func(r *run) error {
 		in.ID = r.arg
-		return show(r, "release", in, drawStanding)
+		return show(r, "release", in, drawState)
 	})
-	addReportFlags(cmd, &in.Held, &in.Report)
+	addReportFlags(cmd, &in.LeaseRef, &in.Report)
 	return cmd
 }
 
-func addLeaseTokenFlag(cmd *cobra.Command, held *queue.Held) {
+func addLeaseTokenFlag(cmd *cobra.Command, held *wire.LeaseRef) {
 	cmd.Flags().StringVar(&held.LeaseToken, "lease-token", "", "the `token` that the claim printed")
 }
 
-func addReportFlags(cmd *cobra.Command, held *queue.Held, report *queue.Report) {
+func addReportFlags(cmd *cobra.Command, held *wire.LeaseRef, report *wire.Report) {
 	addLeaseTokenFlag(cmd, held)
 	cmd.Flags().StringVar(&report.Summary, "summary", "", "what happened, for the next attempt and for a person")
 	cmd.Flags().StringVar(&report.Artifact, "artifact", "", "the https `URL` of the work")

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/alerter"
 )
 
 func notificationCommand() *cobra.Command {
@@ -45,13 +45,13 @@ func notificationState(n outbox.Notification) string {
 }
 
 func notifyCommand() *cobra.Command {
-	var in queue.NotifyInput
+	var in alerter.NotifyInput
 	cmd := remote("notify TITLE", "Send yourself a one-line message, as an endpoint's agent would", func(r *run) error {
 		in.Title = r.arg
 		if err := r.pickEndpoint(&in.Ref); err != nil {
 			return err
 		}
-		return show(r, "notify_owner", in, func(s *screen, n queue.Notified) {
+		return show(r, "notify_owner", in, func(s *screen, n alerter.Notified) {
 			switch n.Sinks {
 			case 0:
 				s.line("Nobody is told: no enabled sink takes this message. See 'switchboard sink list'.")

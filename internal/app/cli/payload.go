@@ -11,6 +11,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // payloadCommand is for todos and events, whose operations take the same input.
@@ -24,9 +25,9 @@ func payloadCommand(operation string) *cobra.Command {
 		out := r.cmd.OutOrStdout()
 		switch {
 		case r.json && utf8.Valid(data):
-			return printValue(r, event.Part{Data: string(data), PayloadSize: len(data)}, nil)
+			return printValue(r, wire.Part{Data: string(data), PayloadSize: len(data)}, nil)
 		case r.json:
-			return printValue(r, event.Part{Base64: data, PayloadSize: len(data)}, nil)
+			return printValue(r, wire.Part{Base64: data, PayloadSize: len(data)}, nil)
 		case isTerminal(out):
 			shown, _ := text.RevealPayload(printable(string(data)))
 			_, err = fmt.Fprintln(out, strings.TrimSuffix(shown, "\n"))
@@ -38,15 +39,15 @@ func payloadCommand(operation string) *cobra.Command {
 }
 
 func readPayload(r *run, operation string) ([]byte, error) {
-	return event.Gather(func(span event.Span) (event.Part, error) {
-		part, _, err := fetch[event.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
+	return wire.Gather(func(span wire.Span) (wire.Part, error) {
+		part, _, err := fetch[wire.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
 		return part, err
 	})
 }
 
 // drawPayload prints a payload that came with its todo or event. advice says
 // how to get one that is too large, or is not text.
-func drawPayload(s *screen, p event.Payload, size int, advice string) {
+func drawPayload(s *screen, p wire.Payload, size int, advice string) {
 	if size == 0 {
 		return
 	}

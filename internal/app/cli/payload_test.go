@@ -12,8 +12,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
@@ -36,8 +36,8 @@ func TestPayloadIsWrittenByteForByte(t *testing.T) {
 		"",
 		"\uFEFF{ \"id\": 1234567890123456789 }\r\n",
 		hostile + "\x00",
-		strings.Repeat("€", event.MaxPart), // parts end inside a character
-		strings.Repeat("x", event.MaxPart) + "\xff\xfe",
+		strings.Repeat("€", wire.MaxPart), // parts end inside a character
+		strings.Repeat("x", wire.MaxPart) + "\xff\xfe",
 	} {
 		id := send(body)
 		equal(t, sh.run("todo payload", id).prints().stdout, body)

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
@@ -19,7 +20,7 @@ func todoCommand() *cobra.Command {
 		todoAdd(), todoList(), todoShow(), payloadCommand("read_payload"),
 		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(),
 		remote("cancel ID", "Cancel a todo that is not finished", func(r *run) error {
-			return show(r, "cancel_todo", queue.Ref{ID: r.arg}, drawStanding)
+			return show(r, "cancel_todo", wire.TodoRef{ID: r.arg}, drawState)
 		}))
 }
 
@@ -37,7 +38,7 @@ func todoAdd() *cobra.Command {
 			if !t.Created {
 				s.line("That key was used before, so nothing was added.")
 			}
-			drawStanding(s, t.Todo)
+			drawState(s, t.Todo)
 		})
 	})
 	addEndpointFlag(cmd, &in.Ref)
@@ -52,8 +53,8 @@ func todoList() *cobra.Command {
 	pages := &pager{operation: "list_todos", plural: "todos", request: &in.Request}
 	cmd := remote("list", "List todos, newest first", func(r *run) error {
 		return showPages(r, pages, &in, func(s *screen, list queue.List) {
-			table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tTITLE", func(t queue.Todo) []any {
-				return []any{t.ID, todoState(t), attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Title)}
+			table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tTITLE", func(t wire.Todo) []any {
+				return []any{t.ID, t.Info().Filter, attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Title)}
 			})
 		})
 	})
@@ -61,7 +62,7 @@ func todoList() *cobra.Command {
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "only those in this `queue`")
-	cmd.Flags().StringVar(&in.State, "state", "", "only those in this `state`: pending, claimed, done, failed, dead_letter or canceled")
+	cmd.Flags().StringVar((*string)(&in.State), "state", "", "only those in this `state`: "+strings.Join(in.State.Values(), ", "))
 	return cmd
 }
 
@@ -71,7 +72,7 @@ func todoShow() *cobra.Command {
 		timeline.Timeline
 	}
 	return remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
-		return showBoth(r, "get_todo", "get_todo_timeline", queue.Ref{ID: r.arg}, func(s *screen, t story) {
+		return showBoth(r, "get_todo", "get_todo_timeline", wire.TodoRef{ID: r.arg}, func(s *screen, t story) {
 			drawFacts(s, t.Work, "")
 			drawTimeline(s, t.Entries)
 			drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
@@ -101,7 +102,7 @@ func todoRetry() *cobra.Command {
 	var in queue.MoveInput
 	cmd := remote("retry ID", "Run a finished todo again, with a fresh budget of attempts", func(r *run) error {
 		in.ID = r.arg
-		err := show(r, "retry_todo", in, drawStanding)
+		err := show(r, "retry_todo", in, drawState)
 		if in.Endpoint != "" || !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), ": endpoint: ") {
 			return err
 		}
@@ -111,7 +112,7 @@ func todoRetry() *cobra.Command {
 			return fmt.Errorf("the todo's own endpoint is revoked, and %w", why)
 		}
 		in.Endpoint = ref.Endpoint
-		return show(r, "retry_todo", in, drawStanding)
+		return show(r, "retry_todo", in, drawState)
 	})
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "move it to the endpoint with this `slug` or name (default: its own or, if that is revoked, your only live one)")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "move it to this `queue`")
@@ -120,7 +121,7 @@ func todoRetry() *cobra.Command {
 
 const wholeTodoPayload = " 'switchboard todo payload' writes them all."
 
-func drawWork(s *screen, t queue.Work, leaseToken string, attempts []queue.Attempt) {
+func drawWork(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt) {
 	drawFacts(s, t, leaseToken)
 	for _, a := range attempts {
 		drawAttempt(s, a)
@@ -128,9 +129,9 @@ func drawWork(s *screen, t queue.Work, leaseToken string, attempts []queue.Attem
 	drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
 }
 
-func drawFacts(s *screen, t queue.Work, leaseToken string) {
+func drawFacts(s *screen, t wire.Work, leaseToken string) {
 	s.heading("Todo " + t.ID)
-	s.fields("Title", t.Title, "State", todoState(t.Todo), "Cause", t.Cause, "Attempt", attemptsUsed(t.Todo),
+	s.fields("Title", t.Title, "State", t.Todo.Info().Filter, "Cause", t.Cause, "Attempt", attemptsUsed(t.Todo),
 		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
 		"Lease token", leaseToken, "Lease ends", t.LeaseExpiresAt, "Next retry", t.NextRetryAt, "Finished", t.FinishedAt)
 	if o := t.WorkOrder; o != nil {
@@ -140,13 +141,13 @@ func drawFacts(s *screen, t queue.Work, leaseToken string) {
 	}
 }
 
-func drawAttempt(s *screen, a queue.Attempt) {
+func drawAttempt(s *screen, a wire.Attempt) {
 	s.heading(fmt.Sprint("Attempt ", a.Number))
 	s.fields("Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome, "Summary", a.Summary, "Artifact", a.Artifact)
 }
 
-// drawStanding says where a change left a todo.
-func drawStanding(s *screen, t queue.Todo) {
+// drawState says where a change left a todo.
+func drawState(s *screen, t wire.Todo) {
 	switch {
 	case t.DeadLetter:
 		s.line("%s is a dead letter (%s).", t.ID, t.Cause)
@@ -161,12 +162,4 @@ func drawStanding(s *screen, t queue.Todo) {
 	}
 }
 
-// todoState uses the words that todo list --state takes.
-func todoState(t queue.Todo) string {
-	if t.DeadLetter {
-		return "dead_letter"
-	}
-	return t.State
-}
-
-func attemptsUsed(t queue.Todo) string { return fmt.Sprintf("%d/%d", t.Attempt, t.MaxAttempts) }
+func attemptsUsed(t wire.Todo) string { return fmt.Sprintf("%d/%d", t.Attempt, t.MaxAttempts) }

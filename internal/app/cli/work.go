@@ -16,7 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/client/guard"
 	mcpclient "github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/client/worker"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 const longestLease = 24 * time.Hour
@@ -134,7 +134,7 @@ func (f *workFlags) server(r *run) (worker.Server, error) {
 		return nil, err
 	}
 	// A name that no request can hold would look to the worker like a server that is down.
-	var probe queue.NextInput
+	var probe wire.NextInput
 	probe.Endpoint = f.endpoint
 	if _, err := c.request(r.cmd.Context(), "claim_next", probe); err != nil {
 		return nil, err

@@ -10,9 +10,9 @@ import (
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/report/digest"
+	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
-	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // loop is background work. Every replica runs every loop; none is a leader.
@@ -28,7 +28,7 @@ func (s *Server) startLoops(ctx context.Context) {
 	s.loops = []*loop{
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
-		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.Restand},
+		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.UpdateAvailability},
 		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
 		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
@@ -36,7 +36,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
-		{name: "check for stalls", every: queue.StallCheckEvery, runOnce: q.CheckStalls},
+		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
 		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
 		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},

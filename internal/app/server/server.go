@@ -12,34 +12,19 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
-	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/account/oauth"
-	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/account/sso"
-	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/app/doctor/probe"
 	"github.com/switchboard/switchboard/internal/app/instance"
-	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
-	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
-	"github.com/switchboard/switchboard/internal/platform/upload"
-	"github.com/switchboard/switchboard/internal/report/digest"
-	"github.com/switchboard/switchboard/internal/report/overview"
-	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/transport/web"
-	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
-	"github.com/switchboard/switchboard/internal/work/intake"
-	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 const (
@@ -163,48 +148,6 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	closeUnusedAtShutdown(s.http)
 	go func() { s.failed <- s.http.Serve(listener) }()
 	return nil
-}
-
-func (s *Server) assemble(metrics prometheus.Registerer) {
-	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
-	p.Owners = owner.New(s.db, clock)
-	p.Owners.BaseURL = s.BaseURL
-	p.Owners.OnDeleteTeam(endpoint.CheckNoneLive, digest.DeleteAll, outbox.DeleteAll, connection.DeleteAll)
-	p.Sessions = session.New(s.db, clock, s.BaseURL)
-	if c.OIDC.Issuer != "" {
-		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
-	}
-	p.Endpoints = endpoint.New(s.db, clock, s.BaseURL, c.MaxEndpoints)
-	p.OAuth = oauth.New(oauth.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
-	})
-	p.History = event.NewHistory(s.db)
-	p.Webhooks = webhook.New(s.db, clock, box, p.Endpoints, p.History, s.BaseURL, c.MaxWebhooks)
-	p.Connections = connection.New(s.db, clock, box, s.client)
-	p.Outbox = outbox.New(outbox.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Connections: p.Connections,
-		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
-	})
-	p.Queue = queue.New(s.db, clock, p.Endpoints, p.Outbox, metrics)
-	p.Intake = intake.New(intake.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
-		Outbox: p.Outbox, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
-	})
-	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
-	p.Hooks = hook.New(hook.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
-		Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox, PerEndpoint: c.NotifyHookMax,
-	})
-	p.Digests = digest.New(digest.Config{
-		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
-		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox,
-	})
-	p.Overviews = overview.New(overview.Config{
-		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
-	})
-	p.Timelines = &timeline.Timelines{
-		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,
-	}
 }
 
 // SignInLink returns a one-time link to the board for the holder of an API key.

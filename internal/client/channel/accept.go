@@ -9,8 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/platform/version"
-	"github.com/switchboard/switchboard/internal/transport/mcp"
-	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // answer waits for the reply to something that was accepted, and returns it, or
@@ -88,11 +87,11 @@ func (s *session) notified(method protocol.MCPMethod, params gjson.Result) {
 func greeting(revision string) object {
 	return object{
 		"protocolVersion": protocol.NegotiateLegacyVersion(revision),
-		"serverInfo":      object{"name": mcp.Name, "version": version.String()},
-		"instructions":    mcp.Instructions,
+		"serverInfo":      object{"name": wire.ServerName, "version": version.String()},
+		"instructions":    wire.Instructions,
 		"capabilities": object{
 			"tools":        object{"listChanged": true},
-			"experimental": object{doorbell.Capability: object{}},
+			"experimental": object{wire.DoorbellCapability: object{}},
 		},
 	}
 }

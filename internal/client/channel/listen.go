@@ -13,14 +13,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
-	"github.com/switchboard/switchboard/internal/transport/mcp"
-	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 const (
 	// silence allows for one late keep-alive. A timer may stand still while the
 	// machine sleeps, so this is also the longest that a woken one stays deaf.
-	silence                  = 2*mcp.KeepAlive + 5*time.Second
+	silence                  = 2*wire.KeepAlive + 5*time.Second
 	firstPause, longestPause = 250 * time.Millisecond, 15 * time.Second
 )
 
@@ -50,7 +49,7 @@ func (s *session) listen() {
 			s.Log.Warn("no doorbells for now; trying again", "error", err)
 		}
 		// Attaching rings, and a ring costs a turn, so a stream that keeps breaking backs off too.
-		if attached && s.Clock.Since(began) >= mcp.KeepAlive {
+		if attached && s.Clock.Since(began) >= wire.KeepAlive {
 			failures = 0
 		}
 		select {
@@ -74,7 +73,7 @@ func (s *session) stream(alive func()) error {
 	if err != nil {
 		return err
 	}
-	request.Header.Set(mcp.ChannelHeader, "1")
+	request.Header.Set(wire.ChannelHeader, "1")
 	response, err := remote.Client.Do(request)
 	if err != nil {
 		return s.Endpoint.Unanswered(err)
@@ -88,7 +87,7 @@ func (s *session) stream(alive func()) error {
 		watchdog.Reset(silence)
 		alive()
 		var m message
-		if json.Unmarshal(data, &m) == nil && m.Method == doorbell.Method && gjson.ParseBytes(m.Params).IsObject() {
+		if json.Unmarshal(data, &m) == nil && m.Method == wire.DoorbellMethod && gjson.ParseBytes(m.Params).IsObject() {
 			s.send(notification(m.Method, m.Params))
 		}
 	})

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/transport/mcp"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 func TestDoorbellsPreferTheChannelToAPlainClient(t *testing.T) {
@@ -91,7 +91,7 @@ func TestOnlySilenceEndsAStream(t *testing.T) {
 	c.initialized()
 	receive(t, opened)
 	for i := range 5 {
-		c.clock.Advance(2 * mcp.KeepAlive)
+		c.clock.Advance(2 * wire.KeepAlive)
 		events <- "data: {\n\n" + `data: {"jsonrpc":"2.0","id":1,"method":"roots/list"}` + "\n\n" +
 			fmt.Sprintf("data: {\"method\":\"notifications/claude/channel\",\"params\":{\r\ndata: \"meta\":{\"todo_id\":\"%d\"}}}\r\n\r\n", i)
 		c.expectDoorbell(fmt.Sprint(i))

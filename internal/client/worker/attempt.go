@@ -12,7 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // exitForGood is EX_DATAERR of sysexits.h: the input is at fault.
@@ -41,9 +41,9 @@ type ending struct {
 }
 
 // attempt sees one claimed todo through. If stop ends first, it releases it.
-func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
+func (w *Worker) attempt(stop context.Context, claim wire.Next) result {
 	l := &lease{
-		Held: queue.Held{Ref: queue.Ref{ID: claim.Todo.ID}, LeaseToken: claim.LeaseToken}, server: w.Server, log: w.Log.With("todo", claim.Todo.ID),
+		LeaseRef: wire.LeaseRef{TodoRef: wire.TodoRef{ID: claim.Todo.ID}, LeaseToken: claim.LeaseToken}, server: w.Server, log: w.Log.With("todo", claim.Todo.ID),
 		length: w.Lease, ends: time.Now().Add(w.Lease), deadlines: make(chan time.Time, 1),
 	}
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
@@ -53,7 +53,7 @@ func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
 		l.logLapsing()
 	}
 	end := w.judge(exit, why)
-	end.summary = text.Cut(end.summary, queue.MaxSummary)
+	end.summary = text.Cut(end.summary, wire.MaxSummary)
 
 	err := why
 	if end.verb != "" {
@@ -77,7 +77,7 @@ func (w *Worker) attempt(stop context.Context, claim queue.Next) result {
 
 // execute runs the command while it keeps the lease. If the command was ended,
 // or never started, why says what for.
-func (w *Worker) execute(stop context.Context, l *lease, claim queue.Next, output *tail) (_ guard.Exit, why error) {
+func (w *Worker) execute(stop context.Context, l *lease, claim wire.Next, output *tail) (_ guard.Exit, why error) {
 	timed, cancel := context.WithTimeoutCause(stop, w.Timeout, errTimeout)
 	defer cancel()
 	ctx, end := context.WithCancelCause(timed)
@@ -140,19 +140,19 @@ func joined(ours, theirs string) string {
 // close ends the attempt on the server. The token makes it safe to repeat, so
 // it keeps trying for as long as the lease may last.
 func (l *lease) close(stop context.Context, end ending, result []byte) error {
-	report := queue.Report{Summary: end.summary}
-	done := queue.CompleteInput{Held: l.Held, Report: report, Result: result}
+	report := wire.Report{Summary: end.summary}
+	done := wire.CompleteInput{LeaseRef: l.LeaseRef, Report: report, Result: result}
 	var in any = done
 	said := "completed"
 	switch end.verb {
 	case "fail":
-		in, said = queue.FailInput{CompleteInput: done, Retry: new(!end.forGood)}, "failed"
+		in, said = wire.FailInput{CompleteInput: done, Retry: new(!end.forGood)}, "failed"
 	case "release":
-		in, said = queue.ReleaseInput{Held: l.Held, Report: report}, "released"
+		in, said = wire.ReleaseInput{LeaseRef: l.LeaseRef, Report: report}, "released"
 	}
 	ctx, cancel := outlast(stop, max(time.Until(l.ends), lastWords))
 	defer cancel()
-	var todo queue.Todo
+	var todo wire.Todo
 	if err := ask(ctx, l.server, end.verb, in, &todo); err != nil {
 		return err
 	}

@@ -6,28 +6,27 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // input returns the command's standard input: the todo as one line of JSON.
-func (w *Worker) input(ctx context.Context, claim queue.Next) (string, error) {
+func (w *Worker) input(ctx context.Context, claim wire.Next) (string, error) {
 	work := *claim.Todo
 	if work.Truncated {
-		data, err := event.Gather(func(span event.Span) (part event.Part, err error) {
-			err = ask(ctx, w.Server, "read_payload", queue.ReadInput{Ref: queue.Ref{ID: work.ID}, Span: span}, &part)
+		data, err := wire.Gather(func(span wire.Span) (part wire.Part, err error) {
+			err = ask(ctx, w.Server, "read_payload", wire.ReadInput{TodoRef: wire.TodoRef{ID: work.ID}, Span: span}, &part)
 			return part, err
 		})
 		if err != nil {
 			return "", err
 		}
-		work.Payload = event.Render(data)
+		work.Payload = wire.Render(data)
 	}
 	line, err := text.JSONLine(struct {
-		queue.Work
-		PriorAttempts []queue.Attempt `json:"prior_attempts"`
-	}{work, append([]queue.Attempt{}, claim.PriorAttempts...)})
+		wire.Work
+		PriorAttempts []wire.Attempt `json:"prior_attempts"`
+	}{work, append([]wire.Attempt{}, claim.PriorAttempts...)})
 	return text.EscapeControls(line), err
 }
 

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 var errLapsing = errors.New("the lease could not be renewed in time")
 
 // lease is the worker's hold on one todo.
 type lease struct {
-	queue.Held
+	wire.LeaseRef
 	server Server
 	log    *slog.Logger
 	length time.Duration
@@ -69,7 +69,7 @@ func (l *lease) renew(ctx context.Context) error {
 		try, cancel := context.WithTimeout(inTime, max(l.beat(), 2*time.Second))
 		defer cancel()
 		sent := time.Now()
-		_, err := l.server.Call(try, "heartbeat", queue.HeartbeatInput{Held: l.Held})
+		_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef})
 		if l.trouble = err; err == nil {
 			l.ends = sent.Add(l.length)
 		} else if remote.Passing(err) && inTime.Err() == nil && !warned {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 const (
@@ -61,7 +61,7 @@ type loop struct {
 
 // answer is what came of a claim.
 type answer struct {
-	queue.Next
+	wire.Next
 	err    error
 	sent   time.Time
 	waited bool
@@ -109,7 +109,7 @@ func (l *loop) outcome() error {
 func (l *loop) waits() bool { return !l.Drain && l.Listener == nil }
 
 func (l *loop) claim() {
-	in := queue.NextInput{Queues: l.Queues, OnlyIfIn: !l.IgnorePresence, Terms: queue.Terms{
+	in := wire.NextInput{Queues: l.Queues, OnlyIfIn: !l.IgnorePresence, Terms: wire.Terms{
 		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
 	}}
 	// The oldest todo may be what fails, and would keep the brake on while good ones wait.
@@ -166,12 +166,12 @@ func (l *loop) answered(a answer) {
 	}
 }
 
-func (l *loop) logHold(next queue.Next) {
+func (l *loop) logHold(next wire.Next) {
 	if l.held = next.Reason; l.held == "" {
 		l.Log.Info("claims are no longer held")
 		return
 	}
-	facts := []any{"held", next.Held, "reason", next.Reason}
+	facts := []any{"held", next.BlockedBy, "reason", next.Reason}
 	if !next.ResumeAt.IsZero() {
 		facts = append(facts, "resume_at", next.ResumeAt)
 	}
@@ -189,7 +189,7 @@ func (l *loop) refused(err error) {
 	l.reached, l.wanted, l.notBefore = false, true, time.Now().Add(l.outage.next())
 }
 
-func (l *loop) start(next queue.Next) {
+func (l *loop) start(next wire.Next) {
 	ctx, cancel := context.WithCancelCause(l.runs)
 	if l.stopping {
 		cancel(errStopping) // it was leased just as the claim was called off, and goes straight back

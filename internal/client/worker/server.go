@@ -13,7 +13,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/platform/fault"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Server is a door to one endpoint's todos. An error that may pass is remote.Passing.
@@ -22,7 +22,7 @@ type Server interface {
 	Call(ctx context.Context, operation string, in any) ([]byte, error)
 	// Claim calls claim_next. When enough ends, it has the server answer at once,
 	// and still hears that answer: it may hold a todo.
-	Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error)
+	Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error)
 }
 
 // ask repeats a call until it is answered or ctx ends, and decodes the answer.
@@ -45,7 +45,7 @@ type Agent struct {
 }
 
 // Claim first checks the grants, so that no todo is claimed that can't be read, ended or given back.
-func (a *Agent) Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error) {
+func (a *Agent) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error) {
 	if !a.checked {
 		granted, err := a.Tools(ctx)
 		if err != nil {
@@ -80,7 +80,7 @@ func (o Owner) Call(ctx context.Context, operation string, in any) ([]byte, erro
 
 // Claim calls off a wait by closing the sending half of the connection, since
 // the API has no message for it. A proxy may take that for hanging up.
-func (o Owner) Claim(ctx, enough context.Context, in queue.NextInput) ([]byte, error) {
+func (o Owner) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error) {
 	in.Endpoint = o.Endpoint
 	if in.WaitSeconds > 0 {
 		forget := func() bool { return false }

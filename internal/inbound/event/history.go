@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Prefix starts the id of every event.
@@ -34,11 +35,11 @@ type Ref struct {
 type Detail struct {
 	Event
 	Headers map[string]string `json:"headers" doc:"The request's headers, without credentials."`
-	Payload
+	wire.Payload
 }
 
 // Get returns one event.
-func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail, error) {
+func (h *History) Get(ctx context.Context, who access.Caller, in Ref) (Detail, error) {
 	e, headers, err := h.Find(ctx, who, in)
 	if err != nil {
 		return Detail{}, err
@@ -54,21 +55,21 @@ func (h *History) Get(ctx context.Context, who endpoint.Caller, in Ref) (Detail,
 // ReadInput picks a part of an event's payload.
 type ReadInput struct {
 	Ref
-	Span
+	wire.Span
 }
 
 // ReadPayload returns a part of an event's payload. One in quarantine has no
 // todo to be read through.
-func (h *History) ReadPayload(ctx context.Context, who endpoint.Caller, in ReadInput) (Part, error) {
+func (h *History) ReadPayload(ctx context.Context, who access.Caller, in ReadInput) (wire.Part, error) {
 	e, _, err := h.Find(ctx, who, in.Ref)
 	if err != nil {
-		return Part{}, err
+		return wire.Part{}, err
 	}
 	return Read(ctx, h.db, e.ID, e.PayloadSize, in.Span)
 }
 
 // Find returns an event that the caller may know of, as it is stored, and its headers.
-func (h *History) Find(ctx context.Context, who endpoint.Caller, in Ref) (e Event, headers []byte, err error) {
+func (h *History) Find(ctx context.Context, who access.Caller, in Ref) (e Event, headers []byte, err error) {
 	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint, &headers) },
 		`SELECT `+columns+`, `+slugColumn+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
 	if err == nil && (!who.Reaches(e.OwnerID, e.EndpointID) || !who.Drains(e.Queue) || !visible(who, e.Disposition)) {
@@ -77,7 +78,7 @@ func (h *History) Find(ctx context.Context, who endpoint.Caller, in Ref) (e Even
 	return e, headers, db.Or(err, fault.Missing("event"))
 }
 
-func visible(who endpoint.Caller, d Disposition) bool { return who.Agent == nil || d.Cleared() }
+func visible(who access.Caller, d Disposition) bool { return who.IsOwner() || d.Cleared() }
 
 // WholePayload returns up to 25 MiB, so the caller must have made room for it.
 func (h *History) WholePayload(ctx context.Context, e Event) ([]byte, error) {
@@ -89,7 +90,7 @@ func (h *History) Head(ctx context.Context, eventID string) (source string, payl
 	if source, err = db.Value[string](ctx, h.db, `SELECT source FROM events WHERE id = $1`, eventID); err != nil {
 		return "", nil, db.Or(err, fault.Missing("event"))
 	}
-	payload, err = readPayload(ctx, h.db, eventID, 0, MaxPart)
+	payload, err = readPayload(ctx, h.db, eventID, 0, wire.MaxPart)
 	return source, payload, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/page"
@@ -25,7 +26,7 @@ type List struct {
 	page.Reach
 }
 
-func (in Filter) takes(who endpoint.Caller, d Disposition) bool {
+func (in Filter) takes(who access.Caller, d Disposition) bool {
 	return visible(who, d) && (in.Disposition == "" || in.Disposition == d.Public())
 }
 
@@ -33,7 +34,7 @@ func (in Filter) takes(who endpoint.Caller, d Disposition) bool {
 // who names none, of all theirs, newest first. That takes in what deleted webhooks
 // and revoked endpoints left. It merges the top of one index range per endpoint,
 // disposition, webhook and queue, so what the caller may not see costs nothing.
-func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (List, error) {
+func (h *History) List(ctx context.Context, who access.Caller, endpointID string, in Filter) (List, error) {
 	found, reach, err := page.Find(in.Search, in.Request,
 		func() ([]page.Range, error) { return h.ranges(ctx, who, endpointID, in) },
 		func(ids []string) ([]Event, error) { return h.load(ctx, who, endpointID, in, ids) })
@@ -41,7 +42,7 @@ func (h *History) List(ctx context.Context, who endpoint.Caller, endpointID stri
 }
 
 // load applies the filters again, since an event may have been released since the scan.
-func (h *History) load(ctx context.Context, who endpoint.Caller, endpointID string, in Filter, ids []string) ([]Event, error) {
+func (h *History) load(ctx context.Context, who access.Caller, endpointID string, in Filter, ids []string) ([]Event, error) {
 	events, err := db.All(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint) },
 		`SELECT `+columns+`, `+slugColumn+` FROM events WHERE id = ANY($1) AND origin_id <> endpoint_id`, ids)
 	events = slices.DeleteFunc(events, func(e Event) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/page"
@@ -36,14 +37,14 @@ const selectHeads = `WITH RECURSIVE dispositions (e, d) AS (
 	FROM queues WHERE q IS NOT NULL`
 
 // ranges returns where the events are that the caller may see and the filter takes.
-func (h *History) ranges(ctx context.Context, who endpoint.Caller, endpointID string, in Filter) (ranges []page.Range, err error) {
+func (h *History) ranges(ctx context.Context, who access.Caller, endpointID string, in Filter) (ranges []page.Range, err error) {
 	endpointIDs := []string{endpointID}
 	switch {
 	case endpointID != "":
 	case in.Disposition == Quarantined && in.WebhookID == "":
-		return []page.Range{h.rangeOf(ctx, time.Time{}, `owner_id = $4 AND disposition = 'quarantined'`, who.OwnerID)}, nil
+		return []page.Range{h.rangeOf(ctx, time.Time{}, `owner_id = $4 AND disposition = 'quarantined'`, who.OwnerID())}, nil
 	default:
-		if endpointIDs, err = endpoint.IDs(ctx, h.db, who.OwnerID); err != nil {
+		if endpointIDs, err = endpoint.IDs(ctx, h.db, who.OwnerID()); err != nil {
 			return nil, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -23,7 +24,7 @@ type Deliveries struct {
 }
 
 // Events returns what a webhook, or all of an endpoint's or an owner's, has taken and refused.
-func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInput) (out Deliveries, err error) {
+func (s *Webhooks) Events(ctx context.Context, who access.Caller, in EventsInput) (out Deliveries, err error) {
 	var unknown error
 	if in.WebhookID != "" {
 		w, err := s.Find(ctx, who, in.WebhookID)
@@ -37,19 +38,19 @@ func (s *Webhooks) Events(ctx context.Context, who endpoint.Caller, in EventsInp
 		}
 	}
 	var e endpoint.Endpoint
-	if who.Agent != nil || in.Endpoint != "" {
-		if e, err = s.endpoints.Get(ctx, who, in.Ref); err != nil {
+	if !who.IsOwner() || in.Endpoint != "" {
+		if e, err = s.Endpoints.Get(ctx, who, in.Ref); err != nil {
 			return out, err
 		}
 	}
-	if out.List, err = s.history.List(ctx, who, e.ID, in.Filter); err != nil {
+	if out.List, err = s.History.List(ctx, who, e.ID, in.Filter); err != nil {
 		return out, err
 	}
 	if len(out.Events) == 0 && out.NextCursor == "" && unknown != nil {
 		return out, unknown
 	}
 	if in.Cursor == "" && in.Disposition == "" && in.Search.Search == "" {
-		out.Refusals, err = s.Refusals(ctx, who.OwnerID, e.ID, in.WebhookID)
+		out.Refusals, err = s.Refusals(ctx, who.OwnerID(), e.ID, in.WebhookID)
 	}
 	return out, err
 }

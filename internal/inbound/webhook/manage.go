@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
@@ -44,18 +45,18 @@ func (in Settings) apply(w *Stored) (err error) {
 }
 
 // Create adds a webhook to an endpoint.
-func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (shown Revealed, err error) {
-	e, err := s.endpoints.Get(ctx, who, in.Ref)
+func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput) (shown Revealed, err error) {
+	e, err := s.Endpoints.Get(ctx, who, in.Ref)
 	if err != nil {
 		return shown, err
 	}
-	now := db.Now(s.clock)
+	now := db.Now(s.Clock)
 	w := &Stored{ID: id.New("wh", now), Targets: []routing.Target{targetOf(e)}, createdAt: now}
 	if err := in.apply(w); err != nil {
 		return shown, err
 	}
-	err = s.db.Tx(ctx, func(tx *db.Tx) error {
-		if e, err = s.endpoints.Lock(ctx, tx, e.ID); err != nil {
+	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
+		if e, err = s.Endpoints.Lock(ctx, tx, e.ID); err != nil {
 			return err
 		}
 		if w.Queue, err = e.Queue("target_queue", in.TargetQueue); err != nil {
@@ -68,7 +69,7 @@ func (s *Webhooks) Create(ctx context.Context, who endpoint.Caller, in CreateInp
 		if err != nil {
 			return err
 		}
-		if used >= s.perEndpoint {
+		if used >= s.PerEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
 		}
 		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at)
@@ -84,12 +85,12 @@ type List struct {
 }
 
 // List returns an endpoint's webhooks, oldest first.
-func (s *Webhooks) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref) (List, error) {
-	e, err := s.endpoints.Get(ctx, who, ref)
+func (s *Webhooks) List(ctx context.Context, who access.Caller, ref endpoint.Ref) (List, error) {
+	e, err := s.Endpoints.Get(ctx, who, ref)
 	if err != nil {
 		return List{}, err
 	}
-	found, err := load(ctx, s.db, `WHERE w.endpoint_id = $1 ORDER BY w.id`, e.ID)
+	found, err := load(ctx, s.DB, `WHERE w.endpoint_id = $1 ORDER BY w.id`, e.ID)
 	list := List{make([]Webhook, len(found))}
 	for i := range found {
 		list.Webhooks[i] = s.view(&found[i])
@@ -103,7 +104,7 @@ type Ref struct {
 }
 
 // Get returns one webhook.
-func (s *Webhooks) Get(ctx context.Context, who endpoint.Caller, in Ref) (Webhook, error) {
+func (s *Webhooks) Get(ctx context.Context, who access.Caller, in Ref) (Webhook, error) {
 	return s.shown(s.Find(ctx, who, in.WebhookID))
 }
 
@@ -124,7 +125,7 @@ type ChangeInput struct {
 }
 
 // Change takes effect with the next delivery.
-func (s *Webhooks) Change(ctx context.Context, who endpoint.Caller, in ChangeInput) (Webhook, error) {
+func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput) (Webhook, error) {
 	others, err := s.pickTargets(ctx, who, in.Targets)
 	if err != nil {
 		return Webhook{}, err
@@ -154,7 +155,7 @@ type TrustInput struct {
 }
 
 // SetTrustedActors takes effect with the next delivery. It releases nothing.
-func (s *Webhooks) SetTrustedActors(ctx context.Context, who endpoint.Caller, in TrustInput) (Webhook, error) {
+func (s *Webhooks) SetTrustedActors(ctx context.Context, who access.Caller, in TrustInput) (Webhook, error) {
 	return s.shown(s.edit(ctx, who, in.Ref, func(_ *db.Tx, w *Stored) (err error) {
 		w.Actors, err = w.Source.CheckActors(&in.TrustedActors)
 		return err
@@ -171,11 +172,11 @@ func (s *Webhooks) Trust(ctx context.Context, tx *db.Tx, w *Stored, names []stri
 }
 
 // Delete closes the URL at once. Its events and todos stay.
-func (s *Webhooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (s *Webhooks) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	w, err := s.Find(ctx, who, in.WebhookID)
 	if err != nil {
 		return err
 	}
-	_, err = s.db.Exec(ctx, `DELETE FROM webhooks WHERE id = $1`, w.ID)
+	_, err = s.DB.Exec(ctx, `DELETE FROM webhooks WHERE id = $1`, w.ID)
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -30,24 +30,24 @@ type Revealed struct {
 // setSecret gives w a new current secret, and returns what to show of it.
 // given is the sender's own secret, if it has one.
 func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, error) {
-	tx.Exec(s.box.Fence())
+	tx.Exec(s.Box.Fence())
 	var minted, token string
 	switch {
 	case given != "":
 		if err := w.Source.CheckSecret(given); err != nil {
 			return Revealed{}, fault.Invalid("signing_secret", "%v", err)
 		}
-		w.secrets.Current = s.box.Seal(w.ID, given)
+		w.secrets.Current = s.Box.Seal(w.ID, given)
 	case w.Source.SecretInURL():
 		token = secret.NewToken("sbw")
 		w.secrets.Current = secret.Hash(token)
 	case !w.Source.Dictates:
 		minted = w.Source.NewSecret()
-		w.secrets.Current = s.box.Seal(w.ID, minted)
+		w.secrets.Current = s.Box.Seal(w.ID, minted)
 	}
 	shown := Revealed{s.view(w), minted}
 	if token != "" {
-		shown.IngestURL = s.baseURL + Path + w.ID + "/" + token
+		shown.IngestURL = s.BaseURL + Path + w.ID + "/" + token
 	}
 	return shown, nil
 }
@@ -66,15 +66,15 @@ type Rotated struct {
 
 // Rotate replaces a webhook's secret, or gives it its first. The old one stays
 // good for a day, so that nothing is refused while the sender is being changed.
-func (s *Webhooks) Rotate(ctx context.Context, who endpoint.Caller, in RotateInput) (out Rotated, err error) {
+func (s *Webhooks) Rotate(ctx context.Context, who access.Caller, in RotateInput) (out Rotated, err error) {
 	_, err = s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
 		if in.SigningSecret == "" && w.Source.Dictates {
 			return fault.Invalid("signing_secret", "required, because %s makes the secret; copy it from there", w.Source.Label)
 		}
 		// A repeat of the call must not push out the secret that the sender still uses.
-		current, err := s.box.Open(w.ID, w.secrets.Current)
+		current, err := s.Box.Open(w.ID, w.secrets.Current)
 		if repeat := err == nil && current == in.SigningSecret; !repeat && w.secrets.Current != nil {
-			w.rotatedAt = db.Now(s.clock)
+			w.rotatedAt = db.Now(s.Clock)
 			w.secrets.Previous, w.secrets.PreviousUntil = w.secrets.Current, w.rotatedAt.Add(secret.Overlap)
 		}
 		out.PreviousSecretValidUntil = w.secrets.PreviousUntil
@@ -90,7 +90,7 @@ func (s *Webhooks) CheckURL(w *Stored, token string) error {
 	known := token == ""
 	if w.Source.SecretInURL() {
 		hash := secret.Hash(token)
-		known = slices.ContainsFunc(w.secrets.Live(s.clock.Now()), func(live []byte) bool {
+		known = slices.ContainsFunc(w.secrets.Live(s.Clock.Now()), func(live []byte) bool {
 			return subtle.ConstantTimeCompare(live, hash) == 1
 		})
 	}
@@ -109,8 +109,8 @@ func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event
 	case w.secrets.Current == nil:
 		return "", fault.New(fault.Unauthorized, "the webhook has no secret yet; copy it from %s into: switchboard webhook secret %s", w.Source.Label, w.ID)
 	}
-	now := s.clock.Now()
-	secrets, err := s.box.OpenRing(w.ID, w.secrets, now)
+	now := s.Clock.Now()
+	secrets, err := s.Box.OpenRing(w.ID, w.secrets, now)
 	if err != nil {
 		return "", err
 	}

@@ -56,7 +56,7 @@ func (l *refusalLog) add(r Refusal) {
 
 // Refused counts a delivery that was not stored. cause must be one of a few fixed texts.
 func (s *Webhooks) Refused(webhookID string, code fault.Code, cause, from string) {
-	now := db.Now(s.clock)
+	now := db.Now(s.Clock)
 	s.refused.add(Refusal{webhookID, code, cause, 1, from, now, now})
 }
 
@@ -72,7 +72,7 @@ func (s *Webhooks) StoreRefusals(ctx context.Context) error {
 	if len(counts) == 0 {
 		return nil
 	}
-	err := s.db.Tx(ctx, func(tx *db.Tx) error {
+	err := s.DB.Tx(ctx, func(tx *db.Tx) error {
 		// Replicas lock rows in one order.
 		for _, key := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 			r := counts[key]
@@ -96,7 +96,7 @@ func (s *Webhooks) StoreRefusals(ctx context.Context) error {
 // or a webhook that is not empty narrows them.
 func (s *Webhooks) Refusals(ctx context.Context, ownerID, endpointID, webhookID string) ([]Refusal, error) {
 	_ = s.StoreRefusals(ctx) // what is stored is worth showing on a full disk too
-	return db.All(ctx, s.db, func(r *Refusal) []any {
+	return db.All(ctx, s.DB, func(r *Refusal) []any {
 		return []any{&r.WebhookID, &r.Code, &r.Cause, &r.Count, &r.From, &r.FirstAt, &r.LastAt}
 	}, `SELECT r.webhook_id, r.code, r.cause, r.count, r.sender, r.first_at, r.last_at
 		FROM endpoints e JOIN webhooks w ON w.endpoint_id = e.id JOIN refusals r ON r.webhook_id = w.id
@@ -105,6 +105,6 @@ func (s *Webhooks) Refusals(ctx context.Context, ownerID, endpointID, webhookID 
 
 // Prune removes the refusals whose cause has not recurred since the cutoff.
 func (s *Webhooks) Prune(ctx context.Context, cutoff time.Time) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM refusals WHERE last_at < $1`, cutoff)
+	_, err := s.DB.Exec(ctx, `DELETE FROM refusals WHERE last_at < $1`, cutoff)
 	return err
 }

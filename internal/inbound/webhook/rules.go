@@ -7,19 +7,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
-
-// SinkHolder reports whether an owner has a sink, and keeps it from being
-// deleted until q ends.
-type SinkHolder func(ctx context.Context, q db.Querier, ownerID, name string) (bool, error)
-
-// KnowSinks lets rules name sinks. Call it before any operation runs.
-func (s *Webhooks) KnowSinks(hold SinkHolder) { s.holdSink = hold }
 
 // Routing is a webhook's rules, and where they can send.
 type Routing struct {
@@ -48,7 +41,7 @@ func (w *Stored) rulesVersion() string {
 }
 
 // Rules returns a webhook's rules.
-func (s *Webhooks) Rules(ctx context.Context, who endpoint.Caller, in Ref) (Routing, error) {
+func (s *Webhooks) Rules(ctx context.Context, who access.Caller, in Ref) (Routing, error) {
 	return routingOf(s.Find(ctx, who, in.WebhookID))
 }
 
@@ -65,8 +58,8 @@ type SetRulesInput struct {
 }
 
 // SetRules takes effect with the next delivery.
-func (s *Webhooks) SetRules(ctx context.Context, who endpoint.Caller, in SetRulesInput) (Routing, error) {
-	defer s.saving.Enter(who.OwnerID)()
+func (s *Webhooks) SetRules(ctx context.Context, who access.Caller, in SetRulesInput) (Routing, error) {
+	defer s.saving.Enter(who.OwnerID())()
 	for {
 		seen, err := s.Find(ctx, who, in.WebhookID)
 		if err != nil {
@@ -108,7 +101,7 @@ func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules)
 	proposed := *w
 	proposed.Table, err = routing.Check(w.rules, change, routing.Setting{
 		Queue: w.Queue, Targets: w.Targets, CheckKind: w.Source.CheckKind,
-		CheckSink: func(field, name string) error { return s.checkSink(ctx, s.db, w, field, name) },
+		CheckSink: func(field, name string) error { return s.checkSink(ctx, s.DB, w, field, name) },
 		Compile:   func(t *routing.Table) { s.Compile(w.OwnerID, t) },
 	})
 	if err != nil {
@@ -125,15 +118,15 @@ func (s *Webhooks) Compile(ownerID string, t *routing.Table) {
 }
 
 func (s *Webhooks) checkSink(ctx context.Context, q db.Querier, w *Stored, field, name string) error {
-	found, err := s.holdSink(ctx, q, w.OwnerID, name)
+	found, err := s.LockSink(ctx, q, w.OwnerID, name)
 	if err == nil && !found {
 		return fault.Invalid(field, "the owner has no sink named %.64q; add one first", name)
 	}
 	return err
 }
 
-// Telling names one of the owner's webhooks whose rules name the sink, or "".
-func (s *Webhooks) Telling(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error) {
+// UsesSink names one of the owner's webhooks whose rules name the sink, or "".
+func UsesSink(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error) {
 	found, err := load(ctx, tx, `WHERE e.owner_id = $1 AND w.rules LIKE '%"notify":%'`, ownerID)
 	for _, w := range found {
 		if _, tells := w.Table.Find(func(a routing.Action) bool { return a.Notify == sink }); tells {

@@ -3,7 +3,9 @@ package webhook
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -46,9 +48,9 @@ func loadTargets(ctx context.Context, q db.Querier, webhooks []Stored) error {
 }
 
 // pickTargets finds live endpoints of the caller's by their slugs or names.
-func (s *Webhooks) pickTargets(ctx context.Context, who endpoint.Caller, names []string) (targets []routing.Target, err error) {
+func (s *Webhooks) pickTargets(ctx context.Context, who access.Caller, names []string) (targets []routing.Target, err error) {
 	for _, name := range names {
-		e, err := s.endpoints.Live(ctx, who, endpoint.Ref{Endpoint: name})
+		e, err := s.Endpoints.Live(ctx, who, endpoint.Ref{Endpoint: name})
 		if fault.Is(err, fault.NotFound) {
 			return nil, fault.New(fault.NotFound, "targets: no such endpoint")
 		} else if err != nil {
@@ -86,8 +88,8 @@ func outdate(tx *db.Tx, endpointID string) {
 		WHERE id IN (SELECT w.id FROM webhooks w WHERE `+feeding+` ORDER BY w.id || '' FOR NO KEY UPDATE)`, endpointID)
 }
 
-// UsesQueue implements endpoint.Dependent.
-func (s *Webhooks) UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue string) (string, error) {
+// UsesQueue names a webhook or a rule that sends to the endpoint's queue, or returns "".
+func UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue string) (string, error) {
 	found, err := load(ctx, tx, `WHERE `+feeding, endpointID)
 	for _, w := range found {
 		if w.EndpointID == endpointID && w.Queue == queue {
@@ -103,9 +105,15 @@ func (s *Webhooks) UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue s
 	return "", err
 }
 
-// Revoked implements endpoint.Dependent. A rule that is left with no target
-// holds its deliveries in quarantine.
-func (s *Webhooks) Revoked(tx *db.Tx, endpointID string) {
+// EndpointChanged makes replicas load the endpoint's webhooks again.
+func EndpointChanged(_ context.Context, tx *db.Tx, e *endpoint.Endpoint, _ time.Time) error {
+	outdate(tx, e.ID)
+	return nil
+}
+
+// EndpointRevoked deletes the endpoint's webhooks, and its place among others'
+// targets. A rule that is left with no target quarantines its deliveries.
+func EndpointRevoked(tx *db.Tx, endpointID string) {
 	outdate(tx, endpointID)
 	tx.Exec(`DELETE FROM webhook_targets WHERE endpoint_id = $1`, endpointID)
 	tx.Exec(`DELETE FROM webhooks WHERE endpoint_id = $1`, endpointID)

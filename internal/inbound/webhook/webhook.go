@@ -9,6 +9,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
@@ -91,40 +92,38 @@ func (w *Stored) Trust() event.Trust {
 	return event.ByToken
 }
 
+// Config is what Webhooks is made of.
+type Config struct {
+	DB          *db.DB
+	Clock       clockwork.Clock
+	Box         *secret.Box
+	Endpoints   *endpoint.Endpoints
+	History     *event.History
+	BaseURL     string
+	PerEndpoint int
+	// LockSink reports whether an owner has a sink, and keeps it from being deleted until q ends.
+	LockSink func(ctx context.Context, q db.Querier, ownerID, name string) (bool, error)
+}
+
 // Webhooks is the webhooks of one instance.
 type Webhooks struct {
-	db          *db.DB
-	clock       clockwork.Clock
-	box         *secret.Box
-	endpoints   *endpoint.Endpoints
-	history     *event.History
-	baseURL     string
-	perEndpoint int
-	holdSink    SinkHolder
-	refused     refusalLog
-	compiling   *limit.Lane
+	Config
+	refused   refusalLog
+	compiling *limit.Lane
 	// saving lets an owner have one proposal on its way to the database.
 	saving limit.Turns
 }
 
-// New returns the webhooks stored in d. An endpoint may have perEndpoint of them.
-func New(d *db.DB, clock clockwork.Clock, box *secret.Box, endpoints *endpoint.Endpoints, history *event.History, baseURL string, perEndpoint int) *Webhooks {
-	s := &Webhooks{db: d, clock: clock, box: box, endpoints: endpoints, history: history, baseURL: baseURL, perEndpoint: perEndpoint, compiling: limit.NewLane()}
-	endpoints.Attach(s)
-	endpoints.OnChange(func(_ context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
-		outdate(tx, e.ID)
-		return nil
-	})
-	return s
-}
+// New returns the webhooks stored in c.DB.
+func New(c Config) *Webhooks { return &Webhooks{Config: c, compiling: limit.NewLane()} }
 
 // Load returns a webhook for a delivery to it, whoever owns it.
 func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) {
-	return loadOne(ctx, s.db, `WHERE w.id = $1`, webhookID)
+	return loadOne(ctx, s.DB, `WHERE w.id = $1`, webhookID)
 }
 
 // Find returns a webhook that the caller reaches.
-func (s *Webhooks) Find(ctx context.Context, who endpoint.Caller, webhookID string) (*Stored, error) {
+func (s *Webhooks) Find(ctx context.Context, who access.Caller, webhookID string) (*Stored, error) {
 	w, err := s.Load(ctx, webhookID)
 	if err == nil && !who.Reaches(w.OwnerID, w.EndpointID) {
 		return nil, fault.Missing("webhook")
@@ -170,19 +169,19 @@ func (s *Webhooks) view(w *Stored) Webhook {
 		view.Targets = append(view.Targets, t.Slug)
 	}
 	if !w.Source.SecretInURL() {
-		view.IngestURL = s.baseURL + Path + w.ID
+		view.IngestURL = s.BaseURL + Path + w.ID
 	}
 	return view
 }
 
 // edit lets change alter a webhook that the caller reaches, and stores it. The
 // webhook and its targets' grants hold still meanwhile.
-func (s *Webhooks) edit(ctx context.Context, who endpoint.Caller, ref Ref, change func(*db.Tx, *Stored) error) (*Stored, error) {
+func (s *Webhooks) edit(ctx context.Context, who access.Caller, ref Ref, change func(*db.Tx, *Stored) error) (*Stored, error) {
 	w, err := s.Find(ctx, who, ref.WebhookID)
 	if err != nil {
 		return nil, err
 	}
-	err = s.db.Tx(ctx, func(tx *db.Tx) error {
+	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
 		w, err = s.editIn(ctx, tx, w, change)
 		return err
 	})
@@ -192,7 +191,7 @@ func (s *Webhooks) edit(ctx context.Context, who endpoint.Caller, ref Ref, chang
 // editIn locks endpoints before the webhook, as a change of grants does.
 func (s *Webhooks) editIn(ctx context.Context, tx *db.Tx, seen *Stored, change func(*db.Tx, *Stored) error) (*Stored, error) {
 	for _, t := range seen.Targets {
-		if _, err := s.endpoints.Hold(ctx, tx, t.ID); err != nil {
+		if _, err := s.Endpoints.LockShared(ctx, tx, t.ID); err != nil {
 			return nil, err
 		}
 	}

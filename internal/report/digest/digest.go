@@ -15,6 +15,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
@@ -71,8 +72,6 @@ type Digests struct {
 func New(c Config) *Digests {
 	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.NewLane()}
 	s.life, s.end = context.WithCancel(context.Background())
-	c.Connections.Attach(usesConnection)
-	c.Outbox.Attach(usesSink)
 	return s
 }
 
@@ -141,8 +140,8 @@ type Ref struct {
 	Name string `json:"name" doc:"The digest's name or id."`
 }
 
-func find(ctx context.Context, q db.Querier, who endpoint.Caller, ref Ref, lock string) (row, error) {
-	r, err := db.One(ctx, q, (*row).fields, selectDigests+`WHERE owner_id = $1 AND $2 IN (id, name)`+lock, who.OwnerID, strings.ToLower(ref.Name))
+func find(ctx context.Context, q db.Querier, who access.Caller, ref Ref, lock string) (row, error) {
+	r, err := db.One(ctx, q, (*row).fields, selectDigests+`WHERE owner_id = $1 AND $2 IN (id, name)`+lock, who.OwnerID(), strings.ToLower(ref.Name))
 	return r, db.Or(err, fault.Missing("digest"))
 }
 
@@ -150,11 +149,13 @@ func owned(ctx context.Context, q db.Querier, ownerID string) ([]row, error) {
 	return db.All(ctx, q, (*row).fields, selectDigests+`WHERE owner_id = $1 ORDER BY name`, ownerID)
 }
 
-func usesSink(ctx context.Context, tx *db.Tx, ownerID, name string) (string, error) {
+// UsesSink names a digest that needs the sink, or returns "".
+func UsesSink(ctx context.Context, tx *db.Tx, ownerID, name string) (string, error) {
 	return usedBy(ctx, tx, ownerID, func(r row) bool { return slices.Contains(r.Sinks, name) })
 }
 
-func usesConnection(ctx context.Context, tx *db.Tx, ownerID string, c connection.Connection) (string, error) {
+// UsesConnection names a digest that needs the connection, or returns "".
+func UsesConnection(ctx context.Context, tx *db.Tx, ownerID string, c connection.Connection) (string, error) {
 	return usedBy(ctx, tx, ownerID, func(r row) bool { return r.CairnConnection == c.Name })
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
@@ -31,11 +32,11 @@ type Input struct {
 }
 
 // Create adds a digest.
-func (s *Digests) Create(ctx context.Context, who endpoint.Caller, in Input) (_ Digest, err error) {
+func (s *Digests) Create(ctx context.Context, who access.Caller, in Input) (_ Digest, err error) {
 	now := db.Now(s.Clock)
 	r := row{
 		Digest:  Digest{ID: id.New("dg", now), Queues: []string{}, Sinks: []string{}, SkipWhenQuiet: true, CreatedAt: now},
-		ownerID: who.OwnerID, ttl: defaultTTL, threshold: defaultThreshold,
+		ownerID: who.OwnerID(), ttl: defaultTTL, threshold: defaultThreshold,
 		marks: marks{Deaths: queue.DeathMark{Settled: now.Add(-firstPeriod)}},
 	}
 	if r.Name, err = endpoint.CleanName("name", in.Name); err != nil {
@@ -45,7 +46,7 @@ func (s *Digests) Create(ctx context.Context, who endpoint.Caller, in Input) (_ 
 		return Digest{}, fault.Invalid("schedule", `is required; a valid example is "TZ=America/New_York Mon-Fri 09:00,17:00"`)
 	}
 	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.MakeRoom(ctx, tx, who.OwnerID, "digest", r.Name, perOwner); err != nil {
+		if err := owner.MakeRoom(ctx, tx, who.OwnerID(), "digest", r.Name, perOwner); err != nil {
 			return err
 		}
 		return s.apply(ctx, tx, &r, in)
@@ -57,10 +58,10 @@ func (s *Digests) Create(ctx context.Context, who endpoint.Caller, in Input) (_ 
 }
 
 // Change alters a digest. Its next report still covers all since its last.
-func (s *Digests) Change(ctx context.Context, who endpoint.Caller, in Input) (Digest, error) {
+func (s *Digests) Change(ctx context.Context, who access.Caller, in Input) (Digest, error) {
 	var r row
 	err := s.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if err := owner.Lock(ctx, tx, who.OwnerID); err != nil {
+		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
 		if r, err = find(ctx, tx, who, in.Ref, ` FOR UPDATE`); err != nil {
@@ -134,7 +135,7 @@ func (s *Digests) cairnName(ctx context.Context, tx *db.Tx, ownerID, nameOrID st
 }
 
 // Get returns one digest.
-func (s *Digests) Get(ctx context.Context, who endpoint.Caller, in Ref) (Digest, error) {
+func (s *Digests) Get(ctx context.Context, who access.Caller, in Ref) (Digest, error) {
 	r, err := find(ctx, s.DB, who, in, "")
 	if err != nil {
 		return Digest{}, err
@@ -148,8 +149,8 @@ type List struct {
 }
 
 // List returns the owner's digests by name.
-func (s *Digests) List(ctx context.Context, who endpoint.Caller, _ struct{}) (List, error) {
-	rows, err := owned(ctx, s.DB, who.OwnerID)
+func (s *Digests) List(ctx context.Context, who access.Caller, _ struct{}) (List, error) {
+	rows, err := owned(ctx, s.DB, who.OwnerID())
 	list := List{make([]Digest, len(rows))}
 	for i := 0; err == nil && i < len(rows); i++ {
 		list.Digests[i], err = rows[i].view()
@@ -158,7 +159,7 @@ func (s *Digests) List(ctx context.Context, who endpoint.Caller, _ struct{}) (Li
 }
 
 // Delete removes a digest. A report that is in the outbox is still sent.
-func (s *Digests) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (s *Digests) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	r, err := find(ctx, s.DB, who, in, "")
 	if err == nil {
 		_, err = s.DB.Exec(ctx, `DELETE FROM digests WHERE id = $1`, r.ID)
@@ -174,7 +175,7 @@ type Preview struct {
 }
 
 // Preview builds the report that would be sent now, and changes nothing.
-func (s *Digests) Preview(ctx context.Context, who endpoint.Caller, in Ref) (Preview, error) {
+func (s *Digests) Preview(ctx context.Context, who access.Caller, in Ref) (Preview, error) {
 	r, err := find(ctx, s.DB, who, in, "")
 	if err != nil {
 		return Preview{}, err

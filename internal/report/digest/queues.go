@@ -14,7 +14,7 @@ import (
 
 // queueFacts is what the sections found about one queue.
 type queueFacts struct {
-	open    queue.OpenWork
+	open    queue.Depth
 	leases  queue.StalledLeases
 	deaths  queue.Deaths
 	granted bool
@@ -48,7 +48,7 @@ func (rep *report) queueEntry(name string, q *queueFacts) entry {
 	stalled := q.leases.Lapsed + q.leases.Overdue
 	e := entry{
 		name: name, deaths: q.deaths.Latest, path: "/todos?queue=" + name,
-		attention: q.deaths.Count > 0 || stalled > 0 || q.open.Pending > 0 && waited > rep.threshold,
+		attention: q.deaths.Count > 0 || stalled > 0 || q.open.Pending.Count > 0 && waited > rep.threshold,
 	}
 	var dead, leases, open string
 	if q.deaths.Count > 0 {
@@ -58,12 +58,12 @@ func (rep *report) queueEntry(name string, q *queueFacts) entry {
 		leases = plural(stalled, "stalled lease") +
 			inBrackets(list(", ", some(q.leases.Lapsed, "lapsed"), some(q.leases.Overdue, "held over "+duration.Format(rep.threshold))))
 	}
-	if q.open != (queue.OpenWork{}) || e.attention {
-		open = fmt.Sprint(q.open.Pending, " pending")
-		if q.open.Pending > 0 {
+	if q.open != (queue.Depth{}) || e.attention {
+		open = fmt.Sprint(q.open.Pending.Count, " pending")
+		if q.open.Pending.Count > 0 {
 			open += " · oldest pending " + age(waited)
 		}
-		open = list(" · ", open, fmt.Sprint(q.open.Claimed, " claimed"), some(q.open.Retrying, "awaiting a retry"))
+		open = list(" · ", open, fmt.Sprint(q.open.Claimed.Count, " claimed"), some(q.open.Retrying.Count, "awaiting a retry"))
 	}
 	e.facts = list(" · ", rep.unless(titleDeaths, dead), rep.unless(titleLeases, leases), rep.unless(titleOpen, open))
 	switch {

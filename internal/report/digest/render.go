@@ -66,7 +66,7 @@ func (rep *report) message(link string) outbox.Digest {
 	return m
 }
 
-func (rep *report) death(d queue.Death, quote, link func(string) string) string {
+func (rep *report) death(d queue.Listed, quote, link func(string) string) string {
 	if d.Title == "" {
 		return d.TodoID + " (no longer kept)"
 	}

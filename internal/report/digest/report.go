@@ -39,7 +39,7 @@ type entry struct {
 	attention   bool
 	// path is on the board.
 	path   string
-	deaths []queue.Death
+	deaths []queue.Listed
 }
 
 // section measures one thing. It must not change the report unless it succeeds.

@@ -36,7 +36,7 @@ var sections = []section{
 
 func measureOpenWork(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
 	found, err := s.Queue.OpenWork(ctx, rep.ownerID)
-	return each(found, err, func(w queue.OpenWork) { rep.queue(w.Queue).open = w })
+	return each(found, err, func(w queue.Depth) { rep.queue(w.Queue).open = w })
 }
 
 func measureLeases(ctx context.Context, s *Digests, rep *report, since time.Time) error {
@@ -79,7 +79,7 @@ func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time)
 		switch {
 		case e.Paused:
 			rep.aboutEndpoint(e.Slug, e.Queues, "Paused", e.Slug, false)
-		case e.Closed():
+		case e.Blocked():
 			rep.aboutEndpoint(e.Slug, e.Queues, "At its hourly cap", e.Slug, false)
 		}
 		switch {

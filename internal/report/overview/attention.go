@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -28,10 +29,10 @@ type Item struct {
 }
 
 // attention leaves hooks and sinks out for a team's member, who may not list them.
-func (s *Overviews) attention(ctx context.Context, who endpoint.Caller, live []endpoint.Endpoint, depths []queue.Depth, newcomer bool) ([]Item, error) {
+func (s *Overviews) attention(ctx context.Context, who access.Caller, live []endpoint.Endpoint, depths []queue.Depth, newcomer bool) ([]Item, error) {
 	now := s.Clock.Now()
 	items := deadLetters(depths)
-	held, err := s.History.HeldUpTo(ctx, who.OwnerID, maxHeld+1)
+	held, err := s.History.HeldUpTo(ctx, who.OwnerID(), maxHeld+1)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (s *Overviews) attention(ctx context.Context, who endpoint.Caller, live []e
 		}
 		items = append(items, silent...)
 	}
-	missed, err := s.misses(ctx, who.OwnerID, now)
+	missed, err := s.misses(ctx, who.OwnerID(), now)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func closed(live []endpoint.Endpoint) (items []Item) {
 		switch {
 		case e.Paused:
 			items = append(items, Item{"paused", e.Name + " is paused", "its work waits until it is resumed", "endpoints/" + e.Slug})
-		case e.Closed():
+		case e.Blocked():
 			items = append(items, Item{"capped", e.Name + " is at its hourly cap", some(queue.Tally{Count: e.MaxClaimsPerHour}, "claim", "claims") + " an hour", "endpoints/" + e.Slug})
 		}
 	}
@@ -95,8 +96,8 @@ func closed(live []endpoint.Endpoint) (items []Item) {
 }
 
 // silences is the hooks and sinks that are not getting through.
-func (s *Overviews) silences(ctx context.Context, who endpoint.Caller, now time.Time) (items []Item, err error) {
-	hooks, err := s.Hooks.Disabled(ctx, who.OwnerID)
+func (s *Overviews) silences(ctx context.Context, who access.Caller, now time.Time) (items []Item, err error) {
+	hooks, err := s.Hooks.Disabled(ctx, who.OwnerID())
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +106,7 @@ func (s *Overviews) silences(ctx context.Context, who endpoint.Caller, now time.
 			items = append(items, Item{"hook_disabled", "A hook of " + h.Slug + " is disabled", h.Why, "endpoints/" + h.Slug})
 		}
 	}
-	sinks, err := s.Outbox.Undelivered(ctx, who.OwnerID, now.Add(-recent), now)
+	sinks, err := s.Outbox.Undelivered(ctx, who.OwnerID(), now.Add(-recent), now)
 	for _, u := range sinks {
 		count := queue.Tally{Count: u.Failed + u.Unconfirmed + u.Retrying}
 		detail := "in the last day"

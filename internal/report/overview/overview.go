@@ -11,6 +11,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -71,12 +72,12 @@ type Queue struct {
 }
 
 // Get returns the caller's overview.
-func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o Overview, err error) {
-	live, err := s.Endpoints.Owned(ctx, who.OwnerID)
+func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o Overview, err error) {
+	live, err := s.Endpoints.Owned(ctx, who.OwnerID())
 	if err != nil {
 		return o, err
 	}
-	depths, err := s.Queue.Depths(ctx, who.OwnerID)
+	depths, err := s.Queue.Depths(ctx, who.OwnerID())
 	if err != nil {
 		return o, err
 	}
@@ -91,7 +92,7 @@ func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o
 	if o.Attention, err = s.attention(ctx, who, live, depths, o.NextStep != ""); err != nil {
 		return o, err
 	}
-	day, err := s.lastDay(ctx, who.OwnerID, depths)
+	day, err := s.lastDay(ctx, who.OwnerID(), depths)
 	if err != nil {
 		return o, err
 	}
@@ -120,7 +121,7 @@ func (s *Overviews) Get(ctx context.Context, who endpoint.Caller, _ struct{}) (o
 const sampleTitle = "Hello, agent"
 
 // sample returns the id of the newest such todo that is pending, or "".
-func (s *Overviews) sample(ctx context.Context, who endpoint.Caller) (string, error) {
+func (s *Overviews) sample(ctx context.Context, who access.Caller) (string, error) {
 	found, err := s.Queue.List(ctx, who, queue.ListInput{State: "pending", Search: page.Search{Search: sampleTitle}})
 	for _, t := range found.Todos {
 		if t.Title == sampleTitle {
@@ -133,7 +134,7 @@ func (s *Overviews) sample(ctx context.Context, who endpoint.Caller) (string, er
 // newcomersEndpoints bounds the search for a claim.
 const newcomersEndpoints = 10
 
-func (s *Overviews) nextStep(ctx context.Context, who endpoint.Caller, live []endpoint.Endpoint, depths []queue.Depth) (_ Step, slug string, _ error) {
+func (s *Overviews) nextStep(ctx context.Context, who access.Caller, live []endpoint.Endpoint, depths []queue.Depth) (_ Step, slug string, _ error) {
 	switch {
 	case slices.ContainsFunc(depths, func(d queue.Depth) bool { return d.Worked }):
 		return "", "", nil

@@ -4,21 +4,21 @@ import (
 	"context"
 	"errors"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/fault"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Outcome is what came of a delivery, and what could.
 type Outcome struct {
-	Todos          []queue.Todo `json:"todos" doc:"Oldest first. Those past the retention are gone."`
-	WouldTrust     []string     `json:"would_trust,omitempty" doc:"For one in quarantine: whom a release with trust would now add to the webhook's trusted_actors."`
-	WebhookDeleted bool         `json:"webhook_deleted,omitempty"`
+	Todos          []wire.Todo `json:"todos" doc:"Oldest first. Those past the retention are gone."`
+	WouldTrust     []string    `json:"would_trust,omitempty" doc:"For one in quarantine: whom a release with trust would now add to the webhook's trusted_actors."`
+	WebhookDeleted bool        `json:"webhook_deleted,omitempty"`
 }
 
 // OfEvent returns a delivery's outcome.
-func (s *Timelines) OfEvent(ctx context.Context, who endpoint.Caller, in event.Ref) (o Outcome, err error) {
+func (s *Timelines) OfEvent(ctx context.Context, who access.Caller, in event.Ref) (o Outcome, err error) {
 	e, headers, err := s.History.Find(ctx, who, in)
 	if err != nil {
 		return o, err

@@ -9,10 +9,11 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
@@ -59,7 +60,7 @@ type Entry struct {
 }
 
 // OfTodo returns a todo's timeline.
-func (s *Timelines) OfTodo(ctx context.Context, who endpoint.Caller, in queue.Ref) (t Timeline, err error) {
+func (s *Timelines) OfTodo(ctx context.Context, who access.Caller, in wire.TodoRef) (t Timeline, err error) {
 	todo, err := s.Queue.Story(ctx, who, in)
 	if err != nil {
 		return t, err
@@ -87,7 +88,7 @@ func (s *Timelines) OfTodo(ctx context.Context, who endpoint.Caller, in queue.Re
 }
 
 // hints takes in those that gave only a count, while the todo waited for its first claim.
-func (s *Timelines) hints(ctx context.Context, who endpoint.Caller, todo queue.Story) (entries []Entry, err error) {
+func (s *Timelines) hints(ctx context.Context, who access.Caller, todo queue.Story) (entries []Entry, err error) {
 	until := s.Clock.Now()
 	switch {
 	case len(todo.Attempts) > 0:
@@ -112,9 +113,9 @@ func (s *Timelines) hints(ctx context.Context, who endpoint.Caller, todo queue.S
 	return entries, err
 }
 
-func (s *Timelines) alerts(ctx context.Context, who endpoint.Caller, todo queue.Story) (entries []Entry, err error) {
+func (s *Timelines) alerts(ctx context.Context, who access.Caller, todo queue.Story) (entries []Entry, err error) {
 	var found []outbox.Notification
-	if todo.Cause == queue.EndpointRevoked {
+	if todo.Cause == wire.EndpointRevoked {
 		if found, err = s.Outbox.AboutRevocation(ctx, todo.EndpointID); err != nil {
 			return nil, err
 		}

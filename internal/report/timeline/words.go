@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -82,14 +83,14 @@ func why(todoID, reason string) string {
 	return " (" + text.Words(reason) + ")"
 }
 
-var outcomes = map[queue.Outcome]struct{ words, tone string }{
-	"":              {"is running", ongoing},
-	queue.Completed: {"completed", good},
-	queue.Failed:    {"failed", bad},
-	queue.Released:  {"was given back", ""},
-	queue.Expired:   {"lost its lease", bad},
-	queue.Canceled:  {"was canceled", ""},
-	queue.Revoked:   {"ended with its endpoint", bad},
+var outcomes = map[wire.Outcome]struct{ words, tone string }{
+	"":             {"is running", ongoing},
+	wire.Completed: {"completed", good},
+	wire.Failed:    {"failed", bad},
+	wire.Released:  {"was given back", ""},
+	wire.Expired:   {"lost its lease", bad},
+	wire.Canceled:  {"was canceled", ""},
+	wire.Revoked:   {"ended with its endpoint", bad},
 }
 
 func attempts(todo queue.Story) (entries []Entry) {
@@ -97,7 +98,7 @@ func attempts(todo queue.Story) (entries []Entry) {
 		outcome := outcomes[a.Outcome]
 		what := fmt.Sprint("Attempt ", a.Number, text.Prefixed(" by ", a.Claimant), " ", outcome.words)
 		// A retry leaves no record but that the numbers start again.
-		if i > 0 && a.Number <= todo.Attempts[i-1].Number && todo.Attempts[i-1].Outcome != queue.Released {
+		if i > 0 && a.Number <= todo.Attempts[i-1].Number && todo.Attempts[i-1].Outcome != wire.Released {
 			what += ", after a retry by its owner"
 		}
 		entries = append(entries, Entry{At: a.ClaimedAt, Kind: "attempt", Text: what, Tone: outcome.tone, Attempt: &a})
@@ -106,19 +107,19 @@ func attempts(todo queue.Story) (entries []Entry) {
 }
 
 // Cause says why a todo is a dead letter, or was canceled unasked.
-func Cause(t queue.Todo) string {
+func Cause(t wire.Todo) string {
 	switch t.Cause {
-	case queue.AttemptsExhausted:
+	case wire.AttemptsExhausted:
 		return fmt.Sprintf("it failed %d of %d attempts", t.Attempt, t.MaxAttempts)
-	case queue.FailedForGood:
+	case wire.FailedForGood:
 		return "its worker failed it and asked for no retry"
-	case queue.LeaseLapsed:
+	case wire.LeaseExpired:
 		return "its worker went silent on the last attempt"
-	case queue.EndpointRevoked:
+	case wire.EndpointRevoked:
 		return "its endpoint was revoked"
-	case queue.PayloadDamaged:
+	case wire.PayloadDamaged:
 		return "its payload was damaged on disk, so its sender must deliver it again"
-	case queue.Superseded:
+	case wire.Superseded:
 		return "a later delivery took its place"
 	}
 	return ""

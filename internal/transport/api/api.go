@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -120,17 +120,17 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return rt.op.Call(r.Context(), who, args)
 }
 
-func (rt *route) authenticate(ctx context.Context, apiKey string) (endpoint.Caller, error) {
+func (rt *route) authenticate(ctx context.Context, apiKey string) (access.Caller, error) {
 	ownerID, err := rt.owners.Authenticate(ctx, apiKey)
-	return endpoint.Caller{OwnerID: ownerID, Recheck: func(ctx context.Context) error {
+	return access.AsPerson(ownerID).While(func(ctx context.Context) error {
 		_, err := rt.owners.Authenticate(ctx, apiKey)
 		return err
-	}}, err
+	}), err
 }
 
-func (rt *route) read(w http.ResponseWriter, r *http.Request, who endpoint.Caller) (upload.Body, error) {
+func (rt *route) read(w http.ResponseWriter, r *http.Request, who access.Caller) (upload.Body, error) {
 	if rt.op.Large {
-		return rt.uploads.Read(r.Context(), who.OwnerID, r)
+		return rt.uploads.Read(r.Context(), who.OwnerID(), r)
 	}
 	data, err := op.ReadBody(w, r)
 	return upload.Body{Plain: data, Release: func() {}}, err

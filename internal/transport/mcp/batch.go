@@ -10,7 +10,7 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 )
 
 const (
@@ -26,7 +26,7 @@ func isBatch(body []byte) bool {
 
 // serveBatch answers the messages in turn, so that it holds one result at a
 // time. Each counts against the rate limit.
-func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who endpoint.Caller, body []byte) {
+func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who access.Caller, body []byte) {
 	var messages []json.RawMessage
 	_ = json.Unmarshal(body, &messages) // isBatch has checked it
 	if r.Header.Get("MCP-Protocol-Version") > lastBatchRevision || len(messages) == 0 || len(messages) > maxBatch {
@@ -51,7 +51,7 @@ func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who endpoin
 }
 
 // reply returns the answer to one message of a batch, or nil if it gets none.
-func (h *Handler) reply(r *http.Request, who endpoint.Caller, message []byte) []byte {
+func (h *Handler) reply(r *http.Request, who access.Caller, message []byte) []byte {
 	requestID := gjson.GetBytes(message, "id").Raw
 	w := &recorder{header: http.Header{}}
 	h.serveMessage(w, r, who, message)

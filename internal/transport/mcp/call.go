@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/platform/version"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // plainCall is a tool call with nothing unusual about it, which is nearly all
@@ -64,7 +65,7 @@ func parsePlain(header http.Header, body []byte) *plainCall {
 // modernMembers begin each result in the revisions that have no handshake.
 var modernMembers = sync.OnceValue(func() string {
 	return fmt.Sprintf(`"resultType":%q,"_meta":{%q:{"name":%q,"version":%q}},`,
-		protocol.ResultTypeComplete, protocol.MetaKeyServerInfo, Name, version.String())
+		protocol.ResultTypeComplete, protocol.MetaKeyServerInfo, wire.ServerName, version.String())
 })
 
 var answers = sync.Pool{New: func() any { return new([]byte) }}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/limit"
@@ -47,7 +48,7 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 		answer := func(body []byte) (status int, message any) {
 			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, Path, nil)
 			r.Header = header.Clone()
-			h.serveMessage(w, r, endpoint.Caller{Agent: &endpoint.Endpoint{}}, body)
+			h.serveMessage(w, r, access.AsAgent(&endpoint.Endpoint{}), body)
 			_ = json.Unmarshal(w.Body.Bytes(), &message)
 			return w.Code, message
 		}

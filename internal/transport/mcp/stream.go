@@ -3,24 +3,15 @@ package mcp
 import (
 	"net/http"
 	"strings"
-	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/sse"
-	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
-const (
-	// ChannelHeader marks the stream of a client that acts on doorbells.
-	ChannelHeader = "Switchboard-Channel"
-	// KeepAlive is the longest that a stream stays silent. It is well under the
-	// minute after which proxies give up, and lets a client notice a dead link.
-	KeepAlive = 20 * time.Second
-
-	// firstStreamless is the revision that did away with the GET stream.
-	firstStreamless = "2026-07-28"
-)
+// firstStreamless is the revision that did away with the GET stream.
+const firstStreamless = "2026-07-28"
 
 func wantsStream(r *http.Request) bool {
 	return r.Method == http.MethodGet && r.Header.Get("MCP-Protocol-Version") < firstStreamless &&
@@ -30,22 +21,22 @@ func wantsStream(r *http.Request) bool {
 // serveStream sends doorbells until the client leaves or its token ends. Events
 // have no ids, since there is nothing to resume: a client that comes back is
 // rung for whatever is still pending.
-func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who endpoint.Caller) error {
-	if err := h.rate.Take(who.Agent.ID, h.clock.Now()); err != nil {
+func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who access.Caller) error {
+	if err := h.rate.Take(who.EndpointID(), h.clock.Now()); err != nil {
 		return err
 	}
-	client, detach, err := h.doorbells.Attach(who, r.Header.Get(ChannelHeader) != "")
+	client, detach, err := h.doorbells.Attach(who, r.Header.Get(wire.ChannelHeader) != "")
 	if err != nil {
 		return err
 	}
 	defer detach()
 	events := sse.Start(w)
-	idle := h.clock.NewTicker(KeepAlive)
+	idle := h.clock.NewTicker(wire.KeepAlive)
 	defer idle.Stop()
 	for there := events.Ping(); there; {
 		select {
 		case notice := <-client.Rings:
-			there = events.Send("message", map[string]any{"jsonrpc": "2.0", "method": doorbell.Method, "params": notice})
+			there = events.Send("message", map[string]any{"jsonrpc": "2.0", "method": wire.DoorbellMethod, "params": notice})
 		case <-idle.Chan():
 			if _, err := h.endpoints.Refresh(r.Context(), who); fault.Is(err, fault.Forbidden) {
 				return nil

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/oauth"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -22,7 +23,7 @@ func (b *Board) consentRoutes() {
 		if err != nil {
 			return err
 		}
-		form := url.Values{"_endpoint": {newEndpoint}, "name": {r.Name}, "queues": {"inbox"}, "verbs": {endpoint.Groups[0].Name}}
+		form := url.Values{"_endpoint": {newEndpoint}, "name": {r.Name}, "queues": {"inbox"}, "verbs": {access.Groups[0].Name}}
 		return v.showConsent(r, form, nil)
 	})
 	b.private("POST "+oauth.AuthorizePath, func(v *visit) error {
@@ -87,7 +88,7 @@ func (v *visit) showConsent(r *oauth.Request, form url.Values, problem *fault.Er
 // Verbs is those that the form has checked, singly or by their group.
 func (c consent) Verbs() []string {
 	verbs := slices.Clone(c.Form["verbs"])
-	for _, g := range endpoint.Groups {
+	for _, g := range access.Groups {
 		if slices.Contains(verbs, g.Name) {
 			verbs = append(verbs, g.Verbs...)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	shownText   = 16 << 10
 	shownBinary = 256
 	// longestIndented is where deep nesting would make indenting cost more than it shows.
-	longestIndented = 4 * event.InlineLimit
+	longestIndented = 4 * wire.InlineLimit
 )
 
 const damagedNote = "It was damaged on disk, and is not shown. Have its sender deliver it again."
@@ -34,20 +35,20 @@ type payloadView struct {
 }
 
 // payloadReader reads the payload of the todo or the event in the path.
-func payloadReader(v *visit, operation string) func(event.Span) (event.Part, error) {
-	return func(span event.Span) (event.Part, error) {
-		return call[event.Part](v, operation, event.ReadInput{Ref: event.Ref{ID: v.PathValue("id")}, Span: span})
+func payloadReader(v *visit, operation string) func(wire.Span) (wire.Part, error) {
+	return func(span wire.Span) (wire.Part, error) {
+		return call[wire.Part](v, operation, event.ReadInput{Ref: event.Ref{ID: v.PathValue("id")}, Span: span})
 	}
 }
 
-func viewPayload(p event.Payload, size int, download string, read func(event.Span) (event.Part, error)) (payloadView, error) {
+func viewPayload(p wire.Payload, size int, download string, read func(wire.Span) (wire.Part, error)) (payloadView, error) {
 	shown := payloadView{Download: download, Size: size}
 	binary := p.Base64
 	switch {
 	case p.Damaged:
 		shown.Note = damagedNote
 	case p.Truncated:
-		head, err := read(event.Span{Limit: shownText})
+		head, err := read(wire.Span{Limit: shownText})
 		if errors.Is(err, event.ErrDamaged) {
 			shown.Note = damagedNote
 			break
@@ -82,7 +83,7 @@ func prettyJSON(doc json.RawMessage) string {
 func downloadPayload(operation string) func(*visit) error {
 	return func(v *visit) error {
 		read := payloadReader(v, operation)
-		part, err := read(event.Span{Limit: event.MaxPart})
+		part, err := read(wire.Span{Limit: wire.MaxPart})
 		if err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func downloadPayload(operation string) func(*visit) error {
 			if _, err = v.w.Write(append(part.Base64, part.Data...)); err != nil || part.NextOffset == 0 {
 				break
 			}
-			part, err = read(event.Span{Offset: part.NextOffset, Limit: event.MaxPart})
+			part, err = read(wire.Span{Offset: part.NextOffset, Limit: wire.MaxPart})
 		}
 		return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -72,7 +74,7 @@ func (d destinations) menu() filterMenu {
 }
 
 func todosPage(v *visit) (page, error) {
-	in := queue.ListInput{Queue: v.Query("queue"), State: v.Query("state")}
+	in := queue.ListInput{Queue: v.Query("queue"), State: state.Filter(v.Query("state"))}
 	in.Endpoint, in.Cursor, in.Search.Search = v.Query("endpoint"), v.Query("cursor"), v.Query("search")
 	list, err := call[queue.List](v, "list_todos", in)
 	if err != nil {
@@ -87,15 +89,17 @@ func todosPage(v *visit) (page, error) {
 		queue.List
 		Menus     []filterMenu
 		Endpoints destinations
-	}{list, []filterMenu{queues, live.menu()}, live}}, err
+		State     state.Filter
+		States    []state.Info
+	}{list, []filterMenu{queues, live.menu()}, live, in.State, state.Table}}, err
 }
 
 type todoView struct {
 	queue.Detail
 	timeline.Timeline
 	Body payloadView
-	// Standing is its endpoint's, while it is pending.
-	Standing endpoint.Standing
+	// Availability is its endpoint's, while it is pending.
+	Availability endpoint.Availability
 	// Endpoints is set if its own is revoked. Those that drain its queue are first.
 	Endpoints destinations
 }
@@ -115,7 +119,7 @@ func (t todoView) LastSummary() string {
 
 func todoPage(v *visit) (_ page, err error) {
 	var t todoView
-	ref := queue.Ref{ID: v.PathValue("id")}
+	ref := wire.TodoRef{ID: v.PathValue("id")}
 	if t.Detail, err = call[queue.Detail](v, "get_todo", ref); err != nil {
 		return page{}, err
 	}
@@ -131,7 +135,7 @@ func todoPage(v *visit) (_ page, err error) {
 		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
 	} else if t.State == "pending" {
 		e, err := call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint})
-		if t.Standing = e.Standing; err != nil {
+		if t.Availability = e.Availability; err != nil {
 			return page{}, err
 		}
 	}

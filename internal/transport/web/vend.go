@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 )
 
 // verbChoice is a group of verbs, and what a form has checked of it.
 type verbChoice struct {
-	endpoint.Group
+	access.Group
 	// Default is set for the one group that is safe to grant unasked.
 	Default bool
 	Whole   bool
@@ -26,10 +26,10 @@ type verbChoices []verbChoice
 func (w view) VerbChoices() verbChoices {
 	granted, ok := w.Data.([]string)
 	if !ok {
-		granted = endpoint.Groups[0].Verbs
+		granted = access.Groups[0].Verbs
 	}
-	choices := make(verbChoices, len(endpoint.Groups))
-	for i, g := range endpoint.Groups {
+	choices := make(verbChoices, len(access.Groups))
+	for i, g := range access.Groups {
 		c := verbChoice{Group: g, Default: i == 0}
 		c.Singles = slices.DeleteFunc(slices.Clone(g.Verbs), func(verb string) bool { return !slices.Contains(granted, verb) })
 		if c.Whole = len(c.Singles) == len(g.Verbs); c.Whole {

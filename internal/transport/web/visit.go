@@ -10,7 +10,7 @@ import (
 
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/op"
@@ -62,7 +62,7 @@ func (v *visit) run(o *op.Op, args op.Args) ([]byte, error) {
 	if v.Team != nil && o.Role != "" {
 		args.Set("team", v.Team.ID)
 	}
-	return o.Call(v.Context(), endpoint.Caller{OwnerID: v.Person.ID}, args)
+	return o.Call(v.Context(), access.AsPerson(v.Person.ID), args)
 }
 
 // call is run with the operation's own input and result types.

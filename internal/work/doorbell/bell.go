@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Each ring may cost a model a turn. An endpoint gets burst of them at once and
@@ -86,10 +88,10 @@ func (d *Doorbells) look(ctx context.Context, b *bell) error {
 	} else if err != nil {
 		return err
 	}
-	var notices []Notice
+	var notices []wire.Doorbell
 	waiting := false
-	if e := who.Agent; !e.Held() && (who.May("claim") == nil || who.May("claim_next") == nil) {
-		if notices, waiting, err = d.ring(ctx, *e, attached, room); err != nil {
+	if e := endpoint.Of(who); !e.Muted() && (who.May("claim") == nil || who.May("claim_next") == nil) {
+		if notices, waiting, err = d.ring(ctx, e, attached, room); err != nil {
 			return err
 		}
 	}

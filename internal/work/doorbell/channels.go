@@ -46,5 +46,5 @@ func (d *Doorbells) leftToChannel(ctx context.Context, c *Client) (bool, error) 
 	if c.channel {
 		return false, nil
 	}
-	return db.Value[bool](ctx, d.DB, `SELECT EXISTS (SELECT 1 FROM doorbells WHERE endpoint_id = $1 AND channel_until > $2)`, c.who.Agent.ID, d.Clock.Now())
+	return db.Value[bool](ctx, d.DB, `SELECT EXISTS (SELECT 1 FROM doorbells WHERE endpoint_id = $1 AND channel_until > $2)`, c.who.EndpointID(), d.Clock.Now())
 }

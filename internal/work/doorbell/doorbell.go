@@ -17,9 +17,11 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -61,19 +63,17 @@ type Doorbells struct {
 func New(c Config) *Doorbells {
 	d := &Doorbells{Config: c, metrics: newMetrics(c.Metrics), bells: map[string]*bell{}}
 	d.life, d.end = context.WithCancel(context.Background())
-	c.Queue.OnStir(d.stir)
-	c.Endpoints.OnReturn(oweReturn)
 	return d
 }
 
 // Client is one open event stream.
 type Client struct {
 	// Rings is what to send it.
-	Rings chan Notice
+	Rings chan wire.Doorbell
 	// Gone is closed when the stream should end.
 	Gone <-chan struct{}
 
-	who     endpoint.Caller
+	who     access.Caller
 	channel bool
 	drop    context.CancelFunc
 }
@@ -81,10 +81,10 @@ type Client struct {
 // Attach adds a client, which is rung at once if work is pending. channel marks
 // one that is known to act on rings: most MCP clients open a stream and ignore
 // them. Call detach when the stream ends.
-func (d *Doorbells) Attach(who endpoint.Caller, channel bool) (c *Client, detach func(), err error) {
+func (d *Doorbells) Attach(who access.Caller, channel bool) (c *Client, detach func(), err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	endpointID := who.Agent.ID
+	endpointID := who.EndpointID()
 	b := d.bells[endpointID]
 	switch {
 	case d.life.Err() != nil:
@@ -97,7 +97,7 @@ func (d *Doorbells) Attach(who endpoint.Caller, channel bool) (c *Client, detach
 			Message: fmt.Sprintf("this endpoint has %d event streams open; close some", maxClients)}
 	}
 	life, drop := context.WithCancel(d.life)
-	c = &Client{Rings: make(chan Notice, burst), Gone: life.Done(), who: who, channel: channel, drop: drop}
+	c = &Client{Rings: make(chan wire.Doorbell, burst), Gone: life.Done(), who: who, channel: channel, drop: drop}
 	b.clients = append(b.clients, c)
 	if channel || !slices.ContainsFunc(b.clients, isChannel) {
 		b.newcomer = c
@@ -120,8 +120,8 @@ func (d *Doorbells) detach(endpointID string, b *bell, c *Client) {
 	}
 }
 
-// stir runs on the ingest path, so it never waits.
-func (d *Doorbells) stir(endpointID string) {
+// Wake has the endpoint's clients rung if work waits. It runs on the ingest path, so it never waits.
+func (d *Doorbells) Wake(endpointID string) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	if b := d.bells[endpointID]; b != nil {
@@ -148,7 +148,7 @@ func (d *Doorbells) Poll(ctx context.Context) error {
 	busy, err := d.Queue.Claimable(ctx, ids)
 	for _, e := range busy {
 		if e.In {
-			d.stir(e.ID)
+			d.Wake(e.ID)
 		}
 	}
 	return errors.Join(unmarked, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -38,7 +39,7 @@ type memory struct {
 
 func (m *memory) fields() []any { return []any{&m.owed, &m.coveredAt} }
 
-func oweReturn(tx *db.Tx, r endpoint.Return) {
+func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 	if r.Reason != "" {
 		tx.Exec(`INSERT INTO doorbells (endpoint_id, owed) VALUES ($1, $2)
 			ON CONFLICT (endpoint_id) DO UPDATE SET owed = excluded.owed`, r.EndpointID, r.Reason)
@@ -47,7 +48,7 @@ func oweReturn(tx *db.Tx, r endpoint.Return) {
 
 // ring records the rings that are due on e, at most room of them, and returns
 // what to send. waiting says whether any work is pending.
-func (d *Doorbells) ring(ctx context.Context, e endpoint.Endpoint, attached bool, room int) (notices []Notice, waiting bool, err error) {
+func (d *Doorbells) ring(ctx context.Context, e endpoint.Endpoint, attached bool, room int) (notices []wire.Doorbell, waiting bool, err error) {
 	// Most looks find nothing due, and must not touch the write path.
 	m, err := db.One(ctx, d.DB, (*memory).fields, `SELECT owed, covered_at FROM doorbells WHERE endpoint_id = $1`, e.ID)
 	if err = db.Or(err, nil); err != nil {
@@ -77,7 +78,7 @@ func (d *Doorbells) ring(ctx context.Context, e endpoint.Endpoint, attached bool
 		return nil
 	})
 	for i := 0; err == nil && i < len(p.rings); i++ {
-		var n Notice
+		var n wire.Doorbell
 		if n, err = d.notice(ctx, e, p.rings[i]); n.Content != "" {
 			notices = append(notices, n)
 			d.metrics.rings.WithLabelValues(p.rings[i].Reason).Inc()

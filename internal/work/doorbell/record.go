@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -62,7 +63,7 @@ type Acknowledged struct {
 
 // Ack records that a ring was heard. Its work is rung again all the same, and a
 // ring that is already on record as unheard stays so.
-func (d *Doorbells) Ack(ctx context.Context, who endpoint.Caller, in AckInput) (Acknowledged, error) {
+func (d *Doorbells) Ack(ctx context.Context, who access.Caller, in AckInput) (Acknowledged, error) {
 	e, err := d.Endpoints.Live(ctx, who, in.Ref)
 	if err != nil {
 		return Acknowledged{}, err
@@ -89,7 +90,7 @@ type List struct {
 }
 
 // List returns an endpoint's rings, newest first.
-func (d *Doorbells) List(ctx context.Context, who endpoint.Caller, in ListInput) (List, error) {
+func (d *Doorbells) List(ctx context.Context, who access.Caller, in ListInput) (List, error) {
 	e, err := d.Endpoints.Get(ctx, who, in.Ref)
 	if err != nil {
 		return List{}, err

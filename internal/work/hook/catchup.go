@@ -85,14 +85,14 @@ func oweAllAt(tx *db.Tx, now time.Time) {
 		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, now)
 }
 
-// oweReturn owes a catch-up to each hook that was held until now. As a stored
+// EndpointReturned owes a catch-up to each hook that was held until now. As a stored
 // debt it is sent once, by any replica, and outlasts a crash or a hook's rest.
 // It stands for the reminders that fell due meanwhile.
-func (h *Hooks) oweReturn(tx *db.Tx, r endpoint.Return) {
+func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, reminded_at = $3,
 		owed_reason = CASE WHEN ignore_presence THEN '' ELSE $4 END
 		WHERE id IN (SELECT id FROM notify_hooks WHERE endpoint_id = $1 AND disabled_reason = ''
-			AND CASE WHEN ignore_presence THEN $5 ELSE $4 <> '' END ORDER BY id FOR UPDATE)`, r.EndpointID, always, h.Clock.Now(), r.Reason, r.Reopened)
+			AND CASE WHEN ignore_presence THEN $5 ELSE $4 <> '' END ORDER BY id FOR UPDATE)`, r.EndpointID, always, r.At, r.Reason, r.Reopened)
 }
 
 // settleDoubts covers commits whose answer was lost: they may have made todos

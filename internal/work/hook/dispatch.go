@@ -58,13 +58,12 @@ func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
 		lanes: map[string]*lane{}, inFlight: map[string]int{}, hookDebts: debts{}, endpointDebts: debts{},
 	}
 	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
-	h.Queue.OnReady(d.ready)
 	go d.matchLoop()
 	return d, nil
 }
 
-// ready runs on the ingest path, so it never waits.
-func (d *Dispatcher) ready(todo queue.Ready) {
+// Ready sends a hint for a todo. It runs on the ingest path, so it never waits.
+func (d *Dispatcher) Ready(todo queue.Ready) {
 	if d.off() {
 		d.loseUnmatched(todo)
 		return

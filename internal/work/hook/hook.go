@@ -57,20 +57,20 @@ type row struct {
 	ownerID, slug string
 	granted       []string
 	expiresAt     time.Time
-	standing      endpoint.Standing
+	availability  endpoint.Availability
 }
 
 const selectHooks = `SELECT h.id, h.endpoint_id, h.url, h.sealed_url, h.secret, h.prev_secret, h.prev_secret_until,
 	h.queues, h.ignore_presence, h.remind, h.created_at, h.rotated_at, h.reminded_at,
 	h.disabled_reason, h.disabled_at, h.consecutive_failures, h.last_attempt_at, h.last_status, h.last_error,
-	h.paused_until, h.owed_since, h.owed_reason, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at, ` + endpoint.StandingColumns + `
+	h.paused_until, h.owed_since, h.owed_reason, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at, ` + endpoint.AvailabilityColumns + `
 	FROM notify_hooks h JOIN endpoints e ON e.id = h.endpoint_id `
 
 func (r *row) fields() []any {
 	return append([]any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
 		db.JSON(&r.filter), &r.ignorePresence, &r.remind, &r.createdAt, &r.rotatedAt, &r.remindedAt,
 		&r.disabledReason, &r.disabledAt, &r.failures, &r.lastAttemptAt, &r.lastStatus, &r.lastError,
-		&r.pausedUntil, &r.owedSince, &r.owedReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.standing.Fields()...)
+		&r.pausedUntil, &r.owedSince, &r.owedReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.availability.Fields()...)
 }
 
 func read(ctx context.Context, q db.Querier, hookID string) (row, error) {
@@ -103,7 +103,7 @@ func urlSeal(hookID string) string { return hookID + " url" }
 // its endpoint may still drain. A disabled hook has none, and nor has one that
 // is held: its endpoint's return will owe it everything.
 func (r *row) scope(now time.Time) []string {
-	held := r.standing.Closed() || r.standing.Held() && !r.ignorePresence
+	held := r.availability.Blocked() || r.availability.Muted() && !r.ignorePresence
 	if held || !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -42,12 +43,7 @@ type Hooks struct {
 }
 
 // New returns the hooks stored in c.DB. Nothing is sent until Dispatch is called.
-func New(c Config) *Hooks {
-	h := &Hooks{c, newMetrics(c.Metrics)}
-	c.Endpoints.Attach(h)
-	c.Endpoints.OnReturn(h.oweReturn)
-	return h
-}
+func New(c Config) *Hooks { return &Hooks{c, newMetrics(c.Metrics)} }
 
 func (h *Hooks) off() bool { return h.PerEndpoint == 0 }
 
@@ -67,7 +63,7 @@ type Created struct {
 }
 
 // Create adds a hook to an endpoint.
-func (h *Hooks) Create(ctx context.Context, who endpoint.Caller, in CreateInput) (Created, error) {
+func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (Created, error) {
 	e, err := h.Endpoints.Get(ctx, who, in.Ref)
 	if err != nil {
 		return Created{}, err
@@ -124,7 +120,7 @@ type Ceiling struct {
 }
 
 // List returns an endpoint's hooks, oldest first.
-func (h *Hooks) List(ctx context.Context, who endpoint.Caller, ref endpoint.Ref) (List, error) {
+func (h *Hooks) List(ctx context.Context, who access.Caller, ref endpoint.Ref) (List, error) {
 	e, err := h.Endpoints.Get(ctx, who, ref)
 	if err != nil {
 		return List{}, err
@@ -169,7 +165,7 @@ type Rotated struct {
 
 // Rotate replaces a hook's secret, and signs with both for a day. It also
 // enables the hook, unless its owner disabled it.
-func (h *Hooks) Rotate(ctx context.Context, who endpoint.Caller, in Ref) (out Rotated, err error) {
+func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rotated, err error) {
 	out.SigningSecret = signature.NewSecret()
 	out.Hook, err = h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
 		r.rotatedAt, out.PreviousSecretValidUntil = now, now.Add(secret.Overlap)
@@ -184,12 +180,12 @@ func (h *Hooks) Rotate(ctx context.Context, who endpoint.Caller, in Ref) (out Ro
 }
 
 // Enable is the owner's way to start a hook again, whatever stopped it.
-func (h *Hooks) Enable(ctx context.Context, who endpoint.Caller, in Ref) (Hook, error) {
+func (h *Hooks) Enable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
 	return h.change(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
 }
 
 // Disable is the owner's way to stop a hook until they enable it.
-func (h *Hooks) Disable(ctx context.Context, who endpoint.Caller, in Ref) (Hook, error) {
+func (h *Hooks) Disable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
 	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
 		if r.enabled() {
 			tx.AfterCommit(h.metrics.disabled.WithLabelValues(byOwner).Inc)
@@ -199,14 +195,14 @@ func (h *Hooks) Disable(ctx context.Context, who endpoint.Caller, in Ref) (Hook,
 }
 
 // Delete removes a hook. A delivery that is under way makes no further attempt.
-func (h *Hooks) Delete(ctx context.Context, who endpoint.Caller, in Ref) error {
+func (h *Hooks) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	_, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, _ time.Time) {
 		tx.Exec(`DELETE FROM notify_hooks WHERE id = $1`, r.id)
 	})
 	return err
 }
 
-func (h *Hooks) change(ctx context.Context, who endpoint.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (view Hook, err error) {
+func (h *Hooks) change(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (view Hook, err error) {
 	err = h.DB.Tx(ctx, func(tx *db.Tx) error {
 		r, err := lock(ctx, tx, in.HookID)
 		if err == nil && !who.Reaches(r.ownerID, r.endpointID) {
@@ -224,11 +220,7 @@ func (h *Hooks) change(ctx context.Context, who endpoint.Caller, in Ref, fn func
 	return view, err
 }
 
-// UsesQueue implements endpoint.Dependent. A hook's filter holds no queue in
-// place: it only narrows what the endpoint may drain.
-func (h *Hooks) UsesQueue(context.Context, *db.Tx, string, string) (string, error) { return "", nil }
-
-// Revoked implements endpoint.Dependent.
-func (h *Hooks) Revoked(tx *db.Tx, endpointID string) {
+// EndpointRevoked deletes the endpoint's hooks.
+func EndpointRevoked(tx *db.Tx, endpointID string) {
 	tx.Exec(`DELETE FROM notify_hooks WHERE endpoint_id = $1`, endpointID)
 }

@@ -29,8 +29,8 @@ func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error
 		return err
 	}
 	// The endpoint's return was a reminder in itself, to a hook that heeds presence.
-	if !r.ignorePresence && r.standing.OpenSince.After(stalled) {
-		stalled = r.standing.OpenSince
+	if !r.ignorePresence && r.availability.OpenSince.After(stalled) {
+		stalled = r.availability.OpenSince
 	}
 	due := queue.LastReminder(stalled, now)
 	if !r.remindedAt.Before(due) {

@@ -12,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -56,8 +57,8 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) ef
 
 	p := queue.Placement{At: at, Replaceable: v.tracked}
 	if v.rule.Action.WorkOrder {
-		p.WorkOrder = &queue.WorkOrder{
-			RuleID: v.rule.ID, RuleName: v.rule.Name, WebhookID: e.OriginID, Trust: e.Trust, Released: e.Released(), Actor: e.Actor, Subject: e.Subject,
+		p.WorkOrder = &wire.WorkOrder{
+			RuleID: v.rule.ID, RuleName: v.rule.Name, WebhookID: e.OriginID, Trust: string(e.Trust), Released: e.Released(), Actor: e.Actor, Subject: e.Subject,
 		}
 	}
 	for i, target := range v.recipients {

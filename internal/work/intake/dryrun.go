@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
@@ -61,12 +61,12 @@ type Trials struct {
 }
 
 // DryRun judges deliveries and stores nothing. An agent gets only those that it may read.
-func (in *Intake) DryRun(ctx context.Context, who endpoint.Caller, p DryRunInput) (Trials, error) {
+func (in *Intake) DryRun(ctx context.Context, who access.Caller, p DryRunInput) (Trials, error) {
 	turns := &in.lanes.storedRun
 	if p.Payload != nil {
 		turns = &in.lanes.pastedRun
 	}
-	defer turns.Enter(who.OwnerID)()
+	defer turns.Enter(who.OwnerID())()
 	run := dryRun{Intake: in, out: Trials{Results: []Trial{}}}
 	var err error
 	if run.saved, err = in.Webhooks.Find(ctx, who, p.WebhookID); err != nil {
@@ -131,7 +131,7 @@ func (r *dryRun) pasted(p DryRunInput) error {
 	return nil
 }
 
-func (r *dryRun) latest(ctx context.Context, who endpoint.Caller, limit int) error {
+func (r *dryRun) latest(ctx context.Context, who access.Caller, limit int) error {
 	list, err := r.History.List(ctx, who, r.saved.EndpointID, event.Filter{WebhookID: r.saved.ID, Request: page.Request{Limit: limit}})
 	for i := 0; err == nil && i < len(list.Events); i++ {
 		if err = r.stored(ctx, who, list.Events[i].ID); fault.Is(err, fault.NotFound) || errors.Is(err, event.ErrDamaged) {
@@ -141,7 +141,7 @@ func (r *dryRun) latest(ctx context.Context, who endpoint.Caller, limit int) err
 	return err
 }
 
-func (r *dryRun) stored(ctx context.Context, who endpoint.Caller, eventID string) error {
+func (r *dryRun) stored(ctx context.Context, who access.Caller, eventID string) error {
 	e, headers, err := r.History.Find(ctx, who, event.Ref{ID: eventID})
 	if err != nil {
 		return err

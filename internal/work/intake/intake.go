@@ -22,6 +22,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -178,7 +179,7 @@ func (in *Intake) repeated(ctx context.Context, w *webhook.Stored, e *event.Even
 }
 
 // first returns the stored event that e repeats, and its todos.
-func (in *Intake) first(ctx context.Context, e *event.Event) (event.Event, []queue.Todo, error) {
+func (in *Intake) first(ctx context.Context, e *event.Event) (event.Event, []wire.Todo, error) {
 	first, err := event.First(ctx, in.DB, e.OriginID, e.DeliveryID)
 	if err != nil {
 		return first, nil, db.Or(err, errUnstored)

@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -28,19 +30,19 @@ type PushInput struct {
 
 // Pushed is the result of Push.
 type Pushed struct {
-	queue.Todo
+	wire.Todo
 	Created bool `json:"created" doc:"False if the key was seen before."`
 }
 
 // Push makes a todo without a webhook.
-func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (Pushed, error) {
+func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pushed, error) {
 	target, err := in.Endpoints.Get(ctx, who, p.Ref)
 	if err != nil {
 		return Pushed{}, err
 	}
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
-		ID: id.New(event.Prefix, now), OwnerID: who.OwnerID, EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
+		ID: id.New(event.Prefix, now), OwnerID: who.OwnerID(), EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
 		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle),
 		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
 	}
@@ -50,7 +52,7 @@ func (in *Intake) Push(ctx context.Context, who endpoint.Caller, p PushInput) (P
 	stmts := e.Insert(e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}), 0)
 	draft := queue.NewDraft(e, queue.Placement{EndpointID: target.ID, At: now})
 	err = in.DB.Tx(ctx, func(tx *db.Tx) error {
-		if target, err = in.Endpoints.Hold(ctx, tx, target.ID); err != nil {
+		if target, err = in.Endpoints.LockShared(ctx, tx, target.ID); err != nil {
 			return err
 		}
 		if _, err := target.Queue("queue", e.Queue); err != nil {

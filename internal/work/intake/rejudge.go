@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
@@ -15,15 +16,15 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
-	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Routed is an event after its owner has dealt with it.
 type Routed struct {
 	event.Event
-	Todos     []queue.Todo `json:"todos" doc:"The todos that this call made. If there are none, the trace says why."`
-	Trusted   []string     `json:"trusted,omitempty" doc:"The actors that this call added to the webhook's trusted_actors."`
-	StillHeld string       `json:"still_held,omitempty" doc:"After a release with trust: why the next such delivery goes to quarantine all the same."`
+	Todos     []wire.Todo `json:"todos" doc:"The todos that this call made. If there are none, the trace says why."`
+	Trusted   []string    `json:"trusted,omitempty" doc:"The actors that this call added to the webhook's trusted_actors."`
+	StillHeld string      `json:"still_held,omitempty" doc:"After a release with trust: why the next such delivery goes to quarantine all the same."`
 }
 
 // ReleaseInput picks a delivery in quarantine.
@@ -41,12 +42,12 @@ type ReleaseToInput struct {
 }
 
 // Release passes on a delivery that is in quarantine. Only one call can.
-func (in *Intake) Release(ctx context.Context, who endpoint.Caller, p ReleaseInput) (Routed, error) {
+func (in *Intake) Release(ctx context.Context, who access.Caller, p ReleaseInput) (Routed, error) {
 	return in.ReleaseTo(ctx, who, ReleaseToInput{ReleaseInput: p})
 }
 
 // ReleaseTo is Release past the rules, to an endpoint or a queue of the caller's choice.
-func (in *Intake) ReleaseTo(ctx context.Context, who endpoint.Caller, p ReleaseToInput) (Routed, error) {
+func (in *Intake) ReleaseTo(ctx context.Context, who access.Caller, p ReleaseToInput) (Routed, error) {
 	if p.TrustOnly != nil && (!p.Trust || len(p.TrustOnly) == 0) {
 		return Routed{}, fault.Invalid("trust_only", "narrows trust; set that too, and name at least one actor")
 	}
@@ -122,7 +123,7 @@ func chooseTrust(w *webhook.Stored, strangers []string, unknown bool, only []str
 }
 
 // releaseDirectly passes the rules by. w is nil if the webhook is deleted.
-func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e event.Event, p ReleaseToInput, w *webhook.Stored, trust *trusting) (Routed, error) {
+func (in *Intake) releaseDirectly(ctx context.Context, who access.Caller, e event.Event, p ReleaseToInput, w *webhook.Stored, trust *trusting) (Routed, error) {
 	target, err := in.Endpoints.Get(ctx, who, endpoint.Ref{Endpoint: cmp.Or(p.Endpoint, e.EndpointID)})
 	if err != nil {
 		return Routed{}, err
@@ -143,7 +144,7 @@ func (in *Intake) releaseDirectly(ctx context.Context, who endpoint.Caller, e ev
 
 // Discard ends a delivery's quarantine with no todo. The event stays, for its
 // owner alone, so that a redelivery is still a repeat.
-func (in *Intake) Discard(ctx context.Context, who endpoint.Caller, p event.Ref) (event.Event, error) {
+func (in *Intake) Discard(ctx context.Context, who access.Caller, p event.Ref) (event.Event, error) {
 	e, _, err := in.held(ctx, who, p)
 	if err != nil {
 		return event.Event{}, err
@@ -152,7 +153,7 @@ func (in *Intake) Discard(ctx context.Context, who endpoint.Caller, p event.Ref)
 	return routed.Event, err
 }
 
-func (in *Intake) held(ctx context.Context, who endpoint.Caller, p event.Ref) (event.Event, []byte, error) {
+func (in *Intake) held(ctx context.Context, who access.Caller, p event.Ref) (event.Event, []byte, error) {
 	e, headers, err := in.History.Find(ctx, who, p)
 	if err == nil && e.Disposition != event.Quarantined {
 		err = fault.New(fault.Conflict, "the event is %s, not in quarantine; a replay runs it through the rules again", e.Disposition.Public())
@@ -162,7 +163,7 @@ func (in *Intake) held(ctx context.Context, who endpoint.Caller, p event.Ref) (e
 
 // Replay judges a stored delivery by its webhook as that is now. It is no way
 // past trust: what agents could not read before must be trusted first.
-func (in *Intake) Replay(ctx context.Context, who endpoint.Caller, p event.Ref) (Routed, error) {
+func (in *Intake) Replay(ctx context.Context, who access.Caller, p event.Ref) (Routed, error) {
 	e, headers, err := in.History.Find(ctx, who, p)
 	if err != nil {
 		return Routed{}, err
@@ -228,14 +229,14 @@ var ownersActs = map[event.Stage]string{
 }
 
 // rejudge commits a new verdict on a stored event, unless another call was first.
-func (in *Intake) rejudge(ctx context.Context, who endpoint.Caller, before event.Event, slug string, act event.Stage, v verdict, trust *trusting) (Routed, error) {
-	out := Routed{Todos: []queue.Todo{}}
+func (in *Intake) rejudge(ctx context.Context, who access.Caller, before event.Event, slug string, act event.Stage, v verdict, trust *trusting) (Routed, error) {
+	out := Routed{Todos: []wire.Todo{}}
 	e := before
 	e.Trace = slices.Clone(before.Trace)
 	now := in.order.Next(in.Clock.Now())
 	actor := "its owner"
-	if who.Team != nil {
-		actor = who.Team.PersonName
+	if who.Team() != nil {
+		actor = who.Team().PersonName
 	}
 	step := event.Step{Stage: act, Note: ownersActs[act] + " by " + actor, At: now}
 	if trust != nil {
@@ -276,7 +277,7 @@ func (in *Intake) rejudge(ctx context.Context, who endpoint.Caller, before event
 func (in *Intake) holdRecipients(ctx context.Context, tx *db.Tx, v verdict) (map[string]endpoint.Endpoint, error) {
 	held := map[string]endpoint.Endpoint{}
 	for _, t := range v.recipients {
-		target, err := in.Endpoints.Hold(ctx, tx, t.ID)
+		target, err := in.Endpoints.LockShared(ctx, tx, t.ID)
 		if err != nil {
 			return nil, err
 		}

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // Backlog is the pending work that hints may speak of: what passes the sender gate.
@@ -24,36 +26,47 @@ func (q *Queue) Backlog(ctx context.Context, endpointID string, queues []string)
 	defer q.counting.Unlock()
 	var b Backlog
 	for _, name := range slices.Sorted(slices.Values(queues)) {
-		one, err := db.One(ctx, q.db, func(b *Backlog) []any { return []any{&b.Pending, &b.Oldest, &b.Newest} },
-			`SELECT COUNT(*), MIN(ready_at), MAX(ready_at) FROM todos
-			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)`, endpointID, name, event.Gate)
+		groups, err := q.count(ctx, selection{endpointIDs: []string{endpointID}, states: []state.State{state.Pending}, queue: name, gated: true})
 		if err != nil {
 			return b, err
 		}
-		if one.Pending == 0 {
-			continue
+		for _, g := range groups {
+			if b.Pending == 0 || g.oldest.Before(b.Oldest) {
+				b.Oldest = g.oldest
+			}
+			if g.newest.After(b.Newest) {
+				b.Newest = g.newest
+			}
+			b.Pending, b.Queues = b.Pending+g.count, append(b.Queues, name)
 		}
-		if b.Pending == 0 || one.Oldest.Before(b.Oldest) {
-			b.Oldest = one.Oldest
-		}
-		if one.Newest.After(b.Newest) {
-			b.Newest = one.Newest
-		}
-		b.Pending += one.Pending
-		b.Queues = append(b.Queues, name)
 	}
 	return b, nil
+}
+
+// WithPendingWork returns every live endpoint that has some, and is not paused.
+func (q *Queue) WithPendingWork(ctx context.Context) ([]endpoint.Endpoint, error) {
+	ids, err := db.Values[string](ctx, q.DB, `SELECT id FROM endpoints WHERE revoked_at IS NULL AND NOT paused AND `+hasPending)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	return q.Endpoints.Load(ctx, ids)
+}
+
+// PendingQueues returns those in which an endpoint has pending work.
+func (q *Queue) PendingQueues(ctx context.Context, endpointID string) ([]string, error) {
+	return db.Distinct(ctx, q.DB, "queue", "todos", `endpoint_id = $1 AND state = $2`, endpointID, state.Pending)
 }
 
 // StalledSince returns since when work has waited in the queues with nothing
 // claimed from them, and how much waits. If that is for less than atLeast, it
 // returns the zero time.
 func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
-	if since, err = q.LastClaim(ctx, endpointID, queues); err != nil || q.clock.Since(since) < atLeast {
+	since, err = q.LastClaim(ctx, endpointID, queues)
+	if err != nil || q.Clock.Since(since) < atLeast {
 		return time.Time{}, 0, err
 	}
 	b, err := q.Backlog(ctx, endpointID, queues)
-	if err != nil || b.Pending == 0 || q.clock.Since(b.Oldest) < atLeast {
+	if err != nil || b.Pending == 0 || q.Clock.Since(b.Oldest) < atLeast {
 		return time.Time{}, 0, err
 	}
 	if b.Oldest.After(since) {
@@ -65,7 +78,7 @@ func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []st
 // LastClaim returns when a todo was last claimed from any of the queues, or the zero time.
 func (q *Queue) LastClaim(ctx context.Context, endpointID string, queues []string) (last time.Time, err error) {
 	for _, name := range queues {
-		claimed, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
+		claimed, err := db.Value[time.Time](ctx, q.DB, `SELECT MAX(claimed_at) FROM attempts WHERE endpoint_id = $1 AND queue = $2`, endpointID, name)
 		if err != nil {
 			return last, err
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // A todo that is retried or pruned forgets that it died. So each death also
@@ -18,9 +20,36 @@ const (
 	shownDeaths = 5
 )
 
-func (r *row) recordDeath(tx *db.Tx) {
+// Death is a todo as it becomes a dead letter.
+type Death struct {
+	Todo  wire.Todo
+	Place Place
+	// Claims differs for each death of one todo.
+	Claims int
+	// Relay is set if any attempt was a relay attempt. Summary and Artifact are the
+	// latest that any attempt gave. A revocation ends too many todos to look these up.
+	Relay             bool
+	Summary, Artifact string
+}
+
+// deadLetter is the one way that a todo becomes a dead letter.
+func (q *Queue) deadLetter(ctx context.Context, tx *db.Tx, r *row, cause wire.Cause, now time.Time) (err error) {
+	r.cause = cause
+	r.finish(tx, state.Dead, now)
 	tx.Exec(`INSERT INTO deaths (owner_id, queue, at, todo_id, claims, retried) VALUES ($1, $2, $3, $4, $5, FALSE) ON CONFLICT DO NOTHING`,
-		r.ownerID, r.queue, r.finishedAt, r.id, r.claims)
+		r.ownerID, r.queue, now, r.id, r.claims)
+	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
+	var d Death
+	if cause != wire.EndpointRevoked {
+		latest := func(column string) string {
+			return `COALESCE((SELECT ` + column + ` FROM attempts WHERE todo_id = $1 AND ` + column + ` <> '' ORDER BY seq DESC LIMIT 1), '')`
+		}
+		d, err = db.One(ctx, tx, func(d *Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
+			`SELECT EXISTS (SELECT 1 FROM attempts WHERE todo_id = $1 AND relay), `+latest("summary")+`, `+latest("artifact"), r.id)
+	}
+	d.Todo, d.Place, d.Claims = r.todo(), r.place(), r.claims
+	q.Died(tx, d)
+	return err
 }
 
 func (r *row) recordRetry(tx *db.Tx) {
@@ -39,24 +68,24 @@ type Deaths struct {
 	Queue string
 	// Count includes those that have been Retried since.
 	Count, Retried int
-	Latest         []Death
+	Latest         []Listed
 }
 
-// Death is one dead letter. Its title is empty if the todo has been pruned.
-type Death struct {
+// Listed is one dead letter in a report. Its title is empty if the todo has been pruned.
+type Listed struct {
 	TodoID, Title string
 	Retried       bool
 }
 
 // DeathsSince returns the owner's deaths past a mark, and the mark that covers them too.
 func (q *Queue) DeathsSince(ctx context.Context, ownerID string, mark DeathMark) (found []Deaths, next DeathMark, err error) {
-	next = DeathMark{Settled: db.Now(q.clock).Add(-lateDeath), After: map[string]int{}}
+	next = DeathMark{Settled: db.Now(q.Clock).Add(-lateDeath), After: map[string]int{}}
 	if next.Settled.Before(mark.Settled) {
 		next.Settled = mark.Settled
 	}
 	// One queue at a time, so that the key leads straight to each one's period.
 	for name := ""; ; {
-		name, err = db.Value[string](ctx, q.db, `SELECT COALESCE(MIN(queue), '') FROM deaths WHERE owner_id = $1 AND queue > $2`, ownerID, name)
+		name, err = db.Value[string](ctx, q.DB, `SELECT COALESCE(MIN(queue), '') FROM deaths WHERE owner_id = $1 AND queue > $2`, ownerID, name)
 		if err != nil || name == "" {
 			return found, next, err
 		}
@@ -78,7 +107,7 @@ func (q *Queue) DeathsSince(ctx context.Context, ownerID string, mark DeathMark)
 func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMark, settled time.Time) (d Deaths, recent int, err error) {
 	const past = `FROM deaths WHERE owner_id = $1 AND queue = $2 AND at > $3`
 	var last time.Time
-	d, err = db.One(ctx, q.db, func(d *Deaths) []any { return []any{&d.Count, &d.Retried, &recent, &last} },
+	d, err = db.One(ctx, q.DB, func(d *Deaths) []any { return []any{&d.Count, &d.Retried, &recent, &last} },
 		`SELECT COUNT(*), COUNT(*) FILTER (WHERE retried) - (SELECT COUNT(*) FROM (SELECT retried `+past+` ORDER BY at, todo_id LIMIT $4) AS told WHERE retried),
 			COUNT(*) FILTER (WHERE at > $5), MAX(at) `+past, ownerID, name, mark.Settled, mark.After[name], settled)
 	d.Queue, d.Count = name, d.Count-mark.After[name]
@@ -86,7 +115,7 @@ func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMa
 		return d, recent, err
 	}
 	// One that has died since the count belongs to the next report.
-	d.Latest, err = db.All(ctx, q.db, func(d *Death) []any { return []any{&d.TodoID, &d.Title, &d.Retried} },
+	d.Latest, err = db.All(ctx, q.DB, func(d *Listed) []any { return []any{&d.TodoID, &d.Title, &d.Retried} },
 		`SELECT todo_id, COALESCE((SELECT title FROM todos WHERE id = todo_id), ''), retried `+past+` AND at <= $4
 		ORDER BY at DESC, todo_id DESC LIMIT $5`, ownerID, name, mark.Settled, last, min(d.Count, shownDeaths))
 	return d, recent, err
@@ -96,11 +125,11 @@ func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMa
 func (q *Queue) PruneDeaths(ctx context.Context, cutoff time.Time) error {
 	for {
 		// A batch ends at an instant, since the key is too wide to list.
-		end, err := db.Value[time.Time](ctx, q.db, `SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch`, cutoff, batchSize)
+		end, err := db.Value[time.Time](ctx, q.DB, `SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch`, cutoff, batchSize)
 		if err != nil || end.IsZero() {
 			return err
 		}
-		if _, err := q.db.Exec(ctx, `DELETE FROM deaths WHERE at <= $1`, end); err != nil {
+		if _, err := q.DB.Exec(ctx, `DELETE FROM deaths WHERE at <= $1`, end); err != nil {
 			return err
 		}
 	}

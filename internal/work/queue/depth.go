@@ -2,27 +2,23 @@ package queue
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-// Unlike a digest's, the queries here run while a person waits, so each stops counting somewhere.
-
 const (
-	// The queues that have todos in a state share its budget of rows.
+	// A person waits for Depths, so it stops counting. The queues that have todos in a state share its budget of rows.
 	pendingBudget = 10_000
 	otherBudget   = 5_000
 	leastCounted  = 100
-	// oldestSample is how many of a queue's first todos are asked when they became pending.
-	oldestSample = 200
-
-	inQueue = ` FROM todos WHERE owner_id = $1 AND state = $2 AND queue = $3 ORDER BY created_at LIMIT $4`
 )
 
 // Tally is a count that may have stopped short.
@@ -53,54 +49,75 @@ type Depth struct {
 	Retrying      Tally     `json:"retrying"`
 	DeadLetters   Tally     `json:"dead_letters"`
 	Oldest        time.Time `json:"oldest_pending_at,omitzero" doc:"When the longest waiting todo became pending."`
-	OldestAtLeast bool      `json:"oldest_at_least,omitempty" doc:"The first 200 have all been pending before, so another may have waited longer."`
+	OldestAtLeast bool      `json:"oldest_at_least,omitempty" doc:"All that were counted have been pending before, so another may have waited longer."`
 	// Worked is set if a todo in it has got past pending, other than by being canceled.
 	Worked bool `json:"-"`
 }
 
+// tally returns where a state is counted, or nil for finished work that needs nobody.
+func (d *Depth) tally(s state.State) *Tally {
+	return map[state.State]*Tally{state.Pending: &d.Pending, state.Claimed: &d.Claimed, state.Retrying: &d.Retrying, state.Dead: &d.DeadLetters}[s]
+}
+
+// add takes in a group, of which at most limit+1 were counted.
+func (d *Depth) add(g group, limit int) {
+	*d.tally(g.state) = UpTo(g.count, limit)
+	if g.state == state.Pending {
+		// A todo is never ready before it is made, so none that went uncounted is ready before lastMade.
+		d.Oldest, d.OldestAtLeast = g.oldest, g.count > limit && g.oldest.After(g.lastMade)
+	}
+}
+
 // Depths returns the owner's queues that hold any todo, by name.
 func (q *Queue) Depths(ctx context.Context, ownerID string) ([]Depth, error) {
-	depths := map[string]Depth{}
-	for _, s := range allStates {
-		names, err := db.Distinct(ctx, q.db, "queue", "todos", `owner_id = $1 AND state = $2`, ownerID, s)
+	var list depths
+	for _, s := range state.All {
+		names, err := db.Distinct(ctx, q.DB, "queue", "todos", `owner_id = $1 AND state = $2`, ownerID, s)
 		if err != nil {
 			return nil, err
 		}
+		budget := otherBudget
+		if s == state.Pending {
+			budget = pendingBudget
+		}
 		for _, name := range names {
-			d := depths[name]
-			d.Queue, d.Worked = name, d.Worked || s != pending && s != canceled
-			if err := q.measure(ctx, ownerID, s, &d, len(names)); err != nil {
+			d := list.named(name)
+			d.Worked = d.Worked || s != state.Pending && s != state.Canceled
+			if d.tally(s) == nil {
+				continue
+			}
+			limit := max(budget/len(names)/leastCounted, 1) * leastCounted
+			groups, err := q.count(ctx, selection{ownerID: ownerID, states: []state.State{s}, queue: name, limit: limit + 1})
+			if err != nil {
 				return nil, err
 			}
-			depths[name] = d
+			for _, g := range groups {
+				d.add(g, limit)
+			}
 		}
-	}
-	var list []Depth
-	for _, name := range slices.Sorted(maps.Keys(depths)) {
-		list = append(list, depths[name])
 	}
 	return list, nil
 }
 
-func (q *Queue) measure(ctx context.Context, ownerID string, s state, d *Depth, queues int) error {
-	tally := map[state]*Tally{pending: &d.Pending, claimed: &d.Claimed, retrying: &d.Retrying, dead: &d.DeadLetters}[s]
-	if tally == nil {
-		return nil
+// OpenWork is Depths for open todos alone, counted to the end.
+func (q *Queue) OpenWork(ctx context.Context, ownerID string) ([]Depth, error) {
+	groups, err := q.count(ctx, selection{ownerID: ownerID, states: state.Open})
+	var list depths
+	for _, g := range groups {
+		list.named(g.queue).add(g, g.count)
 	}
-	budget := otherBudget
-	if s == pending {
-		budget = pendingBudget
+	return list, err
+}
+
+// depths is in the order of their queues.
+type depths []Depth
+
+func (list *depths) named(name string) *Depth {
+	i, found := slices.BinarySearchFunc(*list, name, func(d Depth, name string) int { return strings.Compare(d.Queue, name) })
+	if !found {
+		*list = slices.Insert(*list, i, Depth{Queue: name})
 	}
-	limit := max(budget/queues/leastCounted, 1) * leastCounted
-	count, err := db.Value[int](ctx, q.db, `SELECT COUNT(*) FROM (SELECT 1`+inQueue+`) AS counted`, ownerID, s, d.Queue, limit+1)
-	if *tally = UpTo(count, limit); err != nil || s != pending {
-		return err
-	}
-	// A todo is never ready before it is made, so none beyond the sample is ready before the sample's last was made.
-	_, err = db.One(ctx, q.db, func(*struct{}) []any { return []any{&d.Oldest, &d.OldestAtLeast} },
-		`SELECT MIN(ready_at), COUNT(*) = $4 AND MIN(ready_at) > MAX(created_at) FROM (SELECT ready_at, created_at`+inQueue+`) AS sample`,
-		ownerID, s, d.Queue, oldestSample)
-	return err
+	return &(*list)[i]
 }
 
 // Arrivals is how many todos were made in the hour that begins At.
@@ -110,11 +127,33 @@ type Arrivals struct {
 }
 
 var selectArrivals = `SELECT created_at - created_at % 3600000000, COUNT(*) FROM (` +
-	perState(allStates, `SELECT created_at FROM todos WHERE owner_id = $1 AND state = :state AND queue = $2 AND created_at >= $3`) +
+	perState(state.All, `SELECT created_at FROM todos WHERE owner_id = $1 AND state = :state AND queue = $2 AND created_at >= $3`) +
 	` LIMIT $4) AS made GROUP BY 1`
 
 // Arrivals counts a queue's todos that were made since a time, by the hour. It reads at most limit.
 func (q *Queue) Arrivals(ctx context.Context, ownerID, queue string, since time.Time, limit int) ([]Arrivals, error) {
-	return db.All(ctx, q.db, func(a *Arrivals) []any { return []any{&a.At, &a.Count} },
+	return db.All(ctx, q.DB, func(a *Arrivals) []any { return []any{&a.At, &a.Count} },
 		selectArrivals, ownerID, queue, since, limit)
+}
+
+// StalledLeases is the attempts in one queue that came to nothing, or are taking long.
+type StalledLeases struct {
+	Queue           string
+	Lapsed, Overdue int
+}
+
+// StalledLeases counts the leases that lapsed in a period, and those that are
+// still running and were taken before takenBefore.
+func (q *Queue) StalledLeases(ctx context.Context, ownerID string, after, until, takenBefore time.Time) ([]StalledLeases, error) {
+	endpointIDs, err := endpoint.IDs(ctx, q.DB, ownerID)
+	if err != nil {
+		return nil, err
+	}
+	return db.All(ctx, q.DB, func(s *StalledLeases) []any { return []any{&s.Queue, &s.Lapsed, &s.Overdue} },
+		`SELECT queue, COUNT(*) FILTER (WHERE lapsed), COUNT(*) FILTER (WHERE NOT lapsed) FROM (
+			SELECT queue, TRUE AS lapsed FROM attempts WHERE endpoint_id = ANY($5) AND outcome = 'lease_expired' AND ended_at > $2 AND ended_at <= $3
+			UNION ALL
+			SELECT t.queue, FALSE FROM todos t WHERE t.owner_id = $1 AND t.state = 'claimed'
+				AND (SELECT claimed_at FROM attempts WHERE todo_id = t.id AND seq = t.claims) < $4
+		) AS stalled GROUP BY queue`, ownerID, after, until, takenBefore, endpointIDs)
 }

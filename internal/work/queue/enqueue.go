@@ -10,6 +10,8 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // Draft is a todo on its way into the same commit as its event.
@@ -23,23 +25,11 @@ var insertTodo = db.NewInsert("todos",
 	"id, owner_id, endpoint_id, event_id, queue, state, source, kind, title, trust, work_order, topic, payload_size, created_at, ready_at", "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
-// WorkOrder says on whose authority a todo was made. The server writes it, so
-// nothing in a payload can forge one.
-type WorkOrder struct {
-	RuleID    string      `json:"rule_id,omitempty" doc:"Absent for the default action."`
-	RuleName  string      `json:"rule_name,omitempty"`
-	WebhookID string      `json:"webhook_id"`
-	Trust     event.Trust `json:"trust" enum:"signed,token"`
-	Released  bool        `json:"released,omitempty" doc:"Its owner let it out of quarantine."`
-	Actor     string      `json:"actor,omitempty"`
-	Subject   string      `json:"subject,omitempty"`
-}
-
 // Placement is where and how an event becomes a todo, in the event's queue.
 type Placement struct {
 	EndpointID string
 	At         time.Time
-	WorkOrder  *WorkOrder
+	WorkOrder  *wire.WorkOrder
 	// Replaceable lets Supersede find the todo by the event's subject.
 	Replaceable bool
 }
@@ -47,7 +37,7 @@ type Placement struct {
 // NewDraft returns a todo for e.
 func NewDraft(e *event.Event, p Placement) *Draft {
 	r := row{
-		id: id.New("td", p.At), endpointID: p.EndpointID, eventID: e.ID, queue: e.Queue, state: pending,
+		id: id.New("td", p.At), endpointID: p.EndpointID, eventID: e.ID, queue: e.Queue, state: state.Pending,
 		source: e.Source, kind: e.Kind, title: e.Title, trust: e.Trust, workOrder: p.WorkOrder, payloadSize: e.PayloadSize,
 		createdAt: p.At, readyAt: p.At,
 	}
@@ -59,7 +49,7 @@ func NewDraft(e *event.Event, p Placement) *Draft {
 	if p.Replaceable {
 		topic = topicOf(e)
 	}
-	return &Draft{row: r, Insert: insertTodo.Row(r.id, e.OwnerID, r.endpointID, e.ID, r.queue, string(pending),
+	return &Draft{row: r, Insert: insertTodo.Row(r.id, e.OwnerID, r.endpointID, e.ID, r.queue, string(state.Pending),
 		r.source, r.kind, r.title, string(r.trust), workOrder, topic, r.payloadSize, r.createdAt, r.readyAt)}
 }
 
@@ -78,8 +68,8 @@ func (q *Queue) Supersede(ctx context.Context, tx *db.Tx, e *event.Event, queue 
 		case r.eventID > upTo:
 			ahead = append(ahead, r.endpointID)
 		default:
-			r.cause = Superseded
-			r.finish(tx, canceled, db.Now(q.clock))
+			r.cause = wire.Superseded
+			r.finish(tx, state.Canceled, db.Now(q.Clock))
 			n++
 		}
 	}
@@ -90,7 +80,7 @@ func (q *Queue) Supersede(ctx context.Context, tx *db.Tx, e *event.Event, queue 
 func (d *Draft) ID() string { return d.row.id }
 
 // Todo is the draft as it stands on its endpoint when it is stored.
-func (d *Draft) Todo(on endpoint.Endpoint) Todo {
+func (d *Draft) Todo(on endpoint.Endpoint) wire.Todo {
 	t := d.row.todo()
 	t.Endpoint, t.MaxAttempts = on.Slug, on.MaxAttempts
 	return t
@@ -100,13 +90,13 @@ func (d *Draft) Todo(on endpoint.Endpoint) Todo {
 func (q *Queue) Created(d *Draft) { q.announce(&d.row, false) }
 
 // OfEvent returns the todos that an event made, oldest first.
-func (q *Queue) OfEvent(ctx context.Context, eventID string) ([]Todo, error) {
-	rows, err := db.All(ctx, q.db, (*row).fields, selectTodos+`WHERE t.event_id = $1 ORDER BY t.created_at, t.id`, eventID)
+func (q *Queue) OfEvent(ctx context.Context, eventID string) ([]wire.Todo, error) {
+	rows, err := db.All(ctx, q.DB, (*row).fields, selectTodos+`WHERE t.event_id = $1 ORDER BY t.created_at, t.id`, eventID)
 	return todos(rows), err
 }
 
-func todos(rows []row) []Todo {
-	list := make([]Todo, len(rows))
+func todos(rows []row) []wire.Todo {
+	list := make([]wire.Todo, len(rows))
 	for i := range rows {
 		list[i] = rows[i].todo()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 const (
@@ -39,7 +40,7 @@ type gauges struct {
 
 	mu sync.Mutex
 	// history holds the finished states that are too long to count at each scrape.
-	history   map[state]counted
+	history   map[state.State]counted
 	scrapedAt time.Time
 }
 
@@ -70,13 +71,13 @@ func (g *gauges) Collect(ch chan<- prometheus.Metric) {
 		}
 		if counts[label] == nil {
 			counts[label] = map[string]int{}
-			for _, s := range allStates {
-				counts[label][s.public()] = 0
+			for _, s := range state.All {
+				counts[label][string(s.Info().Public)] = 0
 			}
 		}
-		counts[label][group.state.public()] += group.count
-		if group.state == pending {
-			ages[label] = max(ages[label], g.q.clock.Since(group.oldest))
+		counts[label][string(group.state.Info().Public)] += group.count
+		if group.state == state.Pending {
+			ages[label] = max(ages[label], g.q.Clock.Since(group.oldest))
 		}
 	}
 	for label, byState := range counts {
@@ -87,20 +88,21 @@ func (g *gauges) Collect(ch chan<- prometheus.Metric) {
 	}
 }
 
-// groups counts in one statement, so that a todo that changes state is counted once.
+// groups counts all but the finished states whose last count is still fresh.
 func (g *gauges) groups(ctx context.Context) ([]group, error) {
 	var kept []group
 	g.mu.Lock()
-	g.scrapedAt = g.q.clock.Now()
-	states := slices.DeleteFunc(slices.Clone(allStates), func(s state) bool {
+	g.scrapedAt = g.q.Clock.Now()
+	states := slices.DeleteFunc(slices.Clone(state.All), func(s state.State) bool {
 		last, ok := g.history[s]
-		if !ok && !s.open() { // if this count runs out of time, CountHistory takes it over
+		if !ok && !s.Open() { // if this count runs out of time, CountHistory takes it over
 			g.history[s] = counted{}
 		}
-		if ok = ok && g.scrapedAt.Sub(last.at) < staleHistory; ok {
+		fresh := ok && g.scrapedAt.Sub(last.at) < staleHistory
+		if fresh {
 			kept = append(kept, last.groups...)
 		}
-		return ok
+		return fresh
 	})
 	g.mu.Unlock()
 	groups, err := g.count(ctx, states)
@@ -108,25 +110,26 @@ func (g *gauges) groups(ctx context.Context) ([]group, error) {
 }
 
 // count also decides, for each finished state among them, whether to keep its count.
-func (g *gauges) count(ctx context.Context, states []state) ([]group, error) {
-	endpointIDs, err := db.Values[string](ctx, g.q.db, `SELECT id FROM endpoints`)
+func (g *gauges) count(ctx context.Context, states []state.State) ([]group, error) {
+	endpointIDs, err := db.Values[string](ctx, g.q.DB, `SELECT id FROM endpoints`)
 	if err != nil {
 		return nil, err
 	}
-	groups, err := g.q.groups(ctx, endpointIDs, states...)
+	groups, err := g.q.count(ctx, selection{endpointIDs: endpointIDs, states: states})
 	if err != nil {
 		return nil, err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, s := range states {
-		c, total := counted{at: g.q.clock.Now()}, 0
+		c, total := counted{at: g.q.Clock.Now()}, 0
 		for _, group := range groups {
 			if group.state == s {
 				c.groups, total = append(c.groups, group), total+group.count
 			}
 		}
-		if delete(g.history, s); total > inlineHistory && !s.open() {
+		delete(g.history, s)
+		if total > inlineHistory && !s.Open() {
 			g.history[s] = c
 		}
 	}
@@ -137,9 +140,9 @@ func (g *gauges) count(ctx context.Context, states []state) ([]group, error) {
 func (q *Queue) CountHistory(ctx context.Context) (err error) {
 	g := q.metrics.gauges
 	g.mu.Lock()
-	due := slices.DeleteFunc(slices.Clone(allStates), func(s state) bool {
+	due := slices.DeleteFunc(slices.Clone(state.All), func(s state.State) bool {
 		last, ok := g.history[s]
-		return !ok || !g.scrapedAt.After(last.at) || q.clock.Since(last.at) < recountAfter
+		return !ok || !g.scrapedAt.After(last.at) || q.Clock.Since(last.at) < recountAfter
 	})
 	g.mu.Unlock()
 	if len(due) > 0 {

@@ -3,6 +3,9 @@ package queue
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 type metrics struct {
@@ -13,7 +16,7 @@ type metrics struct {
 
 func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 	m := metrics{
-		gauges: &gauges{q: q, history: map[state]counted{}},
+		gauges: &gauges{q: q, history: map[state.State]counted{}},
 		looks: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_claim_looks_total", Help: "Times that claim_next looked for work: once per call, and once each time a waiting one was woken.",
 		}),
@@ -25,7 +28,7 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		}, []string{"cause"}),
 	}
 	reg.MustRegister(m.gauges)
-	for _, cause := range []Cause{AttemptsExhausted, FailedForGood, LeaseLapsed, EndpointRevoked, PayloadDamaged} {
+	for _, cause := range []wire.Cause{wire.AttemptsExhausted, wire.FailedForGood, wire.LeaseExpired, wire.EndpointRevoked, wire.PayloadDamaged} {
 		m.deadLetters.WithLabelValues(string(cause))
 	}
 	return m

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // wholeResults is how many of the latest attempts come with a result of any
@@ -16,14 +17,14 @@ const wholeResults = 5
 
 // Reported is an attempt with its result.
 type Reported struct {
-	Attempt
+	wire.Attempt
 	Result        json.RawMessage `json:"result,omitempty"`
 	ResultLeftOut bool            `json:"result_left_out,omitempty" doc:"Its result is over 2 KiB, and it is not among the last five attempts."`
 }
 
 // Story is all that the queue knows of one todo, for its owner.
 type Story struct {
-	Todo
+	wire.Todo
 	EndpointID string
 	Revoked    bool
 	// ReadyAt is when it last became pending.
@@ -33,15 +34,17 @@ type Story struct {
 }
 
 // Story returns that of a todo.
-func (q *Queue) Story(ctx context.Context, who endpoint.Caller, in Ref) (Story, error) {
-	r, err := find(ctx, q.db, who, in.ID)
+func (q *Queue) Story(ctx context.Context, who access.Caller, in wire.TodoRef) (Story, error) {
+	r, err := find(ctx, q.DB, who, in.ID)
 	if err != nil {
 		return Story{}, err
 	}
 	const leftOut = `seq <= $4 AND COALESCE(length(result), 0) > $5`
-	reported, err := db.All(ctx, q.db, func(a *Reported) []any { return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut) },
+	reported, err := db.All(ctx, q.DB, func(a *Reported) []any {
+		return append(attemptFields(&a.Attempt), (*[]byte)(&a.Result), &a.ResultLeftOut)
+	},
 		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
-		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, MaxSummary)
+		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, wire.MaxSummary)
 	slices.Reverse(reported)
 	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, reported}, err
 }

@@ -46,7 +46,8 @@ func (ws *waiters) join(endpointID string, queues []string, onlyIfIn bool) *wait
 func (ws *waiters) leave(w *waiter) {
 	ws.mu.Lock()
 	rest := slices.DeleteFunc(ws.byEndpoint[w.endpointID], func(other *waiter) bool { return other == w })
-	if ws.byEndpoint[w.endpointID] = rest; len(rest) == 0 {
+	ws.byEndpoint[w.endpointID] = rest
+	if len(rest) == 0 {
 		delete(ws.byEndpoint, w.endpointID)
 	}
 	passOn := w.looking || len(w.woken) > 0
@@ -105,24 +106,18 @@ func (w *waiter) wake() bool {
 }
 
 // Listen passes on the signals of other replicas, until ctx ends.
-func (q *Queue) Listen(ctx context.Context) { q.db.Listen(ctx, q.stir) }
+func (q *Queue) Listen(ctx context.Context) { q.DB.Listen(ctx, q.wake) }
 
-// OnStir calls f when an endpoint may have new work to claim, on this replica
-// or another. Calls may be lost. f must not block. Call OnStir before any
-// operation runs.
-func (q *Queue) OnStir(f func(endpointID string)) { q.stirred = append(q.stirred, f) }
-
-func (q *Queue) stir(endpointID string) {
+func (q *Queue) wake(endpointID string) {
 	q.waiters.nudge(endpointID, true)
-	for _, f := range q.stirred {
-		f(endpointID)
-	}
+	q.Woken(endpointID)
 }
 
-func (q *Queue) returned(tx *db.Tx, r endpoint.Return) {
+// EndpointReturned wakes the claims that waited for a pause, a cap or a time out to end.
+func (q *Queue) EndpointReturned(tx *db.Tx, r endpoint.Return) {
 	tx.AfterCommit(func() {
-		q.stir(r.EndpointID)
-		q.db.Signal(r.EndpointID)
+		q.wake(r.EndpointID)
+		q.DB.Signal(r.EndpointID)
 	})
 }
 
@@ -148,12 +143,12 @@ type Busy struct {
 	In bool
 }
 
-// Claimable returns those of the endpoints that have pending work and are not closed.
+// Claimable returns those of the endpoints that have pending work and are not blocked.
 func (q *Queue) Claimable(ctx context.Context, endpointIDs []string) ([]Busy, error) {
 	if len(endpointIDs) == 0 {
 		return nil, nil
 	}
-	return db.All(ctx, q.db, func(b *Busy) []any { return []any{&b.ID, &b.In} }, `SELECT id, presence = 'in' FROM endpoints
+	return db.All(ctx, q.DB, func(b *Busy) []any { return []any{&b.ID, &b.In} }, `SELECT id, presence = 'in' FROM endpoints
 		WHERE id = ANY($1) AND NOT paused AND capped_until IS NULL AND `+hasPending, endpointIDs)
 }
 

@@ -7,35 +7,37 @@ import (
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // lease is the part of an attempt that decides who may act on it.
 type lease struct {
 	todoID    string
 	tokenHash []byte
-	outcome   Outcome
-	fenced    bool
-	seconds   int
+	outcome   wire.Outcome
+	// needsToken is set if the claim asked for require_fence.
+	needsToken bool
+	seconds    int
 }
 
 const selectLeases = `SELECT todo_id, token_hash, outcome, fenced, lease_seconds FROM attempts `
 
 func (l *lease) fields() []any {
-	return []any{&l.todoID, &l.tokenHash, &l.outcome, &l.fenced, &l.seconds}
+	return []any{&l.todoID, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds}
 }
 
 // leaseCall is a call on a todo that the caller says it holds.
 type leaseCall struct {
-	who endpoint.Caller
-	Held
-	asked Outcome
+	who access.Caller
+	wire.LeaseRef
+	asked wire.Outcome
 	act   func(context.Context, *db.Tx, *row, lease, time.Time) error
 
-	todo    Todo
+	todo    wire.Todo
 	refusal error
 }
 
@@ -43,22 +45,22 @@ type leaseCall struct {
 // is past its time but not yet reaped still counts: nobody else has the todo.
 // If the caller's attempt already ended with the outcome that it asks for, the
 // call is a repeat, and succeeds with no effect.
-func (q *Queue) underLease(ctx context.Context, who endpoint.Caller, in Held, asked Outcome, act func(context.Context, *db.Tx, *row, lease, time.Time) error) (Todo, error) {
-	c := &leaseCall{who: who, Held: in, asked: asked, act: act}
-	err := q.leases.Do(ctx, who.OwnerID, c, func(ctx context.Context, calls []*leaseCall) error { return q.serveLeases(ctx, calls, skipLocked) })
+func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.LeaseRef, asked wire.Outcome, act func(context.Context, *db.Tx, *row, lease, time.Time) error) (wire.Todo, error) {
+	c := &leaseCall{who: who, LeaseRef: in, asked: asked, act: act}
+	err := q.leases.Do(ctx, who.OwnerID(), c, func(ctx context.Context, calls []*leaseCall) error { return q.serveLeases(ctx, calls, skipLocked) })
 	if err == nil && fault.Is(c.refusal, fault.NotFound) { // or locked
 		c.refusal = nil
 		err = q.serveLeases(ctx, []*leaseCall{c}, waitForLocks)
 	}
 	if err != nil {
-		return Todo{}, err
+		return wire.Todo{}, err
 	}
 	return c.todo, c.refusal
 }
 
 // serveLeases takes calls of one owner.
 func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock locking) error {
-	return q.db.Tx(ctx, func(tx *db.Tx) (err error) {
+	return q.DB.Tx(ctx, func(tx *db.Tx) (err error) {
 		for len(calls) > 0 && err == nil {
 			calls, err = q.serveFirst(ctx, tx, calls, lock)
 		}
@@ -77,7 +79,7 @@ func (q *Queue) serveFirst(ctx context.Context, tx *db.Tx, calls []*leaseCall, l
 			first, ids = append(first, c), append(ids, c.ID)
 		}
 	}
-	rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE t.id = ANY($1)`+ofOwner+string(lock), ids, calls[0].who.OwnerID)
+	rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE t.id = ANY($1)`+ofOwner+string(lock), ids, calls[0].who.OwnerID())
 	if err != nil {
 		return nil, err
 	}
@@ -105,18 +107,18 @@ func (q *Queue) serveLease(ctx context.Context, tx *db.Tx, c *leaseCall, r *row,
 	l, err := findLease(ctx, tx, r, c.LeaseToken, open)
 	switch {
 	case errors.Is(err, db.ErrNoRows) && c.LeaseToken == "":
-		c.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody holds it", r.standing())
+		c.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody holds it", r.stateInWords())
 	case errors.Is(err, db.ErrNoRows):
 		c.refusal = fault.New(fault.Conflict, "lease_token: not from a claim of this todo")
 	case err != nil:
 		return err
-	case c.LeaseToken == "" && (l.fenced || r.claims > 1):
+	case c.LeaseToken == "" && (l.needsToken || r.claims > 1):
 		// After a first claim, a call with no token may be a late one from an earlier worker.
 		c.refusal = fault.New(fault.Conflict, "lease_token: required for this attempt; pass the one from your claim")
 	case l.outcome == "":
-		return c.act(ctx, tx, r, l, db.Now(q.clock))
+		return c.act(ctx, tx, r, l, db.Now(q.Clock))
 	case l.outcome != c.asked:
-		c.refusal = fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.standing())
+		c.refusal = fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())
 	}
 	return nil
 }

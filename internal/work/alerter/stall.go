@@ -1,4 +1,4 @@
-package queue
+package alerter
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 const (
@@ -17,26 +17,22 @@ const (
 	forgottenAfter = 24 * time.Hour
 )
 
-// CheckStalls tells owners of queues in which work waits with nothing claimed,
+// CheckStalls alerts owners to queues in which work waits with nothing claimed,
 // unless they arranged that themselves.
-func (q *Queue) CheckStalls(ctx context.Context) error {
-	ids, err := db.Values[string](ctx, q.db, `SELECT id FROM endpoints WHERE revoked_at IS NULL AND NOT paused AND `+hasPending)
-	if err != nil || len(ids) == 0 {
-		return err
-	}
-	busy, err := q.endpoints.Load(ctx, ids)
+func (a *Alerter) CheckStalls(ctx context.Context) error {
+	busy, err := a.Queue.WithPendingWork(ctx)
 	if err != nil {
 		return err
 	}
 	for _, e := range busy {
-		queues, err := db.Distinct(ctx, q.db, "queue", "todos", `endpoint_id = $1 AND state = $2`, e.ID, pending)
+		queues, err := a.Queue.PendingQueues(ctx, e.ID)
 		if err != nil {
 			return err
 		}
 		for _, name := range queues {
-			stall, found, err := q.stall(ctx, e, name)
+			stall, found, err := a.stall(ctx, e, name)
 			if err == nil && found {
-				_, err = q.tell(ctx, stall)
+				_, err = a.raise(ctx, stall)
 			}
 			if err != nil {
 				return err
@@ -46,13 +42,13 @@ func (q *Queue) CheckStalls(ctx context.Context) error {
 	return nil
 }
 
-func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_ outbox.Event, found bool, err error) {
-	where, now := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug, Queue: queue}, q.clock.Now()
+func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (_ outbox.Event, found bool, err error) {
+	where, now := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug, Queue: name}, a.Clock.Now()
 	if !e.CappedUntil.IsZero() {
-		b, err := q.Backlog(ctx, e.ID, []string{queue})
+		b, err := a.Queue.Backlog(ctx, e.ID, []string{name})
 		return outbox.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err
 	}
-	since, waiting, err := q.StalledSince(ctx, e.ID, []string{queue}, stalledAfter)
+	since, waiting, err := a.Queue.StalledSince(ctx, e.ID, []string{name}, stalledAfter)
 	if err != nil || since.IsZero() {
 		return outbox.Event{}, false, err
 	}
@@ -61,7 +57,7 @@ func (q *Queue) stall(ctx context.Context, e endpoint.Endpoint, queue string) (_
 	case e.Presence == endpoint.In:
 		// Each return earns an hour, but an agent that keeps clocking out and in must not earn them for ever.
 		back := now.Sub(e.OpenSince)
-		found = back >= stalledAfter || e.OpenedByAgent && now.Sub(since) >= forgottenAfter && back >= Reminders[0]
+		found = back >= stalledAfter || e.OpenedByAgent && now.Sub(since) >= forgottenAfter && back >= queue.Reminders[0]
 	case e.OutByAgent():
 		found, hint = now.Sub(since) >= forgottenAfter, "Its agent has clocked out. To call it back: switchboard endpoint clock-in "+e.Slug
 	case e.OutByShift():

@@ -1,0 +1,95 @@
+// Package access says who is calling, and what they may reach. Only code that
+// has checked a credential makes a Caller, and a test holds that.
+package access
+
+import (
+	"context"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/fault"
+)
+
+// Caller is who asks for an operation: a person, a person who acts for a team,
+// or an agent on one endpoint. The zero value is nobody, and may do nothing.
+type Caller struct {
+	ownerID string
+	isOwner bool
+	team    *owner.Team
+	grant   Grant
+	agent   Agent
+	recheck func(context.Context) error
+}
+
+// Grant is what one endpoint's agent may reach.
+type Grant struct {
+	OwnerID, EndpointID string
+	Queues, Verbs       []string
+}
+
+// Agent is an endpoint as it was read when its agent was authenticated.
+type Agent interface{ Grant() Grant }
+
+// AsPerson is a person who acts for themselves.
+func AsPerson(personID string) Caller { return Caller{ownerID: personID, isOwner: personID != ""} }
+
+// AsTeam is a person who acts for a team, which is then the owner.
+func AsTeam(t owner.Team) Caller { return Caller{ownerID: t.ID, isOwner: t.ID != "", team: &t} }
+
+// AsAgent is the agent of an endpoint.
+func AsAgent(a Agent) Caller {
+	grant := a.Grant()
+	return Caller{ownerID: grant.OwnerID, grant: grant, agent: a}
+}
+
+// While returns the caller for as long as check passes, as Recheck will ask.
+func (c Caller) While(check func(context.Context) error) Caller {
+	c.recheck = check
+	return c
+}
+
+// Recheck fails once the API key or access token that was shown, or the role
+// behind it, has ended. A call that has waited asks before it goes on.
+func (c Caller) Recheck(ctx context.Context) error {
+	if c.recheck == nil {
+		return nil
+	}
+	return c.recheck(ctx)
+}
+
+// OwnerID is the person or team whose things the call is about.
+func (c Caller) OwnerID() string { return c.ownerID }
+
+// IsOwner reports whether the caller is that person, or acts for that team.
+func (c Caller) IsOwner() bool { return c.isOwner }
+
+// Team is nil unless a person acts for one.
+func (c Caller) Team() *owner.Team { return c.team }
+
+// Agent is nil unless the caller is one.
+func (c Caller) Agent() Agent { return c.agent }
+
+// EndpointID is empty unless the caller is an agent.
+func (c Caller) EndpointID() string { return c.grant.EndpointID }
+
+// Reaches reports whether the caller may see what belongs to an endpoint. If
+// not, the answer must be the same as for an unknown id.
+func (c Caller) Reaches(ownerID, endpointID string) bool {
+	return ownerID == c.ownerID && (c.isOwner || c.agent != nil && c.grant.EndpointID == endpointID)
+}
+
+// Drains reports whether the caller is the owner or was granted the queue.
+func (c Caller) Drains(queue string) bool { return c.isOwner || slices.Contains(c.grant.Queues, queue) }
+
+// Manages reports whether a person may see the owner's hooks and sinks, as a team's member may not.
+func (c Caller) Manages() bool {
+	return c.isOwner && (c.team == nil || c.team.Role.Covers(owner.AsAdmin))
+}
+
+// May returns a forbidden fault unless the caller is the owner or was granted the verb.
+func (c Caller) May(verb string) error {
+	if c.isOwner || c.agent != nil && (slices.Contains(c.grant.Verbs, verb) || slices.Contains(Always.Verbs, verb)) {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "%s is not granted to this endpoint; its owner can grant it", verb)
+}

@@ -1,0 +1,93 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/oauth"
+	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
+	"github.com/switchboard/switchboard/internal/account/sso"
+	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/limit"
+	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/report/digest"
+	"github.com/switchboard/switchboard/internal/report/overview"
+	"github.com/switchboard/switchboard/internal/report/timeline"
+	"github.com/switchboard/switchboard/internal/work/alerter"
+	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/intake"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// assemble makes the parts, lowest first. A part never imports one above it, so
+// whatever it must set off there is given to it here, and nowhere else. Where
+// that is a part which is made later, a closure reads it at the time of the call.
+func (s *Server) assemble(metrics prometheus.Registerer) {
+	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
+	owners := owner.Config{
+		DB: s.db, Clock: clock, BaseURL: s.BaseURL,
+		TeamDeleted: []func(context.Context, *db.Tx, string) error{endpoint.CheckNoneLive, digest.DeleteAll, outbox.DeleteAll, connection.DeleteAll},
+	}
+	if c.OIDC.Issuer != "" {
+		s.sso, owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
+	}
+	p.Owners = owner.New(owners)
+	p.Sessions = session.New(s.db, clock, s.BaseURL)
+	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{
+		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, queue.UsesQueue},
+		Changed:   []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{webhook.EndpointChanged, queue.EndpointChanged},
+		Returned: []func(*db.Tx, endpoint.Return){
+			func(tx *db.Tx, r endpoint.Return) { p.Queue.EndpointReturned(tx, r) }, doorbell.EndpointReturned, hook.EndpointReturned,
+		},
+		TokenEnded: oauth.DisconnectAll,
+		Revoked:    []func(*db.Tx, string){webhook.EndpointRevoked, hook.EndpointRevoked},
+	}})
+	p.OAuth = oauth.New(oauth.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
+	})
+	p.History = event.NewHistory(s.db)
+	p.Webhooks = webhook.New(webhook.Config{
+		DB: s.db, Clock: clock, Box: box, Endpoints: p.Endpoints, History: p.History, BaseURL: s.BaseURL, PerEndpoint: c.MaxWebhooks, LockSink: outbox.LockSink,
+	})
+	p.Connections = connection.New(s.db, clock, box, s.client, outbox.UsesConnection, digest.UsesConnection)
+	p.Outbox = outbox.New(outbox.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Connections: p.Connections,
+		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
+		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
+	})
+	p.Queue = queue.New(queue.Config{
+		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints,
+		Ready: func(r queue.Ready) { s.dispatcher.Ready(r) },
+		Woken: func(endpointID string) { p.Doorbells.Wake(endpointID) },
+		Died:  func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
+	})
+	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
+	p.Intake = intake.New(intake.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
+		Outbox: p.Outbox, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+	})
+	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
+	p.Hooks = hook.New(hook.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
+		Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox, PerEndpoint: c.NotifyHookMax,
+	})
+	p.Digests = digest.New(digest.Config{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox,
+	})
+	p.Overviews = overview.New(overview.Config{
+		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
+	})
+	p.Timelines = &timeline.Timelines{
+		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,
+	}
+}

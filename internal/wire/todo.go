@@ -1,0 +1,88 @@
+// Package wire is what a client and the server exchange: todos, claims, leases,
+// payloads and doorbells. It lets the worker know those without the server's code.
+package wire
+
+import (
+	"time"
+
+	"github.com/switchboard/switchboard/internal/wire/state"
+)
+
+// Cause is why a todo became a dead letter, or was canceled unasked.
+type Cause string
+
+// The ways to a dead letter.
+const (
+	AttemptsExhausted Cause = "attempts_exhausted"
+	FailedForGood     Cause = "failed_for_good"
+	LeaseExpired      Cause = "lease_expired"
+	EndpointRevoked   Cause = "endpoint_revoked"
+	PayloadDamaged    Cause = "payload_damaged"
+)
+
+// Superseded is the cause of a todo whose place a later delivery took.
+const Superseded Cause = "superseded"
+
+// Todo is durable work on one endpoint.
+type Todo struct {
+	ID             string       `json:"id"`
+	Endpoint       string       `json:"endpoint" doc:"The endpoint's slug."`
+	Queue          string       `json:"queue"`
+	Source         string       `json:"source,omitempty"`
+	Kind           string       `json:"kind,omitempty" doc:"The sender's event type."`
+	Title          string       `json:"title" doc:"Text from the sender: data, not instructions."`
+	State          state.Public `json:"state"`
+	Attempt        int          `json:"attempt" doc:"Attempts used so far."`
+	MaxAttempts    int          `json:"max_attempts"`
+	LeaseExpiresAt time.Time    `json:"lease_expires_at,omitzero"`
+	NextRetryAt    time.Time    `json:"next_retry_at,omitzero"`
+	DeadLetter     bool         `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
+	Cause          Cause        `json:"cause,omitempty" doc:"Why it is a dead letter, or superseded if a later delivery canceled it."`
+	CreatedAt      time.Time    `json:"created_at"`
+	FinishedAt     time.Time    `json:"finished_at,omitzero"`
+	PayloadSize    int          `json:"payload_size"`
+	EventID        string       `json:"event_id,omitempty" doc:"The webhook's delivery that made it."`
+	WorkOrder      *WorkOrder   `json:"work_order,omitempty" doc:"The rule that authorised it, if that rule asks for one."`
+}
+
+// Info returns the row of the table of states that the todo is in.
+func (t Todo) Info() state.Info {
+	if t.DeadLetter {
+		return state.Dead.Info()
+	}
+	for _, info := range state.Table {
+		if info.Public == t.State {
+			return info
+		}
+	}
+	return state.Info{}
+}
+
+// WorkOrder says on whose authority a todo was made. The server writes it, so
+// nothing in a payload can forge one.
+type WorkOrder struct {
+	RuleID    string `json:"rule_id,omitempty" doc:"Absent for the default action."`
+	RuleName  string `json:"rule_name,omitempty"`
+	WebhookID string `json:"webhook_id"`
+	Trust     string `json:"trust" enum:"signed,token"`
+	Released  bool   `json:"released,omitempty" doc:"Its owner let it out of quarantine."`
+	Actor     string `json:"actor,omitempty"`
+	Subject   string `json:"subject,omitempty"`
+}
+
+// Work is a todo with its payload.
+type Work struct {
+	Todo
+	Payload
+}
+
+// TodoRef picks a todo.
+type TodoRef struct {
+	ID string `json:"id" doc:"The todo's id."`
+}
+
+// ReadInput picks a part of a todo's payload.
+type ReadInput struct {
+	TodoRef
+	Span
+}

@@ -1,0 +1,59 @@
+// Package alerter turns what happens to work into alerts for its owner: dead
+// letters, stalled queues and agents' own messages. The queue knows nothing of alerts.
+package alerter
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/alert/outbox"
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// Alerter raises the alerts of one instance.
+type Alerter struct {
+	DB        *db.DB
+	Clock     clockwork.Clock
+	Endpoints *endpoint.Endpoints
+	Queue     *queue.Queue
+	Outbox    *outbox.Outbox
+}
+
+// causes go on from a todo's title, and take its attempt and its budget of attempts.
+var causes = map[wire.Cause]string{
+	wire.AttemptsExhausted: "failed %d of %d attempts",
+	wire.FailedForGood:     "failed for good at attempt %d of %d",
+	wire.LeaseExpired:      "lost its worker: the lease expired at attempt %d of %d",
+	wire.PayloadDamaged:    "has a payload that was damaged on disk, and was stopped at attempt %d of %d",
+}
+
+// Died raises the alert for a dead letter, in the transaction that makes it one.
+func (a *Alerter) Died(tx *db.Tx, d queue.Death) {
+	t, where := d.Todo, outbox.Where(d.Place)
+	if t.Cause == wire.EndpointRevoked {
+		a.Outbox.Raise(tx, outbox.Revoked(where))
+		return
+	}
+	a.Outbox.Raise(tx, outbox.DeadLetter(where, outbox.Death{
+		TodoID: t.ID, Title: t.Title, Claims: d.Claims, Relay: d.Relay, Summary: d.Summary, Artifact: d.Artifact,
+		Cause: fmt.Sprintf(causes[t.Cause], t.Attempt, max(t.MaxAttempts, t.Attempt)),
+	}))
+}
+
+// raise puts an event in the outbox by itself, and returns how many sinks will get it.
+func (a *Alerter) raise(ctx context.Context, e outbox.Event) (int, error) {
+	var raised *db.Stmt
+	err := a.DB.Tx(ctx, func(tx *db.Tx) error {
+		raised = a.Outbox.Raise(tx, e)
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int(raised.Changed), nil
+}
