@@ -8,7 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// An endpoint retires in steps, each short enough to hold nobody up. Retire
+// An endpoint retires in steps, each short enough to delay nobody. Retire
 // ends its access. The queue then makes dead letters of its open work in batches, and calls
 // Settle. Prune removes the row with the last of its history.
 

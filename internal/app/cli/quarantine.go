@@ -62,8 +62,8 @@ func quarantineRelease() *cobra.Command {
 }
 
 func drawReleased(s *screen, e intake.Routed) {
-	if drawRouted(s, e); e.StillHeld != "" {
-		s.line("The next such delivery is still held: %s.", e.StillHeld)
+	if drawRouted(s, e); e.StillQuarantined != "" {
+		s.line("The next such delivery is still held: %s.", e.StillQuarantined)
 	}
 }
 

@@ -94,9 +94,9 @@ func (e Event) Shown() Event {
 	return e
 }
 
-// Rejudge stores the event's new queue, disposition and trace, unless it has
+// Redecide stores the event's new queue, disposition and trace, unless it has
 // changed since it was read as before.
-func (e *Event) Rejudge(ctx context.Context, tx *db.Tx, before Event) error {
+func (e *Event) Redecide(ctx context.Context, tx *db.Tx, before Event) error {
 	now, err := db.One(ctx, tx, (*Event).fields, `SELECT `+columns+` FROM events WHERE id = $1 FOR UPDATE`, e.ID)
 	if err != nil {
 		return db.Or(err, fault.Missing("event"))
@@ -150,7 +150,7 @@ func (e *Event) Pack(c Content) *Packed {
 
 // Insert returns the statements that store e. The first changes nothing, and so
 // the rest change nothing, if the delivery id was seen before or if the webhook
-// is no longer at the version that judged the delivery. Pushed work has no
+// is no longer at the version that decided on the delivery. Pushed work has no
 // webhook and passes version 0.
 func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
 	chunks, key := p.chunks, dedupKey(e.OriginID, e.DeliveryID)

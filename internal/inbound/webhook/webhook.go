@@ -109,13 +109,13 @@ type Config struct {
 type Webhooks struct {
 	Config
 	refused   refusalLog
-	compiling *limit.Lane
+	compiling *limit.Serial
 	// saving lets an owner have one proposal on its way to the database.
 	saving limit.Turns
 }
 
 // New returns the webhooks stored in c.DB.
-func New(c Config) *Webhooks { return &Webhooks{Config: c, compiling: limit.NewLane()} }
+func New(c Config) *Webhooks { return &Webhooks{Config: c, compiling: limit.NewSerial()} }
 
 // Load returns a webhook for a delivery to it, whoever owns it.
 func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) {

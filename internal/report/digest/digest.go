@@ -61,7 +61,7 @@ type Digests struct {
 	Config
 	metrics metrics
 	// building keeps the reports that are due at nine from taking every reader.
-	building *limit.Lane
+	building *limit.Serial
 
 	life    context.Context
 	end     context.CancelFunc
@@ -70,7 +70,7 @@ type Digests struct {
 
 // New returns the digests stored in c.DB. Call Sweep regularly, and Close at the end.
 func New(c Config) *Digests {
-	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.NewLane()}
+	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.NewSerial()}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

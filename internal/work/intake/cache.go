@@ -20,7 +20,7 @@ type cache struct {
 	webhooks *webhook.Webhooks
 	mu       sync.RWMutex
 	byID     map[string]cached
-	byOwner  map[string]*holding
+	byOwner  map[string]*share
 	size     int
 }
 
@@ -29,8 +29,8 @@ type cached struct {
 	size int // as it was counted
 }
 
-// holding is an owner's part of the cache.
-type holding struct {
+// share is an owner's part of the cache.
+type share struct {
 	ids  []string // the oldest first
 	size int
 }
@@ -79,10 +79,10 @@ func (c *cache) grew(w *webhook.Stored) {
 // equal share never loses an entry to another.
 func (c *cache) put(w *webhook.Stored) {
 	if c.byID == nil {
-		c.byID, c.byOwner = map[string]cached{}, map[string]*holding{}
+		c.byID, c.byOwner = map[string]cached{}, map[string]*share{}
 	}
 	c.remove(w.ID)
-	entry, own := cached{w, w.Size()}, cmp.Or(c.byOwner[w.OwnerID], &holding{})
+	entry, own := cached{w, w.Size()}, cmp.Or(c.byOwner[w.OwnerID], &share{})
 	c.byID[w.ID], c.byOwner[w.OwnerID] = entry, own
 	own.ids = append(own.ids, w.ID)
 	own.size += entry.size

@@ -46,7 +46,7 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) ef
 	}
 	where := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.EndpointID, Slug: slug, Queue: e.Queue, EventID: e.ID}
 	if e.Disposition == event.Quarantined {
-		fx.alerts = append(fx.alerts, outbox.Quarantined(where, e.Source, e.OriginID, whyHeld[v.last().Stage]))
+		fx.alerts = append(fx.alerts, outbox.Quarantined(where, e.Source, e.OriginID, whyQuarantined[v.last().Stage]))
 	}
 	if v.rule.Action.Notify != "" {
 		fx.alerts = append(fx.alerts, outbox.RuleMatched(where, e, v.rule, v.last().Note))
@@ -70,8 +70,8 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) ef
 	return fx
 }
 
-// whyHeld stands in for the trace in an alert, which carries none of the sender's text.
-var whyHeld = map[event.Stage]string{
+// whyQuarantined stands in for the trace in an alert, which carries none of the sender's text.
+var whyQuarantined = map[event.Stage]string{
 	event.Distrust:  "it is from an untrusted actor",
 	event.RuleFault: "a rule faulted",
 	event.RuleMatch: "a rule says so",

@@ -49,7 +49,7 @@ type Trial struct {
 	Actor   string `json:"actor,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	Outcome
-	IfReleased *Outcome `json:"if_released,omitempty" doc:"What the rules would do, if it is held for an untrusted actor."`
+	IfReleased *Outcome `json:"if_released,omitempty" doc:"What the rules would do, if it is quarantined for an untrusted actor."`
 	Before     *Outcome `json:"before,omitempty" doc:"What the saved rules do, if others were given; else what became of a stored delivery."`
 	Changed    bool     `json:"changed" doc:"The outcome differs from before."`
 }
@@ -60,11 +60,11 @@ type Trials struct {
 	Changed int     `json:"changed" doc:"How many of them differ from before."`
 }
 
-// DryRun judges deliveries and stores nothing. An agent gets only those that it may read.
+// DryRun decides on deliveries and stores nothing. An agent gets only those that it may read.
 func (in *Intake) DryRun(ctx context.Context, who access.Caller, p DryRunInput) (Trials, error) {
-	turns := &in.lanes.storedRun
+	turns := &in.turns.storedRun
 	if p.Payload != nil {
-		turns = &in.lanes.pastedRun
+		turns = &in.turns.pastedRun
 	}
 	defer turns.Enter(who.OwnerID())()
 	run := dryRun{Intake: in, out: Trials{Results: []Trial{}}}
@@ -152,17 +152,17 @@ func (r *dryRun) stored(ctx context.Context, who access.Caller, eventID string) 
 	return r.examine(ctx, r.saved, e, headers, func(ev evidence) { r.try(&e, ev) })
 }
 
-// try judges ev. stored is nil for a pasted payload.
+// try decides on ev. stored is nil for a pasted payload.
 func (r *dryRun) try(stored *event.Event, ev evidence) {
 	t := Trial{
 		Title: ev.facts.Title, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
-		Outcome: outcomeOf(r.judge(r.proposed, ev)),
+		Outcome: outcomeOf(r.decide(r.proposed, ev)),
 	}
 	if stored != nil {
 		t.EventID = stored.ID
 	}
 	if r.proposed != r.saved {
-		t.Before = new(outcomeOf(r.judge(r.saved, ev)))
+		t.Before = new(outcomeOf(r.decide(r.saved, ev)))
 		t.Changed = t.Disposition != t.Before.Disposition || !reflect.DeepEqual(t.Action, t.Before.Action)
 	} else if stored != nil {
 		t.Before, t.Changed = compare(t.Outcome, stored)
@@ -189,7 +189,7 @@ func compare(now Outcome, e *event.Event) (happened *Outcome, changed bool) {
 		return happened, false
 	case now.Disposition == event.Quarantined:
 		for i, step := range e.Trace[1:] {
-			if held := e.Trace[i]; (step.Stage == event.Release || step.Stage == event.Discard) && held.Stage == now.Stage && held.RuleID == now.RuleID {
+			if earlier := e.Trace[i]; (step.Stage == event.Release || step.Stage == event.Discard) && earlier.Stage == now.Stage && earlier.RuleID == now.RuleID {
 				return happened, false
 			}
 		}

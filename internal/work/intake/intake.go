@@ -1,6 +1,6 @@
 // Package intake feeds the queue: it verifies a delivery, decides whether to
 // trust it, routes it, and commits the event together with its todos before it
-// answers. It also judges stored events again, for their owner.
+// answers. It also decides on stored events again, for their owner.
 package intake
 
 import (
@@ -49,7 +49,7 @@ type Intake struct {
 	Config
 	cache   cache
 	order   id.Sequence
-	lanes   lanes
+	turns   turns
 	metrics metrics
 }
 
@@ -57,7 +57,7 @@ type Intake struct {
 func New(c Config) *Intake {
 	return &Intake{
 		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
-		lanes: lanes{usual: limit.NewLane(), huge: limit.NewLane()},
+		turns: turns{usual: limit.NewSerial(), huge: limit.NewSerial()},
 	}
 }
 
@@ -100,8 +100,8 @@ type delivery struct {
 // that there is no earlier copy.
 var errUnstored = errors.New("the webhook changed while its delivery was being stored")
 
-// accept judges a delivery by w, which may be out of date. A refusal is
-// therefore judged again if the webhook has changed, and the commit itself
+// accept decides on a delivery by w, which may be out of date. A refusal is
+// therefore decided again if the webhook has changed, and the commit itself
 // checks that it has not. So no replica ever acts on an old secret or list.
 func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
 	for {
@@ -141,7 +141,7 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		content.Payload = payload
 	}
 	d.facts = w.Source.Describe(d.header, payload)
-	v := in.judge(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
+	v := in.decide(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
 		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,

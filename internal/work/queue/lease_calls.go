@@ -30,7 +30,7 @@ func (l *lease) fields() []any {
 	return []any{&l.todoID, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds}
 }
 
-// leaseCall is a call on a todo that the caller says it holds.
+// leaseCall is a call on a todo whose lease the caller says it has.
 type leaseCall struct {
 	who access.Caller
 	wire.LeaseRef
@@ -41,7 +41,7 @@ type leaseCall struct {
 	refusal error
 }
 
-// underLease runs act if the caller holds the todo's open attempt. A lease that
+// underLease runs act if the caller has the todo's open attempt. A lease that
 // is past its time but not yet reaped still counts: nobody else has the todo.
 // If the caller's attempt already ended with the outcome that it asks for, the
 // call is a repeat, and succeeds with no effect.
@@ -107,7 +107,7 @@ func (q *Queue) serveLease(ctx context.Context, tx *db.Tx, c *leaseCall, r *row,
 	l, err := findLease(ctx, tx, r, c.LeaseToken, open)
 	switch {
 	case errors.Is(err, db.ErrNoRows) && c.LeaseToken == "":
-		c.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody holds it", r.stateInWords())
+		c.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody has its lease", r.stateInWords())
 	case errors.Is(err, db.ErrNoRows):
 		c.refusal = fault.New(fault.Conflict, "lease_token: not from a claim of this todo")
 	case err != nil:

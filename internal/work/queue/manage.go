@@ -70,7 +70,7 @@ func (q *Queue) Move(ctx context.Context, who access.Caller, in MoveInput) (wire
 	return r.todo(), err
 }
 
-// Cancel ends open work. A worker that holds it learns so at its next call.
+// Cancel ends open work. A worker that has its lease learns so at its next call.
 func (q *Queue) Cancel(ctx context.Context, who access.Caller, in wire.TodoRef) (wire.Todo, error) {
 	var r row
 	err := q.DB.Tx(ctx, func(tx *db.Tx) (err error) {

@@ -8,12 +8,12 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
-// lanes bound the memory and the cores that rules take. Waiting here is no
+// turns bound the memory and the cores that rules take. Waiting here is no
 // fault: rules have no clock.
-type lanes struct {
+type turns struct {
 	// Expensive rules wait in one of these, by the size of the payload. That
 	// sets their budget: a third of a second at most in usual, and three in huge.
-	usual, huge *limit.Lane
+	usual, huge *limit.Serial
 	// Compiled rules that the cache does not count are kept alive by whoever
 	// waits with them, so an owner gets one such call of each kind at a time.
 	// A pasted payload holds memory for which a stored one may be waiting, so
@@ -23,18 +23,18 @@ type lanes struct {
 
 // match runs w's rules, and compiles them first if need be.
 func (in *Intake) match(w *webhook.Stored, input predicate.Input, released bool) (routing.Rule, error) {
-	lane := in.lanes.usual
+	serial := in.turns.usual
 	if len(input.Payload) > upload.Usual {
-		lane = in.lanes.huge
+		serial = in.turns.huge
 	}
 	if !w.Table.Ready() {
-		if lane == in.lanes.usual { // few huge payloads fit in memory anyway
-			defer in.lanes.firstUse.Enter(w.OwnerID)()
+		if serial == in.turns.usual { // few huge payloads fit in memory anyway
+			defer in.turns.firstUse.Enter(w.OwnerID)()
 		}
 		in.Webhooks.Compile(w.OwnerID, w.Table)
 		in.cache.grew(w)
 	}
 	leave := func() {}
 	defer func() { leave() }()
-	return w.Table.Match(input, released, func() { leave = lane.Enter(w.OwnerID) })
+	return w.Table.Match(input, released, func() { leave = serial.Enter(w.OwnerID) })
 }

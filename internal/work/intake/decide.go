@@ -12,7 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-// evidence is all that a delivery is judged by.
+// evidence is all that a delivery is decided by.
 type evidence struct {
 	facts            source.Facts
 	trust            event.Trust
@@ -40,9 +40,9 @@ func stopped(d event.Disposition, stage event.Stage, note string) verdict {
 	return verdict{disposition: d, steps: []event.Step{{Stage: stage, Note: note}}}
 }
 
-// judge takes a verified delivery through the filters, trust and the rules. It
+// decide takes a verified delivery through the filters, trust and the rules. It
 // reads and writes nothing, so a dry run uses it too.
-func (in *Intake) judge(w *webhook.Stored, ev evidence) verdict {
+func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 	trusted := ev.cleared || w.Actors.Allows(ev.facts)
 	dropped := event.Withheld
 	// Only whoever sets a webhook up can cause its handshake.
@@ -86,7 +86,7 @@ func distrust(names []string, unknown bool) string {
 	return strings.Join(reasons, ", and ")
 }
 
-// route is the part of judge that comes after trust.
+// route is the part of decide that comes after trust.
 func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 	rule, err := in.match(w, predicate.Input{
 		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,

@@ -21,9 +21,9 @@ func compiledWebhook(id, ownerID, expr string) *webhook.Stored {
 
 func TestAUsualPayloadDoesNotWaitBehindAHugeOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		in := &Intake{lanes: lanes{usual: limit.NewLane(), huge: limit.NewLane()}}
+		in := &Intake{turns: turns{usual: limit.NewSerial(), huge: limit.NewSerial()}}
 		w, done := compiledWebhook("wh", "other", `.payload | test("b$")`), make(chan int, 2)
-		leave := in.lanes.huge.Enter("busy")
+		leave := in.turns.huge.Enter("busy")
 		defer leave()
 		for _, size := range []int{upload.Usual, upload.Usual + 1} {
 			go func() {

@@ -16,19 +16,19 @@ func (t *Turns) Enter(key string) (leave func()) {
 	return own.Unlock
 }
 
-// Lane runs expensive work one piece at a time, which bounds its memory and
+// Serial runs expensive work one piece at a time, which bounds its memory and
 // leaves the other cores to everybody else. Owners take turns, so one with much
 // of it waits behind its own.
-type Lane struct {
+type Serial struct {
 	owners Turns
 	turn   chan struct{}
 }
 
-// NewLane returns an empty Lane.
-func NewLane() *Lane { return &Lane{turn: make(chan struct{}, 1)} }
+// NewSerial returns an empty Serial.
+func NewSerial() *Serial { return &Serial{turn: make(chan struct{}, 1)} }
 
 // Enter waits for the owner's turn.
-func (l *Lane) Enter(ownerID string) (leave func()) {
+func (l *Serial) Enter(ownerID string) (leave func()) {
 	leaveOwn := l.owners.Enter(ownerID)
 	l.turn <- struct{}{}
 	return func() {
