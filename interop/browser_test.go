@@ -23,8 +23,8 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const (

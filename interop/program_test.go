@@ -11,8 +11,8 @@ import (
 
 	// The test cache sees only imports, and must notice a change to the program.
 	_ "github.com/switchboard/switchboard/internal/app/cli"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 

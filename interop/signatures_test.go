@@ -24,8 +24,8 @@ import (
 	svix "github.com/svix/svix-webhooks/go"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const (

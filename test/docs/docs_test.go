@@ -18,7 +18,7 @@ import (
 	// The tests build the command, so its modules must be here, and a change to
 	// it must void their cached results.
 	_ "github.com/switchboard/switchboard/internal/app/cli"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const (

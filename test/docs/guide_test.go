@@ -17,8 +17,8 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const guide = "docs/notify-hooks.md"

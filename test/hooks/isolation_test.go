@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 func addHooks(e testbed.Endpoint, n int, args J) {

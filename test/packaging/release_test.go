@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/app/instance"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 

@@ -20,9 +20,9 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 

@@ -3,8 +3,8 @@ package sinks_test
 import (
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 type J = testbed.J

@@ -16,9 +16,9 @@ import (
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/app/server"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/plans"
 )
 

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // whileLocked makes a call while another connection holds a todo's row, or SQLite's

@@ -12,9 +12,9 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // hostile clears the screen, sets the window's title, returns the carriage and

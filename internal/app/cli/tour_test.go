@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/op"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // proxy stands before a server, and shows each request to see first. If that

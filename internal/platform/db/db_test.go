@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const addReplica = `INSERT INTO replicas (id, beat) VALUES ($1, $2)`

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 func TestAFailedBeatIsTriedAgainAtEachSweep(t *testing.T) {

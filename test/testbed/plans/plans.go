@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // statement is some SQL, with the arguments that it first had.

@@ -3,7 +3,7 @@ package plans
 import (
 	"testing"
 
-	"github.com/switchboard/switchboard/internal/platform/db/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // A database that words its plans in a new way must not turn the check into a pass.
