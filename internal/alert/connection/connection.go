@@ -136,7 +136,7 @@ func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c C
 	if err := owner.MakeRoom(ctx, tx, ownerID, "connection", c.Name, perOwner); err != nil {
 		return err
 	}
-	tx.Exec(v.box.Fence())
+	v.box.RequireCurrentKey(tx)
 	tx.Exec(`INSERT INTO connections (id, owner_id, name, kind, account_key, secret, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		c.ID, ownerID, c.Name, c.Kind, c.AccountKey, c.sealed, c.CreatedAt)
 	return nil
@@ -206,7 +206,7 @@ func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateIn
 	}
 	c.RotatedAt = db.Now(v.clock)
 	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(v.box.Fence())
+		v.box.RequireCurrentKey(tx)
 		tx.Exec(`UPDATE connections SET secret = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealed, c.RotatedAt)
 		return nil
 	})

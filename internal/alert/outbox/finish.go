@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/platform/db"
 )
 
@@ -18,10 +19,6 @@ const (
 
 	outcomeRetry = "retry"
 )
-
-func backoff(failures int) time.Duration {
-	return min(firstRetry<<min(max(failures, 1)-1, 10), longestRetry)
-}
 
 // finish records a call, and gives up the sink's lease. It returns the outcome
 // for the metrics. If the lease ran out and another sender has taken the rows,
@@ -48,7 +45,7 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 			if failures = d.sink.failures; attempts == 1 || !result.Free {
 				failures++
 			}
-			rest = now.Add(backoff(failures))
+			rest = now.Add(backoff.After(failures, firstRetry, longestRetry))
 		}
 		tx.Exec(`UPDATE sinks SET send_id = '', busy_until = $3, failures = $4, last_error = $5,
 			last_sent_at = CASE WHEN $5 = '' THEN $6 ELSE last_sent_at END WHERE id = $1 AND send_id = $2`,
@@ -58,7 +55,7 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 		}
 		again := func(unconfirmed int) {
 			tx.Exec(`UPDATE notifications SET due_at = $3, last_error = $4, unconfirmed = unconfirmed + $5 WHERE `+mine,
-				d.sink.ID, d.id, now.Add(backoff(attempts)), result.Class, unconfirmed)
+				d.sink.ID, d.id, now.Add(backoff.After(attempts, firstRetry, longestRetry)), result.Class, unconfirmed)
 		}
 		switch result.Outcome {
 		case sink.Sent:

@@ -155,7 +155,7 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 		return err
 	}
 	if s.sealedKey, s.HasConfigKey = nil, options.ConfigKey != ""; s.HasConfigKey {
-		tx.Exec(n.Box.Fence())
+		n.Box.RequireCurrentKey(tx)
 		s.sealedKey, options.ConfigKey = n.Box.Seal(s.ID, options.ConfigKey), ""
 	}
 	s.Kind, s.Connection, s.connectionID, s.Options = c.Kind, c.Name, c.ID, options

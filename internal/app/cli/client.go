@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,18 +17,14 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/tidwall/gjson"
 
+	httpclient "github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
-	"github.com/switchboard/switchboard/internal/platform/version"
 	"github.com/switchboard/switchboard/internal/transport/api"
 )
 
-// transport follows no redirect, which would carry the key elsewhere or turn a
-// POST into a GET. Its timeout outlasts the longest waiting claim.
-var transport = &http.Client{
-	Timeout:       2 * time.Minute,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
+// callTimeout outlasts the longest waiting claim.
+const callTimeout = 2 * time.Minute
 
 // client calls one server's operator API.
 type client struct {
@@ -62,12 +58,7 @@ func (c *client) call(ctx context.Context, operation string, in any) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	response, err := transport.Do(request)
-	if err != nil {
-		return nil, c.unanswered(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	response, body, err := httpclient.Fetch(request, callTimeout, math.MaxInt64)
 	if err != nil {
 		return nil, c.unanswered(err)
 	}
@@ -103,25 +94,19 @@ func (c *client) request(ctx context.Context, operation string, in any) (*http.R
 			query.Set(name, gjson.ParseBytes(raw).String())
 		}
 	}
-	var body io.Reader
+	var body []byte
 	if o.Method != http.MethodGet && len(args) > 0 {
-		body = bytes.NewReader(encode(args))
+		body = encode(args)
 	}
-	request, err := http.NewRequestWithContext(ctx, o.Method, c.base+api.Path+path, body)
+	request, err := httpclient.NewRequest(ctx, o.Method, c.base+api.Path+path, c.key, body)
 	if err != nil {
 		return nil, err
 	}
 	request.URL.RawQuery = query.Encode()
-	request.Header.Set("Authorization", "Bearer "+c.key)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("User-Agent", "switchboard/"+version.String())
 	return request, nil
 }
 
 func (c *client) unanswered(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err
-	}
 	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {
 		return fmt.Errorf("no server answers at %s (%w); start it with 'switchboard serve', or check %s", c.base, e.Err, urlVariable)
 	}

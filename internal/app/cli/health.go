@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	httpclient "github.com/switchboard/switchboard/internal/client/remote"
 )
 
 // healthCommand is for an image that has no curl. It needs no key and no data
@@ -32,7 +34,7 @@ func healthCommand() *cobra.Command {
 		// this address, and nothing secret is sent.
 		probe := &http.Client{
 			Timeout:       5 * time.Second,
-			CheckRedirect: transport.CheckRedirect,
+			CheckRedirect: httpclient.Client.CheckRedirect,
 			Transport:     &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true},
 		}
 		response, err := probe.Get(url)

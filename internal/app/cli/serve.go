@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/app/server"
-	"github.com/switchboard/switchboard/internal/platform/heap"
 	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
@@ -34,7 +33,6 @@ func serveCommand() *cobra.Command {
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-		heap.Pace()
 		spareThreads()
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		s, err := server.Start(ctx, c, server.Options{Log: log})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 )
 
 // Occupy keeps other servers, restores, copies and rotations out of a SQLite
@@ -52,14 +52,14 @@ type Operator struct {
 // each other's. It returns the beats of those that died.
 func (o Operator) awaitStill(ctx context.Context, w *db.Whole) (dead []string, err error) {
 	err = w.View(ctx, func(q db.Querier) (err error) {
-		dead, err = hook.Beats(ctx, q)
+		dead, err = replica.Beats(ctx, q)
 		return err
 	})
 	if err != nil || len(dead) == 0 {
 		return nil, err
 	}
-	o.Note(fmt.Sprintf("A server is running on the PostgreSQL database, or did not stop cleanly. Telling which takes up to %.0f s.", hook.DeadAfter.Seconds()))
-	for range hook.DeadAfter / time.Second {
+	o.Note(fmt.Sprintf("A server is running on the PostgreSQL database, or did not stop cleanly. Telling which takes up to %.0f s.", replica.DeadAfter.Seconds()))
+	for range replica.DeadAfter / time.Second {
 		select {
 		case <-o.Clock.After(time.Second):
 		case <-ctx.Done():
@@ -74,7 +74,7 @@ func (o Operator) awaitStill(ctx context.Context, w *db.Whole) (dead []string, e
 
 // stillStill checks that no server has shown itself since awaitStill. One may have left.
 func stillStill(ctx context.Context, q db.Querier, dead []string) error {
-	beats, err := hook.Beats(ctx, q)
+	beats, err := replica.Beats(ctx, q)
 	if slices.ContainsFunc(beats, func(beat string) bool { return !slices.Contains(dead, beat) }) {
 		return errRunning
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/backup"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
@@ -60,7 +61,7 @@ func (o Operator) counting(s db.Snapshot) db.Snapshot {
 func (o Operator) snapshot(ctx context.Context, w *db.Whole, fn func(db.Querier, backup.Header) error) error {
 	now := db.Now(o.Clock)
 	return w.Read(ctx, func(q db.Querier, s db.Snapshot) error {
-		check, err := keyCheck(ctx, q)
+		check, err := secret.StoredCheck(ctx, q)
 		if err != nil {
 			return err
 		}

@@ -44,18 +44,12 @@ func readKey(dir, name string) (Key, error) {
 	return ParseKey(string(data), path)
 }
 
-// keyCheck returns what a database recognises its key by, or nil if it has had none.
-func keyCheck(ctx context.Context, q db.Querier) ([]byte, error) {
-	check, err := db.Value[[]byte](ctx, q, `SELECT key_check FROM instance`)
-	return check, db.Or(err, nil)
-}
-
 // Unlock returns the box for the database's secrets. The first key that it is
 // given, or generates, is the only one that it accepts until a rotation: with
 // any other, every webhook would refuse its deliveries.
 func Unlock(ctx context.Context, d *db.DB, c config.Config) (box *secret.Box, err error) {
 	err = d.Tx(ctx, func(tx *db.Tx) error {
-		check, err := keyCheck(ctx, tx)
+		check, err := secret.StoredCheck(ctx, tx)
 		if err == nil && check == nil {
 			check, err = adoptKey(ctx, tx, c)
 		}
@@ -83,8 +77,8 @@ func adoptKey(ctx context.Context, tx *db.Tx, c config.Config) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.Exec(`INSERT INTO instance (id, key_check) VALUES (1, $1) ON CONFLICT DO NOTHING`, key.box.KeyCheck())
-	return keyCheck(ctx, tx)
+	secret.StoreFirstCheck(tx, key.box.KeyCheck())
+	return secret.StoredCheck(ctx, tx)
 }
 
 // keyFor returns the key that a server would use, if it is the one that made check.
@@ -129,7 +123,7 @@ var ErrRotated = errors.New("the encryption key has been rotated; start this ser
 
 // CheckKey returns ErrRotated if the box that Unlock gave no longer opens the database's secrets.
 func CheckKey(ctx context.Context, d *db.DB, box *secret.Box) error {
-	check, err := keyCheck(ctx, d)
+	check, err := secret.StoredCheck(ctx, d)
 	if err == nil && check != nil && !box.Fits(check) {
 		return ErrRotated
 	}

@@ -27,7 +27,7 @@ func Read(ctx context.Context, c config.Config) (*db.Reader, error) {
 // ReadKey is Unlock for such a caller, and says where the key is from. The
 // error is db.ErrNoRows if the database has never had a key.
 func ReadKey(ctx context.Context, q db.Querier, c config.Config) (box *secret.Box, from string, err error) {
-	check, err := keyCheck(ctx, q)
+	check, err := secret.StoredCheck(ctx, q)
 	if err != nil || check == nil {
 		return nil, "", cmp.Or(err, db.ErrNoRows)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/backup"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
@@ -104,6 +105,7 @@ func (o Operator) loadPostgres(ctx context.Context, url string, s db.Snapshot) e
 
 func (o Operator) load(ctx context.Context, w *db.Whole, s db.Snapshot, mayDrop func(db.Querier, []db.Table) error) error {
 	return w.Load(ctx, o.counting(s), mayDrop, func(tx *db.Tx) error {
+		replica.ForgetAll(tx)
 		hook.StartOver(tx, db.Now(o.Clock))
 		return nil
 	})

@@ -69,7 +69,7 @@ func (o Operator) RotateKey(ctx context.Context, given func() (Key, error)) (don
 
 // rotate returns the new key check.
 func (o Operator) rotate(ctx context.Context, tx *db.Tx, given func() (Key, error), done *Rotated) ([]byte, error) {
-	check, err := keyCheck(ctx, tx)
+	check, err := secret.StoredCheck(ctx, tx)
 	if err != nil {
 		return nil, err
 	} else if check == nil {
@@ -99,7 +99,7 @@ func (o Operator) rotate(ctx context.Context, tx *db.Tx, given func() (Key, erro
 		done.Resealed += n
 	}
 	nextCheck := next.box.KeyCheck()
-	tx.Exec(`UPDATE instance SET key_check = $1`, nextCheck)
+	secret.ReplaceCheck(tx, nextCheck)
 
 	dir := o.Config.DataDir
 	if kept, _ := readKey(dir, secretKeyFile); o.Config.DatabaseURL != "" || !kept.fits(check) {

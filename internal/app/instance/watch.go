@@ -9,6 +9,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
 // Watch tells whether a server still has the database that it started on.
@@ -34,7 +35,7 @@ func (w *Watch) Check(ctx context.Context, d *db.DB) error {
 }
 
 func (w *Watch) sameInstallation(ctx context.Context, d *db.DB) error {
-	check, err := keyCheck(ctx, d)
+	check, err := secret.StoredCheck(ctx, d)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/transport/web"
 	"github.com/switchboard/switchboard/internal/work/hook"
@@ -128,11 +129,13 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 			return err
 		}
 	}
-	if s.dispatcher, err = s.parts.Hooks.Dispatch(ctx); err != nil {
+	self, err := replica.Join(ctx, s.db, s.opts.Clock.Now())
+	if err != nil {
 		return err
 	}
+	s.dispatcher = s.parts.Hooks.Dispatch(ctx, self)
 	s.probes = &probe.Responder{
-		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: s.dispatcher.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
+		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: self.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
 	}
 	s.sender = s.parts.Outbox.StartSender(ctx)
 	s.startLoops(context.WithoutCancel(ctx))

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func (s *session) listen() {
 			failures = 0
 		}
 		select {
-		case <-s.Clock.After(remote.Jitter(remote.Doubled(firstPause, longestPause, failures))):
+		case <-s.Clock.After(backoff.Jitter(backoff.After(failures+1, firstPause, longestPause))):
 		case <-s.life.Done():
 			return
 		}

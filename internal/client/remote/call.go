@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"net/http"
 	"time"
 
@@ -87,8 +86,6 @@ func (e *Endpoint) call(ctx context.Context, id, tool string, in any) ([]byte, e
 }
 
 func (e *Endpoint) post(ctx context.Context, m message) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	m.JSONRPC = "2.0"
 	encoded, err := text.JSONLine(m)
 	if err != nil {
@@ -98,12 +95,7 @@ func (e *Endpoint) post(ctx context.Context, m message) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := Client.Do(request)
-	if err != nil {
-		return nil, e.Unanswered(err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
+	response, body, err := Fetch(request, callTimeout, maxAnswer)
 	switch {
 	case err != nil:
 		return nil, e.Unanswered(err)

@@ -1,20 +1,16 @@
-// Package remote is the client's side of one endpoint's MCP URL. The server
-// keeps no sessions, so a call is one POST with one answer.
+// Package remote calls a server: it has the HTTP client of the CLI, the worker and
+// the relay, and the client's side of an endpoint's MCP URL. The server keeps no
+// MCP sessions, so a call is one POST with one answer.
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
-	"time"
 	"unicode"
-
-	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
 // The variables that name an endpoint.
@@ -22,25 +18,6 @@ const (
 	URLVariable   = "SWITCHBOARD_MCP_URL"
 	TokenVariable = "SWITCHBOARD_TOKEN"
 )
-
-// Client follows no redirect, which would carry the token elsewhere or turn a
-// POST into a GET. It has no timeout, so that it can carry an event stream; its
-// probes end a connection that died in silence, as after a laptop's sleep,
-// within half a minute.
-var Client = &http.Client{
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: (&net.Dialer{
-			Timeout:         10 * time.Second,
-			KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
-		}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		IdleConnTimeout:     45 * time.Second,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: 15 * time.Second},
-	},
-}
 
 // Endpoint is an MCP URL and the token that opens it.
 type Endpoint struct{ URL, Token string }
@@ -69,20 +46,15 @@ func FromEnv() (*Endpoint, error) {
 // String keeps the token out of anything that prints an Endpoint.
 func (e Endpoint) String() string { return e.URL }
 
-// Request returns a request for Client: a POST of a JSON-RPC message, or a GET
-// of the event stream.
+// Request returns a POST of a JSON-RPC message, or a GET of the event stream.
 func (e *Endpoint) Request(ctx context.Context, method string, body []byte) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, method, e.URL, bytes.NewReader(body))
+	request, err := NewRequest(ctx, method, e.URL, e.Token, body)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+e.Token)
-	request.Header.Set("User-Agent", "switchboard/"+version.String())
+	request.Header.Set("Accept", "application/json, text/event-stream")
 	if method == http.MethodGet {
 		request.Header.Set("Accept", "text/event-stream")
-	} else {
-		request.Header.Set("Accept", "application/json, text/event-stream")
-		request.Header.Set("Content-Type", "application/json")
 	}
 	return request, nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 )
 
 const (
@@ -25,7 +26,7 @@ func (r *retries) next() time.Duration {
 	if r.count++; r.count == 1 {
 		r.since = time.Now()
 	}
-	return remote.Jitter(remote.Doubled(firstRetry, longestRetry, r.count-1))
+	return backoff.Jitter(backoff.After(r.count, firstRetry, longestRetry))
 }
 
 func (r *retries) lasted() time.Duration {
@@ -93,7 +94,7 @@ func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
 		} else if b.failures != tolerated+1 {
 			return 0
 		}
-		rest = remote.Doubled(firstRest, longestRest, b.failedProbes)
+		rest = backoff.After(b.failedProbes+1, firstRest, longestRest)
 		b.until = time.Now().Add(rest)
 	}
 	return rest

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -162,7 +163,7 @@ func (l *loop) answered(a answer) {
 	if a.Todo != nil {
 		l.start(a.Next)
 	} else if a.waited {
-		l.notBefore = a.sent.Add(remote.Jitter(2 * time.Second)) // a server that is shutting down does not wait
+		l.notBefore = a.sent.Add(backoff.Jitter(2 * time.Second)) // a server that is shutting down does not wait
 	}
 }
 

@@ -30,7 +30,7 @@ type Revealed struct {
 // setSecret gives w a new current secret, and returns what to show of it.
 // given is the sender's own secret, if it has one.
 func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, error) {
-	tx.Exec(s.Box.Fence())
+	s.Box.RequireCurrentKey(tx)
 	var minted, token string
 	switch {
 	case given != "":

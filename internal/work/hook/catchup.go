@@ -10,11 +10,12 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 )
 
 const (
 	// SweepEvery is how often Sweep should run.
-	SweepEvery = time.Second
+	SweepEvery = replica.SweepEvery
 	// gather lets a burst finish, so that one catch-up covers it.
 	gather = 5 * time.Second
 )
@@ -35,7 +36,7 @@ func (d *Dispatcher) Sweep(ctx context.Context) error {
 	return errors.Join(
 		d.storeDebts(ctx),
 		d.settleDoubts(ctx),
-		d.replica.watch(ctx, d.oweAll),
+		d.replica.Sweep(ctx, d.oweAll),
 		d.catchUp(ctx),
 	)
 }
@@ -78,9 +79,11 @@ func (d *Dispatcher) storeDebts(ctx context.Context) error {
 
 // oweAll is for when hints may have been lost and nobody knows which. Hooks
 // with nothing pending will hear nothing.
-func (d *Dispatcher) oweAll(tx *db.Tx) { oweAllAt(tx, d.Clock.Now()) }
+func (d *Dispatcher) oweAll(tx *db.Tx) { StartOver(tx, d.Clock.Now()) }
 
-func oweAllAt(tx *db.Tx, now time.Time) {
+// StartOver makes a catch-up due for every hook. After a restore or a copy,
+// receivers cannot know what is pending.
+func StartOver(tx *db.Tx, now time.Time) {
 	tx.Exec(`UPDATE notify_hooks SET owed_since = $1, catch_up_at = CASE WHEN owed_since IS NULL THEN $2 ELSE catch_up_at END
 		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, now)
 }
@@ -99,12 +102,12 @@ func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 // that were never announced.
 func (d *Dispatcher) settleDoubts(ctx context.Context) error {
 	doubts := d.DB.Doubts()
-	if doubts == d.replica.doubts {
+	if doubts == d.doubts {
 		return nil
 	}
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
 		d.oweAll(tx)
-		tx.AfterCommit(func() { d.replica.doubts = doubts })
+		tx.AfterCommit(func() { d.doubts = doubts })
 		return nil
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -23,7 +24,9 @@ const (
 // Dispatcher sends this replica's notifications.
 type Dispatcher struct {
 	*Hooks
-	replica *replica
+	replica *replica.Member
+	// doubts is how many of the commits with a lost answer have been made good.
+	doubts int64
 
 	unmatched chan queue.Ready
 	matched   chan struct{} // closed when the matcher has stopped
@@ -44,13 +47,9 @@ type Dispatcher struct {
 // Dispatch starts to send notifications for the todos that become ready on this
 // replica. Call Sweep and Remind regularly, and Close at the end. If hooks are
 // turned off, it only stores what they are owed, for when they are on again.
-func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
+func (h *Hooks) Dispatch(ctx context.Context, self *replica.Member) *Dispatcher {
 	if h.off() {
 		h.Log.Warn("notify hooks are off: none can be created, and existing ones are not called", "SWITCHBOARD_NOTIFY_HOOK_MAX", 0)
-	}
-	self, err := join(ctx, h.DB, h.Clock.Now())
-	if err != nil {
-		return nil, err
 	}
 	d := &Dispatcher{
 		Hooks: h, replica: self,
@@ -59,7 +58,7 @@ func (h *Hooks) Dispatch(ctx context.Context) (*Dispatcher, error) {
 	}
 	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
 	go d.matchLoop()
-	return d, nil
+	return d
 }
 
 // Ready sends a hint for a todo. It runs on the ingest path, so it never waits.
@@ -167,5 +166,5 @@ func (d *Dispatcher) Close(ctx context.Context, quiet bool) error {
 	if err := errors.Join(d.storeDebts(ctx), d.settleDoubts(ctx)); err != nil || !quiet {
 		return err // the replica's entry stays for others to find
 	}
-	return d.replica.leave(ctx)
+	return d.replica.Leave(ctx)
 }

@@ -28,26 +28,3 @@ func Examine(ctx context.Context, q db.Querier, box *secret.Box, now time.Time) 
 	}
 	return all, err
 }
-
-// Pulse is a replica's entry in its database. A copy of that database lacks the
-// entry or, within seconds, lags behind it.
-type Pulse struct {
-	Replica string
-	Beat    int
-}
-
-// Pulse returns this replica's.
-func (d *Dispatcher) Pulse(ctx context.Context) (Pulse, error) {
-	return readPulse(ctx, d.DB, d.replica.id)
-}
-
-// In reports whether q is the database in which the pulse was taken.
-func (p Pulse) In(ctx context.Context, q db.Querier) (bool, error) {
-	here, err := readPulse(ctx, q, p.Replica)
-	return err == nil && here.Beat >= p.Beat, db.Or(err, nil)
-}
-
-func readPulse(ctx context.Context, q db.Querier, replicaID string) (Pulse, error) {
-	beat, err := db.Value[int](ctx, q, `SELECT beat FROM replicas WHERE id = $1`, replicaID)
-	return Pulse{replicaID, beat}, err
-}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 )
 
 const (
@@ -78,7 +80,7 @@ func (h *health) fail(retryable bool, since, now time.Time) {
 		h.disable(byFailures, now)
 		return
 	}
-	rested := now.Add(firstRest << (h.failures - 1))
+	rested := now.Add(backoff.After(h.failures, firstRest, longestRest))
 	if retryable {
 		h.pause(rested)
 	}

@@ -98,7 +98,7 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 		if used >= h.PerEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", used)
 		}
-		tx.Exec(h.Box.Fence())
+		h.Box.RequireCurrentKey(tx)
 		tx.Exec(`INSERT INTO notify_hooks (id, endpoint_id, url, sealed_url, secret, queues, ignore_presence, remind, created_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 			r.id, e.ID, r.shownURL, h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain), db.JSON(&r.filter), r.ignorePresence, r.remind, now)
@@ -169,7 +169,7 @@ func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rota
 	out.SigningSecret = signature.NewSecret()
 	out.Hook, err = h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
 		r.rotatedAt, out.PreviousSecretValidUntil = now, now.Add(secret.Overlap)
-		tx.Exec(h.Box.Fence())
+		h.Box.RequireCurrentKey(tx)
 		tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
 			r.id, h.Box.Seal(r.id, out.SigningSecret), out.PreviousSecretValidUntil, now)
 		if r.disabledReason != byOwner {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
@@ -64,7 +65,7 @@ func (q *Queue) retryLater(ctx context.Context, tx *db.Tx, r *row, now time.Time
 	if r.attempt >= r.maxAttempts {
 		return q.deadLetter(ctx, tx, r, wire.AttemptsExhausted, now)
 	}
-	r.state, r.dueAt = state.Retrying, now.Add(min(firstRetry<<min(r.attempt-1, 10), longestRetry))
+	r.state, r.dueAt = state.Retrying, now.Add(backoff.After(r.attempt, firstRetry, longestRetry))
 	r.save(tx)
 	return nil
 }

@@ -17,9 +17,9 @@ import (
 
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/upload"
-	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 )
 
@@ -42,7 +42,7 @@ type question struct {
 
 // Answer is what the server saw.
 type Answer struct {
-	Pulse    hook.Pulse
+	Pulse    replica.Pulse
 	BaseURL  string
 	Settings map[string]string
 	// Sum is the SHA-256 of the body, unless Refusal says why it was not read.
@@ -80,7 +80,7 @@ type Responder struct {
 	Box      *secret.Box
 	Clock    clockwork.Clock
 	Intake   *intake.Intake
-	Pulse    func(context.Context) (hook.Pulse, error)
+	Pulse    func(context.Context) (replica.Pulse, error)
 	BaseURL  string
 	Settings map[string]string
 }

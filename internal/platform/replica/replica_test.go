@@ -1,4 +1,4 @@
-package hook
+package replica
 
 import (
 	"testing"
@@ -17,7 +17,7 @@ func TestAFailedBeatIsTriedAgainAtEachSweep(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		r, err := join(ctx, d, time.Now())
+		r, err := Join(ctx, d, time.Now())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -25,13 +25,13 @@ func TestAFailedBeatIsTriedAgainAtEachSweep(t *testing.T) {
 		exec(`DELETE FROM replicas`)
 		exec(`ALTER TABLE replicas ADD COLUMN obstacle INTEGER NOT NULL`)
 		for sweep := 1; sweep <= beatEvery+1; sweep++ {
-			if err := r.watch(ctx, nil); (err != nil) != (sweep >= beatEvery) {
+			if err := r.Sweep(ctx, nil); (err != nil) != (sweep >= beatEvery) {
 				t.Errorf("sweep %d: %v", sweep, err)
 			}
 		}
 
 		exec(`ALTER TABLE replicas DROP COLUMN obstacle`)
-		if err := r.watch(ctx, nil); err != nil {
+		if err := r.Sweep(ctx, nil); err != nil {
 			t.Fatal(err)
 		}
 		if n, err := db.Value[int](ctx, d, `SELECT COUNT(*) FROM replicas`); n != 1 {
