@@ -26,7 +26,7 @@ receivers:
 `
 
 func TestAlertmanager(t *testing.T) {
-	in := open(t, "generic", "", time.Now())
+	in := open(t, "generic", "", testbed.Monday)
 	api := startAlertmanager(t, in.url) + "/api/v2/alerts"
 	alert := testbed.J{
 		"labels":      testbed.J{"alertname": "DiskFull", "instance": "db1"},

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
@@ -21,7 +20,7 @@ func TestGitHubsExamples(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := open(t, "github", "", time.Now())
+	in := open(t, "github", "", testbed.Monday)
 	count := 0
 	for _, event := range gjson.ParseBytes(index).Array() {
 		kind := event.Get("name").Str
@@ -83,7 +82,7 @@ func TestGitLabsExamples(t *testing.T) {
 		"merge_request": gitlab.EventTypeMergeRequest, "issue": gitlab.EventTypeIssue, "note": gitlab.EventTypeNote,
 		"push": gitlab.EventTypePush, "tag_push": gitlab.EventTypeTagPush, "pipeline": gitlab.EventTypePipeline, "build": gitlab.EventTypeJob,
 	}
-	in := open(t, "gitlab", "", time.Now())
+	in := open(t, "gitlab", "", testbed.Monday)
 	reader, _ := source.Lookup("gitlab")
 	for _, file := range files {
 		body, err := os.ReadFile(file)

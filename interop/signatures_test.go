@@ -50,7 +50,7 @@ type scheme struct {
 // on each from the library and from the server.
 func (s scheme) agree(t *testing.T) {
 	t.Helper()
-	now := time.Now()
+	now := time.Now() // the libraries check a timestamp's age by the real time
 	in := open(t, s.source, secret, now)
 	good := s.sign(secret, now)
 	proof := good.request().Header.Get(s.header)
@@ -127,7 +127,7 @@ func TestGiteaForm(t *testing.T) {
 
 // GitLab's client only reads the token. Its signatures are in TestStandard.
 func TestGitLabToken(t *testing.T) {
-	in := open(t, "gitlab", "", time.Now())
+	in := open(t, "gitlab", "", testbed.Monday)
 	for _, token := range []string{in.secret, otherSecret, ""} {
 		d := delivery{body, []string{"X-Gitlab-Token", token}}
 		if theirs, ours := gitlab.HookEventToken(d.request()) == in.secret, in.send(d); theirs != (ours.Status == http.StatusAccepted) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -15,7 +14,7 @@ import (
 
 // nobodys is ids of the right form that were never given out.
 func nobodys() things {
-	mint := func(prefix string) string { return id.New(prefix, time.Now()) }
+	mint := func(prefix string) string { return id.New(prefix, testbed.Monday) }
 	x := things{
 		ref: id.Slug("agent", ""), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
 		webhook: mint("wh"), event: mint("ev"), held: [3]string{mint("ev"), mint("ev"), mint("ev")}, hook: mint("nh"),

@@ -84,7 +84,7 @@ func furnish(o testbed.Owner, name string) things {
 		return x.notification != ""
 	})
 	x.cairn = o.Do("POST /connections", with(x.newConnection(name+"-cairn"), "kind", "cairn")).OK().Str("id")
-	x.digest = o.Do("POST /digests", J{"name": name, "schedule": time.Now().UTC().Add(-time.Hour).Format("15:04")}).OK().Str("id")
+	x.digest = o.Do("POST /digests", J{"name": name, "schedule": testbed.Monday.Add(-time.Hour).Format("15:04")}).OK().Str("id")
 	x.ring = ringOnce(e)
 	x.grants = [2]string{e.Authorize().GrantID, e.Authorize().GrantID}
 	return x

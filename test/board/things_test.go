@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/test/testbed"
@@ -48,7 +47,7 @@ func (x things) unknown() things {
 	x.ids = maps.Clone(x.ids)
 	for key, given := range x.ids {
 		if prefix, _, ok := strings.Cut(given, "_"); ok {
-			x.ids[key] = id.New(prefix, time.Now())
+			x.ids[key] = id.New(prefix, testbed.Monday)
 		} else {
 			x.ids[key] = id.Slug(x.name, "")
 		}

@@ -109,7 +109,7 @@ func TestWithCairnTheSinksGetTheHeadlineAndItsLink(t *testing.T) {
 		says(t, got.markdown, "# Switchboard digest", "1 dead letter", "Mend the parser", board+"/todos/"+id, "**reviews**: quiet")
 		for name, want := range map[string]string{
 			"Content-Type": "text/markdown", "X-Cairn-Type": "markdown", "X-Cairn-Ttl-Seconds": "2592000",
-			"X-Cairn-Title": "Switchboard digest daily, 2030-03-05 09:00", "X-Cairn-Tags": "switchboard,digest",
+			"X-Cairn-Title": "Switchboard digest daily, 2019-03-05 09:00", "X-Cairn-Tags": "switchboard,digest",
 		} {
 			equal(t, name, got.header.Get(name), want)
 		}

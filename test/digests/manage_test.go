@@ -19,7 +19,7 @@ func TestABadScheduleIsRefusedWithAValidOne(t *testing.T) {
 		}
 		r.change(J{"schedule": "TZ=Asia/Kolkata Mon,Fri 09:00,17:00"})
 		r.try("PATCH /digests/daily", J{"schedule": "Mon-Fri 25:00"}).Refused("invalid_argument", "schedule")
-		r.digest().Has(J{"next_runs": []string{"2030-03-04T11:30:00Z", "2030-03-08T03:30:00Z", "2030-03-08T11:30:00Z"}})
+		r.digest().Has(J{"next_runs": []string{"2019-03-04T11:30:00Z", "2019-03-08T03:30:00Z", "2019-03-08T11:30:00Z"}})
 	})
 }
 

@@ -126,8 +126,8 @@ func TestHalfPastTwoComesOnceOnBothDaylightSavingNights(t *testing.T) {
 			start time.Time
 			want  string
 		}{
-			{time.Date(2030, time.March, 30, 23, 0, 0, 0, time.UTC), "Sun 03:"},
-			{time.Date(2030, time.October, 26, 23, 0, 0, 0, time.UTC), "Sun 02:30"},
+			{time.Date(2019, time.March, 30, 23, 0, 0, 0, time.UTC), "Sun 03:"},
+			{time.Date(2019, time.October, 26, 23, 0, 0, 0, time.UTC), "Sun 02:30"},
 		} {
 			r.jump(r.Clock.Until(night.start))
 			r.do("POST /digests", J{"name": "daily", "schedule": "TZ=Europe/Berlin Mon-Sun 02:30", "skip_when_quiet": false})

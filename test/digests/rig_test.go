@@ -21,7 +21,7 @@ const (
 )
 
 // monday is when every test starts.
-var monday = time.Date(2030, time.March, 4, 6, 0, 0, 0, time.UTC)
+var monday = time.Date(2019, time.March, 4, 6, 0, 0, 0, time.UTC)
 
 // rig is one server on SQLite, or two replicas on PostgreSQL, and one person.
 type rig struct {

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jonboulle/clockwork"
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/test/testbed"
@@ -34,7 +33,8 @@ type hooked struct {
 // newHooked starts a server whose clock is off by skew.
 func newHooked(t *testing.T, skew time.Duration) hooked {
 	bed := testbed.New(t, dbtest.SQLite(t))
-	bed.Clock = clockwork.NewFakeClockAt(time.Now().Add(skew))
+	bed.StartAtRealTime() // the guide's verifiers check a call's age by their own clocks
+	bed.Clock.Advance(skew)
 	e, calls := bed.Start().Owner().Vend(), testbed.NewReceiver(t)
 	made := e.Owner.Do("POST /endpoints/"+e.Slug+"/hooks", testbed.J{"url": calls.URL}).OK()
 	return hooked{e, bed, calls, made.Str("id"), made.Str("signing_secret")}

@@ -37,6 +37,7 @@ type site struct {
 }
 
 func start(bed *testbed.Bed, more ...Settings) *site {
+	bed.StartAtRealTime() // the doctor dates its probes by its own clock
 	s := &site{Bed: bed, settings: Settings{
 		"DATA_DIR": bed.At.Dir, "DATABASE_URL": bed.At.URL, "SECRET_ENCRYPTION_KEY": secret.NewKey(),
 		"PUSH_ALLOW_HTTP": "true", "NOTIFY_HOOK_ALLOW_CIDRS": "127.0.0.1/32",

@@ -3,6 +3,7 @@ package loop_test
 
 import (
 	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
@@ -60,8 +61,13 @@ func wholeLoop(t *testing.T, bed *testbed.Bed, front, back *testbed.Server) {
 			"type": "todo.ready", "reason": reason, "todo_id": id, "queue": "inbox", "kind": "pull_request", "source": "github",
 			"summary": "PR #482 opened in acme/api: Fix the retry loop", "endpoint": e.Slug, "attempt": attempt,
 		})
-		if err := verifier.Verify([]byte(call.Raw), call.Header); err != nil {
+		// The library knows only the real time, so the timestamp is checked here.
+		if err := verifier.VerifyIgnoringTimestamp([]byte(call.Raw), call.Header); err != nil {
 			t.Errorf("the reference library refuses the notification: %v", err)
+		}
+		stamp, now := call.Header.Get("Webhook-Timestamp"), bed.Clock.Now().Unix()
+		if sent, err := strconv.ParseInt(stamp, 10, 64); err != nil || sent > now || now-sent > 60 {
+			t.Errorf("the notification is dated %q, at %d", stamp, now)
 		}
 		// The clock must not move while the call is open, or it would time out.
 		testbed.Eventually(t, "the delivery is recorded", func() bool { return delivered(front, back) == calls })

@@ -113,7 +113,7 @@ func TestABackupOfABusyServerRestoresIntoEitherDatabase(t *testing.T) {
 				to.serve().stop() // as a package does once it is installed
 				to.admin(1, "restore "+file, "not the key of this backup")
 				to.admin(0, "restore "+file+" --key-file "+m.keyFile())
-				bed := testbed.New(t, to.at)
+				bed := to.bed(t)
 				if todos := bed.Count(`SELECT COUNT(*) FROM todos`); todos <= before || todos != bed.Count(`SELECT COUNT(*) FROM events`) {
 					t.Errorf("%d todos, after %d deliveries, or not one for each event", todos, before)
 				}
@@ -246,7 +246,7 @@ func TestANewKeyKeepsEverySecretWorking(t *testing.T) {
 func TestAReplicaThatMissedARotationStoresNoSecretAndStops(t *testing.T) {
 	t.Parallel()
 	m := on(t, dbtest.Postgres(t))
-	bed := testbed.New(t, m.at)
+	bed := m.bed(t)
 	stale := m.standIn(bed) // its beat stands still with its clock
 	e := stale.Owner().Vend()
 	hook := e.Owner.Do("POST /endpoints/"+e.Slug+"/hooks", J{"url": testbed.NewReceiver(t).URL}).OK().Str("id")

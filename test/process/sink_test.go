@@ -31,7 +31,7 @@ func TestADeadLetterIsToldAfterACrash(t *testing.T) {
 				id, agent := e.Push(J{"title": "doomed"}), e.Connect()
 				agent.Call("fail", J{"id": id, "lease_token": agent.Call("claim", J{"id": id}).OK().Str("lease_token")}).OK()
 
-				bed := testbed.New(t, m.at)
+				bed := m.bed(t)
 				gotify.Nth(1)
 				testbed.Eventually(t, "the send is stuck", func() bool {
 					return bed.Count(`SELECT COUNT(*) FROM notifications WHERE state = 'pending' AND `+c.stuck) == 1

@@ -32,6 +32,13 @@ func hangingHook(t *testing.T, e testbed.Endpoint) (receiver *testbed.Receiver, 
 	return receiver, e.Owner.Do("POST /endpoints/"+e.Slug+"/hooks", J{"url": receiver.URL}).OK().Str("signing_secret")
 }
 
+// bed is on the machine's database, whose rows the program has dated by the real time.
+func (m machine) bed(t *testing.T) *testbed.Bed {
+	bed := testbed.New(t, m.at)
+	bed.StartAtRealTime()
+	return bed
+}
+
 // standIn starts a server on the machine's database whose clock the test moves.
 func (m machine) standIn(bed *testbed.Bed) *testbed.Server {
 	return bed.Start(testbed.Settings{"SECRET_ENCRYPTION_KEY": m.key})
@@ -91,7 +98,7 @@ func TestSIGTERMEndsCleanlyWithWorkUnderWay(t *testing.T) {
 		server.exitsCleanly()
 
 		// Neither hint was answered, so the hook is still owed one.
-		bed := testbed.New(t, m.at)
+		bed := m.bed(t)
 		caughtUp(t, bed, receiver, m.standIn(bed)).Has(J{"reason": "catch_up", "pending": 2})
 	})
 }
@@ -148,7 +155,7 @@ func crashBeforeTheHint(t *testing.T, m machine) (e testbed.Endpoint, receiver *
 func TestARestartMakesUpForAHintLostInACrash(t *testing.T) {
 	eachMachine(t, func(t *testing.T, m machine) {
 		e, receiver, secret := crashBeforeTheHint(t, m)
-		bed := testbed.New(t, m.at)
+		bed := m.bed(t)
 		call := caughtUp(t, bed, receiver, m.standIn(bed))
 		call.Has(J{"reason": "catch_up", "endpoint": e.Slug, "pending": 1, "queues": []string{"inbox"}})
 		if !call.SignedWith(secret) {
@@ -160,7 +167,7 @@ func TestARestartMakesUpForAHintLostInACrash(t *testing.T) {
 func TestOneSurvivingReplicaMakesUpForAHintLostInACrash(t *testing.T) {
 	t.Parallel()
 	m := on(t, dbtest.Postgres(t))
-	bed := testbed.New(t, m.at)
+	bed := m.bed(t)
 	survivors := []*testbed.Server{m.standIn(bed), m.standIn(bed)}
 	e, receiver, _ := crashBeforeTheHint(t, m)
 	caughtUp(t, bed, receiver, survivors...).Has(J{"reason": "catch_up", "endpoint": e.Slug, "pending": 1})

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jonboulle/clockwork"
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
@@ -76,7 +75,7 @@ func zipped(data []byte) []byte {
 // fill uses every part of the product, and calls keep while the server still runs.
 func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	bed, receiver := testbed.New(t, at), testbed.NewReceiver(t)
-	bed.Clock, bed.Network = clockwork.NewFakeClockAt(testbed.Monday), toReceiver(receiver)
+	bed.Network = toReceiver(receiver)
 	receiver.Status(http.StatusOK)
 	k := known{Key: secret.NewKey()}
 	k.APIKey = program.Must(owner.New(owner.Config{DB: bed.DB, Clock: bed.Clock}).Add(t.Context(), "operator")).APIKey

@@ -29,6 +29,9 @@ type rig struct {
 
 const root = "/tools/x"
 
+// The providers date their tokens by the time at which the servers' clocks start.
+func init() { mockoidc.NowFunc = func() time.Time { return testbed.Monday } }
+
 func eachRig(t *testing.T, test func(*testing.T, *rig)) {
 	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {

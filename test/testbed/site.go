@@ -8,13 +8,7 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/jonboulle/clockwork"
 )
-
-// Monday is when the clock of a Site starts: in the week at whose end Europe
-// puts its clocks forward.
-var Monday = time.Date(2027, time.March, 22, 8, 0, 0, 0, time.UTC)
 
 // Site is one server on SQLite, or two replicas on PostgreSQL, with one owner.
 // The owner talks to the first server, and the agent to the last.
@@ -32,7 +26,6 @@ type Site struct {
 func EachSite(t *testing.T, test func(*testing.T, *Site), settings ...Settings) {
 	t.Helper()
 	Each(t, func(t *testing.T, bed *Bed) {
-		bed.Clock = clockwork.NewFakeClockAt(Monday)
 		s := &Site{Bed: bed, settings: settings}
 		s.start()
 		s.Owner = s.Replica(0).Owner()

@@ -29,6 +29,11 @@ const Patience = 60 * time.Second
 // MetricsToken opens /metrics on every server of a Bed.
 const MetricsToken = "testbed-metrics-token"
 
+// Monday is when the clock of a Bed starts: in the week at whose end Europe puts
+// its clocks forward. It is long past, so code that reads the real time by
+// mistake fails in the same way on every day.
+var Monday = time.Date(2021, time.March, 22, 8, 0, 0, 0, time.UTC)
+
 // Settings are by name without the prefix, such as "NOTIFY_HOOK_MAX".
 type Settings map[string]string
 
@@ -36,8 +41,7 @@ type Settings map[string]string
 type Bed struct {
 	T  *testing.T
 	At dbtest.Location
-	// Clock starts at the real time, so signatures made with it verify for the
-	// first five minutes that it is moved.
+	// Clock starts at Monday, and moves only when the test moves it.
 	Clock *clockwork.FakeClock
 	// Network is for the servers that start after it is set.
 	Network egress.Config
@@ -60,8 +64,13 @@ func Each(t *testing.T, test func(*testing.T, *Bed)) {
 func New(t *testing.T, at dbtest.Location) *Bed {
 	t.Helper()
 	plans.Join(t)
-	return &Bed{T: t, At: at, Clock: clockwork.NewFakeClockAt(time.Now()), DB: at.Open(t), key: secret.NewKey()}
+	return &Bed{T: t, At: at, Clock: clockwork.NewFakeClockAt(Monday), DB: at.Open(t), key: secret.NewKey()}
 }
+
+// StartAtRealTime sets the clock to the present, for the servers that start
+// afterwards. It is only for a test in which a program or a library that cannot
+// be given the time checks a timestamp, and each caller says which.
+func (b *Bed) StartAtRealTime() { b.Clock = clockwork.NewFakeClockAt(time.Now()) }
 
 // Server is a running server of a Bed.
 type Server struct {

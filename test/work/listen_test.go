@@ -15,6 +15,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/program"
@@ -38,7 +39,10 @@ func ring(t *testing.T, url, id string, at time.Time, secrets ...string) int {
 }
 
 func TestAListenerIsWokenByTheServersHook(t *testing.T) {
-	r := setUp(t)
+	t.Parallel()
+	bed := testbed.New(t, dbtest.SQLite(t))
+	bed.StartAtRealTime() // the worker checks a call's age by its own clock
+	r := on(t, bed)
 	// The hook needs its URL before the worker can have the secret.
 	front, waiting := testbed.NewReceiver(t), r.Push()
 	agent := r.Connect()

@@ -12,11 +12,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestAClientOfTheStatelessRevisionFallsBackOnInitialize(t *testing.T) {
 	r := newRig(t)
-	stdin, stdout, _ := r.run(clockwork.NewFakeClock())
+	stdin, stdout, _ := r.run(clockwork.NewFakeClockAt(testbed.Monday))
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(),
 		&sdk.IOTransport{Reader: stdout, Writer: stdin}, &sdk.ClientSessionOptions{ProtocolVersion: "2026-07-28"})
 	if err != nil {
@@ -87,7 +88,7 @@ func FuzzInput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input string) {
 		var out bytes.Buffer
 		nowhere := &remote.Endpoint{URL: "none:"} // no call to it opens a socket
-		err := Run(Config{Endpoint: nowhere, In: strings.NewReader(input), Out: &out, Log: slog.New(slog.DiscardHandler), Clock: clockwork.NewFakeClock()})
+		err := Run(Config{Endpoint: nowhere, In: strings.NewReader(input), Out: &out, Log: slog.New(slog.DiscardHandler), Clock: clockwork.NewFakeClockAt(testbed.Monday)})
 		if err != nil || strings.Count(out.String(), "\n") > strings.Count(input, "\n")+1 {
 			t.Fatalf("%v, after %q", err, &out)
 		}

@@ -105,7 +105,7 @@ type client struct {
 }
 
 func (r *rig) client() *client {
-	c := &client{t: r.T, clock: clockwork.NewFakeClock(), lines: make(chan string, 1000)}
+	c := &client{t: r.T, clock: clockwork.NewFakeClockAt(testbed.Monday), lines: make(chan string, 1000)}
 	var stdout io.Reader
 	c.stdin, stdout, c.end = r.run(c.clock)
 	go func() {

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 
@@ -36,7 +37,7 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 			f.Add([]byte(start+rest), revision, "claim_next")
 		}
 	}
-	h, err := New(op.Catalog(op.Parts{}), nil, nil, nil, limit.New(0, ""), clockwork.NewFakeClock(), slog.New(slog.DiscardHandler))
+	h, err := New(op.Catalog(op.Parts{}), nil, nil, nil, limit.New(0, ""), clockwork.NewFakeClockAt(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler))
 	if err != nil {
 		f.Fatal(err)
 	}
