@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 type J = testbed.J
@@ -96,10 +98,11 @@ var claims = map[string]func(kitchen){
 }
 
 func TestTheCookbook(t *testing.T) {
+	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	need(t, "bash")
 	bin := t.TempDir()
-	start(t, nil, "go", "build", "-buildvcs=false", "-o", bin, "./cmd/switchboard").finish()
+	program.Must(program.Build(root, bin))
 	recipes := strings.Split(read(t, "docs/cookbook.md"), "\n## ")[1:]
 	if len(recipes) != len(claims) {
 		t.Errorf("the page has %d recipes, and the test knows %d", len(recipes), len(claims))

@@ -18,6 +18,7 @@ import (
 
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 const guide = "docs/notify-hooks.md"
@@ -139,6 +140,7 @@ func judge(t *testing.T, argv ...string) {
 }
 
 func TestTheGoVerifier(t *testing.T) {
+	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	dir := t.TempDir()
 	for name, code := range map[string]string{"main.go": goDriver, "verify.go": verifier(t, "go", "examples/receiver/verify.go")} {
@@ -181,6 +183,7 @@ func TestTheGuidesBodiesHaveTheRealFields(t *testing.T) {
 
 // The test passes real notifications on by hand, so that it can repeat and spoil them.
 func TestTheExampleReceiver(t *testing.T) {
+	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "receiver")
 	start(t, nil, "go", "build", "-buildvcs=false", "-o", program, "./examples/receiver").finish()

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // newcomer is somebody who follows the README on a machine with no Switchboard.
@@ -27,6 +28,7 @@ func (n newcomer) paste(lines string) *process { return start(n.t, n.env, "bash"
 func pattern(line string) string { return strings.ReplaceAll(regexp.QuoteMeta(line), "…", `\w+`) }
 
 func TestTheReadmeWorksAsPasted(t *testing.T) {
+	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	need(t, "bash", "curl")
 	sections, bin := strings.Split(read(t, "README.md"), "\n## "), t.TempDir()

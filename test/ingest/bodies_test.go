@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 const (
@@ -157,6 +158,7 @@ func TestABodyThatBreaksOffStoresNothing(t *testing.T) {
 }
 
 func TestTheLimitIsExactly25MiB(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	eachSite(t, func(t *testing.T, s site) {
 		w := s.webhook("github")
 		body := numbered(maxBody+1, strings.Repeat("x", 1000))[:maxBody+1]
@@ -185,6 +187,7 @@ func TestAPayloadIsCarriedWholeUpTo64KiB(t *testing.T) {
 }
 
 func TestFiveMegabytesArePagedWhole(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	eachSite(t, func(t *testing.T, s site) {
 		const size = 5_000_000
 		w := s.webhook("generic")

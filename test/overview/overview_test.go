@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 func TestANewcomerIsWalkedToTheirFirstTodo(t *testing.T) {
@@ -62,6 +63,7 @@ func TestWhatNeedsAttentionComesAndGoes(t *testing.T) {
 }
 
 func TestABusyDayIsNeverShownAsLessThanItIs(t *testing.T) {
+	slow.Test(t, "it needs a great many rows")
 	each(t, func(_ *testing.T, s site) {
 		e := s.Vend()
 		first := e.Push()

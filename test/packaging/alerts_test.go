@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 const examples = root + "examples/prometheus/"
@@ -29,6 +30,7 @@ func matches(t *testing.T, pattern, text string) [][]string {
 }
 
 func TestEachAlertFiresAndKeepsQuiet(t *testing.T) {
+	slow.Test(t, "it runs promtool")
 	t.Parallel()
 	for _, alert := range matches(t, `- alert: (\w+)`, program.Read(examples+"alerts.yml")) {
 		matches(t, `alertname: `+alert[1]+`, eval_time: \w+, exp_alerts: \[\]`, program.Read(examples+"alerts_test.yml"))

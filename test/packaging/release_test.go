@@ -11,9 +11,11 @@ import (
 
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/program"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 func TestRelease(t *testing.T) {
+	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	need(t, "bash", "curl", "dpkg-deb", "sha256sum", "tar")
 	dist := t.TempDir()

@@ -64,7 +64,7 @@ func Each(t *testing.T, test func(*testing.T, *Bed)) {
 func New(t *testing.T, at dbtest.Location) *Bed {
 	t.Helper()
 	plans.Join(t)
-	return &Bed{T: t, At: at, Clock: clockwork.NewFakeClockAt(Monday), DB: at.Open(t), key: secret.NewKey()}
+	return &Bed{T: t, At: at, Clock: clockwork.NewFakeClockAt(Monday), DB: at.Migrated(t).Open(t), key: secret.NewKey()}
 }
 
 // StartAtRealTime sets the clock to the present, for the servers that start

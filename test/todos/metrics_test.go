@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 func (s *site) scrape() string {
@@ -90,6 +91,7 @@ func TestQueuesPastFiftyAreCountedAsOther(t *testing.T) {
 }
 
 func TestALongHistoryIsCountedInTheBackground(t *testing.T) {
+	slow.Test(t, "it needs a great many rows")
 	each(t, func(t *testing.T, s *site) {
 		w := s.worker()
 		finish := func() { w.Call("complete", w.claim(w.Push()).with()).OK() }

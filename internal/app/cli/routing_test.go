@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // forge is a GitHub webhook that trusts octocat.
@@ -128,6 +129,7 @@ func TestAPayloadIsTriedAsItWouldArrive(t *testing.T) {
 }
 
 func TestAFloodIsDealtWithInOneCommand(t *testing.T) {
+	slow.Test(t, "it needs a great many rows")
 	sh, _ := local(t)
 	sh.run("endpoint vend agent").prints()
 	one, two := addForge(sh), addForge(sh)

@@ -9,12 +9,17 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // TestMain keeps a developer's own settings, and so their server, out of the tests.
 func TestMain(m *testing.M) {
+	// A worker starts its own program again as the guard of its command.
+	if guard.Is() {
+		os.Exit(Main())
+	}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		if strings.HasPrefix(name, "SWITCHBOARD_") && !strings.HasPrefix(name, "SWITCHBOARD_TEST_") {

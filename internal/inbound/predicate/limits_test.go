@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // allocated returns the bytes that f allocates, garbage included.
@@ -111,6 +113,7 @@ func TestCompileIsBounded(t *testing.T) {
 }
 
 func TestLargePayloads(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	const size = 25 << 20
 	files := list(250, `"services/billing/internal/handlers/invoice_#.go"`)
 	push := `{"commits":[` + list(2000, `{"message":"Fix\n#","modified":[`+files+`]}`) + `],"ref":"refs/heads/main"}`
@@ -195,6 +198,7 @@ func TestUnreadPayloadCostsNothing(t *testing.T) {
 }
 
 func TestAMonorepoRulePasses(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	in := delivery(`{"commits":[{"modified":[` + list(1000, `"services/svc#/internal/handlers/file_#.go"`) + `]}]}`)
 	for _, expr := range []string{
 		`any(.payload.commits[].modified[]; startswith($params.dirs[]))`,

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	reference "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // headers takes names and values in turn.
@@ -112,6 +114,7 @@ func TestDistinctDeliveryIDsStayDistinct(t *testing.T) {
 
 // Recursion would overflow the stack here, and quadratic work would never end.
 func TestHugeBodies(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	h := headers("Content-Type", formType, "X-GitHub-Event", "pull_request_review_thread")
 	for _, c := range [][2]string{
 		{"", "["}, {"", `{"a":`}, {`{"pull_request":`, "["}, {`{"thread":{"comments":`, "["},
@@ -128,6 +131,7 @@ func TestHugeBodies(t *testing.T) {
 // Each of a sender's own members is made deep, and long. A megabyte is enough
 // for quadratic work not to end.
 func TestHugeMembers(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	for _, c := range samples {
 		for end := range len(c.body) {
 			if open := c.body[end]; open == '[' || open == '{' && end > 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 const addReplica = `INSERT INTO replicas (id, beat) VALUES ($1, $2)`
@@ -79,6 +80,7 @@ func TestMergedInsertsEachLearnWhetherTheyWereStored(t *testing.T) {
 }
 
 func TestTheSQLiteLogStaysShortUnderSteadyWrites(t *testing.T) {
+	slow.Test(t, "it needs megabytes of data")
 	at := dbtest.SQLite(t)
 	d, blob := at.Open(t), make([]byte, 1<<20)
 	const writes = 160

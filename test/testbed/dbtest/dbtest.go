@@ -81,8 +81,10 @@ func (l Location) Connect(ctx context.Context) (*db.DB, error) {
 	if l.URL != "" {
 		return db.OpenPostgres(ctx, l.URL)
 	}
-	return db.OpenSQLite(ctx, filepath.Join(l.Dir, "switchboard.db"))
+	return db.OpenSQLite(ctx, l.file())
 }
+
+func (l Location) file() string { return filepath.Join(l.Dir, "switchboard.db") }
 
 func administer(t testing.TB, server, sql string) {
 	t.Helper()

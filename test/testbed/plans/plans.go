@@ -87,7 +87,7 @@ func (a *audit) check(t testing.TB) {
 		return
 	}
 	ctx := context.Background() // the test's has ended
-	d, err := a.create(t).Connect(ctx)
+	d, err := a.create(t).Migrated(t).Connect(ctx)
 	if err != nil {
 		t.Fatal(err)
 	}

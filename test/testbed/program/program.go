@@ -7,12 +7,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // Build puts the program in dir, as users get it. root is the repository's folder.
+// Unlike go build, go run keeps what it links in the build cache, so all suites
+// share one link; here it "runs" the program by copying it.
 func Build(root, dir string) (path string, err error) {
 	path = filepath.Join(dir, "switchboard")
-	build := exec.Command("go", "build", "-C", root, "-buildvcs=false", "-o", path, "./cmd/switchboard")
+	build := exec.Command("go", "run", "-C", root, "-buildvcs=false", "-exec", "cp", "./cmd/switchboard", path)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build the program: %w\n%s", err, out)
@@ -21,7 +25,12 @@ func Build(root, dir string) (path string, err error) {
 }
 
 // Main is the TestMain of a suite under test/. It sets path before any test runs.
+// A short run leaves such a suite out.
 func Main(m *testing.M, path *string) {
+	if slow.Suite() {
+		m.Run()
+		return
+	}
 	dir := Must(os.MkdirTemp("", "switchboard-build-"))
 	defer func() { _ = os.RemoveAll(dir) }()
 	Check(os.Chmod(dir, 0o755)) // a test may run it as another user
