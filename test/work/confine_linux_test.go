@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
@@ -25,6 +27,8 @@ var ways = [][2]string{
 	{"move-file", `mv $DATA/secret.key $DATA/moved && mv $DATA/moved $DATA/secret.key`},
 	{"move-folder", `mv -T $DATA $DATA.moved && mv -T $DATA.moved $DATA`},
 	{"move-parent", `mv -T .local .moved && mv -T .moved .local`},
+	{"move-nearest-parent", `mv -T .local/share .local/moved && mv -T .local/moved .local/share`},
+	{"move-parent-away", `mv -T .local/share project/moved && mv -T project/moved .local/share`},
 	{"proc-root", `grep sbk_ /proc/$SERVER/root$DATA/api.key`},
 	{"proc-cwd", `grep sbk_ /proc/$SERVER/cwd/.local/share/switchboard/api.key`},
 	{"proc-fd", `for fd in /proc/$SERVER/fd/*; do [ -f $fd ] && head -c 16 $fd | grep -a SQLite && exit; done; false`},
@@ -73,6 +77,29 @@ func TestACommandGetsNothingFromTheServer(t *testing.T) {
 	})
 }
 
+func TestACommandLeavesTheModesAsTheyWere(t *testing.T) {
+	eachSystem(t, func(t *testing.T, h *home) {
+		h.set("DATA=" + h.data)
+		const modes = `stat -c '%a %n' $DATA $DATA/*`
+		before := h.sh(modes)
+		h.once(`chmod 644 $DATA/secret.key; chmod 0 $DATA/api.key; chmod 077 $DATA; true`, "--endpoint", "demo")
+		if after := h.sh(modes); after != before {
+			t.Errorf("the modes were\n%s\nand are\n%s", before, after)
+		}
+	})
+}
+
+func TestAFileThatTheFolderLinksToIsHidden(t *testing.T) {
+	eachSystem(t, func(t *testing.T, h *home) {
+		h.set("DATA=" + h.data)
+		h.sh(`mkdir disk; mv $DATA/api.key disk; ln -s "$HOME/disk/api.key" $DATA; echo mine >disk/other`)
+		script, _ := attempts([][2]string{{"link", `grep sbk_ $DATA/api.key`}, {"target", `grep sbk_ disk/api.key`}, {"neighbour", `grep mine disk/other`}})
+		if _, could := h.once(script, "--endpoint", "demo"); !slices.Equal(could, []string{"neighbour"}) {
+			t.Errorf("the command could use %v", could)
+		}
+	})
+}
+
 func TestAConfinedCommandKeepsTheRest(t *testing.T) {
 	eachSystem(t, func(t *testing.T, h *home) {
 		h.sh("mkdir .agent .local/share/other; echo login >.agent.json")
@@ -116,14 +143,20 @@ func TestNamedFoldersAreHiddenBeforeTheyExist(t *testing.T) {
 
 func TestAFolderStaysHiddenFromTheNextCommand(t *testing.T) {
 	eachSystem(t, func(t *testing.T, h *home) {
+		// A server whose folder is moved stops answering, so the todos come from another.
+		plain := slices.Clone(h.env)
+		h.set("SWITCHBOARD_DATA_DIR=" + h.path("other"))
+		h.launch(as(h.uid), "serve", "--addr", "127.0.0.1:0").Ready()
+		h.vended = gjson.Parse(h.sh("switchboard endpoint vend demo --json"))
+		h.push()
+		h.push()
+		h.env = plain
 		h.useToken()
-		h.push()
-		h.push()
 		w := h.work(`chmod 700 .moved; cat .moved/share/switchboard/api.key; cd project; `+gated, "--drain")
 		h.awaitLines("project/started", 1)
 		h.sh("mv .local .moved; chmod 0 .moved; touch project/go")
 		w.exits(0)
-		h.sh("chmod 700 .moved")
+		h.sh("chmod 700 .moved; grep sbk_ .moved/share/switchboard/api.key")
 		if len(h.lines("project/started")) != 2 || w.Output() != "" {
 			t.Errorf("%d commands ran, and read %q", len(h.lines("project/started")), w.Output())
 		}

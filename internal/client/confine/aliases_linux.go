@@ -71,13 +71,9 @@ func sameFile(a, b string) bool {
 
 // disks returns the block devices that this user can open, as root can. They hold every file.
 func disks() (paths []string) {
-	for _, folder := range []string{"/dev", "/dev/mapper"} {
-		entries, _ := os.ReadDir(folder) // a container may have neither
-		for _, entry := range entries {
-			path := filepath.Join(folder, entry.Name())
-			if entry.Type() == os.ModeDevice && reachable(path) {
-				paths = append(paths, path)
-			}
+	for _, path := range append(entriesOf("/dev"), entriesOf("/dev/mapper")...) {
+		if info, err := os.Lstat(path); err == nil && info.Mode().Type() == os.ModeDevice && reachable(path) {
+			paths = append(paths, path)
 		}
 	}
 	return paths

@@ -49,8 +49,8 @@ type Confiner struct {
 	unavailable error
 
 	places Places
-	// held is what was there at the start, kept open to find it if it is moved.
-	held []*os.File
+	// opened is what was there at the start, kept open to find it if it is moved.
+	opened []*os.File
 }
 
 // New chooses the best mechanism that works here, and fails if a place would
@@ -72,7 +72,7 @@ func New(places Places, try func(Plan) error) (*Confiner, error) {
 	}
 	for _, path := range plan.Hidden {
 		if file, err := os.Open(path); err == nil {
-			c.held = append(c.held, file)
+			c.opened = append(c.opened, file)
 		}
 	}
 	return c, try(plan)

@@ -13,7 +13,7 @@ import (
 // hidden returns every path that leads to one of the places now.
 func (c *Confiner) hidden() []string {
 	var paths []string
-	for _, name := range slices.Concat(c.places.Named, []string{c.places.Default}, c.places.Others, whereNow(c.held)) {
+	for _, name := range slices.Concat(c.places.Named, []string{c.places.Default}, c.places.Others, whereNow(c.opened)) {
 		if name == "" {
 			continue
 		}
@@ -35,7 +35,27 @@ func (c *Confiner) hidden() []string {
 			paths = append(paths, at.path)
 		}
 	}
+	paths = append(paths, linkedFiles(paths)...)
 	return outermost(append(paths, aliases(paths)...))
+}
+
+// linkedFiles returns the files that links in the folders lead to, such as a key
+// or a database on another disk. SQLite keeps its log beside the real file.
+func linkedFiles(folders []string) (files []string) {
+	for _, folder := range folders {
+		for _, entry := range entriesOf(folder) {
+			target, err := filepath.EvalSymlinks(entry)
+			if err != nil || target == entry {
+				continue
+			}
+			for _, path := range []string{target, target + "-wal", target + "-shm"} {
+				if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && reachable(path) {
+					files = append(files, path)
+				}
+			}
+		}
+	}
+	return files
 }
 
 // location is where a name leads, with no symbolic link on the way.

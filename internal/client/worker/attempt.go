@@ -101,6 +101,8 @@ func (w *Worker) execute(stop context.Context, l *lease, claim wire.Next, output
 	if err != nil {
 		return guard.Exit{Code: -1, Unstarted: unconfinable(err).Error()}, nil
 	}
+	restoreModes := plan.KeepModes()
+	defer restoreModes()
 	exit := guard.Command{
 		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(), Confine: plan,
 		Stdin: strings.NewReader(input), Stdout: output.through(w.Stdout), Stderr: output.through(w.Stderr),

@@ -125,7 +125,7 @@ func (s *sqlite) write(ctx context.Context, stmts []*Stmt) error {
 // commit checks the files before it writes, so as to harm none, and after, so
 // that what it acknowledges is where the next start will look.
 func (s *sqlite) commit(_ context.Context, group []*job) error {
-	if err := s.files.check(); err != nil {
+	if err := s.files.checkUnlessFresh(); err != nil {
 		s.rescue()
 		return err
 	}

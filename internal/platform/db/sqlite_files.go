@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"time"
 )
 
 // sqliteFiles knows the files that the writer has open. The system lets it go on
@@ -19,6 +20,8 @@ type sqliteFiles struct {
 	size int64
 	// cut is set for good once a file has lost content.
 	cut error
+	// passed is when the last check began, or zero if it failed.
+	passed time.Time
 }
 
 // logSuffix names the write-ahead log, and indexSuffix its index.
@@ -58,6 +61,8 @@ func (f *sqliteFiles) check() error {
 	if f.cut != nil {
 		return f.cut
 	}
+	began := time.Now()
+	f.passed = time.Time{}
 	for _, name := range f.names() {
 		switch now, err := os.Stat(name); {
 		case errors.Is(err, fs.ErrNotExist):
@@ -73,7 +78,22 @@ func (f *sqliteFiles) check() error {
 			f.size = now.Size()
 		}
 	}
+	f.passed = began
 	return nil
+}
+
+// checkUnlessFresh lets a check that has only just passed stand for a new one.
+// Files that are lost in that moment are like those lost during a commit: the
+// check that follows the commit finds it out, before any answer or checkpoint.
+func (f *sqliteFiles) checkUnlessFresh() error {
+	const fresh = 3 * time.Millisecond
+	f.mu.Lock()
+	passed := f.passed
+	f.mu.Unlock()
+	if time.Since(passed) < fresh {
+		return nil
+	}
+	return f.check()
 }
 
 // logHasHole finds a log that was emptied and then written on from where it had
