@@ -66,17 +66,17 @@ func TestItRestsWhileTheEndpointIsOut(t *testing.T) {
 		agent := r.Connect()
 		agent.Call("clock_out", nil).OK()
 		first := r.Push()
-		r.drain(`true`, flags...).says("claims are held.* held=out reason=.")
+		r.drain(`true`, flags...).says("claims are blocked.* held=out reason=.")
 		r.todo(first).Has(J{"state": "pending"})
 		r.drain(`true`, append(flags, "--ignore-presence")...)
 		r.todo(first).Has(J{"state": "done"})
 
 		second, w := r.Push(), r.work(`true`, flags...)
-		w.says("claims are held")
+		w.says("claims are blocked")
 		r.todo(second).Has(J{"state": "pending"})
 		agent.Call("clock_in", nil).OK()
 		r.awaitDone(second)
-		if n := strings.Count(w.Log(), "claims are held"); n != 1 {
+		if n := strings.Count(w.Log(), "claims are blocked"); n != 1 {
 			t.Errorf("it said so %d times", n)
 		}
 	})

@@ -44,7 +44,7 @@ func backupCommand() *cobra.Command {
 	return cmd
 }
 
-// damageIn fails a backup that was written, so that a job's owner hears of the damage.
+// damageIn fails a backup that was written, so that a job's owner learns of the damage.
 func damageIn(b instance.BackedUp) error {
 	const mostNamed = 20
 	if len(b.Damaged) == 0 {

@@ -32,7 +32,8 @@ func onInstance[T any](use, short string, do func(context.Context, *run, instanc
 			bar.end()
 			r.note("%s", note)
 		}})
-		if bar.end(); err != nil && ctx.Err() != nil {
+		bar.end()
+		if err != nil && ctx.Err() != nil {
 			return errors.New("interrupted; nothing was changed")
 		} else if err != nil {
 			return err

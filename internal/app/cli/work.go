@@ -33,7 +33,8 @@ func workCommand() *cobra.Command {
 	w := worker.Worker{Concurrency: 1, GuardEntry: []string{"work", "--"}}
 	f := workFlags{timeout: 30 * 60, grace: 30, lease: 2 * 60}
 	cmd := command("work -- COMMAND…", "Run a command for each todo", func(r *run) error {
-		if w.Command = r.cmd.Flags().Args(); guard.Is() {
+		w.Command = r.cmd.Flags().Args()
+		if guard.Is() {
 			return guard.Main(w.Command)
 		}
 		if err := f.apply(r, &w); err != nil {
@@ -106,7 +107,8 @@ func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
 	defaults, _ := config.Load(func(config.Setting) string { return "" }) // with no home there is no default folder
 	w.Hide = worker.ServerPlaces(defaults.DataDir, r.cmd.Flag("data-dir").Value.String(), os.Getenv(worker.DataDirVariable))
 	w.Stdout, w.Stderr = r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
-	if w.Log = slog.New(slog.NewTextHandler(w.Stderr, nil)); r.json {
+	w.Log = slog.New(slog.NewTextHandler(w.Stderr, nil))
+	if r.json {
 		w.Log = slog.New(slog.NewJSONHandler(w.Stderr, nil))
 	}
 	if f.listen != "" {

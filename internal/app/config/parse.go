@@ -65,7 +65,8 @@ func parseIssuer(raw string) (string, error) {
 // ParseDatabaseURL checks that a URL is one of PostgreSQL.
 func ParseDatabaseURL(raw string) (string, error) {
 	scheme, rest, isURL := strings.Cut(raw, "://")
-	if scheme = strings.ToLower(scheme); !isURL || scheme != "postgres" && scheme != "postgresql" {
+	scheme = strings.ToLower(scheme)
+	if !isURL || scheme != "postgres" && scheme != "postgresql" {
 		return "", errors.New("must start with postgres://; leave it unset for SQLite")
 	}
 	return scheme + "://" + rest, nil

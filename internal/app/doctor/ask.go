@@ -47,7 +47,8 @@ func (e *exam) ask(ctx context.Context, base string, size int, timeout time.Dura
 	}
 	var genuine bool
 	r.certificate = got.certificate
-	switch r.Answer, genuine = probe.Open(e.box, ticket, got.body); {
+	r.Answer, genuine = probe.Open(e.box, ticket, got.body)
+	switch {
 	case !genuine:
 		r.failure = foreign(base, got)
 	case r.Refusal != nil:
@@ -76,7 +77,7 @@ func (e *exam) checkPulse(ctx context.Context, base string, a probe.Answer) *fai
 	return nil
 }
 
-// unproven is all that can be said of a server without its key.
+// unproven reports on a server that the doctor can't identify, since it lacks the key.
 func unproven(local string, got response, err error) []Finding {
 	if err != nil {
 		return server.fault(unanswered(local, err).detail, startAdvice)

@@ -1,5 +1,5 @@
 // Package doctor checks an installation from the outside, and says what to do
-// about each fault. It stores nothing, wakes no agent and tells no sink.
+// about each fault. It stores nothing, wakes no agent and alerts no sink.
 package doctor
 
 import (

@@ -44,7 +44,8 @@ func (e *exam) server(ctx context.Context) []Finding {
 	}
 	near := e.ask(ctx, local, 0, e.Timeout)
 	if e.Config.BaseURL == "" {
-		if base = local; near.failure == nil {
+		base = local
+		if near.failure == nil {
 			base = near.BaseURL
 		}
 	}
@@ -86,7 +87,7 @@ func (e *exam) drift(r reply) []Finding {
 		"Restart it if you have changed its settings. Otherwise give the doctor the same flags and variables.")
 }
 
-// way judges what stands between a sender and the server.
+// way checks what stands between a sender and the server.
 func (e *exam) way(r reply) (found []Finding) {
 	if r.certificate != nil {
 		found = baseURL.expiry(r.certificate)

@@ -91,12 +91,12 @@ func (e *exam) openDatabase(ctx context.Context) (found []Finding) {
 	}
 	format, err := r.Format(ctx)
 	switch {
+	case errors.Is(err, db.ErrNewer):
+		found = s.fault(fmt.Sprintf("its format (%d) is newer than this release reads (%d)", format, db.LatestFormat()), "Upgrade switchboard.")
 	case err != nil:
 		found = s.fault(err.Error(), e.openAdvice(err))
 	case format == 0:
 		found = s.fault("it holds no Switchboard data", "The server's first start creates that. If it has run, these are not its settings, or the database was emptied: restore a backup.")
-	case format > db.LatestFormat():
-		found = s.fault(fmt.Sprintf("its format (%d) is newer than this release reads (%d)", format, db.LatestFormat()), "Upgrade switchboard.")
 	case format < db.LatestFormat():
 		found = s.warning(fmt.Sprintf("its format (%d) is older than this release's (%d)", format, db.LatestFormat()),
 			"Make a backup, and restart the server, which migrates it. Then run the doctor again.")

@@ -42,15 +42,15 @@ var errRunning = errors.New("a server is running on that PostgreSQL database; st
 type Operator struct {
 	Config config.Config
 	Clock  clockwork.Clock
-	// Note is told why a command is waiting, and Progress how many rows it has moved.
+	// Note is called with why a command is waiting, and Progress with how many rows it has moved.
 	Note     func(string)
 	Progress func(done, total int)
 }
 
-// awaitStill refuses a PostgreSQL database that a server runs on. A lock would
+// awaitNoServer refuses a PostgreSQL database that a server runs on. A lock would
 // not show that behind a pooler, so it watches the replicas' beats, as they do
 // each other's. It returns the beats of those that died.
-func (o Operator) awaitStill(ctx context.Context, w *db.Whole) (dead []string, err error) {
+func (o Operator) awaitNoServer(ctx context.Context, w *db.Whole) (dead []string, err error) {
 	err = w.View(ctx, func(q db.Querier) (err error) {
 		dead, err = replica.Beats(ctx, q)
 		return err
@@ -65,15 +65,15 @@ func (o Operator) awaitStill(ctx context.Context, w *db.Whole) (dead []string, e
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if err := w.View(ctx, func(q db.Querier) error { return stillStill(ctx, q, dead) }); err != nil {
+		if err := w.View(ctx, func(q db.Querier) error { return checkNoNewBeats(ctx, q, dead) }); err != nil {
 			return nil, err
 		}
 	}
 	return dead, nil
 }
 
-// stillStill checks that no server has shown itself since awaitStill. One may have left.
-func stillStill(ctx context.Context, q db.Querier, dead []string) error {
+// checkNoNewBeats checks that no server has shown itself since awaitNoServer. One may have left.
+func checkNoNewBeats(ctx context.Context, q db.Querier, dead []string) error {
 	beats, err := replica.Beats(ctx, q)
 	if slices.ContainsFunc(beats, func(beat string) bool { return !slices.Contains(dead, beat) }) {
 		return errRunning
@@ -97,7 +97,7 @@ func (o Operator) alone(ctx context.Context, fn func(*db.Whole) error) error {
 	}
 	defer w.Close()
 	if o.Config.DatabaseURL != "" {
-		if _, err := o.awaitStill(ctx, w); err != nil {
+		if _, err := o.awaitNoServer(ctx, w); err != nil {
 			return err
 		}
 	}

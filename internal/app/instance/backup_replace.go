@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 
 	"github.com/switchboard/switchboard/internal/platform/backup"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -46,20 +48,28 @@ func (o Operator) mayReplaceBackup(ctx context.Context, path string, replace boo
 	})
 }
 
-// earliestOwner reads a snapshot as far as its owners.
+// earliestOwner reads a snapshot only as far as its owners, and returns "" if it has none.
 func earliestOwner(s db.Snapshot) (earliest string, _ error) {
-	var since int64
-	past := false
-	for row, err := range s.Named() {
-		switch {
-		case err != nil:
-			return "", err
-		case row.Table.Name == "owners":
-			if at := db.Field[int64](row, "created_at"); !past || at < since {
-				earliest, since, past = db.Field[string](row, "id"), at, true
-			}
-		case past:
-			return earliest, nil
+	i := slices.IndexFunc(s.Tables, func(t db.Table) bool { return t.Name == "owners" })
+	if i < 0 || s.Tables[i].Rows == 0 {
+		return "", nil
+	}
+	owners, before := s.Tables[i], db.Snapshot{Tables: s.Tables[:i]}.Total()
+	idColumn, timeColumn := slices.Index(owners.Columns, "id"), slices.Index(owners.Columns, "created_at")
+	if idColumn < 0 || timeColumn < 0 {
+		return "", errors.New("its owners lack a column")
+	}
+	since, read := int64(math.MaxInt64), 0
+	for row, err := range s.Rows {
+		if err != nil || read == before+owners.Rows {
+			return earliest, err
+		}
+		read++
+		if read <= before {
+			continue
+		}
+		if at, _ := row[timeColumn].(int64); at < since {
+			earliest, since = fmt.Sprint(row[idColumn]), at
 		}
 	}
 	return earliest, nil

@@ -10,26 +10,24 @@ import (
 
 // writeFile replaces a file of the data folder with one line.
 func writeFile(dir, name, line string) error {
-	return replaceFile(filepath.Join(dir, name), func(file *os.File) error {
+	path := filepath.Join(dir, name)
+	return placeFile(path, func(file *os.File) (string, error) {
 		matchOwner(file.Name())
 		_, err := io.WriteString(file, line+"\n")
-		return err
+		return path, err
 	})
 }
 
-// replaceFile makes a private file in one step, and returns once it is on disk.
-func replaceFile(path string, fill func(*os.File) error) error {
-	return placeFile(path, func(file *os.File) (string, error) { return path, fill(file) })
-}
-
-// placeFile is replaceFile for a file that fill may give another name in the same folder.
+// placeFile makes a private file in one step, and returns once it is on disk.
+// fill returns the file's final path, which is path or another in the same folder.
 func placeFile(path string, fill func(*os.File) (final string, _ error)) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.partial")
 	if err != nil {
 		return &os.PathError{Op: "create", Path: path, Err: errors.Unwrap(err)}
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
-	if path, err = fill(file); err == nil {
+	path, err = fill(file)
+	if err == nil {
 		err = file.Sync()
 	}
 	if err := errors.Join(err, file.Close()); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
-// PrivateFiles is those in the data folder that only the server's user should reach.
+// PrivateFiles are the files in the data folder that only the server's user should reach.
 var PrivateFiles = []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm", secretKeyFile, apiKeyFile}
 
 // Read is Open for a caller that must change nothing.
@@ -24,8 +24,8 @@ func Read(ctx context.Context, c config.Config) (*db.Reader, error) {
 	return db.ReadSQLite(filepath.Join(c.DataDir, databaseFile))
 }
 
-// ReadKey is Unlock for such a caller, and says where the key is from. The
-// error is db.ErrNoRows if the database has never had a key.
+// ReadKey is Unlock for a caller that must change nothing. It also says where
+// the key is from. The error is db.ErrNoRows if the database has never had a key.
 func ReadKey(ctx context.Context, q db.Querier, c config.Config) (box *secret.Box, from string, err error) {
 	check, err := secret.StoredCheck(ctx, q)
 	if err != nil || check == nil {

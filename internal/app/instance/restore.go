@@ -50,9 +50,10 @@ func (o Operator) Restore(ctx context.Context, from io.Reader, key Key, replace 
 func (o Operator) keyOfBackup(h backup.Header, key Key) (Key, error) {
 	when := h.MadeAt.Format(time.RFC3339)
 	if key.box == nil {
-		if key, _ = findKey(o.Config, h.KeyCheck); key.box == nil {
-			return key, fmt.Errorf("a backup holds no encryption key; name the %s that the server had at %s with --key-file, or set %s", secretKeyFile, when, KeyVariable)
-		}
+		key, _ = findKey(o.Config, h.KeyCheck)
+	}
+	if key.box == nil {
+		return key, fmt.Errorf("a backup holds no encryption key; name the %s that the server had at %s with --key-file, or set %s", secretKeyFile, when, KeyVariable)
 	}
 	if !key.fits(h.KeyCheck) {
 		return key, fmt.Errorf("%s: not the key of this backup; name the one that the server had at %s with --key-file", key.From, when)
@@ -91,7 +92,7 @@ func (o Operator) loadPostgres(ctx context.Context, url string, s db.Snapshot) e
 		return err
 	}
 	defer w.Close()
-	dead, err := o.awaitStill(ctx, w)
+	dead, err := o.awaitNoServer(ctx, w)
 	if err != nil && !errors.Is(err, db.ErrBlank) {
 		return err
 	}
@@ -99,7 +100,7 @@ func (o Operator) loadPostgres(ctx context.Context, url string, s db.Snapshot) e
 		if t := inUse(tables); t.Rows > 0 {
 			return fmt.Errorf("that PostgreSQL database holds data (%d in %s), which is never overwritten; create an empty one", t.Rows, t.Name)
 		}
-		return stillStill(ctx, q, dead)
+		return checkNoNewBeats(ctx, q, dead)
 	})
 }
 

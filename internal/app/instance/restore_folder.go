@@ -147,7 +147,8 @@ func (o Operator) admitCLI(ctx context.Context) (name string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if people = slices.DeleteFunc(people, func(p owner.Owner) bool { return p.Disabled }); len(people) == 0 {
+	people = slices.DeleteFunc(people, func(p owner.Owner) bool { return p.Disabled })
+	if len(people) == 0 {
 		return "", errors.New("everybody is disabled")
 	}
 	first := slices.MinFunc(people, func(a, b owner.Owner) int { return a.CreatedAt.Compare(b.CreatedAt) })

@@ -34,9 +34,9 @@ type Rotated struct {
 // NewKeyFile makes a key and writes it to a new, private file.
 func NewKeyFile(path string) (Key, error) {
 	text := secret.NewKey()
-	err := replaceFile(path, func(file *os.File) error {
+	err := placeFile(path, func(file *os.File) (string, error) {
 		_, err := fmt.Fprintln(file, text)
-		return err
+		return path, err
 	})
 	if err != nil {
 		return Key{}, err
@@ -50,7 +50,8 @@ func NewKeyFile(path string) (Key, error) {
 // one that counts.
 func (o Operator) RotateKey(ctx context.Context, given func() (Key, error)) (done Rotated, err error) {
 	c := o.Config
-	if done.SetVariable = c.EncryptionKey != "" || c.DatabaseURL != ""; given == nil {
+	done.SetVariable = c.EncryptionKey != "" || c.DatabaseURL != ""
+	if given == nil {
 		given = func() (Key, error) { return ParseKey(secret.NewKey(), "") }
 	}
 	err = o.alone(ctx, func(w *db.Whole) error {
@@ -83,12 +84,13 @@ func (o Operator) rotate(ctx context.Context, tx *db.Tx, given func() (Key, erro
 		return nil, err
 	}
 	old, err := keyFor(o.Config, check)
-	if done.KeyFile = next.From; next.fits(check) {
-		if done.Already = true; err == nil {
-			return nil, errors.New(next.From + " holds the key that is in use; name a file with another, or one that does not exist yet")
-		}
+	done.KeyFile, done.Already = next.From, next.fits(check)
+	switch {
+	case done.Already && err == nil:
+		return nil, errors.New(next.From + " holds the key that is in use; name a file with another, or one that does not exist yet")
+	case done.Already:
 		return check, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	for _, column := range Sealed {

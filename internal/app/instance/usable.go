@@ -41,7 +41,7 @@ func Usable(ctx context.Context, c config.Config) error {
 		return nil
 	}
 	path := filepath.Join(dir, databaseFile)
-	switch tables, person, err := holds(ctx, path); {
+	switch tables, person, err := inspect(ctx, path); {
 	case err != nil:
 		return fmt.Errorf("open %s: %w", path, err)
 	case !tables || hadPerson && !person:
@@ -51,13 +51,15 @@ func Usable(ctx context.Context, c config.Config) error {
 	return nil
 }
 
-// isVoid tells a file that must not be opened, since SQLite would delete the log beside it.
+// isVoid reports whether a file is missing or empty. It must not be opened then, since
+// SQLite would delete the log beside it.
 func isVoid(path string) bool {
 	info, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
 }
 
-func holds(ctx context.Context, path string) (tables, person bool, err error) {
+// inspect reports whether a database file has our tables, and a person in them.
+func inspect(ctx context.Context, path string) (tables, person bool, err error) {
 	if isVoid(path) {
 		return false, false, nil
 	}
@@ -66,9 +68,11 @@ func holds(ctx context.Context, path string) (tables, person bool, err error) {
 		return false, false, err
 	}
 	defer r.Close()
-	// A newer format may have other tables, and has a refusal of its own.
-	if format, err := r.Format(ctx); err != nil || format == 0 || format > db.LatestFormat() {
-		return format > 0, format > 0, err
+	switch format, err := r.Format(ctx); {
+	case errors.Is(err, db.ErrNewer): // it may have other tables, and has a refusal of its own
+		return true, true, nil
+	case err != nil || format == 0:
+		return false, false, err
 	}
 	person, err = db.Value[bool](ctx, r, `SELECT EXISTS (SELECT 1 FROM owners)`)
 	return true, person, err

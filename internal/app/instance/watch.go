@@ -12,7 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
-// Watch tells whether a server still has the database that it started on.
+// Watch finds out whether a server still has the database that it started on.
 type Watch struct {
 	lost atomic.Bool
 	// check is the first key check that was seen. Each installation has its own, even with the same key.
@@ -42,7 +42,8 @@ func (w *Watch) sameInstallation(ctx context.Context, d *db.DB) error {
 	if check == nil {
 		return fmt.Errorf("%w: it was emptied", db.ErrLost)
 	}
-	if w.check.CompareAndSwap(nil, &check); !bytes.Equal(check, *w.check.Load()) {
+	w.check.CompareAndSwap(nil, &check)
+	if !bytes.Equal(check, *w.check.Load()) {
 		return fmt.Errorf("%w: it holds another installation, or has another key", db.ErrLost)
 	}
 	return nil

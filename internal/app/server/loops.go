@@ -20,7 +20,7 @@ type loop struct {
 	name    string
 	every   time.Duration
 	runOnce func(context.Context) error
-	due     time.Time // for Step
+	due     time.Time // only Step uses it
 }
 
 func (s *Server) startLoops(ctx context.Context) {

@@ -22,10 +22,10 @@ import (
 	"github.com/switchboard/switchboard/internal/transport/web"
 )
 
-// routes never redirects: senders do not follow, or follow with a GET. A
-// trailing or doubled slash, or white space that was pasted with the URL, is
-// served as if it were not there. The base URL's path may be there or not,
-// since proxies differ on whether they strip it.
+// routes returns the handler of every path. It never redirects, since senders do
+// not follow, or follow with a GET. A trailing or doubled slash, or white space that
+// was pasted with the URL, is served as if it were not there. The base URL's path
+// may be there or not, since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
 	agents, err := mcp.New(ops, s.parts.Endpoints, s.parts.OAuth, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
@@ -43,7 +43,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	owners := api.New(ops, s.parts.Owners, s.parts.Intake.Uploads, s.BaseURL, s.opts.Log)
 	scrape := s.guardMetrics(promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 
-	door := func(method, path string) http.Handler {
+	handlerFor := func(method, path string) http.Handler {
 		switch {
 		case path == probe.Path:
 			return s.probes
@@ -77,8 +77,9 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 			return
 		}
 		r.URL.RawPath = ""
-		for _, r.URL.Path = range []string{likely, other} {
-			if handler := door(r.Method, r.URL.Path); handler != nil {
+		for _, reading := range []string{likely, other} {
+			r.URL.Path = reading
+			if handler := handlerFor(r.Method, r.URL.Path); handler != nil {
 				handler.ServeHTTP(w, r)
 				return
 			}

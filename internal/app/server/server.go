@@ -45,7 +45,7 @@ type Options struct {
 	Network egress.Config
 	// Stepped leaves the loops to Step, for a clock that is moved by hand.
 	Stepped bool
-	// Watch is told of each statement that the server runs.
+	// Watch is called with each statement that the server runs.
 	Watch func(sql string, args []any)
 }
 
@@ -85,29 +85,27 @@ func Start(ctx context.Context, c config.Config, opts Options) (_ *Server, err e
 	if err != nil {
 		return nil, err
 	}
-	if s.vacate, err = instance.Occupy(c); err == nil {
-		if err = s.open(ctx, listener); err != nil {
-			s.vacate()
+	undoOnError := func(undo func()) {
+		if err != nil {
+			undo()
 		}
 	}
-	if err != nil {
-		_ = listener.Close()
+	defer undoOnError(func() { _ = listener.Close() })
+	if s.vacate, err = instance.Occupy(c); err != nil {
+		return nil, err
+	}
+	defer undoOnError(s.vacate)
+	if s.db, err = instance.Open(ctx, c, opts.Clock); err != nil {
+		return nil, err
+	}
+	defer undoOnError(func() { s.db.Close() })
+	if opts.Watch != nil {
+		s.db.Watch(opts.Watch)
+	}
+	if err := s.start(ctx, listener); err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-func (s *Server) open(ctx context.Context, listener net.Listener) (err error) {
-	if s.db, err = instance.Open(ctx, s.config, s.opts.Clock); err != nil {
-		return err
-	}
-	if s.opts.Watch != nil {
-		s.db.Watch(s.opts.Watch)
-	}
-	if err = s.start(ctx, listener); err != nil {
-		s.db.Close()
-	}
-	return err
 }
 
 func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
@@ -172,8 +170,8 @@ func (s *Server) Wait(ctx context.Context) error {
 	}
 }
 
-// Close stops taking requests, lets those under way finish, and stores what
-// hooks are owed. It gives up after nine seconds, which loses nothing that was
+// Close stops taking requests, lets those under way finish, and stores which
+// hooks need a catch-up. It gives up after nine seconds, which loses nothing that was
 // acknowledged: the next start treats it as a crash.
 func (s *Server) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownLimit)

@@ -38,7 +38,8 @@ func (s *session) acceptLine(line []byte) answer {
 	}
 	return func() any {
 		answering.Wait()
-		if replies = slices.DeleteFunc(replies, func(reply any) bool { return reply == nil }); len(replies) == 0 {
+		replies = slices.DeleteFunc(replies, func(reply any) bool { return reply == nil })
+		if len(replies) == 0 {
 			return nil
 		}
 		return replies

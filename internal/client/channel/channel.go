@@ -90,7 +90,8 @@ func Run(c Config) error {
 func (s *session) read(lines chan<- []byte) error {
 	for in := bufio.NewReader(s.In); ; {
 		line, err := in.ReadBytes('\n')
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			select {
 			case lines <- line:
 			case <-s.life.Done():

@@ -26,15 +26,15 @@ const (
 
 var errSilent = errors.New("the event stream fell silent")
 
-// listen holds the event stream for as long as the session lasts. Even a refused
+// listen keeps the event stream open for as long as the session lasts. Even a refused
 // token is tried again: the answer may have come from the wrong server or database.
 func (s *session) listen() {
-	failures, told := 0, ""
+	failures, logged := 0, ""
 	for {
 		began, attached := s.Clock.Now(), false
 		err := s.stream(func() {
 			if !attached {
-				attached, told = true, ""
+				attached, logged = true, ""
 				s.Log.Info("listening for doorbells", "url", s.Endpoint.URL)
 			}
 			// A client lists tools once, so one that found the server down has none.
@@ -45,8 +45,8 @@ func (s *session) listen() {
 		if s.life.Err() != nil {
 			return
 		}
-		if err.Error() != told {
-			told = err.Error()
+		if err.Error() != logged {
+			logged = err.Error()
 			s.Log.Warn("no doorbells for now; trying again", "error", err)
 		}
 		// Attaching rings, and a ring costs a turn, so a stream that keeps breaking backs off too.

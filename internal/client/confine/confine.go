@@ -91,7 +91,8 @@ func (c *Confiner) Plan() (Plan, error) {
 		}
 		return Plan{}, nil
 	}
-	here := locate(workingFolder()).path
+	working, _ := os.Getwd() // a folder that was removed holds nothing
+	here := locate(working).path
 	for _, path := range hidden {
 		if inside(here, path) {
 			return Plan{}, fmt.Errorf("the working folder is in %s, which is to be hidden; start the worker in another folder", path)

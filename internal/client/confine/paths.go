@@ -2,7 +2,6 @@ package confine
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -78,7 +77,8 @@ func locate(name string) location {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrPermission) {
 		return above
 	}
-	if target, err := os.Readlink(path); err == nil && errors.Is(statError(path), fs.ErrPermission) {
+	_, unreachable := os.Stat(path)
+	if target, err := os.Readlink(path); err == nil && errors.Is(unreachable, fs.ErrPermission) {
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(above.path, target)
 		}
@@ -87,24 +87,9 @@ func locate(name string) location {
 	return location{path: path, missing: true, nearest: above.nearest}
 }
 
-func statError(path string) error {
-	_, err := os.Stat(path)
-	return err
-}
-
-func workingFolder() string {
-	dir, _ := os.Getwd() // one that was removed holds nothing
-	return dir
-}
-
 func isEmptyFolder(path string) bool {
-	dir, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	_, err = dir.Readdirnames(1)
-	return errors.Is(err, io.EOF)
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }
 
 // inside reports whether path is folder, or lies beneath it.

@@ -1,6 +1,6 @@
 // Package guard runs a command that must not outlive a lease. The command and
 // all that it starts are ended when the lease is about to lapse, even if the
-// worker that holds it is stopped, asleep or dead by then.
+// worker that claimed it is stopped, asleep or dead by then.
 package guard
 
 import (

@@ -51,7 +51,8 @@ func strays(group int) (pids []int) {
 	}
 	for parents := []int{os.Getpid()}; len(parents) > 0; parents = parents[1:] {
 		for _, child := range children[parents[0]] {
-			if parents = append(parents, child.pid); child.group != group {
+			parents = append(parents, child.pid)
+			if child.group != group {
 				pids = append(pids, child.pid)
 			}
 		}

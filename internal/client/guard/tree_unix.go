@@ -64,7 +64,7 @@ func (t *tree) end(deadline time.Time) {
 			t.signal(syscall.SIGKILL) // each time round, since a stray may fork between a look and the kill
 		} else if !asked {
 			t.signal(syscall.SIGTERM)
-			t.signal(syscall.SIGCONT) // a stopped process would not hear it
+			t.signal(syscall.SIGCONT) // a stopped process would not get the SIGTERM
 			asked = true
 		}
 	}

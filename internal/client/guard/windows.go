@@ -65,8 +65,8 @@ func startIn(job windows.Handle, cmd *exec.Cmd, start func() error) error {
 	if err := start(); err != nil {
 		return err
 	}
-	held := cmd.Process.WithHandle(func(process uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
-	if err = errors.Join(err, held); err != nil {
+	handleErr := cmd.Process.WithHandle(func(process uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	if err = errors.Join(err, handleErr); err != nil {
 		_, _ = cmd.Process.Kill(), cmd.Wait()
 	}
 	return err

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -28,19 +29,52 @@ type message struct {
 }
 
 // Call calls a tool and returns its structured result as it came. A refusal is
-// a *fault.Error; Passing tells which are worth another try.
+// a *fault.Error; Passing says which are worth another try.
 func (e *Endpoint) Call(ctx context.Context, tool string, in any) ([]byte, error) {
-	return e.call(ctx, rand.Text(), tool, in)
+	return e.Wait(ctx, nil, tool, in)
 }
 
 // Wait is Call for a tool that waits. Once enough is closed it asks the server
 // to answer now. Hanging up instead would lose an answer already on its way.
 func (e *Endpoint) Wait(ctx context.Context, enough <-chan struct{}, tool string, in any) ([]byte, error) {
+	if in == nil {
+		in = struct{}{}
+	}
+	_, body, err := e.ask(ctx, enough, "tools/call", map[string]any{"name": tool, "arguments": in})
+	if err != nil {
+		return nil, err
+	}
+	if result := gjson.GetBytes(body, "result.structuredContent"); result.IsObject() && gjson.ValidBytes(body) {
+		return []byte(result.Raw), nil
+	}
+	return nil, e.toolError(tool, body)
+}
+
+// Relay is Wait for someone else's request, of any method. It returns the
+// answer's result or its JSON-RPC error, as they came; err means there was neither.
+func (e *Endpoint) Relay(ctx context.Context, enough <-chan struct{}, method string, params json.RawMessage) (result, refusal json.RawMessage, err error) {
+	id, body, err := e.ask(ctx, enough, method, params)
+	if err != nil {
+		return nil, nil, err
+	}
+	var answer struct {
+		ID            string
+		Result, Error json.RawMessage
+	}
+	if json.Unmarshal(body, &answer) != nil || answer.ID != id || (answer.Result == nil) == (answer.Error == nil) {
+		return nil, nil, e.foreign(http.StatusOK)
+	}
+	return answer.Result, answer.Error, nil
+}
+
+// ask sends one request, and returns the id that it gave it with the answer.
+func (e *Endpoint) ask(ctx context.Context, enough <-chan struct{}, method string, params any) (id string, body []byte, err error) {
 	ctx, answered := context.WithCancel(ctx)
 	defer answered()
-	id := rand.Text() // the server knows a call by its id alone, among all of the endpoint's clients
+	id = rand.Text() // the server knows a call by its id alone, among all of the endpoint's clients
 	go e.callOff(ctx, enough, id)
-	return e.call(ctx, id, tool, in)
+	body, err = e.post(ctx, message{ID: id, Method: method, Params: params})
+	return id, body, err
 }
 
 // callOff cancels a request from when enough is closed until ctx ends.
@@ -57,7 +91,7 @@ func (e *Endpoint) callOff(ctx context.Context, enough <-chan struct{}, id strin
 
 // Tools returns the names of the tools that the endpoint is granted.
 func (e *Endpoint) Tools(ctx context.Context) (names []string, err error) {
-	body, err := e.post(ctx, message{ID: rand.Text(), Method: "tools/list", Params: struct{}{}})
+	_, body, err := e.ask(ctx, nil, "tools/list", struct{}{})
 	if err != nil {
 		return nil, err
 	}
@@ -69,20 +103,6 @@ func (e *Endpoint) Tools(ctx context.Context) (names []string, err error) {
 		names = append(names, name.Str)
 	}
 	return names, nil
-}
-
-func (e *Endpoint) call(ctx context.Context, id, tool string, in any) ([]byte, error) {
-	if in == nil {
-		in = struct{}{}
-	}
-	body, err := e.post(ctx, message{ID: id, Method: "tools/call", Params: map[string]any{"name": tool, "arguments": in}})
-	if err != nil {
-		return nil, err
-	}
-	if result := gjson.GetBytes(body, "result.structuredContent"); result.IsObject() && gjson.ValidBytes(body) {
-		return []byte(result.Raw), nil
-	}
-	return nil, e.toolError(tool, body)
 }
 
 func (e *Endpoint) post(ctx context.Context, m message) ([]byte, error) {

@@ -52,7 +52,7 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) result {
 	if exit.Ended && errors.Is(why, errLapsing) {
 		l.logLapsing()
 	}
-	end := w.judge(exit, why)
+	end := classify(w.Timeout, exit, why)
 	end.summary = text.Cut(end.summary, wire.MaxSummary)
 
 	err := why
@@ -83,7 +83,8 @@ func (w *Worker) execute(stop context.Context, l *lease, claim wire.Next, output
 	ctx, end := context.WithCancelCause(timed)
 	kept := make(chan struct{})
 	go func() {
-		if end(l.keep(ctx)); errors.Is(context.Cause(ctx), errLapsing) {
+		end(l.keep(ctx))
+		if errors.Is(context.Cause(ctx), errLapsing) {
 			l.logLapsing()
 		}
 		close(l.deadlines)
@@ -110,7 +111,8 @@ func (w *Worker) execute(stop context.Context, l *lease, claim wire.Next, output
 	return exit, cmp.Or(context.Cause(ctx), errLapsing) // the guard needs no word from us to end it
 }
 
-func (w *Worker) judge(exit guard.Exit, why error) ending {
+// classify decides what to report for a command that has ended.
+func classify(timeout time.Duration, exit guard.Exit, why error) ending {
 	switch {
 	case exit.Unstarted != "":
 		// The next todo would fare no better. The reason stays here, since it may name a path.
@@ -125,7 +127,7 @@ func (w *Worker) judge(exit guard.Exit, why error) ending {
 	case errors.Is(why, errUnread) && !fault.Is(why, fault.Conflict): // a damaged payload has made a dead letter, and stops no worker
 		return ending{verb: "release", summary: errUnread.Error(), result: result{err: why}}
 	case errors.Is(why, errTimeout):
-		return ending{verb: "fail", summary: joined("timed out after "+w.Timeout.String(), exit.Summary), result: result{verdict: broken}}
+		return ending{verb: "fail", summary: joined("timed out after "+timeout.String(), exit.Summary), result: result{verdict: broken}}
 	case errors.Is(why, errStopping), errors.Is(why, errLapsing):
 		return ending{verb: "release", summary: joined(why.Error(), exit.Summary)}
 	}

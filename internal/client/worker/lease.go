@@ -12,7 +12,7 @@ import (
 
 var errLapsing = errors.New("the lease could not be renewed in time")
 
-// lease is the worker's hold on one todo.
+// lease is the worker's claim on one todo, which heartbeats renew.
 type lease struct {
 	wire.LeaseRef
 	server Server
@@ -23,8 +23,8 @@ type lease struct {
 	// deadlines holds the latest time by which the command must be gone.
 	deadlines chan time.Time
 	// trouble is why the last heartbeat failed, if it did.
-	trouble     error
-	toldLapsing bool
+	trouble       error
+	loggedLapsing bool
 }
 
 // beat is the time between heartbeats, which is also how soon a cancellation is noticed.
@@ -70,7 +70,8 @@ func (l *lease) renew(ctx context.Context) error {
 		defer cancel()
 		sent := time.Now()
 		_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef})
-		if l.trouble = err; err == nil {
+		l.trouble = err
+		if err == nil {
 			l.ends = sent.Add(l.length)
 		} else if remote.Passing(err) && inTime.Err() == nil && !warned {
 			l.log.Warn("can't renew the lease; the command goes on while it lasts", "error", err)
@@ -87,10 +88,10 @@ func (l *lease) renew(ctx context.Context) error {
 // logLapsing says once why the command is ended. The worker and the guard see
 // that it is due at the same moment, and either may act first.
 func (l *lease) logLapsing() {
-	if l.toldLapsing {
+	if l.loggedLapsing {
 		return
 	}
-	l.toldLapsing = true
+	l.loggedLapsing = true
 	facts := []any{"reason", errLapsing, "ended_at", l.endAt(), "lease_ends", l.ends}
 	if l.trouble != nil {
 		facts = append(facts, "error", l.trouble)

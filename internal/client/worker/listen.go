@@ -101,7 +101,8 @@ func (l *Listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (l *Listener) verify(h http.Header, body []byte) (err error) {
 	for _, secret := range l.secrets {
-		if err = signature.Verify(h, secret, time.Now(), body); err == nil {
+		err = signature.Verify(h, secret, time.Now(), body)
+		if err == nil {
 			break
 		}
 	}

@@ -53,7 +53,8 @@ type loop struct {
 	// reached is set if the last claim was answered, and outage counts those that were not.
 	reached bool
 	outage  retries
-	held    string
+	// blocked is why the server last said that claims are blocked, if it did.
+	blocked string
 
 	stopping  bool
 	graceOver <-chan time.Time
@@ -99,7 +100,8 @@ func (l *loop) run() error {
 	}
 }
 
-// outcome tells whatever starts a drain, which starts afresh each time, when to hold off.
+// outcome is the worker's error. A drain knows nothing of the last one, so it
+// fails if no run succeeded, and whatever starts it can then wait before the next.
 func (l *loop) outcome() error {
 	if l.err == nil && l.Drain && l.failed && !l.succeeded {
 		return errors.New("the command failed, and no run of it succeeded; see its output above")
@@ -127,10 +129,11 @@ func (l *loop) claim() {
 		defer cancel()
 		a := answer{sent: time.Now(), waited: in.WaitSeconds > 0}
 		var raw []byte
-		if raw, a.err = l.Server.Claim(ctx, enough, in); a.err == nil {
+		raw, a.err = l.Server.Claim(ctx, enough, in)
+		if a.err == nil {
 			a.err = json.Unmarshal(raw, &a.Next)
 		} else if enough.Err() != nil && remote.Passing(a.err) {
-			a.err = nil // our own doing
+			a.err = nil // the worker called the claim off itself
 		}
 		l.answers <- a
 	}()
@@ -157,8 +160,8 @@ func (l *loop) answered(a answer) {
 		l.Log.Info("connected", "server", l.Server.String())
 	}
 	l.reached, l.outage = true, retries{}
-	if a.Reason != l.held {
-		l.logHold(a.Next)
+	if a.Reason != l.blocked {
+		l.logBlocked(a.Next)
 	}
 	if a.Todo != nil {
 		l.start(a.Next)
@@ -167,16 +170,17 @@ func (l *loop) answered(a answer) {
 	}
 }
 
-func (l *loop) logHold(next wire.Next) {
-	if l.held = next.Reason; l.held == "" {
-		l.Log.Info("claims are no longer held")
+func (l *loop) logBlocked(next wire.Next) {
+	l.blocked = next.Reason
+	if l.blocked == "" {
+		l.Log.Info("claims are no longer blocked")
 		return
 	}
 	facts := []any{"held", next.BlockedBy, "reason", next.Reason}
 	if !next.ResumeAt.IsZero() {
 		facts = append(facts, "resume_at", next.ResumeAt)
 	}
-	l.Log.Info("claims are held", facts...)
+	l.Log.Info("claims are blocked", facts...)
 }
 
 func (l *loop) refused(err error) {

@@ -25,7 +25,8 @@ const (
 func ServerPlaces(usual string, named ...string) confine.Places {
 	places := confine.Places{Default: usual, Others: append(packagePlaces(), homePlaces()...)}
 	for _, name := range named {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		if path, err := filepath.Abs(name); err == nil {
@@ -40,7 +41,8 @@ func packagePlaces() []string {
 	settings, _ := os.ReadFile(packageSettings) // as a rule only root can
 	for line := range strings.Lines(string(settings)) {
 		name, value, _ := strings.Cut(line, "=")
-		if value = strings.Trim(value, " \t\r\n'\""); strings.TrimSpace(name) == DataDirVariable && filepath.IsAbs(value) {
+		value = strings.Trim(value, " \t\r\n'\"")
+		if strings.TrimSpace(name) == DataDirVariable && filepath.IsAbs(value) {
 			places = append(places, filepath.Clean(value))
 		}
 	}

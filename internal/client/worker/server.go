@@ -16,12 +16,12 @@ import (
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// Server is a door to one endpoint's todos. An error that may pass is remote.Passing.
+// Server is the way to one endpoint's todos. An error that may pass is remote.Passing.
 type Server interface {
 	fmt.Stringer
 	Call(ctx context.Context, operation string, in any) ([]byte, error)
 	// Claim calls claim_next. When enough ends, it has the server answer at once,
-	// and still hears that answer: it may hold a todo.
+	// and still reads that answer, which may bring a todo.
 	Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error)
 }
 
@@ -38,7 +38,7 @@ func ask(ctx context.Context, s Server, operation string, in, out any) error {
 	})
 }
 
-// Agent is the door that the endpoint's own token opens.
+// Agent is the Server for the endpoint's own token, over MCP.
 type Agent struct {
 	*remote.Endpoint
 	checked bool
@@ -60,7 +60,7 @@ func (a *Agent) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, e
 	return a.Wait(ctx, enough.Done(), "claim_next", in)
 }
 
-// Owner is the door that the owner's API key opens.
+// Owner is the Server for the owner's API key, over the API.
 type Owner struct {
 	URL, Endpoint string
 	// API calls an operation. It returns a *fault.Error only for the server's own refusal.

@@ -83,8 +83,10 @@ func appendRow(buf []byte, row []any) ([]byte, error) {
 		case nil:
 			buf = append(buf, tagNull)
 		case bool:
-			if buf = append(buf, tagFalse); v {
-				buf[len(buf)-1] = tagTrue
+			if v {
+				buf = append(buf, tagTrue)
+			} else {
+				buf = append(buf, tagFalse)
 			}
 		case int64:
 			buf = binary.AppendVarint(append(buf, tagInt), v)

@@ -122,7 +122,8 @@ func (r *reader) value() (any, error) {
 	}
 	data := make([]byte, size)
 	_, err = io.ReadFull(r.body, data)
-	if r.unsummed = append(r.unsummed, data...); tag == tagText {
+	r.unsummed = append(r.unsummed, data...)
+	if tag == tagText {
 		return string(data), err
 	}
 	return data, err

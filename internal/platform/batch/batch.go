@@ -69,14 +69,16 @@ func (ls *Lines[Key, Call]) Do(ctx context.Context, key Key, call Call, serve fu
 func (ls *Lines[Key, Call]) join(key Key, call Call) (l *line[Call], b *batch[Call], first bool) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if l = ls.lines[key]; l == nil {
+	l = ls.lines[key]
+	if l == nil {
 		if ls.lines == nil {
 			ls.lines = map[Key]*line[Call]{}
 		}
 		l = &line[Call]{}
 		ls.lines[key] = l
 	}
-	if first = l.gathering == nil || len(l.gathering.calls) == cmp.Or(ls.Most, 64); first {
+	first = l.gathering == nil || len(l.gathering.calls) == cmp.Or(ls.Most, 64)
+	if first {
 		l.gathering = &batch[Call]{err: errPanic, turn: make(chan struct{}, 1), done: make(chan struct{})}
 		l.waiting = append(l.waiting, l.gathering)
 	}
@@ -110,7 +112,8 @@ func (ls *Lines[Key, Call]) finish(key Key, l *line[Call], b *batch[Call]) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	l.running--
-	if ls.advance(l); l.running == 0 {
+	ls.advance(l)
+	if l.running == 0 {
 		delete(ls.lines, key)
 	}
 }

@@ -31,7 +31,7 @@ type writer struct {
 	// commit returns an error if the whole group is lost, and sets err on a job that fails alone.
 	commit func(context.Context, []*job) error
 	line   batch.Lines[struct{}, *job]
-	mu     sync.RWMutex // held shared by each job, and exclusively to close
+	mu     sync.RWMutex // each job takes it shared, and stop takes it alone
 	closed bool
 }
 

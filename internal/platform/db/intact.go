@@ -54,7 +54,7 @@ var ErrDamaged = errors.New("the database is damaged")
 // Sound returns an ErrDamaged for what a person can break by hand in a database
 // of the latest format: a table on PostgreSQL, and a reference on SQLite.
 func (r *Reader) Sound(ctx context.Context) error {
-	if _, ok := r.Querier.(*sqlite); ok {
+	if !r.dialect.Postgres {
 		return checkReferences(ctx, r)
 	}
 	missing, err := missingTables(ctx, r)

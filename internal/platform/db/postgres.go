@@ -53,7 +53,8 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) (err error) {
-		if encodeColumns(conn.TypeMap()); !pooled {
+		encodeColumns(conn.TypeMap())
+		if !pooled {
 			_, err = conn.Exec(ctx, plannerSettings)
 		}
 		return err
@@ -175,7 +176,8 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 	s.batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
 	// A replica that freezes or loses its host would keep its locks for hours.
 	s.batch.Queue(`SET LOCAL idle_in_transaction_session_timeout = '10s'`)
-	if err = fn(s); err == nil {
+	err = fn(s)
+	if err == nil {
 		s.queue(`COMMIT`)
 		err = p.committed(s.flush())
 	}
@@ -187,7 +189,7 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 
 func (p *postgres) signal(key string) { p.signals.send(key) }
 
-func (p *postgres) listen(ctx context.Context, heard func(string)) { p.signals.listen(ctx, heard) }
+func (p *postgres) listen(ctx context.Context, receive func(string)) { p.signals.listen(ctx, receive) }
 
 func (p *postgres) doubts() int64 { return p.doubted.Load() }
 

@@ -68,7 +68,8 @@ func (columnCodec) Encode(value any, buf []byte) ([]byte, error) {
 		case int:
 			buf = be.AppendUint64(be.AppendUint32(buf, 8), uint64(v))
 		case bool:
-			if buf = append(be.AppendUint32(buf, 1), 0); v {
+			buf = append(be.AppendUint32(buf, 1), 0)
+			if v {
 				buf[len(buf)-1] = 1
 			}
 		case []byte:

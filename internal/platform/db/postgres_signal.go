@@ -75,9 +75,9 @@ func (s *signals) flush(ctx context.Context) {
 	_, _ = s.pool.Exec(ctx, `SELECT pg_notify('switchboard', $1 || k) FROM unnest($2::text[]) k`, s.origin, keys)
 }
 
-func (s *signals) listen(ctx context.Context, heard func(string)) {
+func (s *signals) listen(ctx context.Context, receive func(string)) {
 	for !s.pooled && ctx.Err() == nil {
-		s.listenOnce(ctx, heard)
+		s.listenOnce(ctx, receive)
 		select {
 		case <-time.After(relistenGap):
 		case <-ctx.Done():
@@ -86,7 +86,7 @@ func (s *signals) listen(ctx context.Context, heard func(string)) {
 	<-ctx.Done()
 }
 
-func (s *signals) listenOnce(ctx context.Context, heard func(string)) {
+func (s *signals) listenOnce(ctx context.Context, receive func(string)) {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
 		return
@@ -101,7 +101,7 @@ func (s *signals) listenOnce(ctx context.Context, heard func(string)) {
 			return
 		}
 		if origin, key, _ := strings.Cut(n.Payload, " "); origin+" " != s.origin {
-			heard(key)
+			receive(key)
 		}
 	}
 }

@@ -14,9 +14,8 @@ import (
 // for its Format before anything else.
 type Reader struct {
 	Querier
-	Close func()
-	// hasFormat is SQL for whether there is a schema.
-	hasFormat string
+	Close   func()
+	dialect dialect
 }
 
 // ReadSQLite opens a file that exists, and leaves no other beside it.
@@ -28,7 +27,7 @@ func ReadSQLite(path string) (*Reader, error) {
 	_ = file.Close()
 	mode := "&mode=ro"
 	// With no log there is no server. A reader would create one, and could not remove it.
-	if _, err := os.Stat(path + logSuffix); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(logPath(path)); errors.Is(err, fs.ErrNotExist) {
 		mode += "&immutable=1"
 	}
 	conn, err := openSQLiteConn(path, mode, readerPragmas)
@@ -37,7 +36,7 @@ func ReadSQLite(path string) (*Reader, error) {
 	}
 	s := &sqlite{path: path, readers: make(chan *sqliteConn, 1)}
 	s.readers <- conn
-	return &Reader{s, conn.close, `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'schema_version')`}, nil
+	return &Reader{s, conn.close, sqliteDialect}, nil
 }
 
 // ReadPostgres connects at the first query.
@@ -55,16 +54,12 @@ func ReadPostgres(ctx context.Context, url string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{&postgres{pool: pool}, pool.Close, `SELECT to_regclass('schema_version') IS NOT NULL`}, nil
+	return &Reader{&postgres{pool: pool}, pool.Close, postgresDialect}, nil
 }
 
-// Format is the number of migrations that it has had.
-func (r *Reader) Format(ctx context.Context) (int, error) {
-	if has, err := Value[bool](ctx, r, r.hasFormat); !has {
-		return 0, err
-	}
-	return Value[int](ctx, r, `SELECT COALESCE(MAX(version), 0) FROM schema_version`)
-}
+// Format is the number of migrations that it has had. For one that a later
+// release wrote, it comes with an ErrNewer.
+func (r *Reader) Format(ctx context.Context) (int, error) { return released.of(ctx, r, r.dialect) }
 
 // LatestFormat is the one that this release reads.
 func LatestFormat() int { return released.latest() }

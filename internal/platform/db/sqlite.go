@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/ncruces/go-sqlite3"
@@ -72,12 +71,13 @@ func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, err
 	if err := file.Close(); err != nil {
 		return nil, err
 	}
-	_, noLog := os.Stat(path + logSuffix)
+	_, noLog := os.Stat(logPath(path))
 	conn, err := openSQLiteConn(path, "", "")
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if _, err = released.of(ctx, &sqliteSession{conn: conn}, sqliteDialect); err == nil {
+	_, err = released.of(ctx, &sqliteSession{conn: conn}, sqliteDialect)
+	if err == nil {
 		err = conn.Exec(pragmas)
 	}
 	if err != nil {
@@ -161,10 +161,9 @@ func (s *sqlite) applyAll(group []*job) error {
 	for _, j := range group {
 		shared.stmts = append(shared.stmts, j.stmts...)
 	}
-	if shared.err = (&sqliteSession{conn: s.conn}).run(&shared); shared.err != nil {
-		if s.conn.Exec(`ROLLBACK; BEGIN IMMEDIATE`) != nil {
-			return shared.err
-		}
+	shared.err = (&sqliteSession{conn: s.conn}).run(&shared)
+	if shared.err != nil && s.conn.Exec(`ROLLBACK; BEGIN IMMEDIATE`) != nil {
+		return shared.err
 	}
 	for _, j := range group {
 		switch {
@@ -185,7 +184,8 @@ func (s *sqlite) apply(j *job) error {
 	if err := s.conn.run(`SAVEPOINT job`, nil, nil); err != nil {
 		return err
 	}
-	if j.err = (&sqliteSession{conn: s.conn}).run(j); j.err != nil {
+	j.err = (&sqliteSession{conn: s.conn}).run(j)
+	if j.err != nil {
 		if s.conn.GetAutocommit() {
 			return j.err
 		}
@@ -222,53 +222,4 @@ func (s *sqlite) close() {
 			conn.close()
 		}
 	}
-}
-
-// sqliteSession is one job's view of the writer's transaction. It does nothing
-// more after its first error.
-type sqliteSession struct {
-	conn *sqliteConn
-	err  error
-}
-
-func (t *sqliteSession) run(j *job) (err error) {
-	// A caller's panic must not take the one writer with it.
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic in a transaction: %v\n%s", p, debug.Stack())
-		}
-	}()
-	for _, stmt := range j.stmts {
-		t.exec(stmt)
-	}
-	if j.fn != nil {
-		if err := j.fn(t); err != nil {
-			return err
-		}
-	}
-	return t.err
-}
-
-// query ignores the context: an interrupt would roll back the whole group.
-func (t *sqliteSession) query(_ context.Context, sql string, args []any, next func() []any) error {
-	if t.err == nil {
-		t.err = t.conn.run(sql, args, next)
-	}
-	return t.err
-}
-
-func (t *sqliteSession) exec(stmt *Stmt) {
-	if t.err == nil {
-		t.err = t.conn.run(stmt.sql, stmt.args, nil)
-		stmt.Changed = t.conn.Changes()
-	}
-}
-
-func (*sqliteSession) part() {}
-
-func (t *sqliteSession) script(_ context.Context, sql string) error {
-	if t.err == nil {
-		t.err = t.conn.Exec(sql)
-	}
-	return t.err
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -11,7 +13,9 @@ import (
 // sqliteFiles knows the files that the writer has open. The system lets it go on
 // writing to one that has lost its name, where no later start would find the commit.
 type sqliteFiles struct {
-	path  string
+	path string
+	// names is the database, its log and the log's index.
+	names []string
 	found map[string]fs.FileInfo
 	log   *os.File
 
@@ -24,30 +28,30 @@ type sqliteFiles struct {
 	passed time.Time
 }
 
-// logSuffix names the write-ahead log, and indexSuffix its index.
-const (
-	logSuffix   = "-wal"
-	indexSuffix = "-shm"
-)
+// logPath returns the name of a database's write-ahead log. If path is a
+// symbolic link, SQLite keeps the log and its index beside the file that it leads to.
+func logPath(path string) string {
+	if _, err := os.Readlink(path); err == nil {
+		path, _ = filepath.EvalSymlinks(path) // every caller has opened it already
+	}
+	return path + "-wal"
+}
 
 func findSQLiteFiles(path string, conn *sqliteConn) (f *sqliteFiles, err error) {
 	// A new database gets its log at the first read.
 	if err := conn.Exec(`PRAGMA schema_version`); err != nil {
 		return nil, err
 	}
-	f = &sqliteFiles{path: path, found: map[string]fs.FileInfo{}}
-	for _, name := range f.names() {
+	log := logPath(path)
+	f = &sqliteFiles{path: path, names: []string{path, log, strings.TrimSuffix(log, "wal") + "shm"}, found: map[string]fs.FileInfo{}}
+	for _, name := range f.names {
 		if f.found[name], err = os.Stat(name); err != nil {
 			return nil, err
 		}
 	}
 	f.size = f.found[path].Size()
-	f.log, err = os.Open(path + logSuffix)
+	f.log, err = os.Open(log)
 	return f, err
-}
-
-func (f *sqliteFiles) names() [3]string {
-	return [...]string{f.path, f.path + logSuffix, f.path + indexSuffix}
 }
 
 // check returns an ErrLost unless each name still leads to its file, with its
@@ -63,7 +67,7 @@ func (f *sqliteFiles) check() error {
 	}
 	began := time.Now()
 	f.passed = time.Time{}
-	for _, name := range f.names() {
+	for _, name := range f.names {
 		switch now, err := os.Stat(name); {
 		case errors.Is(err, fs.ErrNotExist):
 			return lost("%s is gone", name)

@@ -50,12 +50,9 @@ type Config struct {
 
 // Client is the guarded HTTP client. It is safe for concurrent use.
 type Client struct {
+	config    Config
 	allow     allowlist
-	allowHTTP bool
 	self      *listener
-	resolver  Resolver
-	dial      func(ctx context.Context, network, addr string) (net.Conn, error)
-	rootCAs   *x509.CertPool
 	transport *http.Transport
 }
 
@@ -76,21 +73,16 @@ type Response struct {
 
 // New returns a Client with the given bounds.
 func New(cfg Config) *Client {
-	c := &Client{
-		allowHTTP: cfg.AllowHTTP,
-		self:      &listener{addr: cfg.Self.Addr().WithZone("").Unmap(), port: cfg.Self.Port(), interfaces: net.InterfaceAddrs},
-		resolver:  cfg.Resolver,
-		dial:      cfg.Dial,
-		rootCAs:   cfg.RootCAs,
+	if cfg.Resolver == nil {
+		cfg.Resolver = net.DefaultResolver
 	}
+	if cfg.Dial == nil {
+		cfg.Dial = new(net.Dialer).DialContext
+	}
+	c := &Client{config: cfg}
+	c.self = &listener{addr: cfg.Self.Addr().WithZone("").Unmap(), port: cfg.Self.Port(), interfaces: net.InterfaceAddrs}
 	for _, entry := range cfg.AllowCIDRs {
 		c.allow = append(c.allow, plainPrefix(entry))
-	}
-	if c.resolver == nil {
-		c.resolver = net.DefaultResolver
-	}
-	if c.dial == nil {
-		c.dial = new(net.Dialer).DialContext
 	}
 	// There is no proxy, which would resolve the name a second time. There is no
 	// HTTP/2 and no cap on connections per host, because under either one a

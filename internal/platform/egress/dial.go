@@ -71,7 +71,8 @@ func (c *Client) connect(ctx context.Context, _, _ string) (net.Conn, error) {
 				return res.conn, nil
 			}
 			// A bad certificate says more than another address being down.
-			if failed++; res.err.Class == ClassTLS {
+			failed++
+			if res.err.Class == ClassTLS {
 				failure = res.err
 			}
 		case <-next:
@@ -84,7 +85,7 @@ func (c *Client) connect(ctx context.Context, _, _ string) (net.Conn, error) {
 
 // open dials one address, and for https also shakes hands as the URL's host.
 func (c *Client) open(ctx context.Context, t target, addr netip.Addr) (net.Conn, *Error) {
-	conn, err := c.dial(ctx, "tcp", netip.AddrPortFrom(addr, t.port).String())
+	conn, err := c.config.Dial(ctx, "tcp", netip.AddrPortFrom(addr, t.port).String())
 	if err != nil {
 		return nil, &Error{ClassConnection}
 	}
@@ -95,7 +96,7 @@ func (c *Client) open(ctx context.Context, t target, addr netip.Addr) (net.Conn,
 	if t.literal.IsValid() {
 		name = t.literal.WithZone("").String()
 	}
-	secure := tls.Client(conn, &tls.Config{ServerName: name, RootCAs: c.rootCAs, NextProtos: []string{"http/1.1"}})
+	secure := tls.Client(conn, &tls.Config{ServerName: name, RootCAs: c.config.RootCAs, NextProtos: []string{"http/1.1"}})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
 		return nil, &Error{ClassTLS}

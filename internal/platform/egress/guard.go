@@ -52,23 +52,25 @@ func (c *Client) Check(ctx context.Context, field, rawURL string) (string, error
 // admit is the whole guard. It resolves the host once, and returns the addresses
 // that may be dialled, in the resolver's order.
 func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr, *refusal) {
-	t, refused := parseTarget(rawURL, c.allowHTTP)
+	t, refused := parseTarget(rawURL, c.config.AllowHTTP)
 	if refused != nil {
 		return target{}, nil, refused
 	}
 	found := []netip.Addr{t.literal}
 	if !t.literal.IsValid() {
 		var err error
-		if found, err = c.resolver.LookupNetIP(ctx, "ip", t.host); err != nil || len(found) == 0 {
+		found, err = c.config.Resolver.LookupNetIP(ctx, "ip", t.host)
+		if err != nil || len(found) == 0 {
 			return target{}, nil, unresolved
 		}
 	}
 	var allowed []netip.Addr
 	for _, addr := range found {
-		if addr = addr.Unmap(); !addr.IsLinkLocalUnicast() {
+		addr = addr.Unmap()
+		if !addr.IsLinkLocalUnicast() {
 			addr = addr.WithZone("")
 		}
-		if why := c.judge(addr, t.port); why != nil {
+		if why := c.checkAddress(addr, t.port); why != nil {
 			if refused != ownAddress {
 				refused = why
 			}
@@ -82,7 +84,7 @@ func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr
 	return t, allowed, nil
 }
 
-func (c *Client) judge(addr netip.Addr, port uint16) *refusal {
+func (c *Client) checkAddress(addr netip.Addr, port uint16) *refusal {
 	for _, plain := range plainForms(addr) {
 		if !c.allow.permits(plain) {
 			return closedAddress

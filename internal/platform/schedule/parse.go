@@ -70,7 +70,8 @@ func (p *parsed) read(s string, k kind) (err error) {
 		return fmt.Errorf("no %s is given", k.item)
 	}
 	// The canonical form is what gets stored, so it must parse too.
-	if p.text = format(p.zone, &p.set, k); len(p.text) > maxBytes {
+	p.text = format(p.zone, &p.set, k)
+	if len(p.text) > maxBytes {
 		return fmt.Errorf("longer than %d bytes when written out day by day", maxBytes)
 	}
 	return nil

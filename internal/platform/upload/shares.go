@@ -40,7 +40,8 @@ func (s *shares) take(ctx context.Context, key string, n int64) (release func(),
 	leave := func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if k.users--; k.users == 0 {
+		k.users--
+		if k.users == 0 {
 			delete(s.byKey, key)
 		}
 	}

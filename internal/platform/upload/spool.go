@@ -35,7 +35,8 @@ func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err e
 		_, err = io.ReadFull(r, s.head)
 		return readFault(err)
 	}
-	if s.head, err = io.ReadAll(io.LimitReader(r, smallBody)); err != nil || len(s.head) < smallBody {
+	s.head, err = io.ReadAll(io.LimitReader(r, smallBody))
+	if err != nil || len(s.head) < smallBody {
 		return readFault(err)
 	}
 	if s.file, err = os.CreateTemp("", "switchboard-body-"); err != nil {
@@ -45,7 +46,8 @@ func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err e
 	_ = os.Remove(s.file.Name())
 	// The head goes too, so that an upload that is slow or waits holds no more than a copy buffer.
 	r, s.head = io.MultiReader(bytes.NewReader(s.head), r), nil
-	if s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Usual)); err != nil || s.onDisk < Usual {
+	s.onDisk, err = io.Copy(s.file, io.LimitReader(r, Usual))
+	if err != nil || s.onDisk < Usual {
 		return readFault(err)
 	}
 	release, err := slot()
@@ -54,7 +56,8 @@ func (s *spool) fill(r io.Reader, size int64, slot func() (release func(), err e
 	}
 	s.release = release
 	rest, err := io.Copy(s.file, io.LimitReader(r, Max-Usual+1))
-	if s.onDisk += rest; s.onDisk > Max {
+	s.onDisk += rest
+	if s.onDisk > Max {
 		return errTooLarge
 	}
 	return readFault(err)

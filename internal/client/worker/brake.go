@@ -1,56 +1,16 @@
 package worker
 
 import (
-	"context"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/platform/backoff"
 )
 
 const (
-	firstRetry, longestRetry = 250 * time.Millisecond, 8 * time.Second
-	firstRest, longestRest   = 5 * time.Second, 10 * time.Minute
+	firstRest, longestRest = 5 * time.Second, 10 * time.Minute
 	// tolerated is how many failures in a row may be chance.
 	tolerated = 2
 )
-
-// retries spaces out the calls to a server that is in trouble.
-type retries struct {
-	count int
-	since time.Time
-}
-
-// next counts a failure, and returns how long to wait.
-func (r *retries) next() time.Duration {
-	if r.count++; r.count == 1 {
-		r.since = time.Now()
-	}
-	return backoff.Jitter(backoff.After(r.count, firstRetry, longestRetry))
-}
-
-func (r *retries) lasted() time.Duration {
-	if r.count == 0 {
-		return 0
-	}
-	return time.Since(r.since)
-}
-
-// persist repeats a call, with at most longest between tries, until it is
-// answered or ctx ends.
-func persist(ctx context.Context, longest time.Duration, call func() error) error {
-	for r := (retries{}); ; {
-		err := call()
-		if !remote.Passing(err) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(min(r.next(), longest)):
-		}
-	}
-}
 
 // verdict is what a run says about the command's health.
 type verdict int
@@ -89,7 +49,8 @@ func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
 		*b = brake{}
 	case broken:
 		// Runs that were under way when the brake came on don't make the rest longer.
-		if b.failures++; probe {
+		b.failures++
+		if probe {
 			b.failedProbes++
 		} else if b.failures != tolerated+1 {
 			return 0

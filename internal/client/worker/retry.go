@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"context"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/backoff"
+)
+
+const firstRetry, longestRetry = 250 * time.Millisecond, 8 * time.Second
+
+// retries spaces out the calls to a server that is in trouble.
+type retries struct {
+	count int
+	since time.Time
+}
+
+// next counts a failure, and returns how long to wait.
+func (r *retries) next() time.Duration {
+	r.count++
+	if r.count == 1 {
+		r.since = time.Now()
+	}
+	return backoff.Jitter(backoff.After(r.count, firstRetry, longestRetry))
+}
+
+func (r *retries) lasted() time.Duration {
+	if r.count == 0 {
+		return 0
+	}
+	return time.Since(r.since)
+}
+
+// persist repeats a call, with at most longest between tries, until it is
+// answered or ctx ends.
+func persist(ctx context.Context, longest time.Duration, call func() error) error {
+	for r := (retries{}); ; {
+		err := call()
+		if !remote.Passing(err) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(min(r.next(), longest)):
+		}
+	}
+}
