@@ -29,7 +29,7 @@ type bell struct {
 
 	// clients has the one that was rung longest ago first.
 	clients []*Client
-	// newcomer has attached, and is yet to hear of the work that was waiting.
+	// newcomer has attached, and is yet to be rung for the work that was waiting.
 	newcomer *Client
 	nextLook time.Time
 }

@@ -19,7 +19,8 @@ func (d *Doorbells) markChannels(ctx context.Context, endpointIDs []string) erro
 	now := d.Clock.Now()
 	marked, due := map[string]time.Time{}, map[string]time.Time{}
 	for _, endpointID := range endpointIDs {
-		if marked[endpointID] = d.marked[endpointID]; marked[endpointID].Sub(now) <= channelMark/2 {
+		marked[endpointID] = d.marked[endpointID]
+		if marked[endpointID].Sub(now) <= channelMark/2 {
 			marked[endpointID], due[endpointID] = now.Add(channelMark), now.Add(channelMark)
 		}
 	}

@@ -2,7 +2,7 @@
 //
 // Nothing is routed between replicas. Whichever has a client of the endpoint
 // works out from the queue what is due a ring, and records the ring under a lock
-// before it sends it. So each goes to one client, and a crash leaves nothing owed.
+// before it sends it. So each goes to one client, and a crash leaves nothing to make up for.
 package doorbell
 
 import (
@@ -114,7 +114,8 @@ func (d *Doorbells) detach(endpointID string, b *bell, c *Client) {
 	defer d.mu.Unlock()
 	c.drop()
 	d.metrics.clients.Dec()
-	if b.clients = slices.DeleteFunc(b.clients, func(other *Client) bool { return other == c }); len(b.clients) == 0 {
+	b.clients = slices.DeleteFunc(b.clients, func(other *Client) bool { return other == c })
+	if len(b.clients) == 0 {
 		delete(d.bells, endpointID)
 		b.stop()
 	}

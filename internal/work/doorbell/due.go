@@ -31,14 +31,15 @@ const (
 
 // memory is what an endpoint's rings have in common.
 type memory struct {
-	// owed is why the endpoint is back, until a client has been told.
-	owed string
+	// returnReason is why the endpoint is back, until a client has been told.
+	returnReason string
 	// coveredAt is when a ring last spoke for all that was pending.
 	coveredAt time.Time
 }
 
-func (m *memory) fields() []any { return []any{&m.owed, &m.coveredAt} }
+func (m *memory) fields() []any { return []any{&m.returnReason, &m.coveredAt} }
 
+// EndpointReturned stores why an endpoint is back, so that its next ring says so.
 func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 	if r.Reason != "" {
 		tx.Exec(`INSERT INTO doorbells (endpoint_id, owed) VALUES ($1, $2)
@@ -51,11 +52,11 @@ func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 func (d *Doorbells) ring(ctx context.Context, e endpoint.Endpoint, attached bool, room int) (notices []wire.Doorbell, waiting bool, err error) {
 	// Most looks find nothing due, and must not touch the write path.
 	m, err := db.One(ctx, d.DB, (*memory).fields, `SELECT owed, covered_at FROM doorbells WHERE endpoint_id = $1`, e.ID)
-	if err = db.Or(err, nil); err != nil {
+	if db.Or(err, nil) != nil {
 		return nil, false, err
 	}
 	p, err := d.plan(ctx, d.DB, e, m, attached, room)
-	if err != nil || len(p.rings) == 0 && m.owed == "" {
+	if err != nil || len(p.rings) == 0 && m.returnReason == "" {
 		return nil, !p.newest.IsZero(), err
 	}
 	err = d.DB.Tx(ctx, func(tx *db.Tx) error {
@@ -79,7 +80,8 @@ func (d *Doorbells) ring(ctx context.Context, e endpoint.Endpoint, attached bool
 	})
 	for i := 0; err == nil && i < len(p.rings); i++ {
 		var n wire.Doorbell
-		if n, err = d.notice(ctx, e, p.rings[i]); n.Content != "" {
+		n, err = d.notice(ctx, e, p.rings[i])
+		if n.Content != "" {
 			notices = append(notices, n)
 			d.metrics.rings.WithLabelValues(p.rings[i].Reason).Inc()
 		}
@@ -108,7 +110,8 @@ func (d *Doorbells) plan(ctx context.Context, q db.Querier, e endpoint.Endpoint,
 	}
 	for _, todo := range todos {
 		p.newest = later(p.newest, todo.At)
-		switch last := later(rung[todo.TodoID], m.coveredAt); {
+		last := later(rung[todo.TodoID], m.coveredAt)
+		switch {
 		case attached:
 			p.rings, repeats = append(p.rings, newRing(todo, reasonAttach)), repeats+1
 		case last.Before(todo.At):
@@ -119,8 +122,8 @@ func (d *Doorbells) plan(ctx context.Context, q db.Querier, e endpoint.Endpoint,
 		}
 	}
 	switch {
-	case m.owed != "" && !attached:
-		p.rings = []Ring{newRing(queue.Ready{}, m.owed)}
+	case m.returnReason != "" && !attached:
+		p.rings = []Ring{newRing(queue.Ready{}, m.returnReason)}
 	case repeats > fewRepeats || len(p.rings) > room:
 		p.rings = []Ring{newRing(queue.Ready{}, p.rings[0].Reason)}
 	}

@@ -164,7 +164,8 @@ func (d *Doorbells) settle(ctx context.Context, endpointID string, cutoff time.T
 			return err
 		}
 	}
-	if busy, err := d.Queue.Claimable(ctx, []string{endpointID}); err != nil {
+	busy, err := d.Queue.Claimable(ctx, []string{endpointID})
+	if err != nil {
 		return err
 	} else if len(busy) > 0 {
 		silence = unheard
@@ -207,9 +208,10 @@ func (d *Doorbells) Prune(ctx context.Context, cutoff time.Time) error {
 	const old = `FROM rings WHERE id < $1 AND state <> 'rung'`
 	floor := id.Floor(ringPrefix, cutoff)
 	// Work that outlasts its rings must not pass for new. All that was due at
-	// the time of a ring was rung with it. Grouped by the bare column, SQLite would read every ring.
-	_, err := d.DB.Exec(ctx, `UPDATE doorbells SET covered_at = gone.rung_at
-		FROM (SELECT endpoint_id || '' AS endpoint_id, MAX(rung_at) AS rung_at `+old+` GROUP BY 1) AS gone
+	// the time of a ring was rung with it. The old rings are picked first, or SQLite would read them all to group them.
+	_, err := d.DB.Exec(ctx, `WITH pruned AS MATERIALIZED (SELECT endpoint_id, rung_at `+old+`)
+		UPDATE doorbells SET covered_at = gone.rung_at
+		FROM (SELECT endpoint_id, MAX(rung_at) AS rung_at FROM pruned GROUP BY endpoint_id) AS gone
 		WHERE doorbells.endpoint_id = gone.endpoint_id AND COALESCE(covered_at, 0) < gone.rung_at`, floor)
 	if err != nil {
 		return err

@@ -20,31 +20,31 @@ const (
 	gather = 5 * time.Second
 )
 
-// debts maps an id to when the oldest work became ready whose hint was lost.
-type debts map[string]time.Time
+// losses maps an id to when the oldest work became ready whose hint was lost.
+type losses map[string]time.Time
 
-func (ds debts) add(key string, since time.Time) {
-	if old, ok := ds[key]; !ok || since.Before(old) {
-		ds[key] = since
+func (ls losses) add(key string, since time.Time) {
+	if old, ok := ls[key]; !ok || since.Before(old) {
+		ls[key] = since
 	}
 }
 
-// Sweep stores what hooks are owed, looks out for replicas that died, and
+// Sweep stores which hooks are due a catch-up, looks out for replicas that died, and
 // sends the catch-ups that are due.
 func (d *Dispatcher) Sweep(ctx context.Context) error {
-	d.forgetIdleLanes(d.Clock.Now())
+	d.forgetIdleHooks(d.Clock.Now())
 	return errors.Join(
-		d.storeDebts(ctx),
+		d.storeLosses(ctx),
 		d.settleDoubts(ctx),
-		d.replica.Sweep(ctx, d.oweAll),
+		d.replica.Sweep(ctx, d.planAllCatchUps),
 		d.catchUp(ctx),
 	)
 }
 
-func (d *Dispatcher) storeDebts(ctx context.Context) error {
+func (d *Dispatcher) storeLosses(ctx context.Context) error {
 	d.mu.Lock()
-	byHook, byEndpoint := d.hookDebts, d.endpointDebts
-	d.hookDebts, d.endpointDebts = debts{}, debts{}
+	byHook, byEndpoint := d.hookLosses, d.endpointLosses
+	d.hookLosses, d.endpointLosses = losses{}, losses{}
 	d.mu.Unlock()
 	if len(byHook)+len(byEndpoint) == 0 {
 		return nil
@@ -57,7 +57,7 @@ func (d *Dispatcher) storeDebts(ctx context.Context) error {
 		for _, r := range rows {
 			for _, since := range []time.Time{byHook[r.id], byEndpoint[r.endpointID]} {
 				if !since.IsZero() {
-					r.owe(since, at)
+					r.planCatchUp(since, at)
 				}
 			}
 			r.save(tx)
@@ -68,18 +68,18 @@ func (d *Dispatcher) storeDebts(ctx context.Context) error {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for hookID, since := range byHook {
-			d.hookDebts.add(hookID, since)
+			d.hookLosses.add(hookID, since)
 		}
 		for endpointID, since := range byEndpoint {
-			d.endpointDebts.add(endpointID, since)
+			d.endpointLosses.add(endpointID, since)
 		}
 	}
 	return err
 }
 
-// oweAll is for when hints may have been lost and nobody knows which. Hooks
-// with nothing pending will hear nothing.
-func (d *Dispatcher) oweAll(tx *db.Tx) { StartOver(tx, d.Clock.Now()) }
+// planAllCatchUps is for when hints may have been lost and nobody knows which. Hooks
+// with nothing pending are not called.
+func (d *Dispatcher) planAllCatchUps(tx *db.Tx) { StartOver(tx, d.Clock.Now()) }
 
 // StartOver makes a catch-up due for every hook. After a restore or a copy,
 // receivers cannot know what is pending.
@@ -88,8 +88,8 @@ func StartOver(tx *db.Tx, now time.Time) {
 		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, now)
 }
 
-// EndpointReturned owes a catch-up to each hook that was held until now. As a stored
-// debt it is sent once, by any replica, and outlasts a crash or a hook's rest.
+// EndpointReturned makes a catch-up due for each hook that was muted until now. Being
+// stored, it is sent once, by any replica, and outlasts a crash or a hook's rest.
 // It stands for the reminders that fell due meanwhile.
 func EndpointReturned(tx *db.Tx, r endpoint.Return) {
 	tx.Exec(`UPDATE notify_hooks SET owed_since = $2, catch_up_at = $3, reminded_at = $3,
@@ -106,14 +106,14 @@ func (d *Dispatcher) settleDoubts(ctx context.Context) error {
 		return nil
 	}
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
-		d.oweAll(tx)
+		d.planAllCatchUps(tx)
 		tx.AfterCommit(func() { d.doubts = doubts })
 		return nil
 	})
 }
 
-// catchUp takes over the debts that are due, which only one replica can do,
-// and sends for them. A delivery that fails owes its debt again.
+// catchUp takes over the catch-ups that are due, which only one replica can do,
+// and sends them. One that fails becomes due again.
 func (d *Dispatcher) catchUp(ctx context.Context) error {
 	if d.off() {
 		return nil
@@ -127,8 +127,8 @@ func (d *Dispatcher) catchUp(ctx context.Context) error {
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
 		rows, err := db.All(ctx, tx, (*row).fields, selectHooks+due+` FOR UPDATE OF h SKIP LOCKED`, now)
 		for _, r := range rows {
-			n := &notice{kind: typeBacklog, reason: cmp.Or(r.owedReason, reasonCatchUp), since: r.owedSince}
-			r.forgive()
+			n := &notice{kind: typeBacklog, reason: cmp.Or(r.returnReason, reasonCatchUp), since: r.missedSince}
+			r.clearCatchUp()
 			r.save(tx)
 			tx.AfterCommit(func() { d.offer(&r, n, now) })
 		}

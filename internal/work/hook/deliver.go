@@ -105,10 +105,10 @@ func (d *Dispatcher) call(r *row, messageID string, body []byte, now time.Time) 
 	if e, ok := errors.AsType[*egress.Error](err); ok {
 		return result{class: e.Class, retryable: e.Retryable()}, nil
 	}
-	return judge(answer, d.Clock.Now()), err
+	return classify(answer, d.Clock.Now()), err
 }
 
-func judge(answer egress.Response, now time.Time) result {
+func classify(answer egress.Response, now time.Time) result {
 	res := result{status: answer.Status}
 	switch {
 	case res.status >= 200 && res.status < 300:
@@ -159,7 +159,7 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 	})
 	if err != nil && outcome != delivered {
 		d.mu.Lock()
-		d.hookDebts.add(hookID, n.since)
+		d.hookLosses.add(hookID, n.since)
 		d.mu.Unlock()
 	}
 	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()

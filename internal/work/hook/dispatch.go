@@ -36,17 +36,17 @@ type Dispatcher struct {
 	abortCalls context.CancelFunc
 	running    sync.WaitGroup
 
-	mu    sync.Mutex
-	lanes map[string]*lane
+	mu     sync.Mutex
+	byHook map[string]*deliveries
 	// inFlight counts deliveries by owner.
 	inFlight map[string]int
-	// Debts that are yet to be stored: by hook, and by endpoint for all its hooks.
-	hookDebts, endpointDebts debts
+	// Losses that are yet to be stored: by hook, and by endpoint for all its hooks.
+	hookLosses, endpointLosses losses
 }
 
 // Dispatch starts to send notifications for the todos that become ready on this
 // replica. Call Sweep and Remind regularly, and Close at the end. If hooks are
-// turned off, it only stores what they are owed, for when they are on again.
+// turned off, it only stores that a catch-up is due, for when they are on again.
 func (h *Hooks) Dispatch(ctx context.Context, self *replica.Member) *Dispatcher {
 	if h.off() {
 		h.Log.Warn("notify hooks are off: none can be created, and existing ones are not called", "SWITCHBOARD_NOTIFY_HOOK_MAX", 0)
@@ -54,7 +54,7 @@ func (h *Hooks) Dispatch(ctx context.Context, self *replica.Member) *Dispatcher 
 	d := &Dispatcher{
 		Hooks: h, replica: self,
 		unmatched: make(chan queue.Ready, maxUnmatched), matched: make(chan struct{}), closing: make(chan struct{}),
-		lanes: map[string]*lane{}, inFlight: map[string]int{}, hookDebts: debts{}, endpointDebts: debts{},
+		byHook: map[string]*deliveries{}, inFlight: map[string]int{}, hookLosses: losses{}, endpointLosses: losses{},
 	}
 	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
 	go d.matchLoop()
@@ -67,11 +67,11 @@ func (d *Dispatcher) Ready(todo queue.Ready) {
 		d.loseUnmatched(todo)
 		return
 	}
-	d.metrics.held.Inc()
+	d.metrics.inMemory.Inc()
 	select {
 	case d.unmatched <- todo:
 	default:
-		d.metrics.held.Dec()
+		d.metrics.inMemory.Dec()
 		d.metrics.notifications.WithLabelValues(typeReady, dropped).Inc()
 		d.loseUnmatched(todo)
 	}
@@ -81,7 +81,7 @@ func (d *Dispatcher) loseUnmatched(todos ...queue.Ready) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, todo := range todos {
-		d.endpointDebts.add(todo.EndpointID, todo.At)
+		d.endpointLosses.add(todo.EndpointID, todo.At)
 	}
 }
 
@@ -97,7 +97,8 @@ func (d *Dispatcher) matchLoop() {
 	for closing := false; !closing; {
 		select {
 		case todo := <-d.unmatched:
-			if batch = append(batch, todo); hookless[todo.EndpointID] && len(batch) < maxUnmatched {
+			batch = append(batch, todo)
+			if hookless[todo.EndpointID] && len(batch) < maxUnmatched {
 				continue
 			}
 		case <-later:
@@ -107,10 +108,11 @@ func (d *Dispatcher) matchLoop() {
 		for range len(d.unmatched) {
 			batch = append(batch, <-d.unmatched)
 		}
-		if hookless = d.match(batch); len(hookless) > 0 {
+		hookless = d.match(batch)
+		if len(hookless) > 0 {
 			later = time.After(hooklessWait)
 		}
-		d.metrics.held.Sub(float64(len(batch)))
+		d.metrics.inMemory.Sub(float64(len(batch)))
 		batch = batch[:0]
 	}
 }
@@ -150,7 +152,7 @@ func (d *Dispatcher) match(todos []queue.Ready) (hookless map[string]bool) {
 	return hookless
 }
 
-// Close lets deliveries finish for a moment, and leaves a catch-up owed for the
+// Close lets deliveries finish for a moment, and leaves a catch-up due for the
 // rest. Call it once Sweep has returned. quiet says that nothing can make a todo
 // ready any more; if something still can, the shutdown counts as a crash.
 func (d *Dispatcher) Close(ctx context.Context, quiet bool) error {
@@ -163,7 +165,7 @@ func (d *Dispatcher) Close(ctx context.Context, quiet bool) error {
 	for range len(d.unmatched) {
 		d.loseUnmatched(<-d.unmatched)
 	}
-	if err := errors.Join(d.storeDebts(ctx), d.settleDoubts(ctx)); err != nil || !quiet {
+	if err := errors.Join(d.storeLosses(ctx), d.settleDoubts(ctx)); err != nil || !quiet {
 		return err // the replica's entry stays for others to find
 	}
 	return d.replica.Leave(ctx)

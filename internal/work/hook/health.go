@@ -17,10 +17,10 @@ const (
 	longestRest  = time.Hour
 )
 
-// always is the since of a debt for all pending work.
+// always is the since of a catch-up for all pending work.
 var always = time.Unix(0, 0)
 
-// health is what deliveries have taught about a hook, and what it is owed.
+// health is what deliveries have taught about a hook, and the catch-up that is due.
 type health struct {
 	disabledReason string
 	disabledAt     time.Time
@@ -29,11 +29,11 @@ type health struct {
 	lastStatus     int
 	lastError      string
 	pausedUntil    time.Time
-	// owedSince is set if hints were lost for work that became ready then or
-	// later. The catch-up is sent once catchUpAt has come and no pause holds.
-	owedSince, catchUpAt time.Time
-	// owedReason is why the endpoint is back, if the debt is for that.
-	owedReason string
+	// missedSince is set if hints were lost for work that became ready then or
+	// later. The catch-up is sent once catchUpAt has come and the hook is not paused.
+	missedSince, catchUpAt time.Time
+	// returnReason is why the endpoint is back, if the catch-up is for that.
+	returnReason string
 }
 
 func (h *health) enabled() bool             { return h.disabledReason == "" }
@@ -64,10 +64,10 @@ func (h *health) record(res result, since, now time.Time) {
 		h.disable(byGone, now)
 	case res.throttled():
 		h.pause(now.Add(min(max(res.retryAfter, shortestRest), longestRest)))
-		h.owe(since, h.pausedUntil)
+		h.planCatchUp(since, h.pausedUntil)
 	case res.retryable && h.paused(now):
 		// It was in flight with the one that began the pause: the same outage.
-		h.owe(since, h.pausedUntil)
+		h.planCatchUp(since, h.pausedUntil)
 	default:
 		h.fail(res.retryable, since, now)
 	}
@@ -76,7 +76,8 @@ func (h *health) record(res result, since, now time.Time) {
 // fail counts a failed delivery. After a final status new hints still go out,
 // since the receiver is up; only the catch-up waits, and they do not put it off.
 func (h *health) fail(retryable bool, since, now time.Time) {
-	if h.failures++; h.failures >= maxFailures {
+	h.failures++
+	if h.failures >= maxFailures {
 		h.disable(byFailures, now)
 		return
 	}
@@ -84,7 +85,7 @@ func (h *health) fail(retryable bool, since, now time.Time) {
 	if retryable {
 		h.pause(rested)
 	}
-	h.owe(since, rested)
+	h.planCatchUp(since, rested)
 }
 
 func (h *health) pause(until time.Time) {
@@ -93,29 +94,31 @@ func (h *health) pause(until time.Time) {
 	}
 }
 
-// owed reports whether the hook's debt takes in work that became ready at since.
-func (h *health) owed(since time.Time) bool {
-	return !h.owedSince.IsZero() && !h.owedSince.After(since)
+// catchUpCovers reports whether the catch-up that is due takes in work that became ready at since.
+func (h *health) catchUpCovers(since time.Time) bool {
+	return !h.missedSince.IsZero() && !h.missedSince.After(since)
 }
 
-// owe adds to the hook's debt. A catch-up that is already planned keeps its time.
-func (h *health) owe(since, at time.Time) {
+// planCatchUp makes a catch-up due for work ready since since. One that is already planned keeps its time.
+func (h *health) planCatchUp(since, at time.Time) {
 	switch {
-	case !h.enabled(): // enable owes it everything
-	case h.owedSince.IsZero():
-		h.owedSince, h.catchUpAt = since, at
-	case since.Before(h.owedSince):
-		h.owedSince = since
+	case !h.enabled(): // enable makes a catch-up due for everything
+	case h.missedSince.IsZero():
+		h.missedSince, h.catchUpAt = since, at
+	case since.Before(h.missedSince):
+		h.missedSince = since
 	}
 }
 
 func (h *health) disable(reason string, now time.Time) {
 	h.disabledReason, h.disabledAt = reason, now
 	h.pausedUntil = time.Time{}
-	h.forgive()
+	h.clearCatchUp()
 }
 
-func (h *health) forgive() { h.owedSince, h.catchUpAt, h.owedReason = time.Time{}, time.Time{}, "" }
+func (h *health) clearCatchUp() {
+	h.missedSince, h.catchUpAt, h.returnReason = time.Time{}, time.Time{}, ""
+}
 
 // whyDisabled goes on from "because".
 func (h *health) whyDisabled() string {
@@ -131,7 +134,7 @@ func (h *health) whyDisabled() string {
 // enable gives the hook a fresh start, with a catch-up for what it missed.
 func (h *health) enable(now time.Time) {
 	if !h.enabled() {
-		h.owedSince = always
+		h.missedSince = always
 	}
 	h.disabledReason, h.disabledAt, h.failures = "", time.Time{}, 0
 	h.pausedUntil, h.catchUpAt = time.Time{}, now

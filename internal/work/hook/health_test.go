@@ -46,7 +46,7 @@ func TestHealthNeverForgetsALostHint(t *testing.T) {
 			if !h.enabled() {
 				return
 			}
-			res, before := judge(egress.Response{Status: status}, now), h
+			res, before := classify(egress.Response{Status: status}, now), h
 			res.retryAfter = seconds(t, 100_000)
 			h.record(res, since, now)
 			if excused := res.throttled() || res.retryable && before.paused(now); excused && (h.failures != before.failures || !h.enabled()) {
@@ -62,13 +62,13 @@ func TestHealthNeverForgetsALostHint(t *testing.T) {
 			"drop": func(t *rapid.T) {
 				since := now.Add(-seconds(t, 21))
 				lose(since)
-				if !h.owed(since) {
-					h.owe(since, now.Add(gather))
+				if !h.catchUpCovers(since) {
+					h.planCatchUp(since, now.Add(gather))
 				}
 			},
 			"catch up": func(t *rapid.T) {
-				if since := h.owedSince; !since.IsZero() && !h.catchUpAt.After(now) && !h.paused(now) {
-					h.owedSince, h.catchUpAt, lost = time.Time{}, time.Time{}, time.Time{}
+				if since := h.missedSince; !since.IsZero() && !h.catchUpAt.After(now) && !h.paused(now) {
+					h.missedSince, h.catchUpAt, lost = time.Time{}, time.Time{}, time.Time{}
 					conclude(t, since)
 				}
 			},
@@ -76,12 +76,12 @@ func TestHealthNeverForgetsALostHint(t *testing.T) {
 			"enable":  func(*rapid.T) { h.enable(now) },
 			"": func(t *rapid.T) {
 				switch {
-				case !h.enabled() && !h.owedSince.IsZero():
+				case !h.enabled() && !h.missedSince.IsZero():
 					t.Fatal("a disabled hook has a catch-up planned")
 				case !h.enabled():
-				case !lost.IsZero() && !h.owed(lost):
-					t.Fatalf("a hint from %v is lost, but the debt is from %v", lost, h.owedSince)
-				case !h.owedSince.IsZero() && h.catchUpAt.IsZero():
+				case !lost.IsZero() && !h.catchUpCovers(lost):
+					t.Fatalf("a hint from %v is lost, but the catch-up is from %v", lost, h.missedSince)
+				case !h.missedSince.IsZero() && h.catchUpAt.IsZero():
 					t.Fatal("a debt has no time for its catch-up")
 				case h.catchUpAt.Sub(now) > time.Hour, h.pausedUntil.Sub(now) > time.Hour:
 					t.Fatal("the hook waits for more than an hour")

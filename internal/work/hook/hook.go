@@ -1,7 +1,7 @@
 // Package hook wakes headless agents with a signed POST when work is ready.
 //
 // A notification is a hint and is never stored. When one is lost, for any
-// reason, the hook is marked as owed a catch-up, which is built from whatever
+// reason, a catch-up becomes due for the hook. That is built from whatever
 // is still pending when it can be sent.
 package hook
 
@@ -70,7 +70,7 @@ func (r *row) fields() []any {
 	return append([]any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
 		db.JSON(&r.filter), &r.ignorePresence, &r.remind, &r.createdAt, &r.rotatedAt, &r.remindedAt,
 		&r.disabledReason, &r.disabledAt, &r.failures, &r.lastAttemptAt, &r.lastStatus, &r.lastError,
-		&r.pausedUntil, &r.owedSince, &r.owedReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.availability.Fields()...)
+		&r.pausedUntil, &r.missedSince, &r.returnReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.availability.Fields()...)
 }
 
 func read(ctx context.Context, q db.Querier, hookID string) (row, error) {
@@ -86,7 +86,7 @@ func (r *row) save(tx *db.Tx) {
 	tx.Exec(`UPDATE notify_hooks SET disabled_reason = $2, disabled_at = $3, consecutive_failures = $4, last_attempt_at = $5,
 		last_status = $6, last_error = $7, paused_until = $8, owed_since = $9, catch_up_at = $10, owed_reason = $11 WHERE id = $1`,
 		r.id, r.disabledReason, r.disabledAt, r.failures, r.lastAttemptAt,
-		r.lastStatus, r.lastError, r.pausedUntil, r.owedSince, r.catchUpAt, r.owedReason)
+		r.lastStatus, r.lastError, r.pausedUntil, r.missedSince, r.catchUpAt, r.returnReason)
 }
 
 // Sealed is what a new encryption key must seal again.
@@ -101,10 +101,10 @@ func urlSeal(hookID string) string { return hookID + " url" }
 
 // scope is the queues that the hook may speak of now: those in its filter that
 // its endpoint may still drain. A disabled hook has none, and nor has one that
-// is held: its endpoint's return will owe it everything.
+// is muted: its endpoint's return brings a catch-up for everything.
 func (r *row) scope(now time.Time) []string {
-	held := r.availability.Blocked() || r.availability.Muted() && !r.ignorePresence
-	if held || !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
+	muted := r.availability.Blocked() || r.availability.Muted() && !r.ignorePresence
+	if muted || !r.enabled() || !r.expiresAt.IsZero() && !now.Before(r.expiresAt) {
 		return nil
 	}
 	if len(r.filter) == 0 {

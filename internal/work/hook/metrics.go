@@ -14,7 +14,7 @@ const (
 
 type metrics struct {
 	notifications, attempts, disabled *prometheus.CounterVec
-	held                              prometheus.Gauge
+	inMemory                          prometheus.Gauge
 	wake                              prometheus.Histogram
 }
 
@@ -26,7 +26,7 @@ func newMetrics(reg prometheus.Registerer) metrics {
 		notifications: counter("switchboard_notify_hook_notifications_total", "Notifications for hooks, by what became of them.", "type", "outcome"),
 		attempts:      counter("switchboard_notify_hook_attempts_total", "Calls to hooks: ok, or the class of the failure.", "result"),
 		disabled:      counter("switchboard_notify_hooks_disabled_total", "Hooks that were disabled.", "reason"),
-		held: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
+		inMemory: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
 			Name: "switchboard_notify_hook_notifications_held", Help: "Notifications in this replica's memory: waiting their turn, or under way.",
 		}),
 		wake: promauto.With(reg).NewHistogram(prometheus.HistogramOpts{

@@ -36,7 +36,7 @@ func readyNotice(todo queue.Ready) *notice {
 	return n
 }
 
-// concerns reports whether a hook with the scope should hear the notice.
+// concerns reports whether a hook with the scope should get the notice.
 func (n *notice) concerns(scope []string) bool {
 	if n.kind == typeBacklog {
 		return len(scope) > 0

@@ -11,7 +11,7 @@ import (
 // RemindEvery is how often Remind should run.
 const RemindEvery = 15 * time.Second
 
-// Remind calls the hooks that asked to hear of work that waits with nothing claimed.
+// Remind calls the hooks that asked to be reminded of work that waits with nothing claimed.
 func (d *Dispatcher) Remind(ctx context.Context) error {
 	if d.off() {
 		return nil
