@@ -127,7 +127,7 @@ func quarantineRelease(_ *testing.T, b *tab) {
 	b.signIn()
 	b.follow("link", "Quarantine")
 	b.follow("link", title)
-	b.sees("Held", "In the first line")
+	b.sees("Quarantined", "In the first line")
 	b.click("checkbox", "Trust outsider")
 	b.click("button", "Release")
 	b.sees("Released 1 delivery", "now trusts outsider")

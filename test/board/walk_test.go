@@ -24,3 +24,11 @@ func TestTheWalkTouchesOnlyItsSample(t *testing.T) {
 		o.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 11})
 	})
 }
+
+func TestTheSampleNamesOneOfSeveralQueues(t *testing.T) {
+	testbed.Each(t, func(_ *testing.T, bed *testbed.Bed) {
+		o := bed.Start().Owner()
+		o.Vend(J{"queues": []string{"inbox", "reviews"}})
+		o.AsGuest().Get("/").Displays(http.StatusOK, `name="queue" value="inbox"`)
+	})
+}

@@ -93,8 +93,8 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 			"Out: " + h.away + " (clocked out by its owner)\nPaused: " + h.pauser + "\nOut: " + h.offShift + " (off shift)\n"
 		want := "Switchboard digest · Mon 09:00 · 6 need attention\n" +
 			"inbox: 7 dead letters (1 retried since) · 1 pending · oldest pending 2h 59m · 0 claimed\n" +
-			"reviews: 3 stalled leases (2 lapsed, 1 held over 1h) · 3 pending · oldest pending 2h 59m · 2 claimed\n" +
-			"Quarantine: 4 held on the github webhook " + h.webhook + " of " + slug + " (4 new)\n" +
+			"reviews: 3 stalled leases (2 lapsed, 1 claimed over 1h) · 3 pending · oldest pending 2h 59m · 2 claimed\n" +
+			"Quarantine: 4 on the github webhook " + h.webhook + " of " + slug + " (4 new)\n" +
 			"Unheard doorbells: 2 on " + slug + "\n" + standing +
 			"Undelivered notifications: 3 undeliverable on the sink broken\n" +
 			"Latest dead letters in inbox:\n" + strings.Replace(titles, "\n", " (retried since)\n", 1) + rest +
@@ -109,7 +109,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 		equal(t, "the next digest", next(), "Switchboard digest · Tue 09:00 · 5 need attention\n"+
 			"reviews: 1 dead letter · 2 stalled leases (2 lapsed) · 4 pending · oldest pending 1d 2h · 0 claimed\n"+
 			"inbox: 1 pending · oldest pending 1d 2h · 0 claimed\n"+
-			"Quarantine: 4 held on the github webhook "+h.webhook+" of "+slug+" (0 new)\n"+standing+
+			"Quarantine: 4 on the github webhook "+h.webhook+" of "+slug+" (0 new)\n"+standing+
 			"Undelivered notifications: 3 undeliverable on the sink broken\n"+
 			"Latest dead letters in reviews:\n• “work” "+board+"/todos/"+r.do("GET /todos?queue=reviews&limit=1", nil).Str("todos.0.id")+"\n"+
 			rest+"Since Mon 4 Mar 09:00 UTC.\nBoard: "+board+"/")

@@ -47,7 +47,7 @@ func (h history) leaseOf(t *todo) *lease {
 func doctorHistory(t *testing.T, kept history) {
 	// In place of their messages, the sink gets a count that is short by so many.
 	countDead := func(h *history, short int) {
-		h.messages["roomy"] = []string{fmt.Sprintf("Held back to spare you a flood: %d dead letters.", h.figures()["todos dead"]-short)}
+		h.messages["roomy"] = []string{fmt.Sprintf("Deferred to spare you a flood: %d dead letters.", h.figures()["todos dead"]-short)}
 	}
 	for name, c := range map[string]struct {
 		breaks promise

@@ -144,7 +144,7 @@ func (h history) checkEnds(broken complain) {
 
 var (
 	namedTodo    = regexp.MustCompile(`Board: \S+/todos/(td_\w+)`)
-	countedTodos = regexp.MustCompile(`^Held back.* (\d+) dead letter`)
+	countedTodos = regexp.MustCompile(`^Deferred.* (\d+) dead letter`)
 )
 
 // checkMessages allows for repeats, since messages are sent at least once. So it

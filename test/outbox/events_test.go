@@ -87,9 +87,29 @@ func TestAnExhaustedRelayTakesTheDeadLettersPlace(t *testing.T) {
 		r.jump(30 * time.Second)
 		r.fail(id)
 		r.settle()
-		says(t, relays.shows(1), "Relay exhausted", "relayed", "2 of 2")
-		says(t, deaths.shows(2), "Relay exhausted")
+		says(t, relays.shows(1), "Dead letter", "relayed", "2 of 2")
+		says(t, deaths.shows(2), "Dead letter")
 		r.rows("sink=phone").Has(J{"#.event_type": []string{"relay.exhausted", "todo.dead_lettered"}})
+	})
+}
+
+func TestRelaysAreCountedWithTheOtherDeadLetters(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.change(J{"budget": J{"per_minute": 1}})
+		r.kill("sent at once")
+		r.kill("plain")
+		id := r.endpoint.Push()
+		r.owner("POST /todos/"+id+"/fail", r.claim(id, J{"relay": true})).OK()
+		r.jump(time.Minute)
+		says(t, r.phone.shows(2), "flood: 2 dead letters.")
+	})
+}
+
+func TestAnArtifactHidesNothing(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.fail(r.endpoint.Push(), J{"artifact": "https://forge.example/\U000E0067\U000E006F"})
+		r.settle()
+		says(t, r.phone.shows(1), "https://forge.example/⟦hidden text: go⟧")
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 // slowRetry is how long a sink that refuses is left alone.
 const slowRetry = 15 * time.Minute
 
-// missMany has the budget hold n messages, and the sink refuse the one call that counts them.
+// missMany has the budget defer n messages, and the sink refuse the one call that counts them.
 func (r *rig) missMany(n, status int) {
 	r.T.Helper()
 	r.change(J{"budget": J{"per_minute": 2}})
@@ -27,10 +27,11 @@ func TestWhatASinkRefusedIsCountedOnceItWorks(t *testing.T) {
 		missed, shown int
 		sign          func(*rig)
 	}{
-		"a test passes":    {490, 4, func(r *rig) { r.owner("POST /sinks/phone/test", nil).Has(J{"ok": true}) }},
-		"it is changed":    {7, 3, func(r *rig) { r.change(J{"enabled": true}) }},
-		"a send succeeds":  {7, 4, func(r *rig) { r.kill("later") }},
-		"nothing but time": {7, 3, func(r *rig) { r.jump(slowRetry) }},
+		"a test passes":         {490, 4, func(r *rig) { r.owner("POST /sinks/phone/test", nil).Has(J{"ok": true}) }},
+		"it is changed":         {7, 3, func(r *rig) { r.change(J{"enabled": true}) }},
+		"its secret is rotated": {7, 3, func(r *rig) { r.owner("POST /connections/phone/rotate", J{"secret": appToken}).OK() }},
+		"a send succeeds":       {7, 4, func(r *rig) { r.kill("later") }},
+		"nothing but time":      {7, 3, func(r *rig) { r.jump(slowRetry) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, r *rig) {

@@ -31,7 +31,7 @@ func TestATimelineRunsFromTheDeliveryToTheAlert(t *testing.T) {
 		called := "The hook at " + strings.TrimPrefix(receiver.URL, "http://") + " was called"
 		timeline := s.get("/todos/" + todo + "/timeline")
 		s.lists(timeline, "timeline.#.text",
-			"Received by the github webhook: issues from eve", "Its signature was verified", "Held in quarantine: eve is not a trusted actor",
+			"Received by the github webhook: issues from eve", "Its signature was verified", "Quarantined: eve is not a trusted actor",
 			"Released by its owner", "Queued in inbox by the default action", called+", and answered 202",
 			"Attempt 1 by me failed", "An alert to phone (todo.dead_lettered) could not be delivered: http 202",
 			called+" (requeued), and answered 202", "Attempt 1 was canceled, after a retry by its owner", "Canceled by its owner")

@@ -45,21 +45,18 @@ func (c *Connection) fields() []any {
 // Connections is the connections of one instance. They belong to an owner and not to
 // an endpoint, so an agent that is granted the verbs reaches all of its owner's.
 type Connections struct {
-	db     *db.DB
-	clock  clockwork.Clock
-	box    *secret.Box
-	client *egress.Client
-	users  []User
+	DB     *db.DB
+	Clock  clockwork.Clock
+	Box    *secret.Box
+	Client *egress.Client
+	// Users are asked before a deletion, so whoever starts to use a connection must have locked its owner.
+	Users []User
+	// Rotated is called in the transaction that stores a connection's new secret.
+	Rotated func(ctx context.Context, tx *db.Tx, ownerID, connectionID string) error
 }
 
 // User names something that needs a connection, or returns "".
 type User func(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error)
-
-// New returns the connections stored in d. The users are asked before a deletion,
-// so whoever starts to use a connection must have locked its owner.
-func New(d *db.DB, clock clockwork.Clock, box *secret.Box, client *egress.Client, users ...User) *Connections {
-	return &Connections{db: d, clock: clock, box: box, client: client, users: users}
-}
 
 // Ref picks a connection.
 type Ref struct {
@@ -75,18 +72,14 @@ type Opened struct {
 
 // Open returns one of the owner's connections, by name or id, with its secret.
 func (v *Connections) Open(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Opened, error) {
-	return Open(ctx, q, v.box, ownerID, nameOrID)
-}
-
-// Open is Connections.Open for a caller that only reads.
-func Open(ctx context.Context, q db.Querier, box *secret.Box, ownerID, nameOrID string) (Opened, error) {
 	c, err := db.One(ctx, q, (*Connection).fields, selectConnections+`WHERE owner_id = $1 AND $2 IN (id, name)`, ownerID, strings.ToLower(nameOrID))
 	if err != nil {
 		return Opened{}, db.Or(err, fault.Missing("connection"))
 	}
 	opened := Opened{Connection: c, Account: sink.Account{BaseURL: c.AccountKey}}
-	if opened.Service, err = sink.Lookup(c.Kind); err == nil && c.HasSecret {
-		opened.Account.Secret, err = box.Open(c.ID, c.sealed)
+	opened.Service, err = sink.Lookup(c.Kind)
+	if err == nil && c.HasSecret {
+		opened.Account.Secret, err = v.Box.Open(c.ID, c.sealed)
 	}
 	return opened, err
 }
@@ -105,7 +98,7 @@ func (v *Connections) Create(ctx context.Context, who access.Caller, in CreateIn
 	if err != nil {
 		return Connection{}, err
 	}
-	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error { return v.insert(ctx, tx, who.OwnerID(), c.Connection) })
+	return c.Connection, v.DB.Tx(ctx, func(tx *db.Tx) error { return v.insert(ctx, tx, who.OwnerID(), c.Connection) })
 }
 
 // Draft checks a new connection and stores nothing. It may wait for DNS, so
@@ -122,11 +115,11 @@ func (v *Connections) Draft(ctx context.Context, in CreateInput) (Opened, error)
 	if strings.ContainsAny(in.AccountKey, "?#") {
 		return Opened{}, fault.Invalid("account_key", "must be the server's own URL, with no query; a token goes in secret")
 	}
-	base, err := v.client.Check(ctx, "account_key", in.AccountKey)
+	base, err := v.Client.Check(ctx, "account_key", in.AccountKey)
 	if err != nil {
 		return Opened{}, err
 	}
-	now := db.Now(v.clock)
+	now := db.Now(v.Clock)
 	c := Connection{ID: id.New("cn", now), Name: name, Kind: kind.Name, AccountKey: strings.TrimRight(base, "/"), CreatedAt: now}
 	err = v.seal(&c, kind, in.Secret)
 	return Opened{c, kind, sink.Account{BaseURL: c.AccountKey, Secret: in.Secret}}, err
@@ -136,7 +129,7 @@ func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c C
 	if err := owner.MakeRoom(ctx, tx, ownerID, "connection", c.Name, perOwner); err != nil {
 		return err
 	}
-	v.box.RequireCurrentKey(tx)
+	v.Box.RequireCurrentKey(tx)
 	tx.Exec(`INSERT INTO connections (id, owner_id, name, kind, account_key, secret, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		c.ID, ownerID, c.Name, c.Kind, c.AccountKey, c.sealed, c.CreatedAt)
 	return nil
@@ -145,7 +138,7 @@ func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c C
 // Provide stores a draft for a new sink, and returns the name that it got. It
 // takes the place of an unused connection of its name to the same server, such as
 // a deleted sink leaves behind, unless that would lose a secret. It steps around
-// any other with a number. tx must hold the owner's lock.
+// any other with a number. tx must have locked the owner.
 func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Opened) (string, error) {
 	c := draft.Connection
 	for n := 2; ; n++ {
@@ -171,8 +164,9 @@ func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, dr
 var Sealed = []secret.Column{{Table: "connections", Name: "secret"}}
 
 func (v *Connections) seal(c *Connection, kind *sink.Kind, plain string) error {
-	if c.HasSecret = plain != ""; c.HasSecret {
-		c.sealed = v.box.Seal(c.ID, plain)
+	c.HasSecret, c.sealed = plain != "", nil
+	if c.HasSecret {
+		c.sealed = v.Box.Seal(c.ID, plain)
 	}
 	return kind.CheckAccount(sink.Account{BaseURL: c.AccountKey, Secret: plain})
 }
@@ -184,7 +178,7 @@ type List struct {
 
 // List returns the owner's connections by name.
 func (v *Connections) List(ctx context.Context, who access.Caller, _ struct{}) (List, error) {
-	found, err := db.All(ctx, v.db, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID())
+	found, err := db.All(ctx, v.DB, (*Connection).fields, selectConnections+`WHERE owner_id = $1 ORDER BY name`, who.OwnerID())
 	return List{found}, err
 }
 
@@ -197,24 +191,24 @@ type RotateInput struct {
 // Rotate replaces the secret in place, so whatever uses the connection goes on.
 // The URL cannot be changed: that would send the secret somewhere new.
 func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateInput) (Connection, error) {
-	c, err := v.Open(ctx, v.db, who.OwnerID(), in.Name)
+	c, err := v.Open(ctx, v.DB, who.OwnerID(), in.Name)
 	if err != nil {
 		return Connection{}, err
 	}
 	if err := v.seal(&c.Connection, c.Service, in.Secret); err != nil {
 		return Connection{}, err
 	}
-	c.RotatedAt = db.Now(v.clock)
-	return c.Connection, v.db.Tx(ctx, func(tx *db.Tx) error {
-		v.box.RequireCurrentKey(tx)
+	c.RotatedAt = db.Now(v.Clock)
+	return c.Connection, v.DB.Tx(ctx, func(tx *db.Tx) error {
+		v.Box.RequireCurrentKey(tx)
 		tx.Exec(`UPDATE connections SET secret = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealed, c.RotatedAt)
-		return nil
+		return v.Rotated(ctx, tx, who.OwnerID(), c.ID)
 	})
 }
 
 // Delete removes a connection that nothing uses.
 func (v *Connections) Delete(ctx context.Context, who access.Caller, in Ref) error {
-	return v.db.Tx(ctx, func(tx *db.Tx) error {
+	return v.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
@@ -222,19 +216,19 @@ func (v *Connections) Delete(ctx context.Context, who access.Caller, in Ref) err
 		if err != nil {
 			return err
 		}
-		if user, err := v.userOf(ctx, tx, who.OwnerID(), c.Connection); err != nil {
-			return err
-		} else if user != "" {
+		user, err := v.userOf(ctx, tx, who.OwnerID(), c.Connection)
+		if user != "" {
 			return fault.New(fault.Conflict, "the connection is in use by %s; delete that first, or give it another", user)
 		}
 		tx.Exec(`DELETE FROM connections WHERE id = $1`, c.ID)
-		return nil
+		return err
 	})
 }
 
 func (v *Connections) userOf(ctx context.Context, tx *db.Tx, ownerID string, c Connection) (string, error) {
-	for _, uses := range v.users {
-		if user, err := uses(ctx, tx, ownerID, c); err != nil || user != "" {
+	for _, uses := range v.Users {
+		user, err := uses(ctx, tx, ownerID, c)
+		if err != nil || user != "" {
 			return user, err
 		}
 	}

@@ -19,7 +19,7 @@ var (
 )
 
 // ordinary is the share of all but high severity. The last third is kept back,
-// so that a flood of lesser news cannot hold up a dead letter.
+// so that a flood of lesser news cannot delay a dead letter.
 func (b Budget) ordinary() Budget {
 	return Budget{max(b.PerHour*2/3, 1), max(b.PerMinute*2/3, 1)}
 }
@@ -36,17 +36,17 @@ func (b Budget) opensAt(sent []time.Time, now time.Time) time.Time {
 	return opens
 }
 
-// A ledger is the record of calls that a budget is worked out from, so that it
-// holds across replicas and restarts. Whoever uses one holds a lock on its subject.
-type ledger string
+// A sendLog is the stored times of the calls that count against one budget, so that
+// the budget lasts across replicas and restarts. Lock its sink or owner before using it.
+type sendLog string
 
-func (l ledger) recent(ctx context.Context, tx *db.Tx, now time.Time) ([]time.Time, error) {
+func (l sendLog) recent(ctx context.Context, tx *db.Tx, now time.Time) ([]time.Time, error) {
 	return db.Values[time.Time](ctx, tx, `SELECT at FROM sends WHERE ledger = $1 AND at > $2 ORDER BY at DESC`, string(l), now.Add(-time.Hour))
 }
 
 // record comes before the call, so that a crash cannot hide one.
-func (l ledger) record(tx *db.Tx, sendID string, now time.Time) {
+func (l sendLog) record(tx *db.Tx, sendID string, now time.Time) {
 	tx.Exec(`INSERT INTO sends (id, ledger, at) VALUES ($1, $2, $3)`, sendID, string(l), now)
 }
 
-func (l ledger) forget(tx *db.Tx) { tx.Exec(`DELETE FROM sends WHERE ledger = $1`, string(l)) }
+func (l sendLog) forget(tx *db.Tx) { tx.Exec(`DELETE FROM sends WHERE ledger = $1`, string(l)) }

@@ -34,14 +34,14 @@ type tally struct {
 // pendingOf is the start of a condition on one sink's pending rows.
 const pendingOf = `sink_id = $1 AND state = 'pending' AND `
 
-// unlocked is a condition on those of a sink's pending rows that nobody holds.
+// unlocked is a condition on those of a sink's pending rows that nobody has locked.
 // Waiting for a row that a delivery is folding into could deadlock with ingest.
 func unlocked(where string) string {
 	return `id IN (SELECT id FROM notifications WHERE ` + pendingOf + where + ` FOR UPDATE SKIP LOCKED)`
 }
 
 // dueOf is a condition on one sink's rows that are due at $2. It leaves out the
-// state, so that it goes by the index of due times and passes no held row.
+// state, so that it goes by the index of due times and passes no deferred row.
 const dueOf = `sink_id = $1 AND due_at <= $2`
 
 // budgeted is a condition that leaves out digests, except those that were missed
@@ -49,7 +49,7 @@ const dueOf = `sink_id = $1 AND due_at <= $2`
 const budgeted = `(held OR type <> '` + string(TypeDigest) + `')`
 
 // claim takes the sink's lease and its next message, or returns nil. The lease
-// makes one replica at a time the judge of the sink's budget.
+// lets only one replica at a time spend the sink's budget.
 func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
 	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 		s, err := db.One(ctx, tx, (*Sink).fields, selectSinks+`WHERE s.id = $1 FOR UPDATE OF s`, sinkID)
@@ -78,8 +78,8 @@ func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, e
 		if len(d.first) == 0 {
 			return db.ErrNoRows // a sender whose lease had run out has just ended them
 		}
-		if d.first[0].Type != TypeDigest || d.first[0].Held {
-			ledger(sinkID).record(tx, d.id, now)
+		if d.first[0].Type != TypeDigest || d.first[0].Deferred {
+			sendLog(sinkID).record(tx, d.id, now)
 		}
 		claimed = d
 		return nil
@@ -95,8 +95,8 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 		last time.Time
 	}
 	rows, err := db.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.last} },
-		`SELECT id, (SELECT MAX(finished_at) FROM notifications told
-			WHERE told.sink_id = n.sink_id AND told.dedup_key = n.dedup_key AND told.state <> 'undeliverable')
+		`SELECT id, (SELECT MAX(finished_at) FROM notifications sent
+			WHERE sent.sink_id = n.sink_id AND sent.dedup_key = n.dedup_key AND sent.state <> 'undeliverable')
 		FROM notifications n WHERE `+dueOf+` AND type = $3 ORDER BY dedup_key FOR UPDATE`, sinkID, now, TypeQuarantined)
 	for _, r := range rows {
 		if at := r.last.Add(quarantineGap); at.After(now) {
@@ -106,11 +106,11 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 	return err
 }
 
-// choose holds back what the budget has no room for, and returns a condition,
+// choose defers what the budget has no room for, and returns a condition,
 // with its $2, for the rows of the next message. If there are none it returns
 // db.ErrNoRows.
 func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) (which string, arg any, err error) {
-	sent, err := ledger(s.ID).recent(ctx, tx, now)
+	sent, err := sendLog(s.ID).recent(ctx, tx, now)
 	if err != nil {
 		return "", nil, err
 	}
@@ -128,21 +128,21 @@ func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) 
 				s.ID, now, severity.Rank(), opens)
 		}
 	}
-	// A row may have been raised since those were held, so ask for the rank again.
+	// A row may have been raised since those were deferred, so ask for the rank again.
 	// A row that has failed goes last, so that one which a service always
 	// fails on cannot block the others.
 	type candidate struct {
-		key  string
-		held bool
+		key      string
+		deferred bool
 	}
-	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.held} },
+	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.deferred} },
 		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+` AND (severity >= $3 OR NOT `+budgeted+`)
 		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen)
-	if err != nil || !next.held {
+	if err != nil || !next.deferred {
 		// A row stops folding at its first try, so an outage leaves several with one key.
 		return `dedup_key = $2`, next.key, err
 	}
-	// All that was held goes at once, with whatever has come since.
+	// All that was deferred goes at once, with whatever has come since.
 	return `(held OR due_at <= $2) AND ` + budgeted, now, nil
 }
 
@@ -159,8 +159,10 @@ func (n *Outbox) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
 	if err != nil {
 		return err
 	}
+	// A person reads an exhausted relay as one more dead letter.
 	d.tallies, err = db.All(ctx, tx, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.keys, &t.events, &t.attempts} },
-		`SELECT type, COUNT(*), COUNT(DISTINCT dedup_key), SUM(count), MAX(attempts) FROM notifications WHERE `+pendingOf+`send_id = $2
-		GROUP BY type ORDER BY MAX(severity) DESC, SUM(count) DESC, type`, d.sink.ID, d.id)
+		`SELECT CASE WHEN type = $3 THEN $4 ELSE type END AS kind, COUNT(*), COUNT(DISTINCT dedup_key), SUM(count), MAX(attempts)
+		FROM notifications WHERE `+pendingOf+`send_id = $2
+		GROUP BY 1 ORDER BY MAX(severity) DESC, SUM(count) DESC, kind`, d.sink.ID, d.id, TypeRelayExhausted, TypeDeadLettered)
 	return err
 }

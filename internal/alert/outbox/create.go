@@ -40,7 +40,8 @@ func (n *Outbox) Create(ctx context.Context, who access.Caller, in CreateInput) 
 		}
 	}
 	err = n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if out.Sink, err = n.store(ctx, tx, d); err != nil || !in.Test {
+		out.Sink, err = n.store(ctx, tx, d)
+		if err != nil || !in.Test {
 			return err
 		}
 		testsOf(d.testedAs()).forget(tx)

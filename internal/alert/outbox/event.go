@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
@@ -13,7 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-// Type is a kind of event that a person can be told of.
+// Type is a kind of event that a person can be alerted to.
 type Type string
 
 // The types.
@@ -48,7 +47,7 @@ type Where struct {
 	Queue, EventID string
 }
 
-// Event is something to tell a person. Make one with the functions below.
+// Event is something to alert a person to. Make one with the functions below.
 type Event struct {
 	Where
 	kind     Type
@@ -59,9 +58,9 @@ type Event struct {
 	// wait is how long a new row gathers more. If sliding, each fold starts it again.
 	wait    time.Duration
 	sliding bool
-	// since, if set, makes this a condition that began then, to be told once.
+	// since, if set, makes this a condition that began then, to be sent once.
 	since time.Time
-	// sink, if set, names the one sink to tell, whatever its subscriptions.
+	// sink, if set, names the one sink to alert, whatever its subscriptions.
 	sink string
 	// about is the id of the todo or the delivery whose timeline shows it.
 	about string
@@ -89,8 +88,6 @@ func Quote(s string) string { return "“" + shortLine(s, maxQuote) + "”" }
 // shortLine shows invisible characters. It cuts again, since their marks are longer than they are.
 func shortLine(s string, limit int) string { return text.Line(text.Reveal(text.Line(s, limit)), limit) }
 
-func todoPath(todoID string) string { return "/todos/" + todoID }
-
 // Death is how a todo became a dead letter.
 type Death struct {
 	TodoID, Title string
@@ -107,9 +104,8 @@ type Death struct {
 // DeadLetter is the event for one todo's death.
 func DeadLetter(where Where, d Death) Event {
 	e := Event{Where: where, kind: TypeDeadLettered, severity: sink.High, key: "dead " + d.TodoID + " " + strconv.Itoa(d.Claims), about: d.TodoID}
-	heading := "Dead letter"
 	if d.Relay {
-		e.kind, heading = TypeRelayExhausted, "Relay exhausted"
+		e.kind = TypeRelayExhausted
 	}
 	story := fmt.Sprintf("%s %s, on %s.", Quote(d.Title), d.Cause, where.Slug)
 	if summary := shortLine(d.Summary, maxQuote); summary != "" {
@@ -121,7 +117,7 @@ func DeadLetter(where Where, d Death) Event {
 	if d.Artifact != "" {
 		story += "\nArtifact: " + d.Artifact
 	}
-	e.subject = subject{Heading: heading + " · " + where.Queue, Title: Quote(d.Title), Text: story, Path: todoPath(d.TodoID), EventID: where.EventID}
+	e.subject = subject{Heading: "Dead letter · " + where.Queue, Title: Quote(d.Title), Text: story, Path: "/todos/" + d.TodoID, EventID: where.EventID}
 	return e
 }
 
@@ -141,7 +137,7 @@ func Revoked(where Where) Event {
 	}
 }
 
-// Quarantined is the event for a held delivery. Nothing that its sender wrote
+// Quarantined is the event for a quarantined delivery. Nothing that its sender wrote
 // goes into it, not even a login. why goes on from "because".
 func Quarantined(where Where, source, webhookID, why string) Event {
 	place := fmt.Sprintf("the %s webhook %s of %s", source, webhookID, where.Slug)
@@ -150,14 +146,14 @@ func Quarantined(where Where, source, webhookID, why string) Event {
 		Where: where, kind: TypeQuarantined, severity: sink.Normal, key: "quarantined " + webhookID, wait: quarantineGather,
 		subject: subject{
 			Heading: "Quarantine · " + where.Queue, Title: "quarantine on " + place,
-			Text:   "1 delivery is held on " + place + ", because " + why + "." + next,
-			Plural: "deliveries are held on " + place + ", the first because " + why + "." + next,
+			Text:   "1 delivery is quarantined on " + place + ", because " + why + "." + next,
+			Plural: "deliveries are quarantined on " + place + ", the first because " + why + "." + next,
 			Path:   "/events?cause=quarantine",
 		},
 	}
 }
 
-// RuleMatched is the event for a delivery that a rule wants a sink told of.
+// RuleMatched is the event for a delivery that a rule wants a sink alerted to.
 // outcome says what the rule did with it.
 func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string) Event {
 	return Event{
@@ -166,7 +162,7 @@ func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string)
 		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", cmp.Or(e.Subject, e.Title)),
 		subject: subject{
 			Heading: cmp.Or(rule.Name, "Rule matched") + " · " + where.Slug, Title: Quote(e.Title),
-			Text: Quote(e.Title) + "\n" + strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Path: "/events/" + e.ID, EventID: e.ID,
+			Text: Quote(e.Title) + "\n" + text.Capital(outcome) + ".", Path: "/events/" + e.ID, EventID: e.ID,
 		},
 	}
 }
@@ -186,7 +182,7 @@ func HookDisabled(where Where, hookID, why string) Event {
 }
 
 // Stalled is the event for a queue in which nothing has moved since since.
-// Raise it as often as that holds; each sink is told once. hint ends the message.
+// Raise it as often as that is true; each sink is alerted once. hint ends the message.
 func Stalled(where Where, pending int, since, now time.Time, hint string) Event {
 	waited := now.Sub(since)
 	return Event{
@@ -200,9 +196,9 @@ func Stalled(where Where, pending int, since, now time.Time, hint string) Event 
 	}
 }
 
-// Capped is Stalled for work, waiting since since, that the hourly cap holds.
-// Such a queue moves with every claim, so a sink is told again only when all the
-// work that it was told of has gone, and at most once an hour.
+// Capped is Stalled for work, waiting since since, that the hourly cap blocks.
+// Such a queue moves with every claim, so a sink is alerted again only when all the
+// work that it was alerted to has gone, and at most once an hour.
 func Capped(where Where, pending, perHour int, since, now time.Time) Event {
 	// On the hour, so that replicas agree on it.
 	if lastHour := now.Truncate(time.Hour).Add(-time.Hour); since.After(lastHour) {
@@ -223,8 +219,8 @@ func FromAgent(where Where, title string, severity sink.Severity, todoID string)
 		Path: "/endpoints/" + where.Slug, EventID: where.EventID,
 	}
 	if todoID != "" {
-		s.Path = todoPath(todoID)
+		s.Path = "/todos/" + todoID
 	}
-	// The severity is in the key, or an urgent repeat could fold into a row that is held.
+	// The severity is in the key, or an urgent repeat could fold into a row that is deferred.
 	return Event{Where: where, kind: TypeOwnerNotify, severity: severity, key: fmt.Sprint("agent ", where.EndpointID, " ", severity, " ", s.Title), subject: s, about: todoID}
 }

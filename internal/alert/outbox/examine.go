@@ -23,11 +23,12 @@ type Examined struct {
 // Examine returns every sink. It only reads.
 func Examine(ctx context.Context, q db.Querier, box *secret.Box) ([]Examined, error) {
 	sinks, err := db.All(ctx, q, (*Sink).fields, selectSinks+`ORDER BY s.owner_id, s.name`)
+	connections := connection.Connections{Box: box}
 	all := make([]Examined, len(sinks))
 	for i := 0; err == nil && i < len(sinks); i++ {
 		e, s := &all[i], sinks[i]
 		e.Sink = s
-		e.Through, e.Unopened = connection.Open(ctx, q, box, s.ownerID, s.connectionID)
+		e.Through, e.Unopened = connections.Open(ctx, q, s.ownerID, s.connectionID)
 		_, err = db.One(ctx, q, func(*struct{}) []any { return []any{&e.Owner, &e.Undeliverable} },
 			`SELECT name, (SELECT COUNT(*) FROM notifications WHERE sink_id = $1 AND state = $2) FROM owners WHERE id = $3`, s.ID, stateUndeliverable, s.ownerID)
 	}

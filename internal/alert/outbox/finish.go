@@ -42,7 +42,8 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 			// The whole sink rests, so an outage does not cost a call per row. Only a
 			// message's first failure lengthens the rest, as the fault may be in the
 			// message; and any that costs budget, which must outlast the outage.
-			if failures = d.sink.failures; attempts == 1 || !result.Free {
+			failures = d.sink.failures
+			if attempts == 1 || !result.Free {
 				failures++
 			}
 			rest = now.Add(backoff.After(failures, firstRetry, longestRetry))

@@ -1,9 +1,8 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,9 +21,6 @@ const (
 	stateUndeliverable = "undeliverable"
 )
 
-// pruneBatch keeps a deletion short enough that writes pass it by.
-const pruneBatch = 200
-
 // Notification is a row of the outbox: one or more like events, for one sink.
 type Notification struct {
 	ID            string        `json:"id"`
@@ -34,7 +30,7 @@ type Notification struct {
 	Title         string        `json:"title"`
 	Count         int           `json:"count" doc:"How many events it stands for."`
 	State         string        `json:"state" enum:"pending,sent,partial,undeliverable" doc:"partial means not confirmed: Apprise may have reached some of its targets."`
-	Held          bool          `json:"held" doc:"The budget held it back, or the sink missed it, so it goes in one message with the others."`
+	Deferred      bool          `json:"held" doc:"The budget deferred it, or the sink missed it, so it goes in one message with the others."`
 	Attempts      int           `json:"attempts"`
 	LastError     string        `json:"last_error,omitempty" doc:"A class, never the service's text."`
 	CreatedAt     time.Time     `json:"created_at"`
@@ -53,7 +49,7 @@ const selectNotifications = `SELECT n.id, s.name, n.type, n.severity, n.subject,
 	FROM notifications n JOIN sinks s ON s.id = n.sink_id `
 
 func (r *Notification) fields() []any {
-	return []any{&r.ID, &r.Sink, &r.Type, &r.rank, db.JSON(&r.subject), &r.Count, &r.State, &r.Held, &r.Attempts, &r.LastError,
+	return []any{&r.ID, &r.Sink, &r.Type, &r.rank, db.JSON(&r.subject), &r.Count, &r.State, &r.Deferred, &r.Attempts, &r.LastError,
 		&r.CreatedAt, &r.LastEventAt, &r.NextAttemptAt, &r.FinishedAt, &r.ownerID, &r.sinkID, &r.excerpt}
 }
 
@@ -115,7 +111,7 @@ func (n *Outbox) About(ctx context.Context, todoOrEventID string, limit int) ([]
 	return notifications(ctx, n.DB, `WHERE n.about_id = $1 AND n.about_id <> '' ORDER BY n.created_at DESC LIMIT $2`, todoOrEventID, limit)
 }
 
-// AboutRevocation returns those that told of an endpoint's work dying with it.
+// AboutRevocation returns those about an endpoint's work dying with it.
 func (n *Outbox) AboutRevocation(ctx context.Context, endpointID string) ([]Notification, error) {
 	return notifications(ctx, n.DB, `WHERE n.dedup_key = $1`, revokedKey(endpointID))
 }
@@ -128,12 +124,9 @@ type NotificationRef struct {
 // Retry sends an undeliverable or unconfirmed notification again, with another day to do it in.
 func (n *Outbox) Retry(ctx context.Context, who access.Caller, in NotificationRef) (Notification, error) {
 	find := func(q db.Querier) (Notification, error) {
-		rows, err := notifications(ctx, q, `WHERE n.id = $1`, in.ID)
-		if err != nil {
-			return Notification{}, err
-		}
-		if !slices.ContainsFunc(rows, func(r Notification) bool { return r.ownerID == who.OwnerID() }) {
-			return Notification{}, fault.Missing("notification")
+		rows, err := notifications(ctx, q, `WHERE n.id = $1 AND s.owner_id = $2`, in.ID, who.OwnerID())
+		if len(rows) == 0 || err != nil {
+			return Notification{}, cmp.Or[error](err, fault.Missing("notification"))
 		}
 		return rows[0], nil
 	}
@@ -152,45 +145,4 @@ func (n *Outbox) Retry(ctx context.Context, who access.Caller, in NotificationRe
 		return err
 	})
 	return r, err
-}
-
-// Prune removes notifications that ended before the cutoff or whose sink is
-// gone, and the records of calls that no budget looks back to.
-func (n *Outbox) Prune(ctx context.Context, cutoff time.Time) error {
-	// Whatever the retention, a row must outlast the gap that it starts.
-	if recent := n.Clock.Now().Add(-quarantineGap); recent.Before(cutoff) {
-		cutoff = recent
-	}
-	if err := n.deleteWhere(ctx, `finished_at < $1`, cutoff); err != nil {
-		return err
-	}
-	sinkIDs, err := db.Distinct(ctx, n.DB, "sink_id", "notifications", "TRUE")
-	if err != nil {
-		return err
-	}
-	for _, sinkID := range sinkIDs {
-		if err := n.deleteWhere(ctx, `NOT EXISTS (SELECT 1 FROM sinks WHERE id = $1) AND sink_id = $1`, sinkID); err != nil {
-			return err
-		}
-		// These end anew at each slow retry, so a sink that never works would keep them for ever.
-		if err := n.deleteWhere(ctx, `sink_id = $1 AND state = 'undeliverable' AND created_at < $2`, sinkID, cutoff); err != nil {
-			return err
-		}
-	}
-	_, err = n.DB.Exec(ctx, `DELETE FROM sends WHERE at < $1`, n.Clock.Now().Add(-time.Hour))
-	return err
-}
-
-func (n *Outbox) deleteWhere(ctx context.Context, where string, args ...any) error {
-	next := "$" + strconv.Itoa(len(args)+1)
-	for {
-		ids, err := db.Values[string](ctx, n.DB, `SELECT id FROM notifications WHERE `+where+` LIMIT `+next, append(args, pruneBatch)...)
-		if err != nil || len(ids) == 0 {
-			return err
-		}
-		// The condition is checked again, since a retry may have come between.
-		if _, err := n.DB.Exec(ctx, `DELETE FROM notifications WHERE id = ANY(`+next+`) AND `+where, append(args, ids)...); err != nil {
-			return err
-		}
-	}
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 const maxExcerpt = 280 // characters
 
-// nouns is what to call one event of each type, and several.
-var nouns = map[Type][2]string{
-	TypeDeadLettered:   {"dead letter", "dead letters"},
-	TypeRelayExhausted: {"exhausted relay", "exhausted relays"},
-	TypeHookDisabled:   {"disabled hook", "disabled hooks"},
-	TypeQueueStalled:   {"stalled queue", "stalled queues"},
-	TypeQuarantined:    {"quarantined delivery", "quarantined deliveries"},
-	TypeRuleNotify:     {"rule match", "rule matches"},
-	TypeOwnerNotify:    {"message from an agent", "messages from agents"},
-	TypeDigest:         {"digest", "digests"},
+// nouns is what to call one event of each type, and several if an s will not do.
+var nouns = map[Type][]string{
+	TypeDeadLettered: {"dead letter"},
+	TypeHookDisabled: {"disabled hook"},
+	TypeQueueStalled: {"stalled queue"},
+	TypeQuarantined:  {"quarantined delivery", "quarantined deliveries"},
+	TypeRuleNotify:   {"rule match", "rule matches"},
+	TypeOwnerNotify:  {"message from an agent", "messages from agents"},
+	TypeDigest:       {"digest"},
 }
 
 func (n *Outbox) compose(ctx context.Context, d *dispatch) sink.Message {
@@ -94,15 +94,15 @@ func (n *Outbox) origin(ctx context.Context, eventID string) source.Origin {
 	return source.OriginOf(sourceName, payload)
 }
 
-// coalesced accounts for all that the budget held back, or the sink missed.
+// coalesced accounts for all that the budget deferred, or the sink missed.
 func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	var counts []string
 	rows, events := 0, 0
 	for _, t := range d.tallies {
 		rows, events = rows+t.rows, events+t.events
-		counts = append(counts, fmt.Sprint(t.events, " ", nouns[t.kind][min(t.events-1, 1)]))
+		counts = append(counts, text.Plural(t.events, nouns[t.kind]...))
 	}
-	why, path := "Held back to spare you a flood: ", "/"
+	why, path := "Deferred to spare you a flood: ", "/"
 	if slices.ContainsFunc(d.first, func(r Notification) bool { return r.LastError != "" }) {
 		why, path = "Could not be sent earlier: ", "/settings/notifications/log"
 	}
@@ -120,7 +120,7 @@ func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	}
 	link := n.BoardLinks(ctx, d.sink.ownerID)(path)
 	return sink.Message{
-		Title: fmt.Sprintf("Switchboard · %d more alerts", events), Body: strings.Join(append(lines, "Board: "+link), "\n"),
+		Title: "Switchboard · " + text.Plural(events, "more alert"), Body: strings.Join(append(lines, "Board: "+link), "\n"),
 		Link: link, Severity: d.first[0].Severity,
 	}
 }

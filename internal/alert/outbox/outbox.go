@@ -1,4 +1,4 @@
-// Package outbox tells people about events, through their sinks.
+// Package outbox alerts people to events, through their sinks.
 //
 // An event is written to the outbox in the transaction that causes it, one row
 // per sink that subscribes, so neither can happen without the other. A sender
@@ -23,7 +23,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
-// Config is what a Outbox is made of.
+// Config is what an Outbox is made of.
 type Config struct {
 	DB          *db.DB
 	Clock       clockwork.Clock
@@ -56,7 +56,7 @@ func New(c Config) *Outbox {
 }
 
 // Raise writes e to the outbox as part of tx. Once that has committed, the
-// result's Changed is the number of sinks that will hear of it.
+// result's Changed is the number of sinks that will be alerted.
 func (n *Outbox) Raise(tx *db.Tx, e Event) *db.Stmt {
 	stmt := n.Statement(e)
 	tx.Add(stmt)
@@ -72,10 +72,10 @@ func (n *Outbox) Raised(e Event, stmt *db.Stmt) {
 	}
 }
 
-// listed is SQL for whether a subscription's JSON list is empty or holds a
-// value. Neither ids nor names can hold a quote.
+// listed is SQL for whether a subscription's JSON list is empty or has the value.
 func listed(list, value string) string {
-	return `(` + list + ` = '[]' OR replace(` + list + `, '"' || ` + value + ` || '"', '') <> ` + list + `)`
+	members := `(SELECT json_array_elements_text(` + list + `::json))`
+	return `(NOT EXISTS ` + members + ` OR ` + value + ` IN ` + members + `)`
 }
 
 // subscribed is true of a subscription of the sink s that wants the event.
@@ -112,12 +112,12 @@ func (n *Outbox) Statement(e Event) *db.Stmt {
 	}
 	// A condition's row keeps a fold key of its own for good, so that replicas
 	// which notice it together write one row between them.
-	foldKey, toldKey := e.key, ""
+	foldKey, onceKey := e.key, ""
 	if !e.since.IsZero() {
-		foldKey, toldKey = e.key+" "+strconv.FormatInt(e.since.UnixMicro(), 10), e.key
+		foldKey, onceKey = e.key+" "+strconv.FormatInt(e.since.UnixMicro(), 10), e.key
 	}
 	return db.Statement(raiseSQL, id.New("nt", n.order.Next(now)), e.key, foldKey, db.JSON(&e.subject), now, now.Add(e.wait),
-		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, toldKey, e.sliding, e.sink, e.about,
+		string(e.kind), string(also), e.severity.Rank(), e.Queue, e.EndpointID, e.EventID, e.OwnerID, e.since, onceKey, e.sliding, e.sink, e.about,
 	).Contending([]byte(e.key))
 }
 

@@ -62,7 +62,8 @@ func (s *Sender) Sweep(ctx context.Context) error {
 	defer s.mu.Unlock()
 	for _, sinkID := range sinkIDs {
 		_, running := s.draining[sinkID]
-		if s.draining[sinkID] = running; !running {
+		s.draining[sinkID] = running
+		if !running {
 			s.metrics.busy.Inc()
 			s.running.Go(func() { s.drain(sinkID) })
 		}
@@ -87,7 +88,8 @@ func (s *Sender) lookAgain(sinkID string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	again := s.draining[sinkID]
-	if s.draining[sinkID] = false; !again {
+	s.draining[sinkID] = false
+	if !again {
 		delete(s.draining, sinkID)
 	}
 	return again

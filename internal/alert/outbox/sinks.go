@@ -19,7 +19,7 @@ import (
 
 const sinksPerOwner = 10
 
-// Sink is a place where a person is told. Sinks belong to an owner and not to
+// Sink is a place where a person is alerted. Sinks belong to an owner and not to
 // an endpoint, so an agent that is granted the verbs reaches all of its owner's.
 type Sink struct {
 	ID            string         `json:"id"`
@@ -52,7 +52,7 @@ func (s *Sink) fields() []any {
 		&s.LastSentAt, &s.LastError, &s.CreatedAt, &s.ownerID, &s.connectionID, &s.sealedKey, &s.failures, &s.busyUntil}
 }
 
-// withSink runs fn on one of the caller's sinks, with that owner's settings held still.
+// withSink runs fn on one of the caller's sinks, with that owner's settings locked.
 func (n *Outbox) withSink(ctx context.Context, who access.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
 	return n.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
@@ -81,11 +81,12 @@ type target struct {
 	options sink.Options
 }
 
-// open goes through the vault with the sink's owner, so that no row can make a
+// open looks the connection up under the sink's owner, so that no row can make a
 // sink use somebody else's connection.
 func (n *Outbox) open(ctx context.Context, q db.Querier, s *Sink) (t target, err error) {
 	t.options = s.Options
-	if t.Opened, err = n.Connections.Open(ctx, q, s.ownerID, s.connectionID); err == nil && s.HasConfigKey {
+	t.Opened, err = n.Connections.Open(ctx, q, s.ownerID, s.connectionID)
+	if err == nil && s.HasConfigKey {
 		t.options.ConfigKey, err = n.Box.Open(s.ID, s.sealedKey)
 	}
 	return t, err
@@ -154,7 +155,8 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 	if err := c.Service.CheckOptions(c.Account, options); err != nil {
 		return err
 	}
-	if s.sealedKey, s.HasConfigKey = nil, options.ConfigKey != ""; s.HasConfigKey {
+	s.sealedKey, s.HasConfigKey = nil, options.ConfigKey != ""
+	if s.HasConfigKey {
 		n.Box.RequireCurrentKey(tx)
 		s.sealedKey, options.ConfigKey = n.Box.Seal(s.ID, options.ConfigKey), ""
 	}
@@ -171,23 +173,6 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 		ON CONFLICT (id) DO UPDATE SET connection_id = $4, options = $5, config_key = $6, enabled = $7, per_hour = $8, per_minute = $9`,
 		s.ID, s.ownerID, s.Name, c.ID, db.JSON(&s.Options), s.sealedKey, s.Enabled, s.Budget.PerHour, s.Budget.PerMinute, s.CreatedAt)
 	return nil
-}
-
-// restart is resume for a sink that may have been repaired: it is also told of all that it missed.
-func (n *Outbox) restart(tx *db.Tx, s *Sink) {
-	n.resume(tx, s.ID)
-	if s.Enabled {
-		reviveAll(tx, s.ID, db.Now(n.Clock))
-	}
-}
-
-// resume ends a sink's rest, though not a sender's lease, and makes its rows due
-// if they wait for a retry or for the budget. Their day of retries starts again.
-func (n *Outbox) resume(tx *db.Tx, sinkID string) {
-	tx.Exec(`UPDATE sinks SET failures = 0, busy_until = CASE WHEN send_id <> '' THEN busy_until END WHERE id = $1`, sinkID)
-	tx.Exec(`UPDATE notifications SET failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR attempts > 0) THEN $2 ELSE due_at END
-		WHERE `+unlocked(`(held OR attempts > 0 OR failing_since IS NOT NULL)`), sinkID, n.Clock.Now())
-	tx.AfterCommit(n.kick)
 }
 
 // SinkList is all of an owner's sinks.
@@ -209,7 +194,8 @@ func (n *Outbox) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	// Its notifications may be many. They are out of sight at once, and Prune removes them.
 	return n.withSink(ctx, who, in.Name, func(tx *db.Tx, s *Sink) error {
 		for _, uses := range n.Users {
-			if user, err := uses(ctx, tx, who.OwnerID(), s.Name); err != nil {
+			user, err := uses(ctx, tx, who.OwnerID(), s.Name)
+			if err != nil {
 				return err
 			} else if user != "" {
 				return fault.New(fault.Conflict, "the sink is named by %s; change that first, or disable the sink", user)

@@ -26,7 +26,7 @@ type Filter struct {
 	IncludeExcerpt bool          `json:"include_excerpt,omitempty" doc:"Add up to 280 characters of the todo's payload, which then leave this server."`
 }
 
-// Subscription is a stored Filter. A sink hears of an event once, however many match.
+// Subscription is a stored Filter. A sink is alerted to an event once, however many match.
 type Subscription struct {
 	ID string `json:"id"`
 	Filter

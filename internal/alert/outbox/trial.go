@@ -59,7 +59,7 @@ func (n *Outbox) sendTest(ctx context.Context, t target, sinkName string) Trial 
 	}))
 }
 
-// TestConnection checks a connection's server and secret, and tells nobody.
+// TestConnection checks a connection's server and secret, and alerts nobody.
 func (n *Outbox) TestConnection(ctx context.Context, who access.Caller, in connection.Ref) (Trial, error) {
 	var c connection.Opened
 	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
@@ -79,7 +79,7 @@ func (n *Outbox) TestConnection(ctx context.Context, who access.Caller, in conne
 
 func trialOf(r sink.Result) Trial { return Trial{r.Outcome == sink.Sent, r.Class, r.Advice} }
 
-func testsOf(subjectID string) ledger { return ledger("test " + subjectID) }
+func testsOf(subjectID string) sendLog { return sendLog("test " + subjectID) }
 
 func (n *Outbox) chargeTest(ctx context.Context, tx *db.Tx, subjectID string) error {
 	tests, now := testsOf(subjectID), db.Now(n.Clock)

@@ -63,7 +63,8 @@ func checkAppriseURL(plain string) error {
 	}
 	_, query, _ := strings.Cut(rest, "?")
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return strings.ContainsRune("&;?#", r) }) {
-		if key, _, hasValue := strings.Cut(pair, "="); !hasValue {
+		key, _, hasValue := strings.Cut(pair, "=")
+		if !hasValue {
 			return notAllowed("query key", "", appriseOptions)
 		} else if !slices.Contains(appriseOptions, key) {
 			return notAllowed("query key", key, appriseOptions)

@@ -14,7 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-// Cairn is a kind of connection, but not of sink: it keeps a document and tells nobody.
+// Cairn is a kind of connection, but not of sink: it keeps a document and alerts nobody.
 var Cairn = Kind{
 	Name: "cairn",
 	CheckAccount: func(a Account) error {
@@ -56,7 +56,8 @@ func Publish(ctx context.Context, client *egress.Client, a Account, doc Artifact
 	if result.Outcome != Sent {
 		return "", result
 	}
-	if link = gjson.GetBytes(body, "url").Str; len(link) > MaxLink || !text.IsLink(link) {
+	link = gjson.GetBytes(body, "url").Str
+	if len(link) > MaxLink || !text.IsLink(link) {
 		return "", Result{Outcome: Refused, Class: "no_link"}
 	}
 	return link, result

@@ -15,7 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-// Severity is how loudly a person is told.
+// Severity is how loudly a person is alerted.
 type Severity string
 
 // The severities.
@@ -106,7 +106,7 @@ type Kind struct {
 	options      []string // the names of those that it takes
 	checkOptions func(Account, Options) error
 	message      func(Account, Options, Message) egress.Request
-	// probe is a call that shows whether the account works and tells nobody.
+	// probe is a call that shows whether the account works and alerts nobody.
 	probe   func(Account) egress.Request
 	probeOK []int
 	// advice says what to do about a status.
@@ -173,7 +173,7 @@ type Result struct {
 	Class string
 	// Advice says what to do about it.
 	Advice string
-	// Free is set if the service is out and nobody was told. Such a call costs no
+	// Free is set if the service is out and nobody was alerted. Such a call costs no
 	// budget, or an outage would use up what its backlog needs. A refusal does
 	// cost, so that a wrong token cannot flood the service.
 	Free bool
@@ -182,12 +182,12 @@ type Result struct {
 // Send makes one attempt, for as long as ctx lasts. Only a 200 is Sent: Apprise
 // answers 204 when it has sent nothing.
 func (k *Kind) Send(ctx context.Context, client *egress.Client, a Account, o Options, m Message) Result {
-	m.Body = text.Cut(m.Body, k.MaxBody)
+	m.Title, m.Body = text.Reveal(m.Title), text.Cut(text.Reveal(m.Body), k.MaxBody)
 	_, result := k.call(ctx, client, k.message(a, o, m), http.StatusOK)
 	return result
 }
 
-// Probe checks an account without telling anybody.
+// Probe checks an account without alerting anybody.
 func (k *Kind) Probe(ctx context.Context, client *egress.Client, a Account) Result {
 	_, result := k.call(ctx, client, k.probe(a), k.probeOK...)
 	return result

@@ -38,7 +38,7 @@ func notificationState(n outbox.Notification) string {
 	case n.State == "partial":
 		// The word would promise that some of it arrived.
 		return "not confirmed"
-	case n.State == "pending" && n.Held:
+	case n.State == "pending" && n.Deferred:
 		return "pending (held)"
 	}
 	return n.State

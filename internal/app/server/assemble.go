@@ -58,7 +58,12 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Webhooks = webhook.New(webhook.Config{
 		DB: s.db, Clock: clock, Box: box, Endpoints: p.Endpoints, History: p.History, BaseURL: s.BaseURL, PerEndpoint: c.MaxWebhooks, LockSink: outbox.LockSink,
 	})
-	p.Connections = connection.New(s.db, clock, box, s.client, outbox.UsesConnection, digest.UsesConnection)
+	p.Connections = &connection.Connections{
+		DB: s.db, Clock: clock, Box: box, Client: s.client, Users: []connection.User{outbox.UsesConnection, digest.UsesConnection},
+		Rotated: func(ctx context.Context, tx *db.Tx, ownerID, id string) error {
+			return p.Outbox.ConnectionRotated(ctx, tx, ownerID, id)
+		},
+	}
 	p.Outbox = outbox.New(outbox.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Connections: p.Connections,
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,

@@ -127,7 +127,7 @@ func (s *Webhooks) checkSink(ctx context.Context, q db.Querier, w *Stored, field
 
 // UsesSink names one of the owner's webhooks whose rules name the sink, or "".
 func UsesSink(ctx context.Context, tx *db.Tx, ownerID, sink string) (string, error) {
-	found, err := load(ctx, tx, `WHERE e.owner_id = $1 AND w.rules LIKE '%"notify":%'`, ownerID)
+	found, err := load(ctx, tx, `WHERE e.owner_id = $1`, ownerID)
 	for _, w := range found {
 		if _, tells := w.Table.Find(func(a routing.Action) bool { return a.Notify == sink }); tells {
 			return "a rule of the webhook " + w.ID, nil

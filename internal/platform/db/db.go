@@ -2,7 +2,8 @@
 // differs between them: the write path, row locks and the signal between replicas.
 //
 // Write queries as PostgreSQL takes them: $1 parameters, "= ANY($1)" for a
-// []string, and "FOR UPDATE" where a row must hold still. A time.Time is
+// []string, "SELECT json_array_elements_text(column::json)" for the members of a
+// JSON list, and "FOR UPDATE" where a row must hold still. A time.Time is
 // stored as Unix microseconds, and its zero value as NULL.
 package db
 

@@ -50,6 +50,7 @@ func (c *sqliteConn) close() {
 var (
 	rowLock   = regexp.MustCompile(`\bFOR (NO KEY UPDATE|UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
 	anyOf     = regexp.MustCompile(`= ANY\((\$\d+)\)`)
+	elements  = regexp.MustCompile(`\bjson_array_elements_text\((\w+)::json\)`)
 	parameter = regexp.MustCompile(`\$(\d+)`)
 )
 
@@ -59,6 +60,7 @@ func forSQLite(sql string) string {
 	sql = strings.Replace(sql, "INSERT INTO", "INSERT OR FAIL INTO", 1)
 	sql = rowLock.ReplaceAllString(sql, "")
 	sql = anyOf.ReplaceAllString(sql, "IN (SELECT value FROM json_each($1))")
+	sql = elements.ReplaceAllString(sql, "value FROM json_each($1)")
 	return parameter.ReplaceAllString(sql, "?$1")
 }
 

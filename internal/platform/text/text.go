@@ -33,7 +33,8 @@ func Line(s string, limit int) string {
 			if gap {
 				line, gap = append(line, ' '), false
 			}
-			if line = append(line, r); len(line) > limit {
+			line = append(line, r)
+			if len(line) > limit {
 				return strings.TrimRight(string(line[:limit-1]), " ") + ellipsis
 			}
 		}

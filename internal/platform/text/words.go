@@ -1,6 +1,23 @@
 package text
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
+
+// Plural returns a count with its noun, which is given as Noun takes it.
+func Plural(n int, noun ...string) string { return strconv.Itoa(n) + " " + Noun(n, noun...) }
+
+// Noun returns the form that goes with a count. It takes the singular, and then
+// the plural if an s will not do.
+func Noun(n int, forms ...string) string {
+	if n != 1 && len(forms) == 1 {
+		return forms[0] + "s"
+	} else if n != 1 {
+		return forms[1]
+	}
+	return forms[0]
+}
 
 // Prefixed returns prefix and s, or nothing if s is empty.
 func Prefixed(prefix, s string) string {

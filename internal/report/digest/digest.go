@@ -122,7 +122,11 @@ func (r *row) fields() []any {
 		&r.SkipWhenQuiet, db.JSON(&r.LastRun), &r.CreatedAt, &r.ownerID, &r.nextAt, db.JSON(&r.marks)}
 }
 
-func (r *row) view() (Digest, error) {
+// view takes the results of a call that reads or stores a row.
+func view(r row, err error) (Digest, error) {
+	if err != nil {
+		return Digest{}, err
+	}
 	times, err := schedule.ParseTimes(r.Schedule)
 	if err != nil {
 		return Digest{}, err

@@ -51,10 +51,7 @@ func (s *Digests) Create(ctx context.Context, who access.Caller, in Input) (_ Di
 		}
 		return s.apply(ctx, tx, &r, in)
 	})
-	if err != nil {
-		return Digest{}, err
-	}
-	return r.view()
+	return view(r, err)
 }
 
 // Change alters a digest. Its next report still covers all since its last.
@@ -69,13 +66,10 @@ func (s *Digests) Change(ctx context.Context, who access.Caller, in Input) (Dige
 		}
 		return s.apply(ctx, tx, &r, in)
 	})
-	if err != nil {
-		return Digest{}, err
-	}
-	return r.view()
+	return view(r, err)
 }
 
-// apply checks the settings and stores the digest. tx holds its owner's lock,
+// apply checks the settings and stores the digest. tx has locked its owner,
 // so no sink or connection goes meanwhile.
 func (s *Digests) apply(ctx context.Context, tx *db.Tx, r *row, in Input) (err error) {
 	if in.Schedule != "" {
@@ -136,11 +130,7 @@ func (s *Digests) cairnName(ctx context.Context, tx *db.Tx, ownerID, nameOrID st
 
 // Get returns one digest.
 func (s *Digests) Get(ctx context.Context, who access.Caller, in Ref) (Digest, error) {
-	r, err := find(ctx, s.DB, who, in, "")
-	if err != nil {
-		return Digest{}, err
-	}
-	return r.view()
+	return view(find(ctx, s.DB, who, in, ""))
 }
 
 // List is all of an owner's digests.
@@ -153,7 +143,7 @@ func (s *Digests) List(ctx context.Context, who access.Caller, _ struct{}) (List
 	rows, err := owned(ctx, s.DB, who.OwnerID())
 	list := List{make([]Digest, len(rows))}
 	for i := 0; err == nil && i < len(rows); i++ {
-		list.Digests[i], err = rows[i].view()
+		list.Digests[i], err = view(rows[i], nil)
 	}
 	return list, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -52,11 +53,11 @@ func (rep *report) queueEntry(name string, q *queueFacts) entry {
 	}
 	var dead, leases, open string
 	if q.deaths.Count > 0 {
-		dead = plural(q.deaths.Count, "dead letter") + inBrackets(some(q.deaths.Retried, "retried since"))
+		dead = text.Plural(q.deaths.Count, "dead letter") + inBrackets(some(q.deaths.Retried, "retried since"))
 	}
 	if stalled > 0 {
-		leases = plural(stalled, "stalled lease") +
-			inBrackets(list(", ", some(q.leases.Lapsed, "lapsed"), some(q.leases.Overdue, "held over "+duration.Format(rep.threshold))))
+		leases = text.Plural(stalled, "stalled lease") +
+			inBrackets(list(", ", some(q.leases.Lapsed, "lapsed"), some(q.leases.Overdue, "claimed over "+duration.Format(rep.threshold))))
 	}
 	if q.open != (queue.Depth{}) || e.attention {
 		open = fmt.Sprint(q.open.Pending.Count, " pending")
@@ -92,13 +93,6 @@ func age(d time.Duration) string {
 		d = d.Truncate(time.Minute)
 	}
 	return duration.Format(max(d.Truncate(time.Second), time.Second))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
 }
 
 // some is nothing for a count of zero.

@@ -23,11 +23,11 @@ func (rep *report) headline() string {
 		attention = "1 needs attention"
 	}
 	verdict := cmp.Or(list(", ", attention, some(len(rep.unavailable), "unavailable")), "all quiet")
-	return "Switchboard digest · " + rep.local(rep.at).Format("Mon 15:04") + " · " + verdict
+	return "Switchboard digest · " + rep.at.In(rep.zone).Format("Mon 15:04") + " · " + verdict
 }
 
 func (rep *report) period() string {
-	return "Since " + rep.local(rep.since).Format("Mon 2 Jan 15:04 MST") + "."
+	return "Since " + rep.since.In(rep.zone).Format("Mon 2 Jan 15:04 MST") + "."
 }
 
 // message is the report as plain text for a phone. With a link to the whole, it
@@ -109,9 +109,9 @@ var escaper = strings.NewReplacer("_", `\_`, "www.", `www\.`)
 // would not do: a bare address would still become a link.
 func codeSpan(s string) string {
 	s = text.Reveal(s)
-	fence := "`"
-	for strings.Contains(s, fence) {
-		fence += "`"
+	ticks := "`"
+	for strings.Contains(s, ticks) {
+		ticks += "`"
 	}
-	return fence + " " + s + " " + fence
+	return ticks + " " + s + " " + ticks
 }

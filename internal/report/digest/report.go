@@ -65,7 +65,8 @@ func (s *Digests) build(ctx context.Context, r row) (*report, error) {
 		}
 		rest := s.DB.Yield()
 		why := s.measure(ctx, sec, rep, since)
-		if rest(ctx); ctx.Err() != nil {
+		rest(ctx)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if why != "" {
 			s.metrics.unavailable.WithLabelValues(sec.key).Inc()
@@ -83,7 +84,8 @@ func (s *Digests) measure(outer context.Context, sec section, rep *report, since
 	ctx, cancel := context.WithCancel(outer)
 	defer cancel()
 	defer s.Clock.AfterFunc(sectionTimeout, cancel).Stop()
-	switch err := sec.measure(ctx, s, rep, since); {
+	err := sec.measure(ctx, s, rep, since)
+	switch {
 	case err == nil:
 		return ""
 	case ctx.Err() != nil:
@@ -120,5 +122,3 @@ func (rep *report) quiet() bool {
 	urgent, _ := rep.entries()
 	return len(urgent) == 0
 }
-
-func (rep *report) local(t time.Time) time.Time { return t.In(rep.zone) }

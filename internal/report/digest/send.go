@@ -49,7 +49,8 @@ func (s *Digests) Sweep(ctx context.Context) error {
 
 func (s *Digests) run(digestID string) {
 	defer s.metrics.busy.Dec()
-	switch err := s.send(s.life, digestID); {
+	err := s.send(s.life, digestID)
+	switch {
 	case s.life.Err() != nil: // whoever runs next need not sit out the lease
 		_, _ = s.DB.Exec(context.WithoutCancel(s.life), `UPDATE digests SET busy_until = NULL WHERE id = $1`, digestID)
 	case err != nil:
@@ -128,7 +129,7 @@ func (s *Digests) publish(ctx context.Context, r row, rep *report) (link, failur
 	defer cancel()
 	defer s.Clock.AfterFunc(cairnTimeout, cancel).Stop()
 	link, result := sink.Publish(ctx, s.Client, c.Account, sink.Artifact{
-		Title: "Switchboard digest " + r.Name + ", " + rep.local(rep.at).Format("2006-01-02 15:04"), Markdown: rep.markdown(), TTL: r.ttl,
+		Title: "Switchboard digest " + r.Name + ", " + rep.at.In(rep.zone).Format("2006-01-02 15:04"), Markdown: rep.markdown(), TTL: r.ttl,
 	})
 	if link == "" {
 		s.metrics.cairnFailures.Inc()

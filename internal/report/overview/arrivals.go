@@ -66,7 +66,8 @@ func (s *Overviews) counted(ownerID string, queues []queue.Depth) (_ day, busy b
 	if b == nil {
 		return day{}, false
 	}
-	if b.queues, b.askedAt = queues, s.Clock.Now(); s.Clock.Since(b.day.asOf) > stale {
+	b.queues, b.askedAt = queues, s.Clock.Now()
+	if s.Clock.Since(b.day.asOf) > stale {
 		return day{}, true
 	}
 	return b.day, true
@@ -95,7 +96,8 @@ func (s *Overviews) count(ctx context.Context, ownerID string, queues []queue.De
 		for _, a := range found {
 			hours[a.At], limit = a.Count, limit-a.Count
 		}
-		if d.counts[q.Queue] = hours; limit < 0 {
+		d.counts[q.Queue] = hours
+		if limit < 0 {
 			return day{}, nil
 		}
 	}

@@ -10,14 +10,15 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 const (
 	longWait = time.Hour
 	// recent is how long something that needs no answer, and cannot be undone, is mentioned.
-	recent  = 24 * time.Hour
-	maxHeld = 1000
+	recent         = 24 * time.Hour
+	maxQuarantined = 1000
 )
 
 // Item is one thing that needs attention. Its words are never a sender's.
@@ -32,16 +33,16 @@ type Item struct {
 func (s *Overviews) attention(ctx context.Context, who access.Caller, live []endpoint.Endpoint, depths []queue.Depth, newcomer bool) ([]Item, error) {
 	now := s.Clock.Now()
 	items := deadLetters(depths)
-	held, err := s.History.HeldUpTo(ctx, who.OwnerID(), maxHeld+1)
+	quarantined, err := s.History.HeldUpTo(ctx, who.OwnerID(), maxQuarantined+1)
 	if err != nil {
 		return nil, err
 	}
-	if held > 0 {
-		items = append(items, Item{"quarantine", some(queue.UpTo(held, maxHeld), "delivery", "deliveries") + " in quarantine", "held back from agents", "events?cause=quarantine"})
+	if quarantined > 0 {
+		items = append(items, Item{"quarantine", some(queue.UpTo(quarantined, maxQuarantined), "delivery", "deliveries") + " in quarantine", "kept from agents", "events?cause=quarantine"})
 	}
 	for _, d := range depths {
 		if d.Pending.Count > 0 && now.Sub(d.Oldest) >= longWait {
-			waited := some(queue.Tally{Count: int(now.Sub(d.Oldest).Hours())}, "hour", "hours")
+			waited := some(queue.Tally{Count: int(now.Sub(d.Oldest).Hours())}, "hour")
 			items = append(items, Item{"waiting", "Work has waited over " + waited + " in " + d.Queue, d.Pending.String() + " pending", "todos?state=pending&queue=" + d.Queue})
 		}
 	}
@@ -63,7 +64,7 @@ func (s *Overviews) attention(ctx context.Context, who access.Caller, live []end
 			return nil, err
 		}
 		if !slices.ContainsFunc(sinks.Sinks, func(s outbox.Sink) bool { return s.Enabled }) {
-			items = append(items, Item{"no_sink", "Nobody is told when work dies", "add a sink, or enable one", "settings/notifications"})
+			items = append(items, Item{"no_sink", "Nobody is alerted when work dies", "add a sink, or enable one", "settings/notifications"})
 		}
 	}
 	return append([]Item{}, items...), nil
@@ -80,7 +81,7 @@ func deadLetters(depths []queue.Depth) []Item {
 	if dead.Count == 0 {
 		return nil
 	}
-	return []Item{{"dead_letters", some(dead, "dead letter", "dead letters"), "in " + strings.Join(names, ", "), "todos?state=dead_letter"}}
+	return []Item{{"dead_letters", some(dead, "dead letter"), "in " + strings.Join(names, ", "), "todos?state=dead_letter"}}
 }
 
 func closed(live []endpoint.Endpoint) (items []Item) {
@@ -89,7 +90,7 @@ func closed(live []endpoint.Endpoint) (items []Item) {
 		case e.Paused:
 			items = append(items, Item{"paused", e.Name + " is paused", "its work waits until it is resumed", "endpoints/" + e.Slug})
 		case e.Blocked():
-			items = append(items, Item{"capped", e.Name + " is at its hourly cap", some(queue.Tally{Count: e.MaxClaimsPerHour}, "claim", "claims") + " an hour", "endpoints/" + e.Slug})
+			items = append(items, Item{"capped", e.Name + " is at its hourly cap", some(queue.Tally{Count: e.MaxClaimsPerHour}, "claim") + " an hour", "endpoints/" + e.Slug})
 		}
 	}
 	return items
@@ -113,7 +114,7 @@ func (s *Overviews) silences(ctx context.Context, who access.Caller, now time.Ti
 		if u.Retrying > 0 {
 			detail = fmt.Sprint(u.Retrying, " still being tried")
 		}
-		items = append(items, Item{"undelivered", some(count, "notification", "notifications") + " not delivered to " + u.Sink, detail, "settings/notifications"})
+		items = append(items, Item{"undelivered", some(count, "notification") + " not delivered to " + u.Sink, detail, "settings/notifications"})
 	}
 	return items, err
 }
@@ -130,14 +131,11 @@ func (s *Overviews) misses(ctx context.Context, ownerID string, now time.Time) (
 	}
 	rings, err := s.Doorbells.Unheard(ctx, ownerID, now.Add(-recent), now)
 	for _, u := range rings {
-		items = append(items, Item{"unheard", some(queue.Tally{Count: u.Count}, "doorbell", "doorbells") + " unheard on " + u.Slug, "in the last day", "endpoints/" + u.Slug})
+		items = append(items, Item{"unheard", some(queue.Tally{Count: u.Count}, "doorbell") + " unheard on " + u.Slug, "in the last day", "endpoints/" + u.Slug})
 	}
 	return items, err
 }
 
-func some(t queue.Tally, one, many string) string {
-	if t == (queue.Tally{Count: 1}) {
-		return "1 " + one
-	}
-	return t.String() + " " + many
+func some(t queue.Tally, noun ...string) string {
+	return t.String() + " " + text.Noun(t.Count, noun...)
 }

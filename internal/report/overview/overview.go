@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/page"
+	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -122,7 +123,7 @@ const sampleTitle = "Hello, agent"
 
 // sample returns the id of the newest such todo that is pending, or "".
 func (s *Overviews) sample(ctx context.Context, who access.Caller) (string, error) {
-	found, err := s.Queue.List(ctx, who, queue.ListInput{State: "pending", Search: page.Search{Search: sampleTitle}})
+	found, err := s.Queue.List(ctx, who, queue.ListInput{State: state.Pending.Info().Filter, Search: page.Search{Search: sampleTitle}})
 	for _, t := range found.Todos {
 		if t.Title == sampleTitle {
 			return t.ID, nil
@@ -147,7 +148,7 @@ func (s *Overviews) nextStep(ctx context.Context, who access.Caller, live []endp
 			return "", "", err
 		}
 	}
-	waiting, err := s.Queue.List(ctx, who, queue.ListInput{State: "pending", Request: page.Request{Limit: 1}})
+	waiting, err := s.Queue.List(ctx, who, queue.ListInput{State: state.Pending.Info().Filter, Request: page.Request{Limit: 1}})
 	if err != nil || len(waiting.Todos) == 0 {
 		return Send, live[len(live)-1].Slug, err
 	}

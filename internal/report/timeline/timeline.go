@@ -82,7 +82,7 @@ func (s *Timelines) OfTodo(ctx context.Context, who access.Caller, in wire.TodoR
 	}
 	alerts, err := s.alerts(ctx, who, todo)
 	// This order settles what happened in one instant.
-	t.Entries = slices.Concat(origin, hints, attempts(todo), standing(todo), alerts)
+	t.Entries = slices.Concat(origin, hints, attempts(todo), lastMove(todo), alerts)
 	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 	return t, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -31,11 +32,11 @@ func Arrival(e event.Event) []Entry {
 		entry := Entry{At: at, Kind: "decision", Text: text.Capital(step.Note)}
 		switch step.Stage {
 		case event.Distrust:
-			entry.Kind, entry.Text, entry.Tone = "trust", "Held in quarantine: "+step.Note, doubtful
+			entry.Kind, entry.Text, entry.Tone = "trust", "Quarantined: "+step.Note, doubtful
 		case event.Handshake, event.EventFilter, event.IgnoredActor:
 			entry.Text = "Dropped: " + step.Note
 		case event.RuleFault:
-			entry.Text, entry.Tone = "Held in quarantine: "+step.Note, bad
+			entry.Text, entry.Tone = "Quarantined: "+step.Note, bad
 		default:
 		}
 		entries = append(entries, entry)
@@ -125,14 +126,15 @@ func Cause(t wire.Todo) string {
 	return ""
 }
 
-// standing is the todo's last move, unless its last attempt tells it.
-func standing(todo queue.Story) []Entry {
+// lastMove is how the todo came to its state, unless its last attempt shows that.
+func lastMove(todo queue.Story) []Entry {
+	now := todo.Info().State
 	switch {
-	case todo.DeadLetter:
+	case now == state.Dead:
 		return []Entry{{At: todo.FinishedAt, Kind: "state", Text: "Became a dead letter: " + Cause(todo.Todo), Tone: bad}}
-	case todo.State == "canceled":
+	case now == state.Canceled:
 		return []Entry{{At: todo.FinishedAt, Kind: "state", Text: "Canceled" + cmp.Or(text.Prefixed(": ", Cause(todo.Todo)), " by its owner")}}
-	case todo.State == "pending" && (todo.ReadyAt.After(todo.CreatedAt) || len(todo.Attempts) > 0):
+	case now == state.Pending && (todo.ReadyAt.After(todo.CreatedAt) || len(todo.Attempts) > 0):
 		return []Entry{{At: todo.ReadyAt, Kind: "state", Text: "Pending again in " + todo.Queue}}
 	}
 	return nil

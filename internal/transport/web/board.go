@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/sso"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // teamPrefix begins the path of every page of a team. Its slug follows.
@@ -44,24 +46,31 @@ type Config struct {
 	SSO *sso.Provider
 }
 
-// Board serves every path that is no other door's.
+// Board serves every path that is no other transport's.
 type Board struct {
 	Config
 	base      *url.URL
 	ops       map[string]*op.Op
 	mux       *http.ServeMux
 	crossSite *http.CrossOriginProtection
-	templates func() (map[string]*template.Template, error)
-	streams   streams
+	templates func() map[string]*template.Template
 	metrics   metrics
+
+	// life ends at a shutdown, and every live stream with it.
+	life context.Context
+	end  context.CancelFunc
+	mu   sync.Mutex
+	// streams counts each person's live streams.
+	streams map[string]int
 }
 
 // New returns a Board. Call Close before the HTTP server shuts down.
 func New(c Config) (*Board, error) {
 	b := &Board{
 		Config: c, ops: map[string]*op.Op{}, mux: http.NewServeMux(), crossSite: http.NewCrossOriginProtection(),
-		streams: newStreams(), metrics: newMetrics(c.Metrics),
+		streams: map[string]int{}, metrics: newMetrics(c.Metrics),
 	}
+	b.life, b.end = context.WithCancel(context.Background())
 	var err error
 	if b.base, err = url.Parse(c.BaseURL); err != nil {
 		return nil, err
@@ -72,7 +81,7 @@ func New(c Config) (*Board, error) {
 		}
 		b.ops[o.Name] = o
 	}
-	b.templates = sync.OnceValues(b.parseTemplates) // many servers never show a page
+	b.templates = sync.OnceValue(b.parseTemplates) // many servers never show a page
 	b.routes()
 	// A proxy may pass on another Host than the browser sent.
 	return b, b.crossSite.AddTrustedOrigin(b.base.Scheme + "://" + b.base.Host)
@@ -129,7 +138,13 @@ func (b *Board) private(pattern string, serve func(*visit) error) {
 // page serves what build returns, as a document or as a live stream.
 func (b *Board) page(pattern string, build func(*visit) (page, error)) {
 	b.private("GET "+pattern, func(v *visit) error {
-		if query := v.URL.Query(); query.Has("team") { // as a team's alerts write it
+		query := v.URL.Query()
+		for name, values := range query {
+			if len(slices.Compact(slices.Clone(values))) > 1 {
+				return fault.Invalid(text.Line(name, 64), "is given twice, with different values")
+			}
+		}
+		if query.Has("team") { // as a team's alerts write it
 			v.teamKey = query.Get("team")
 			query.Del("team")
 			v.URL.RawQuery = query.Encode()

@@ -41,7 +41,8 @@ func (v *visit) cookiePiece(purpose string) string {
 
 // setCookie removes the cookie if value is empty, or too long to keep.
 func (v *visit) setCookie(purpose, value string, life time.Duration) {
-	if value = url.QueryEscape(value); len(value) > 2*cookiePiece {
+	value = url.QueryEscape(value)
+	if len(value) > 2*cookiePiece {
 		value = ""
 	}
 	cut := min(len(value), cookiePiece)

@@ -16,22 +16,6 @@ const (
 	recentRings      = 8
 )
 
-func (b *Board) setupRoutes() {
-	b.page("/endpoints", endpointsPage)
-	b.page("/endpoints/{slug}", endpointPage)
-
-	b.page("/webhooks/{id}", webhookPage)
-	b.page("/webhooks/{id}/rules", rulesPage)
-	b.private("POST /webhooks/{id}/rules", saveRules)
-	b.private("POST /webhooks/{id}/rules/test", tryRules)
-
-	b.page("/settings/notifications", sinksPage)
-	b.private("POST /settings/notifications/sinks", addSink)
-	b.page("/settings/notifications/digests", digestsPage)
-	b.page("/settings/notifications/connections", connectionsPage)
-	b.page("/settings/notifications/log", deliveryLogPage)
-}
-
 // wiredEndpoint is an endpoint with what leads to it and from it.
 type wiredEndpoint struct {
 	endpoint.Endpoint
@@ -46,7 +30,8 @@ func wireEndpoint(v *visit, e endpoint.Endpoint) (wiredEndpoint, error) {
 		return wired, nil
 	}
 	list, err := call[webhook.List](v, "list_webhooks", ref)
-	if wired.Webhooks = list.Webhooks; err == nil && v.Can("list_notify_hooks") {
+	wired.Webhooks = list.Webhooks
+	if err == nil && v.Can("list_notify_hooks") {
 		wired.Hooks, err = call[hook.List](v, "list_notify_hooks", ref)
 	}
 	return wired, err
@@ -57,7 +42,8 @@ type hookHealth struct{ Tone, State, Why string }
 
 // HookHealth says how a hook is doing.
 func (view) HookHealth(h hook.Hook) hookHealth {
-	switch reason := *cmp.Or(h.DisabledReason, new("")); {
+	reason := *cmp.Or(h.DisabledReason, new(""))
+	switch {
 	case reason == "operator":
 		return hookHealth{"", "disabled", "by hand"}
 	case reason == "gone":
@@ -117,7 +103,8 @@ func endpointPage(v *visit) (page, error) {
 	}
 	in := doorbell.ListInput{Ref: endpoint.Ref{Endpoint: e.Slug}}
 	data.Now, err = call[endpoint.Presence](v, "presence", in.Ref)
-	if data.Ended = fault.Is(err, fault.Conflict); err != nil && !data.Ended {
+	data.Ended = fault.Is(err, fault.Conflict)
+	if err != nil && !data.Ended {
 		return page{}, err
 	}
 	in.Limit = recentRings

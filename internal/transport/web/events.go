@@ -98,7 +98,7 @@ func eventPage(v *visit) (_ page, err error) {
 			return page{}, err
 		}
 	}
-	e.Body, err = viewPayload(e.Payload, e.PayloadSize, "events/"+e.ID+"/payload", payloadReader(v, "read_event_payload"))
+	e.Body, err = v.viewPayload(e.Payload, e.PayloadSize, "read_event_payload")
 	p.Data = e
 	return p, err
 }

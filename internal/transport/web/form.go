@@ -44,11 +44,7 @@ func doOperation(v *visit) error {
 	if err != nil {
 		return err
 	}
-	pages, err := v.board.templates()
-	if err != nil {
-		return err
-	}
-	if pages["result_"+o.Name] == nil {
+	if v.board.templates()["result_"+o.Name] == nil {
 		return v.moveOn(form)
 	}
 	out := reflect.New(o.Out).Interface()

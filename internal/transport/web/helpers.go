@@ -13,24 +13,27 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 func (b *Board) helpers() template.FuncMap {
+	count := func(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 	return template.FuncMap{
-		"ago":     func(t time.Time) string { return ago(b.Clock.Since(t)) },
-		"since":   func(t time.Time) string { return span(b.Clock.Since(t)) },
-		"ahead":   func(t time.Time) bool { return t.After(b.Clock.Now()) },
-		"failure": failure,
-		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"count":   func(n int) string { return message.NewPrinter(language.English).Sprint(n) },
-		"plural":  plural,
-		"words":   func(identifier any) string { return strings.ReplaceAll(fmt.Sprint(identifier), "_", " ") },
-		"join":    strings.Join,
-		"has":     slices.Contains[[]string],
-		"list":    func(items ...any) []any { return items },
-		"json":    indented,
-		"pretty":  prettyJSON,
-		"took":    took,
+		"ago":       func(t time.Time) string { return ago(b.Clock.Since(t)) },
+		"since":     func(t time.Time) string { return span(b.Clock.Since(t)) },
+		"ahead":     func(t time.Time) bool { return t.After(b.Clock.Now()) },
+		"failure":   failure,
+		"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"count":     count,
+		"plural":    func(n int, noun ...string) string { return count(n) + " " + text.Noun(n, noun...) },
+		"retryable": retryable,
+		"words":     func(identifier any) string { return text.Words(fmt.Sprint(identifier)) },
+		"join":      strings.Join,
+		"has":       slices.Contains[[]string],
+		"list":      func(items ...any) []any { return items },
+		"json":      indented,
+		"pretty":    prettyJSON,
+		"took":      took,
 	}
 }
 
@@ -62,7 +65,7 @@ func failure(class string) string {
 	if status, ok := strings.CutPrefix(class, "http_"); ok {
 		return "HTTP " + status
 	}
-	return cmp.Or(map[string]string{"connection": "no connection", "dns": "unknown host", "tls": "a TLS error"}[class], strings.ReplaceAll(class, "_", " "))
+	return cmp.Or(map[string]string{"connection": "no connection", "dns": "unknown host", "tls": "a TLS error"}[class], text.Words(class))
 }
 
 // took is how long something that has ended lasted.
@@ -71,18 +74,6 @@ func took(from, until time.Time) string {
 		return "under 1s"
 	}
 	return duration.Format(until.Sub(from).Truncate(time.Second))
-}
-
-// plural takes the noun in the singular, and then in the plural if an s will not do.
-func plural(n int, noun ...string) string {
-	number := message.NewPrinter(language.English).Sprint(n)
-	switch {
-	case n == 1:
-		return number + " " + noun[0]
-	case len(noun) > 1:
-		return number + " " + noun[1]
-	}
-	return number + " " + noun[0] + "s"
 }
 
 // indented writes a value as JSON for people. Raw JSON keeps every digit.

@@ -8,11 +8,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-func (b *Board) joinRoutes() {
-	b.open("GET "+owner.InvitationPath+"{token}", showInvitation)
-	b.open("POST "+owner.InvitationPath+"{token}", acceptInvitation)
-}
-
 type joinData struct {
 	owner.Invitation
 	// Next leads back to this page after a sign-in.
@@ -43,7 +38,8 @@ func acceptInvitation(v *visit) error {
 		return err
 	}
 	var team owner.Team
-	switch err = v.identify(); {
+	err = v.identify()
+	switch {
 	case err == nil:
 		team, err = call[owner.Team](v, "accept_invitation", owner.AcceptInput{Invitation: v.PathValue("token")})
 	case fault.Is(err, fault.Unauthorized) && form.Has("name"):

@@ -2,8 +2,6 @@ package web
 
 import (
 	"bytes"
-	"context"
-	"sync"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -12,7 +10,7 @@ import (
 
 const (
 	eventStream = "text/event-stream"
-	// maxStreams is per person and replica. A tab that is hidden holds none.
+	// maxStreams is per person and replica. A tab that is hidden has none.
 	maxStreams = 16
 
 	// A page is rendered again after shortestRest, or after restFactor times as
@@ -22,41 +20,26 @@ const (
 	keepAlive    = 20 * time.Second
 )
 
-// streams counts the open ones, and ends them at a shutdown.
-type streams struct {
-	life context.Context
-	end  context.CancelFunc
-
-	mu       *sync.Mutex
-	byPerson map[string]int
-}
-
-func newStreams() streams {
-	s := streams{mu: &sync.Mutex{}, byPerson: map[string]int{}}
-	s.life, s.end = context.WithCancel(context.Background())
-	return s
-}
-
-func (s streams) count(personID string, change int) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	n := s.byPerson[personID] + change
-	if s.byPerson[personID] = n; n == 0 {
-		delete(s.byPerson, personID)
+func (b *Board) countStreams(personID string, change int) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.streams[personID] += change
+	if b.streams[personID] == 0 {
+		delete(b.streams, personID)
 	}
-	return n
+	return b.streams[personID]
 }
 
 // Close ends every live stream, now and from now on.
-func (b *Board) Close() { b.streams.end() }
+func (b *Board) Close() { b.end() }
 
 // stream sends the page whenever it differs from the last time. Rendering it
 // afresh needs no signal from the write path or from other replicas, misses no
 // kind of change, and checks the visitor's access each time.
 func (v *visit) stream(build func(*visit) (page, error)) error {
 	b, personID := v.board, v.Person.ID
-	defer b.streams.count(personID, -1)
-	if b.streams.count(personID, 1) > maxStreams {
+	defer b.countStreams(personID, -1)
+	if b.countStreams(personID, 1) > maxStreams {
 		return fault.New(fault.RateLimited, "you have %d live pages open", maxStreams)
 	}
 	render := func() ([]byte, error) {
@@ -77,14 +60,16 @@ func (v *visit) stream(build func(*visit) (page, error)) error {
 	var sent []byte
 	for quietSince := b.Clock.Now(); ; {
 		rest := b.Clock.After(max(shortestRest, restFactor*time.Since(started)))
-		if changed := !bytes.Equal(html, sent); changed || b.Clock.Since(quietSince) >= keepAlive {
-			if sent, quietSince = html, b.Clock.Now(); changed && !events.Send("page", string(html)) || !changed && !events.Ping() {
+		changed := !bytes.Equal(html, sent)
+		if changed || b.Clock.Since(quietSince) >= keepAlive {
+			sent, quietSince = html, b.Clock.Now()
+			if changed && !events.Send("page", string(html)) || !changed && !events.Ping() {
 				return nil
 			}
 		}
 		select {
 		case <-rest:
-		case <-b.streams.life.Done():
+		case <-b.life.Done():
 			return nil
 		case <-v.Context().Done():
 			return nil

@@ -10,7 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
 
-// outlets is where an owner can be told. Each of the pages needs both lists.
+// outlets is where an owner can be alerted. Each of the pages needs both lists.
 type outlets struct {
 	outbox.SinkList
 	connection.List

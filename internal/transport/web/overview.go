@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/report/overview"
 )
 
@@ -13,11 +14,23 @@ const (
 	chartHeight = 24
 )
 
-type overviewView struct{ overview.Overview }
+type overviewView struct {
+	overview.Overview
+	// SampleQueue is where a newcomer's test todo goes. An endpoint with several queues has no default.
+	SampleQueue string
+}
 
 func overviewPage(v *visit) (page, error) {
 	o, err := call[overview.Overview](v, "get_overview", struct{}{})
-	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: overviewView{o}}, err
+	data := overviewView{Overview: o}
+	if err == nil && o.Endpoint != "" {
+		var e endpoint.Endpoint
+		e, err = call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: o.Endpoint})
+		if len(e.Queues) > 1 {
+			data.SampleQueue = e.Queues[0]
+		}
+	}
+	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}, err
 }
 
 type chart struct {

@@ -22,36 +22,32 @@ const (
 	longestIndented = 4 * wire.InlineLimit
 )
 
-const damagedNote = "It was damaged on disk, and is not shown. Have its sender deliver it again."
-
 type payloadView struct {
 	Text, Note, Download string
 	Size                 int
-	Binary               bool
+	Binary, Damaged      bool
 	// Hidden counts the invisible characters that Text marks.
 	Hidden int
 	// Partial is set if Text is not all of it.
 	Partial bool
 }
 
-// payloadReader reads the payload of the todo or the event in the path.
-func payloadReader(v *visit, operation string) func(wire.Span) (wire.Part, error) {
-	return func(span wire.Span) (wire.Part, error) {
-		return call[wire.Part](v, operation, event.ReadInput{Ref: event.Ref{ID: v.PathValue("id")}, Span: span})
-	}
+// readPayload reads a part of the payload of the todo or the event in the path.
+func (v *visit) readPayload(operation string, span wire.Span) (wire.Part, error) {
+	return call[wire.Part](v, operation, event.ReadInput{Ref: event.Ref{ID: v.PathValue("id")}, Span: span})
 }
 
-func viewPayload(p wire.Payload, size int, download string, read func(wire.Span) (wire.Part, error)) (payloadView, error) {
-	shown := payloadView{Download: download, Size: size}
+// viewPayload takes the operation that reads a payload which is too large to come with its todo or event.
+func (v *visit) viewPayload(p wire.Payload, size int, operation string) (payloadView, error) {
+	shown := payloadView{Download: strings.TrimPrefix(v.URL.EscapedPath(), "/") + "/payload", Size: size}
 	binary := p.Base64
 	switch {
 	case p.Damaged:
-		shown.Note = damagedNote
+		return payloadView{Damaged: true}, nil
 	case p.Truncated:
-		head, err := read(wire.Span{Limit: shownText})
+		head, err := v.readPayload(operation, wire.Span{Limit: shownText})
 		if errors.Is(err, event.ErrDamaged) {
-			shown.Note = damagedNote
-			break
+			return payloadView{Damaged: true}, nil
 		} else if err != nil {
 			return shown, err
 		}
@@ -63,7 +59,8 @@ func viewPayload(p wire.Payload, size int, download string, read func(wire.Span)
 	case p.Payload != nil:
 		shown.Text = prettyJSON(p.Payload)
 	}
-	if shown.Binary = binary != nil; shown.Binary {
+	shown.Binary = binary != nil
+	if shown.Binary {
 		shown.Text, shown.Note = strings.TrimSpace(hex.Dump(binary[:min(len(binary), shownBinary)])), "It is not text. These are its first bytes."
 	}
 	shown.Text, shown.Hidden = text.RevealPayload(shown.Text)
@@ -79,11 +76,10 @@ func prettyJSON(doc json.RawMessage) string {
 }
 
 // downloadPayload serves a sender's bytes as a file that no browser will render.
-// It holds one part at a time.
+// It reads one part at a time.
 func downloadPayload(operation string) func(*visit) error {
 	return func(v *visit) error {
-		read := payloadReader(v, operation)
-		part, err := read(wire.Span{Limit: wire.MaxPart})
+		part, err := v.readPayload(operation, wire.Span{Limit: wire.MaxPart})
 		if err != nil {
 			return err
 		}
@@ -94,10 +90,11 @@ func downloadPayload(operation string) func(*visit) error {
 		// If a later part fails, the length tells the browser that the file is short.
 		h.Set("Content-Length", strconv.Itoa(part.PayloadSize))
 		for err == nil {
-			if _, err = v.w.Write(append(part.Base64, part.Data...)); err != nil || part.NextOffset == 0 {
+			_, err = v.w.Write(append(part.Base64, part.Data...))
+			if err != nil || part.NextOffset == 0 {
 				break
 			}
-			part, err = read(wire.Span{Offset: part.NextOffset, Limit: wire.MaxPart})
+			part, err = v.readPayload(operation, wire.Span{Offset: part.NextOffset, Limit: wire.MaxPart})
 		}
 		return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
 	}

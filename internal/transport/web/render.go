@@ -42,33 +42,24 @@ func (w view) With(data any) view {
 	return w
 }
 
-func (b *Board) parseTemplates() (map[string]*template.Template, error) {
-	shared, err := template.New("layout.html").Funcs(b.helpers()).ParseFS(files, "templates/layout.html", "templates/part_*.html")
-	if err != nil {
-		return nil, err
-	}
+// parseTemplates panics on a fault, which only a build can bring, since the files are embedded.
+func (b *Board) parseTemplates() map[string]*template.Template {
+	shared := template.Must(template.New("layout.html").Funcs(b.helpers()).ParseFS(files, "templates/layout.html", "templates/part_*.html"))
 	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
 	pages := map[string]*template.Template{}
 	for _, name := range names {
 		if shared.Lookup(path.Base(name)) != nil {
 			continue
 		}
-		t, err := template.Must(shared.Clone()).ParseFS(files, name)
-		if err != nil {
-			return nil, err
-		}
+		t := template.Must(template.Must(shared.Clone()).ParseFS(files, name))
 		pages[strings.TrimSuffix(path.Base(name), ".html")] = t
 	}
-	return pages, nil
+	return pages
 }
 
 func (v *visit) render(p page) ([]byte, error) {
-	pages, err := v.board.templates()
-	if err != nil {
-		return nil, err
-	}
 	var html bytes.Buffer
-	err = pages[p.Template].Execute(&html, view{v, p})
+	err := v.board.templates()[p.Template].Execute(&html, view{v, p})
 	return reveal(html.Bytes()), err
 }
 

@@ -3,6 +3,7 @@ package web
 import (
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -13,8 +14,32 @@ func (b *Board) routes() {
 	b.signInRoutes()
 	b.accountRoutes()
 	b.consentRoutes()
-	b.workRoutes()
-	b.setupRoutes()
+	b.open("GET "+owner.InvitationPath+"{token}", showInvitation)
+	b.open("POST "+owner.InvitationPath+"{token}", acceptInvitation)
+
+	b.page("/{$}", overviewPage)
+	b.page("/todos", todosPage)
+	b.page("/todos/{id}", todoPage)
+	b.private("GET /todos/{id}/payload", downloadPayload("read_payload"))
+	b.page("/events", eventsPage)
+	b.page("/events/{id}", eventPage)
+	b.private("GET /events/{id}/payload", downloadPayload("read_event_payload"))
+	b.private("POST /events/review", reviewRelease)
+	b.private("POST /events/release", releaseEvents)
+
+	b.page("/endpoints", endpointsPage)
+	b.page("/endpoints/{slug}", endpointPage)
+
+	b.page("/webhooks/{id}", webhookPage)
+	b.page("/webhooks/{id}/rules", rulesPage)
+	b.private("POST /webhooks/{id}/rules", saveRules)
+	b.private("POST /webhooks/{id}/rules/test", tryRules)
+
+	b.page("/settings/notifications", sinksPage)
+	b.private("POST /settings/notifications/sinks", addSink)
+	b.page("/settings/notifications/digests", digestsPage)
+	b.page("/settings/notifications/connections", connectionsPage)
+	b.page("/settings/notifications/log", deliveryLogPage)
 
 	b.open("/", func(v *visit) error {
 		if strings.Contains(v.Header.Get("Accept"), "text/html") {

@@ -105,7 +105,8 @@ func tryRules(v *visit) error {
 		return err
 	}
 	in := intake.DryRunInput{RulesInput: d.input, Kind: d.form.Get("kind")}
-	switch body := strings.TrimSpace(d.form.Get("payload")); {
+	body := strings.TrimSpace(d.form.Get("payload"))
+	switch {
 	case body == "":
 		in.Kind = "" // it only describes a payload
 	case body[0] == '{' || body[0] == '[':

@@ -33,7 +33,6 @@ func (b *Board) signInRoutes() {
 		return v.moveIn()
 	})
 	b.open("POST /signout", signOut)
-	b.joinRoutes()
 	if b.SSO != nil {
 		b.ssoRoutes()
 	}

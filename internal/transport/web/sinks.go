@@ -16,7 +16,7 @@ type alertType struct {
 
 var alertTypes = []alertType{
 	{outbox.TypeDeadLettered, "Dead letters"},
-	{outbox.TypeRelayExhausted, "Exhausted relays"},
+	{outbox.TypeRelayExhausted, "Dead letters from workers"},
 	{outbox.TypeQuarantined, "Quarantined deliveries"},
 	{outbox.TypeHookDisabled, "Disabled hooks"},
 	{outbox.TypeQueueStalled, "Stalled queues"},

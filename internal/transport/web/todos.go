@@ -10,67 +10,9 @@ import (
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
-func (b *Board) workRoutes() {
-	b.page("/{$}", overviewPage)
-	b.page("/todos", todosPage)
-	b.page("/todos/{id}", todoPage)
-	b.private("GET /todos/{id}/payload", downloadPayload("read_payload"))
-	b.page("/events", eventsPage)
-	b.page("/events/{id}", eventPage)
-	b.private("GET /events/{id}/payload", downloadPayload("read_event_payload"))
-	b.private("POST /events/review", reviewRelease)
-	b.private("POST /events/release", releaseEvents)
-}
-
-// destinations is the live endpoints, to filter by or to move work to.
-type destinations []endpoint.Endpoint
-
-func liveEndpoints(v *visit) (destinations, error) {
-	var in endpoint.ListInput
-	in.Limit = maxEach
-	list, err := call[endpoint.List](v, "list_endpoints", in)
-	return list.Endpoints, err
-}
-
-// Queues is those that any of them drains.
-func (d destinations) Queues() (names []string) {
-	for _, e := range d {
-		names = append(names, e.Queues...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Has reports whether one of them has the slug.
-func (d destinations) Has(slug string) bool {
-	return slices.ContainsFunc(d, func(e endpoint.Endpoint) bool { return e.Slug == slug })
-}
-
-// menuItem is one choice of a filter.
-type menuItem struct{ Value, Label string }
-
-// filterMenu narrows a list by one parameter of its URL.
-type filterMenu struct {
-	Name, Label string
-	Items       []menuItem
-	// Clears is a parameter that depends on this one.
-	Clears string
-}
-
-// Shown is a value as its item says it.
-func (m filterMenu) Shown(value string) string {
-	if i := slices.IndexFunc(m.Items, func(item menuItem) bool { return item.Value == value }); i >= 0 {
-		return m.Items[i].Label
-	}
-	return value
-}
-
-func (d destinations) menu() filterMenu {
-	m := filterMenu{Name: "endpoint", Label: "Endpoint", Clears: "webhook_id"}
-	for _, e := range d {
-		m.Items = append(m.Items, menuItem{e.Slug, e.Slug})
-	}
-	return m
+// retryable reports whether the filter lists any todo that its owner may retry.
+func retryable(f state.Filter) bool {
+	return slices.ContainsFunc(f.States(), func(s state.State) bool { return !s.Open() || s == state.Retrying })
 }
 
 func todosPage(v *visit) (page, error) {
@@ -133,12 +75,13 @@ func todoPage(v *visit) (_ page, err error) {
 		drains := func(e endpoint.Endpoint) bool { return slices.Contains(e.Queues, t.Queue) }
 		others := slices.DeleteFunc(slices.Clone(t.Endpoints), drains)
 		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
-	} else if t.State == "pending" {
+	} else if t.Info().State == state.Pending {
 		e, err := call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint})
-		if t.Availability = e.Availability; err != nil {
+		if err != nil {
 			return page{}, err
 		}
+		t.Availability = e.Availability
 	}
-	t.Body, err = viewPayload(t.Payload, t.PayloadSize, "todos/"+t.ID+"/payload", payloadReader(v, "read_payload"))
+	t.Body, err = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
 	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}, err
 }

@@ -32,7 +32,8 @@ func (w view) VerbChoices() verbChoices {
 	for i, g := range access.Groups {
 		c := verbChoice{Group: g, Default: i == 0}
 		c.Singles = slices.DeleteFunc(slices.Clone(g.Verbs), func(verb string) bool { return !slices.Contains(granted, verb) })
-		if c.Whole = len(c.Singles) == len(g.Verbs); c.Whole {
+		c.Whole = len(c.Singles) == len(g.Verbs)
+		if c.Whole {
 			c.Singles = nil
 		}
 		choices[i] = c

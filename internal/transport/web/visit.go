@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
@@ -44,7 +43,8 @@ func (v *visit) identify() (err error) {
 		return err
 	}
 	teams, err := parts.Owners.Teams(ctx, v.Person.ID, struct{}{})
-	if v.Teams, v.Team = teams.Teams, nil; err != nil || v.teamKey == "" {
+	v.Teams, v.Team = teams.Teams, nil
+	if err != nil || v.teamKey == "" {
 		return err
 	}
 	// By slug alone, or a team could be named so as to answer at another's address.
@@ -107,7 +107,8 @@ func (v *visit) Here(pairs ...string) string {
 		query.Del("cursor")
 	}
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Del(pairs[i]); pairs[i+1] != "" {
+		query.Del(pairs[i])
+		if pairs[i+1] != "" {
 			query.Set(pairs[i], pairs[i+1])
 		}
 	}
@@ -152,7 +153,7 @@ func (v *visit) refuse(err error) {
 	e := fault.Public(v.board.Log, "board", err)
 	if e.Code == fault.Unauthorized && v.Method == http.MethodGet && v.Header.Get("Accept") != eventStream {
 		// In a cookie, it outlasts the trip to a terminal for a link.
-		v.setCookie(returnCookie, v.Here(), time.Hour)
+		v.setCookie(returnCookie, v.Here(), returnLife)
 		_ = v.redirect(v.Root() + "signin")
 		return
 	}
