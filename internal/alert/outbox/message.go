@@ -71,13 +71,10 @@ func (n *Outbox) single(ctx context.Context, r Notification) sink.Message {
 func (n *Outbox) BoardLinks(ctx context.Context, ownerID string) func(path string) string {
 	slug, _ := owner.TeamSlug(ctx, n.DB, ownerID) // a message is worth sending without it
 	return func(path string) string {
-		switch {
-		case slug == "":
-			return n.BaseURL + path
-		case strings.Contains(path, "?"):
-			return n.BaseURL + path + "&team=" + slug
+		if strings.Contains(path, "?") {
+			return n.BaseURL + path + text.Prefixed("&team=", slug)
 		}
-		return n.BaseURL + path + "?team=" + slug
+		return n.BaseURL + path + text.Prefixed("?team=", slug)
 	}
 }
 

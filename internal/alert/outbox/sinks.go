@@ -15,6 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 const sinksPerOwner = 10
@@ -235,10 +236,7 @@ func LockSink(ctx context.Context, q db.Querier, ownerID, name string) (bool, er
 // UsesConnection names a sink that needs the connection, or returns "".
 func UsesConnection(ctx context.Context, tx *db.Tx, _ string, c connection.Connection) (string, error) {
 	name, err := db.Value[string](ctx, tx, `SELECT name FROM sinks WHERE connection_id = $1 LIMIT 1`, c.ID)
-	if err != nil {
-		return "", db.Or(err, nil)
-	}
-	return "the sink " + name, nil
+	return text.Prefixed("the sink ", name), db.Or(err, nil)
 }
 
 // DeleteAll removes a team's sinks with the team.

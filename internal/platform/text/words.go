@@ -11,12 +11,13 @@ func Plural(n int, noun ...string) string { return strconv.Itoa(n) + " " + Noun(
 // Noun returns the form that goes with a count. It takes the singular, and then
 // the plural if an s will not do.
 func Noun(n int, forms ...string) string {
-	if n != 1 && len(forms) == 1 {
-		return forms[0] + "s"
-	} else if n != 1 {
+	switch {
+	case n == 1:
+		return forms[0]
+	case len(forms) > 1:
 		return forms[1]
 	}
-	return forms[0]
+	return forms[0] + "s"
 }
 
 // Prefixed returns prefix and s, or nothing if s is empty.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,12 +38,9 @@ type accountData struct {
 }
 
 func showAccount(v *visit) error {
-	sessions, sessionsErr := call[session.List](v, "list_sessions", struct{}{})
-	keys, keysErr := call[owner.KeyList](v, "list_keys", struct{}{})
-	linked, linkedErr := call[owner.IdentityList](v, "list_identities", struct{}{})
-	if err := errors.Join(sessionsErr, keysErr, linkedErr); err != nil {
-		return err
-	}
+	sessions := read[session.List](v, "list_sessions", struct{}{})
+	keys := read[owner.KeyList](v, "list_keys", struct{}{})
+	linked := read[owner.IdentityList](v, "list_identities", struct{}{})
 	hasIdentity := v.HasSSO() && slices.ContainsFunc(linked.Identities, func(i owner.Identity) bool { return i.Issuer == v.board.SSO.Issuer() })
 	return v.show(http.StatusOK, page{Template: "account", Title: "Account", Section: "settings", Data: accountData{
 		Sessions: sessions.Sessions, Keys: keys.Keys, Identities: linked.Identities,
@@ -73,18 +69,16 @@ type teamData struct {
 	Grantable []owner.Role
 }
 
-func teamPage(v *visit) (page, error) {
+func teamPage(v *visit) page {
 	if v.Team == nil {
-		return page{}, fault.New(fault.NotFound, "choose a team first, under Settings → Account")
+		v.fail(fault.New(fault.NotFound, "choose a team first, under Settings → Account"))
+		return page{}
 	}
-	members, err := call[owner.MemberList](v, "list_members", struct{}{})
-	data := teamData{Members: members.Members, Grantable: v.Team.Role.AndBelow()}
-	if err == nil && v.Can("list_invitations") {
-		var open owner.InvitationList
-		open, err = call[owner.InvitationList](v, "list_invitations", struct{}{})
-		data.Invitations = open.Invitations
+	data := teamData{Members: read[owner.MemberList](v, "list_members", struct{}{}).Members, Grantable: v.Team.Role.AndBelow()}
+	if v.Can("list_invitations") {
+		data.Invitations = read[owner.InvitationList](v, "list_invitations", struct{}{}).Invitations
 	}
-	return page{Template: "team", Title: v.Team.Name, Section: "settings", Live: true, Data: data}, err
+	return page{Template: "team", Title: v.Team.Name, Section: "settings", Live: true, Data: data}
 }
 
 // CLIExports is the lines that point a shell's CLI at this server, with a key.

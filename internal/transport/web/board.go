@@ -136,7 +136,7 @@ func (b *Board) private(pattern string, serve func(*visit) error) {
 }
 
 // page serves what build returns, as a document or as a live stream.
-func (b *Board) page(pattern string, build func(*visit) (page, error)) {
+func (b *Board) page(pattern string, build func(*visit) page) {
 	b.private("GET "+pattern, func(v *visit) error {
 		query := v.URL.Query()
 		for name, values := range query {
@@ -154,11 +154,7 @@ func (b *Board) page(pattern string, build func(*visit) (page, error)) {
 			return v.stream(build)
 		}
 		defer prometheus.NewTimer(b.metrics.pages.WithLabelValues(pattern)).ObserveDuration()
-		p, err := build(v)
-		if err != nil {
-			return err
-		}
-		return v.show(http.StatusOK, p)
+		return v.show(http.StatusOK, build(v))
 	})
 }
 

@@ -19,7 +19,7 @@ const newEndpoint = "new"
 // sent. Consent is no operation, because no API key should be able to give it.
 func (b *Board) consentRoutes() {
 	b.private("GET "+oauth.AuthorizePath, func(v *visit) error {
-		r, err := v.authorization()
+		r, err := b.Parts.OAuth.Read(v.Context(), v.Person.ID, v.URL.Query())
 		if err != nil {
 			return err
 		}
@@ -27,7 +27,7 @@ func (b *Board) consentRoutes() {
 		return v.showConsent(r, form, nil)
 	})
 	b.private("POST "+oauth.AuthorizePath, func(v *visit) error {
-		r, err := v.authorization()
+		r, err := b.Parts.OAuth.Read(v.Context(), v.Person.ID, v.URL.Query())
 		if err != nil {
 			return err
 		}
@@ -44,10 +44,6 @@ func (b *Board) consentRoutes() {
 		}
 		return v.redirect(location)
 	})
-}
-
-func (v *visit) authorization() (*oauth.Request, error) {
-	return v.board.Parts.OAuth.Read(v.Context(), v.Person.ID, v.URL.Query())
 }
 
 // allow shows a new endpoint's own token to nobody: the client gets its own.

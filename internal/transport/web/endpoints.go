@@ -24,17 +24,16 @@ type wiredEndpoint struct {
 	Hooks hook.List
 }
 
-func wireEndpoint(v *visit, e endpoint.Endpoint) (wiredEndpoint, error) {
+func wireEndpoint(v *visit, e endpoint.Endpoint) wiredEndpoint {
 	wired, ref := wiredEndpoint{Endpoint: e}, endpoint.Ref{Endpoint: e.Slug}
 	if !e.RevokedAt.IsZero() {
-		return wired, nil
+		return wired
 	}
-	list, err := call[webhook.List](v, "list_webhooks", ref)
-	wired.Webhooks = list.Webhooks
-	if err == nil && v.Can("list_notify_hooks") {
-		wired.Hooks, err = call[hook.List](v, "list_notify_hooks", ref)
+	wired.Webhooks = read[webhook.List](v, "list_webhooks", ref).Webhooks
+	if v.Can("list_notify_hooks") {
+		wired.Hooks = read[hook.List](v, "list_notify_hooks", ref)
 	}
-	return wired, err
+	return wired
 }
 
 // hookHealth is a badge's class and words.
@@ -60,16 +59,17 @@ func (view) HookHealth(h hook.Hook) hookHealth {
 	return hookHealth{Tone: "good", State: "healthy"}
 }
 
-func endpointsPage(v *visit) (page, error) {
+func endpointsPage(v *visit) page {
 	list, err := findEndpoints(v)
+	v.fail(err)
 	data := struct {
 		Endpoints  []wiredEndpoint
 		NextCursor string
-	}{make([]wiredEndpoint, len(list.Endpoints)), list.NextCursor}
-	for i := 0; err == nil && i < len(list.Endpoints); i++ {
-		data.Endpoints[i], err = wireEndpoint(v, list.Endpoints[i])
+	}{NextCursor: list.NextCursor}
+	for _, e := range list.Endpoints {
+		data.Endpoints = append(data.Endpoints, wireEndpoint(v, e))
 	}
-	return page{Template: "endpoints", Title: "Endpoints", Section: "endpoints", Live: true, Data: data}, err
+	return page{Template: "endpoints", Title: "Endpoints", Section: "endpoints", Live: true, Data: data}
 }
 
 // findEndpoints returns the one that the query names, or else a page of all.
@@ -86,7 +86,7 @@ func findEndpoints(v *visit) (endpoint.List, error) {
 	return call[endpoint.List](v, "list_endpoints", in)
 }
 
-func endpointPage(v *visit) (page, error) {
+func endpointPage(v *visit) page {
 	var data struct {
 		wiredEndpoint
 		Now endpoint.Presence
@@ -94,21 +94,15 @@ func endpointPage(v *visit) (page, error) {
 		Ended bool
 		Rings []doorbell.Ring
 	}
-	e, err := call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: v.PathValue("slug")})
-	if err != nil {
-		return page{}, err
-	}
-	if data.wiredEndpoint, err = wireEndpoint(v, e); err != nil {
-		return page{}, err
-	}
+	e := read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: v.PathValue("slug")})
+	data.wiredEndpoint = wireEndpoint(v, e)
 	in := doorbell.ListInput{Ref: endpoint.Ref{Endpoint: e.Slug}}
-	data.Now, err = call[endpoint.Presence](v, "presence", in.Ref)
-	data.Ended = fault.Is(err, fault.Conflict)
-	if err != nil && !data.Ended {
-		return page{}, err
-	}
 	in.Limit = recentRings
-	rings, err := call[doorbell.List](v, "list_rings", in)
-	data.Rings = rings.Rings
-	return page{Template: "endpoint", Title: e.Name, Section: "endpoints", Live: true, Data: data}, err
+	now, err := call[endpoint.Presence](v, "presence", in.Ref)
+	data.Now, data.Ended = now, fault.Is(err, fault.Conflict)
+	if !data.Ended {
+		v.fail(err)
+	}
+	data.Rings = read[doorbell.List](v, "list_rings", in).Rings
+	return page{Template: "endpoint", Title: e.Name, Section: "endpoints", Live: true, Data: data}
 }

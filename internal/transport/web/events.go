@@ -15,7 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/intake"
 )
 
-func eventsPage(v *visit) (page, error) {
+func eventsPage(v *visit) page {
 	p := page{Template: "events", Title: "Events", Section: "events", Live: true}
 	var in webhook.EventsInput
 	in.Endpoint, in.WebhookID, in.Disposition = v.Query("endpoint"), v.Query("webhook_id"), event.Disposition(v.Query("disposition"))
@@ -23,36 +23,28 @@ func eventsPage(v *visit) (page, error) {
 	if v.Query("cause") == "quarantine" {
 		p.Title, p.Section, in.Disposition = "Quarantine", "quarantine", event.Quarantined
 	}
-	list, err := call[webhook.Deliveries](v, "list_webhook_events", in)
-	if err != nil {
-		return p, err
-	}
-	live, err := liveEndpoints(v)
-	if err != nil {
-		return p, err
-	}
+	list := read[webhook.Deliveries](v, "list_webhook_events", in)
+	live := liveEndpoints(v)
 	if len(live) == 1 {
 		in.Endpoint = cmp.Or(in.Endpoint, live[0].Slug)
 	}
-	webhooks, err := webhookMenu(v, in.Ref)
 	p.Data = struct {
 		webhook.Deliveries
 		Menus []filterMenu
-	}{list, []filterMenu{live.menu(), webhooks}}
-	return p, err
+	}{list, []filterMenu{live.menu(), webhookMenu(v, in.Ref)}}
+	return p
 }
 
 // webhookMenu is empty until an endpoint is picked.
-func webhookMenu(v *visit, on endpoint.Ref) (filterMenu, error) {
+func webhookMenu(v *visit, on endpoint.Ref) filterMenu {
 	m := filterMenu{Name: "webhook_id", Label: "Webhook"}
 	if on.Endpoint == "" {
-		return m, nil
+		return m
 	}
-	list, err := call[webhook.List](v, "list_webhooks", on)
-	for _, w := range list.Webhooks {
+	for _, w := range read[webhook.List](v, "list_webhooks", on).Webhooks {
 		m.Items = append(m.Items, menuItem{w.ID, w.SourceType + " → " + w.TargetQueue + " …" + w.ID[len(w.ID)-4:]})
 	}
-	return m, err
+	return m
 }
 
 // releaseChoice is what the form that releases deliveries offers.
@@ -66,14 +58,14 @@ type releaseChoice struct {
 }
 
 // releaseDestinations is empty for a visitor who may not release past the rules.
-func releaseDestinations(v *visit) (destinations, error) {
+func releaseDestinations(v *visit) destinations {
 	if !v.Can("release_event_to") {
-		return nil, nil
+		return nil
 	}
 	return liveEndpoints(v)
 }
 
-func eventPage(v *visit) (_ page, err error) {
+func eventPage(v *visit) page {
 	var e struct {
 		event.Detail
 		timeline.Outcome
@@ -82,25 +74,19 @@ func eventPage(v *visit) (_ page, err error) {
 		Release *releaseChoice
 	}
 	ref := event.Ref{ID: v.PathValue("id")}
-	if e.Detail, err = call[event.Detail](v, "get_webhook_event", ref); err != nil {
-		return page{}, err
-	}
-	if e.Outcome, err = call[timeline.Outcome](v, "get_event_outcome", ref); err != nil {
-		return page{}, err
-	}
+	e.Detail = read[event.Detail](v, "get_webhook_event", ref)
+	e.Outcome = read[timeline.Outcome](v, "get_event_outcome", ref)
 	e.Entries = timeline.Arrival(e.Event)
 	p := page{Template: "event", Title: e.Title, Section: "events", Live: true}
 	if e.Disposition == event.Quarantined {
 		// Each rendering reads the whole payload, to learn whom it would trust.
 		p.Section, p.Live = "quarantine", false
 		e.Release = &releaseChoice{IDs: []string{e.ID}, WouldTrust: e.WouldTrust, Next: "events/" + e.ID}
-		if e.Release.Endpoints, err = releaseDestinations(v); err != nil {
-			return page{}, err
-		}
+		e.Release.Endpoints = releaseDestinations(v)
 	}
-	e.Body, err = v.viewPayload(e.Payload, e.PayloadSize, "read_event_payload")
+	e.Body = v.viewPayload(e.Payload, e.PayloadSize, "read_event_payload")
 	p.Data = e
-	return p, err
+	return p
 }
 
 func selectedEvents(v *visit) (url.Values, []string, error) {
@@ -120,16 +106,11 @@ func reviewRelease(v *visit) error {
 	}
 	choice := releaseChoice{IDs: ids, Next: form.Get("_return")}
 	for _, id := range ids {
-		outcome, err := call[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id})
-		if err != nil {
-			return err
-		}
+		outcome := read[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id})
 		choice.WouldTrust = append(choice.WouldTrust, outcome.WouldTrust...)
 	}
 	choice.WouldTrust = slices.Compact(slices.Sorted(slices.Values(choice.WouldTrust)))
-	if choice.Endpoints, err = releaseDestinations(v); err != nil {
-		return err
-	}
+	choice.Endpoints = releaseDestinations(v)
 	return v.show(http.StatusOK, page{Template: "release_review", Title: "Release", Data: choice})
 }
 

@@ -9,11 +9,10 @@ import (
 // destinations is the live endpoints, to filter by or to move work to.
 type destinations []endpoint.Endpoint
 
-func liveEndpoints(v *visit) (destinations, error) {
+func liveEndpoints(v *visit) destinations {
 	var in endpoint.ListInput
 	in.Limit = maxEach
-	list, err := call[endpoint.List](v, "list_endpoints", in)
-	return list.Endpoints, err
+	return read[endpoint.List](v, "list_endpoints", in).Endpoints
 }
 
 // Queues is those that any of them drains.

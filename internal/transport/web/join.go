@@ -43,7 +43,8 @@ func acceptInvitation(v *visit) error {
 	case err == nil:
 		team, err = call[owner.Team](v, "accept_invitation", owner.AcceptInput{Invitation: v.PathValue("token")})
 	case fault.Is(err, fault.Unauthorized) && form.Has("name"):
-		if team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), form.Get("name")); err == nil {
+		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), form.Get("name"))
+		if err == nil {
 			err = v.signIn(team.PersonID)
 		}
 	}

@@ -36,21 +36,14 @@ func (b *Board) Close() { b.end() }
 // stream sends the page whenever it differs from the last time. Rendering it
 // afresh needs no signal from the write path or from other replicas, misses no
 // kind of change, and checks the visitor's access each time.
-func (v *visit) stream(build func(*visit) (page, error)) error {
+func (v *visit) stream(build func(*visit) page) error {
 	b, personID := v.board, v.Person.ID
 	defer b.countStreams(personID, -1)
 	if b.countStreams(personID, 1) > maxStreams {
 		return fault.New(fault.RateLimited, "you have %d live pages open", maxStreams)
 	}
-	render := func() ([]byte, error) {
-		p, err := build(v)
-		if err != nil {
-			return nil, err
-		}
-		return v.render(p)
-	}
 	started := time.Now()
-	html, err := render()
+	html, err := v.render(build(v))
 	if err != nil {
 		return err
 	}
@@ -75,8 +68,9 @@ func (v *visit) stream(build func(*visit) (page, error)) error {
 			return nil
 		}
 		started = time.Now()
-		if err = v.identify(); err == nil {
-			html, err = render()
+		err = v.identify()
+		if err == nil {
+			html, err = v.render(build(v))
 		}
 		if err != nil {
 			if fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound) {

@@ -16,11 +16,8 @@ type outlets struct {
 	connection.List
 }
 
-func listOutlets(v *visit) (o outlets, err error) {
-	if o.SinkList, err = call[outbox.SinkList](v, "list_sinks", struct{}{}); err == nil {
-		o.List, err = call[connection.List](v, "list_connections", struct{}{})
-	}
-	return o, err
+func listOutlets(v *visit) outlets {
+	return outlets{read[outbox.SinkList](v, "list_sinks", struct{}{}), read[connection.List](v, "list_connections", struct{}{})}
 }
 
 // OfKind returns the connections of any of the kinds.
@@ -48,9 +45,8 @@ func (o outlets) SinksOn(connection string) (names []string) {
 	return names
 }
 
-func connectionsPage(v *visit) (page, error) {
-	o, err := listOutlets(v)
-	return page{Template: "connections", Title: "Connections", Section: "settings", Data: o}, err
+func connectionsPage(v *visit) page {
+	return page{Template: "connections", Title: "Connections", Section: "settings", Data: listOutlets(v)}
 }
 
 type digestsData struct {
@@ -75,18 +71,14 @@ func (digestsData) NextRuns(d digest.Digest) (runs []string) {
 	return runs
 }
 
-func digestsPage(v *visit) (page, error) {
-	o, err := listOutlets(v)
-	if err != nil {
-		return page{}, err
-	}
-	list, err := call[digest.List](v, "list_digests", struct{}{})
-	return page{Template: "digests", Title: "Digests", Section: "settings", Live: true, Data: digestsData{o, list.Digests}}, err
+func digestsPage(v *visit) page {
+	data := digestsData{listOutlets(v), read[digest.List](v, "list_digests", struct{}{}).Digests}
+	return page{Template: "digests", Title: "Digests", Section: "settings", Live: true, Data: data}
 }
 
-func deliveryLogPage(v *visit) (page, error) {
+func deliveryLogPage(v *visit) page {
 	in := outbox.LogInput{State: v.Query("state"), Sink: v.Query("sink")}
 	in.Cursor = v.Query("cursor")
-	log, err := call[outbox.Log](v, "list_notifications", in)
-	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}, err
+	log := read[outbox.Log](v, "list_notifications", in)
+	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}
 }

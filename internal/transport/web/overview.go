@@ -20,17 +20,16 @@ type overviewView struct {
 	SampleQueue string
 }
 
-func overviewPage(v *visit) (page, error) {
-	o, err := call[overview.Overview](v, "get_overview", struct{}{})
+func overviewPage(v *visit) page {
+	o := read[overview.Overview](v, "get_overview", struct{}{})
 	data := overviewView{Overview: o}
-	if err == nil && o.Endpoint != "" {
-		var e endpoint.Endpoint
-		e, err = call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: o.Endpoint})
+	if o.Endpoint != "" {
+		e := read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: o.Endpoint})
 		if len(e.Queues) > 1 {
 			data.SampleQueue = e.Queues[0]
 		}
 	}
-	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}, err
+	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}
 }
 
 type chart struct {

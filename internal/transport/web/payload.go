@@ -38,24 +38,21 @@ func (v *visit) readPayload(operation string, span wire.Span) (wire.Part, error)
 }
 
 // viewPayload takes the operation that reads a payload which is too large to come with its todo or event.
-func (v *visit) viewPayload(p wire.Payload, size int, operation string) (payloadView, error) {
+func (v *visit) viewPayload(p wire.Payload, size int, operation string) payloadView {
 	shown := payloadView{Download: strings.TrimPrefix(v.URL.EscapedPath(), "/") + "/payload", Size: size}
 	binary := p.Base64
 	switch {
 	case p.Damaged:
-		return payloadView{Damaged: true}, nil
+		return payloadView{Damaged: true}
 	case p.Truncated:
 		head, err := v.readPayload(operation, wire.Span{Limit: shownText})
 		if errors.Is(err, event.ErrDamaged) {
-			return payloadView{Damaged: true}, nil
-		} else if err != nil {
-			return shown, err
+			return payloadView{Damaged: true}
 		}
+		v.fail(err)
 		shown.Text, shown.Note, binary = head.Data, "This is its first 16 KiB. The download has it all.", head.Base64
 	case bytes.HasPrefix(p.Payload, []byte(`"`)):
-		if err := json.Unmarshal(p.Payload, &shown.Text); err != nil {
-			return shown, err
-		}
+		v.fail(json.Unmarshal(p.Payload, &shown.Text))
 	case p.Payload != nil:
 		shown.Text = prettyJSON(p.Payload)
 	}
@@ -65,7 +62,7 @@ func (v *visit) viewPayload(p wire.Payload, size int, operation string) (payload
 	}
 	shown.Text, shown.Hidden = text.RevealPayload(shown.Text)
 	shown.Partial = p.Truncated || len(binary) > shownBinary
-	return shown, nil
+	return shown
 }
 
 func prettyJSON(doc json.RawMessage) string {

@@ -58,6 +58,10 @@ func (b *Board) parseTemplates() map[string]*template.Template {
 }
 
 func (v *visit) render(p page) ([]byte, error) {
+	if err := v.failed; err != nil {
+		v.failed = nil // the page that reports it must render
+		return nil, err
+	}
 	var html bytes.Buffer
 	err := v.board.templates()[p.Template].Execute(&html, view{v, p})
 	return reveal(html.Bytes()), err

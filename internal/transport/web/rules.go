@@ -31,13 +31,11 @@ params:
 // spareLines is how many lines can be added in the editor and still have a number.
 const spareLines = 300
 
-func rulesPage(v *visit) (page, error) {
-	w, err := webhookInPath(v)
-	if err != nil {
-		return page{}, err
-	}
+func rulesPage(v *visit) page {
+	w := webhookInPath(v)
 	saved := w.Routing.Rules
 	file, err := rulefile.Write(saved)
+	v.fail(err)
 	data := struct {
 		routedWebhook
 		Text, LineNumbers string
@@ -52,7 +50,7 @@ func rulesPage(v *visit) (page, error) {
 		numbers[i] = strconv.Itoa(i + 1)
 	}
 	data.LineNumbers = strings.Join(numbers, "\n")
-	return page{Template: "rules", Title: "Rules", Section: "endpoints", Data: data}, err
+	return page{Template: "rules", Title: "Rules", Section: "endpoints", Data: data}
 }
 
 // ruleDraft is the editor's form.

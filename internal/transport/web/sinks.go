@@ -54,21 +54,19 @@ func (d sinksData) IDs(kind string) string {
 	return strings.Join(ids, " ")
 }
 
-func sinksPage(v *visit) (page, error) {
-	o, err := listOutlets(v)
+func sinksPage(v *visit) page {
+	o := listOutlets(v)
 	names := map[string]string{}
 	for _, s := range o.Sinks {
 		for _, subscription := range s.Subscriptions {
 			for _, id := range subscription.EndpointIDs {
-				if names[id] == "" && err == nil {
-					var e endpoint.Endpoint
-					e, err = call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: id})
-					names[id] = e.Name
+				if names[id] == "" {
+					names[id] = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: id}).Name
 				}
 			}
 		}
 	}
-	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{o, alertTypes, names}}, err
+	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{o, alertTypes, names}}
 }
 
 // addSink is create_sink with one menu for two fields: _via is a kind of server,

@@ -15,14 +15,11 @@ func retryable(f state.Filter) bool {
 	return slices.ContainsFunc(f.States(), func(s state.State) bool { return !s.Open() || s == state.Retrying })
 }
 
-func todosPage(v *visit) (page, error) {
+func todosPage(v *visit) page {
 	in := queue.ListInput{Queue: v.Query("queue"), State: state.Filter(v.Query("state"))}
 	in.Endpoint, in.Cursor, in.Search.Search = v.Query("endpoint"), v.Query("cursor"), v.Query("search")
-	list, err := call[queue.List](v, "list_todos", in)
-	if err != nil {
-		return page{}, err
-	}
-	live, err := liveEndpoints(v)
+	list := read[queue.List](v, "list_todos", in)
+	live := liveEndpoints(v)
 	queues := filterMenu{Name: "queue", Label: "Queue"}
 	for _, name := range live.Queues() {
 		queues.Items = append(queues.Items, menuItem{name, name})
@@ -33,7 +30,7 @@ func todosPage(v *visit) (page, error) {
 		Endpoints destinations
 		State     state.Filter
 		States    []state.Info
-	}{list, []filterMenu{queues, live.menu()}, live, in.State, state.Table}}, err
+	}{list, []filterMenu{queues, live.menu()}, live, in.State, state.Table}}
 }
 
 type todoView struct {
@@ -59,29 +56,19 @@ func (t todoView) LastSummary() string {
 	return ""
 }
 
-func todoPage(v *visit) (_ page, err error) {
+func todoPage(v *visit) page {
 	var t todoView
 	ref := wire.TodoRef{ID: v.PathValue("id")}
-	if t.Detail, err = call[queue.Detail](v, "get_todo", ref); err != nil {
-		return page{}, err
-	}
-	if t.Timeline, err = call[timeline.Timeline](v, "get_todo_timeline", ref); err != nil {
-		return page{}, err
-	}
+	t.Detail = read[queue.Detail](v, "get_todo", ref)
+	t.Timeline = read[timeline.Timeline](v, "get_todo_timeline", ref)
 	if t.EndpointRevoked {
-		if t.Endpoints, err = liveEndpoints(v); err != nil {
-			return page{}, err
-		}
+		t.Endpoints = liveEndpoints(v)
 		drains := func(e endpoint.Endpoint) bool { return slices.Contains(e.Queues, t.Queue) }
 		others := slices.DeleteFunc(slices.Clone(t.Endpoints), drains)
 		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
 	} else if t.Info().State == state.Pending {
-		e, err := call[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint})
-		if err != nil {
-			return page{}, err
-		}
-		t.Availability = e.Availability
+		t.Availability = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint}).Availability
 	}
-	t.Body, err = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
-	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}, err
+	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
+	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -23,6 +24,8 @@ type visit struct {
 	board *Board
 	// teamKey is from the path, and empty for the person's own pages.
 	teamKey string
+	// failed is the first error of a read, until a page reports it.
+	failed error
 
 	// These are set once the visitor is identified.
 	Session session.Session
@@ -80,6 +83,18 @@ func call[Out any](v *visit, operation string, in any) (out Out, err error) {
 	}
 	return out, jsonv1.Unmarshal(data, &out) // several times as fast as encoding/json with a payload
 }
+
+// read is call for what a page shows. After a failure it calls nothing more and
+// returns zero values, and rendering the page gives that error instead.
+func read[Out any](v *visit, operation string, in any) (out Out) {
+	if v.failed == nil {
+		out, v.failed = call[Out](v, operation, in)
+	}
+	return out
+}
+
+// fail keeps an error for the page to report, unless there was one before.
+func (v *visit) fail(err error) { v.failed = cmp.Or(v.failed, err) }
 
 // Can reports whether the visitor's role allows an operation, so that a page
 // need not offer what would be refused.

@@ -17,25 +17,19 @@ func (w routedWebhook) Own() routing.Target { return w.Routing.Targets[0] }
 // TrustsAll is also true of a webhook that needs no list and has none.
 func (w routedWebhook) TrustsAll() bool { return w.TrustedActors == nil || w.TrustedActors.AllowAll }
 
-func webhookInPath(v *visit) (w routedWebhook, err error) {
+func webhookInPath(v *visit) routedWebhook {
 	ref := webhook.Ref{WebhookID: v.PathValue("id")}
-	if w.Webhook, err = call[webhook.Webhook](v, "get_webhook", ref); err == nil {
-		w.Routing, err = call[webhook.Routing](v, "list_webhook_rules", ref)
-	}
-	return w, err
+	return routedWebhook{read[webhook.Webhook](v, "get_webhook", ref), read[webhook.Routing](v, "list_webhook_rules", ref)}
 }
 
-func webhookPage(v *visit) (page, error) {
-	w, err := webhookInPath(v)
-	if err != nil {
-		return page{}, err
-	}
+func webhookPage(v *visit) page {
+	w := webhookInPath(v)
 	var in webhook.EventsInput
 	in.WebhookID, in.Limit = w.ID, 1
-	latest, err := call[webhook.Deliveries](v, "list_webhook_events", in)
+	latest := read[webhook.Deliveries](v, "list_webhook_events", in)
 	data := struct {
 		routedWebhook
 		Latest webhook.Deliveries
 	}{w, latest}
-	return page{Template: "webhook", Title: "Webhook", Section: "endpoints", Live: true, Data: data}, err
+	return page{Template: "webhook", Title: "Webhook", Section: "endpoints", Live: true, Data: data}
 }

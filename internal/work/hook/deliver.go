@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -76,11 +77,7 @@ func (d *Dispatcher) attempt(r *row, messageID string, body []byte, now time.Tim
 		d.Log.Error("cannot sign for a notify hook", "hook", r.id, "error", err)
 		res = result{class: "internal"}
 	}
-	if res.class == "" {
-		d.metrics.attempts.WithLabelValues("ok").Inc()
-	} else {
-		d.metrics.attempts.WithLabelValues(res.class).Inc()
-	}
+	d.metrics.attempts.WithLabelValues(cmp.Or(res.class, "ok")).Inc()
 	return res
 }
 
@@ -152,7 +149,7 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 		r.record(res, n.since, db.Now(d.Clock))
 		r.save(tx)
 		if !r.enabled() {
-			d.Outbox.Raise(tx, r.disabledEvent())
+			d.Outbox.Raise(tx, outbox.HookDisabled(outbox.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled()))
 		}
 		tx.AfterCommit(func() { d.report(&r, outcome) })
 		return nil
@@ -163,10 +160,6 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 		d.mu.Unlock()
 	}
 	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()
-}
-
-func (r *row) disabledEvent() outbox.Event {
-	return outbox.HookDisabled(outbox.Where{OwnerID: r.ownerID, EndpointID: r.endpointID, Slug: r.slug}, r.id, r.whyDisabled())
 }
 
 // report logs no URL: even its path may hold a token.
