@@ -30,7 +30,6 @@ func TestAConnectionsLife(t *testing.T) {
 			"id": before.Str("connections.0.id"), "created_at": before.Str("connections.0.created_at"), "secret": nil, "has_secret": true,
 			"rotated_at": r.bed.Clock.Now().UTC().Truncate(time.Microsecond),
 		})
-		r.Do("POST /notifications/"+r.latest("phone").Str("id")+"/retry", nil).OK()
 		r.test("tablet").Has(J{"ok": true})
 		r.settle()
 		r.latest("phone").Has(J{"state": "sent"})
