@@ -95,7 +95,7 @@ func TestAPayloadThatCannotBeReadIsNotBlamedOnTheCommand(t *testing.T) {
 	r := setUp(t)
 	p, id := r.proxy(), r.deliver(bytes.Repeat([]byte("a"), 100_000), "text/plain")
 	refuse := func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write([]byte(`{"jsonrpc": "2.0", "result": {"isError": true, "content": [{"text": "forbidden: not granted"}]}}`))
+		_, _ = w.Write([]byte(`{"jsonrpc": "2.0", "result": {"isError": true, "_meta": {"switchboard/refusal": {"code": "forbidden", "detail": "not granted"}}}}`))
 	}
 	p.on("read_payload", refuse)
 	r.work(`true`).exits(1).says("switchboard: the worker could not read the payload of " + id + ".*not granted")

@@ -111,7 +111,7 @@ func (s *Endpoints) checkUnused(ctx context.Context, tx *db.Tx, endpointID, queu
 			return err
 		}
 		if user != "" {
-			return fault.New(fault.Conflict, "queues: %s is in use by %s", queue, user)
+			return fault.InField(fault.Conflict, "queues", "%s is in use by %s", queue, user)
 		}
 	}
 	return nil

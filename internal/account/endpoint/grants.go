@@ -19,7 +19,7 @@ func (e Endpoint) Queue(field, name string) (string, error) {
 	case name == "":
 		return "", fault.Invalid(field, "this endpoint has several queues; name one of: %s", granted)
 	case !slices.Contains(e.Queues, name):
-		return "", fault.New(fault.Forbidden, "%s: %.64q is not granted to this endpoint, which has: %s", field, name, granted)
+		return "", fault.InField(fault.Forbidden, field, "%.64q is not granted to this endpoint, which has: %s", name, granted)
 	}
 	return name, nil
 }

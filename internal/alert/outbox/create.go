@@ -134,5 +134,5 @@ func (n *Outbox) rehearse(ctx context.Context, d draft) (*Trial, error) {
 	if d.connection != nil {
 		trial.Detail = withoutRotation.Replace(trial.Detail)
 	}
-	return nil, fault.New(fault.InvalidArgument, "the test failed (%s): %s", trial.Error, trial.Detail)
+	return nil, &fault.Error{Code: fault.InvalidArgument, Field: "test", Message: "the test failed (" + trial.Error + "): " + trial.Detail}
 }

@@ -165,7 +165,7 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 	s.Enabled = *cmp.Or(in.Enabled, &s.Enabled)
 	if b := in.Budget; b != nil {
 		if max(b.PerHour, b.PerMinute) > n.MaxPerHour {
-			return fault.New(fault.CeilingExceeded, "budget: may be at most %d; the operator can raise SWITCHBOARD_SINK_MAX_PER_HOUR", n.MaxPerHour)
+			return fault.InField(fault.CeilingExceeded, "budget", "may be at most %d; the operator can raise SWITCHBOARD_SINK_MAX_PER_HOUR", n.MaxPerHour)
 		}
 		s.Budget = Budget{cmp.Or(b.PerHour, s.Budget.PerHour), cmp.Or(b.PerMinute, s.Budget.PerMinute)}
 	}
@@ -216,7 +216,7 @@ func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []s
 	for _, given := range namesOrIDs {
 		s, err := findSink(ctx, q, ownerID, given)
 		if fault.Is(err, fault.NotFound) {
-			return nil, fault.New(fault.NotFound, "sinks: no such sink")
+			return nil, fault.InField(fault.NotFound, "sinks", "no such sink")
 		} else if err != nil {
 			return nil, err
 		}

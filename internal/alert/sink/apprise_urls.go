@@ -78,7 +78,7 @@ func notAllowed(what, name string, allowed []string) error {
 	if word.MatchString(name) {
 		which = "the " + what + ` "` + name + `"`
 	}
-	return fault.New(fault.ForbiddenScheme,
-		"secret: %s is not allowed in a stored Apprise URL; put it in a configuration on the Apprise server and use config_key, or use only: %s",
+	return fault.InField(fault.ForbiddenScheme, "secret",
+		"%s is not allowed in a stored Apprise URL; put it in a configuration on the Apprise server and use config_key, or use only: %s",
 		which, strings.Join(allowed, ", "))
 }

@@ -149,8 +149,8 @@ func (c *client) refused(response *http.Response, body []byte) error {
 			c.base, c.keyFrom, keyVariable)
 	}
 	message := oneLine(problem.Detail)
-	if field, _, _ := strings.Cut(strings.TrimPrefix(message, "webhook."), ":"); flagsFor[field] != "" {
-		message += "\nOn the command line that is " + flagsFor[field] + "."
+	if flag := flagsFor[strings.TrimPrefix(problem.Field, "webhook.")]; flag != "" {
+		message += "\nOn the command line that is " + flag + "."
 	}
-	return fault.New(problem.Code, "%s", message)
+	return &fault.Error{Code: problem.Code, Field: problem.Field, Message: message}
 }

@@ -42,7 +42,7 @@ func (o *sinkOrder) run(r *run) error {
 	raw, err := r.server.call(r.cmd.Context(), "create_sink", o.sink)
 	if fault.Is(err, fault.InvalidArgument) {
 		err = fmt.Errorf("%w\nNothing was kept, so put it right and run the command again", err)
-		if strings.Contains(err.Error(), "the test failed") {
+		if fault.InvalidField(err) == "test" {
 			err = fmt.Errorf("%w.\nTo keep the sink whatever its server says, add --no-test", err)
 		}
 	}

@@ -103,7 +103,7 @@ func todoRetry() *cobra.Command {
 	cmd := remote("retry ID", "Run a finished todo again, with a fresh budget of attempts", func(r *run) error {
 		in.ID = r.arg
 		err := show(r, "retry_todo", in, drawState)
-		if in.Endpoint != "" || !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), ": endpoint: ") {
+		if in.Endpoint != "" || fault.InvalidField(err) != "endpoint" {
 			return err
 		}
 		// Its own endpoint is revoked, so it needs another.

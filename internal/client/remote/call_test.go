@@ -16,7 +16,7 @@ func TestEveryAnswerHasACodeAndNoneShowsTheToken(t *testing.T) {
 		body   string
 		code   fault.Code
 	}{
-		"a refusal":        {200, `{"result": {"isError": true, "content": [{"text": "conflict: not ` + token + `"}]}}`, fault.Conflict},
+		"a refusal":        {200, `{"result": {"isError": true, "_meta": {"switchboard/refusal": {"code": "conflict", "detail": "not ` + token + `"}}}}`, fault.Conflict},
 		"an unknown tool":  {200, `{"jsonrpc": "2.0", "error": {"message": "no such tool"}}`, fault.InvalidArgument},
 		"a bad token":      {401, `{"status": 401, "code": "unauthorized"}`, fault.Unauthorized},
 		"a proxy's page":   {502, `<h1>` + token + `</h1>`, fault.Unavailable},

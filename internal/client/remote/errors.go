@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Passing reports whether the same call may succeed later.
@@ -47,13 +47,11 @@ func (e *Endpoint) Refused(response *http.Response, body []byte) *fault.Error {
 	return e.fault(problem.Code, "%s", problem.Detail)
 }
 
-var codedText = regexp.MustCompile(`(?s)^([a-z_]+): (.*)`)
-
 // toolError explains an answer to a call that holds no result.
 func (e *Endpoint) toolError(tool string, body []byte) *fault.Error {
 	answer := gjson.ParseBytes(body)
-	if coded := codedText.FindStringSubmatch(answer.Get("result.content.0.text").Str); coded != nil && answer.Get("result.isError").Bool() {
-		return e.fault(fault.Code(coded[1]), "%s", coded[2])
+	if refusal := answer.Get("result._meta." + wire.RefusalKey); refusal.Get("code").Str != "" {
+		return e.fault(fault.Code(refusal.Get("code").Str), "%s", refusal.Get("detail").Str)
 	}
 	if refusal := answer.Get("error.message"); refusal.Exists() && answer.Get("jsonrpc").Exists() {
 		return e.fault(fault.InvalidArgument, "%s refuses to call %s: %s", e.URL, tool, refusal.Str)

@@ -4,7 +4,6 @@
 package rulefile
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,14 +31,7 @@ func (f File) Line(field string) int {
 }
 
 // LineOf returns the line of the field that the server refused, or 0.
-func (f File) LineOf(err error) int {
-	refusal, ok := errors.AsType[*fault.Error](err)
-	if !ok || refusal.Code != fault.InvalidArgument {
-		return 0
-	}
-	field, _, _ := strings.Cut(refusal.Message, ":")
-	return f.Line(field)
-}
+func (f File) LineOf(err error) int { return f.Line(fault.InvalidField(err)) }
 
 // Read takes UTF-8 text with no byte order mark.
 func Read(text string) (File, error) {

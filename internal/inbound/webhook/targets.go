@@ -52,7 +52,7 @@ func (s *Webhooks) pickTargets(ctx context.Context, who access.Caller, names []s
 	for _, name := range names {
 		e, err := s.Endpoints.Live(ctx, who, endpoint.Ref{Endpoint: name})
 		if fault.Is(err, fault.NotFound) {
-			return nil, fault.New(fault.NotFound, "targets: no such endpoint")
+			return nil, fault.InField(fault.NotFound, "targets", "no such endpoint")
 		} else if err != nil {
 			return nil, err
 		}
@@ -73,7 +73,7 @@ func setTargets(tx *db.Tx, w *Stored, others []routing.Target) error {
 		}
 	}
 	if rule, stranded := w.Table.Find(func(a routing.Action) bool { return a.Queue != "" && len(a.Recipients(w.Targets)) == 0 }); stranded {
-		return fault.New(fault.Conflict, "targets: none of these drains %s for %s; change it first", rule.Action.Queue, rule.Label())
+		return fault.InField(fault.Conflict, "targets", "none of these drains %s for %s; change it first", rule.Action.Queue, rule.Label())
 	}
 	return nil
 }

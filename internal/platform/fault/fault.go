@@ -33,6 +33,8 @@ const (
 type Error struct {
 	Code    Code
 	Message string
+	// Field is the input that was refused, such as rules[2].expr, if it was one.
+	Field string
 	// RetryAfter, if set, is how long the caller should wait.
 	RetryAfter time.Duration
 	// Cause is for the log. Public removes it.
@@ -53,9 +55,14 @@ func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// InField returns an Error about one field, whose name starts the message.
+func InField(code Code, field, format string, args ...any) *Error {
+	return &Error{Code: code, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
+}
+
 // Invalid refuses the value of one field.
 func Invalid(field, format string, args ...any) *Error {
-	return New(InvalidArgument, "%s: %s", field, fmt.Sprintf(format, args...))
+	return InField(InvalidArgument, field, format, args...)
 }
 
 // Missing is the one answer for an id that is unknown and for one that belongs
@@ -70,6 +77,14 @@ func Is(err error, code Code) bool {
 	return ok && e.Code == code
 }
 
+// InvalidField returns the field whose value err refuses, or "".
+func InvalidField(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok && e.Code == InvalidArgument {
+		return e.Field
+	}
+	return ""
+}
+
 // Public returns what the caller may see of err, and logs what they may not.
 func Public(log *slog.Logger, call string, err error) *Error {
 	e, ok := errors.AsType[*Error](err)
@@ -79,5 +94,5 @@ func Public(log *slog.Logger, call string, err error) *Error {
 	if e.Cause != nil {
 		log.Error("call failed", "call", call, "error", e.Cause)
 	}
-	return &Error{Code: e.Code, Message: e.Message, RetryAfter: e.RetryAfter}
+	return &Error{Code: e.Code, Message: e.Message, Field: e.Field, RetryAfter: e.RetryAfter}
 }

@@ -13,6 +13,7 @@ type Problem struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail" doc:"What went wrong, and what to do next."`
 	Code   Code   `json:"code" doc:"The stable code for programs."`
+	Field  string `json:"field,omitempty" doc:"The input that was refused, such as rules[2].expr, if it was one."`
 }
 
 var statuses = map[Code]int{
@@ -32,11 +33,13 @@ var statuses = map[Code]int{
 // Status is the error's in HTTP.
 func (e *Error) Status() int { return statuses[e.Code] }
 
-// Write answers a request with the error.
-func (e *Error) Write(w http.ResponseWriter) { e.write(w, e.Status()) }
+// Problem returns the error as it is sent.
+func (e *Error) Problem() Problem {
+	return Problem{http.StatusText(e.Status()), e.Status(), e.Message, e.Code, e.Field}
+}
 
-func (e *Error) write(w http.ResponseWriter, status int) {
-	w.Header().Set("Content-Type", "application/problem+json")
+// Write answers a request with the error.
+func (e *Error) Write(w http.ResponseWriter) {
 	if e.RetryAfter > 0 {
 		seconds := (e.RetryAfter + time.Second - 1) / time.Second
 		w.Header().Set("Retry-After", strconv.Itoa(int(seconds)))
@@ -44,12 +47,17 @@ func (e *Error) write(w http.ResponseWriter, status int) {
 	if e.Code == Unauthorized && w.Header().Get("WWW-Authenticate") == "" {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(Problem{http.StatusText(status), status, e.Message, e.Code})
+	e.Problem().write(w)
+}
+
+func (p Problem) write(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p)
 }
 
 // WrongMethod answers a request whose path is known but whose method is not.
 func WrongMethod(w http.ResponseWriter, allowed string) {
 	w.Header().Set("Allow", allowed)
-	New(InvalidArgument, "this URL takes %s", allowed).write(w, http.StatusMethodNotAllowed)
+	Problem{Title: "Method Not Allowed", Status: http.StatusMethodNotAllowed, Detail: "this URL takes " + allowed, Code: InvalidArgument}.write(w)
 }

@@ -121,7 +121,7 @@ func (s *Digests) cairnName(ctx context.Context, tx *db.Tx, ownerID, nameOrID st
 	c, err := s.Connections.Open(ctx, tx, ownerID, nameOrID)
 	switch {
 	case fault.Is(err, fault.NotFound):
-		err = fault.New(fault.NotFound, "cairn_connection: no such connection")
+		err = fault.InField(fault.NotFound, "cairn_connection", "no such connection")
 	case err == nil && c.Service != &sink.Cairn:
 		err = fault.Invalid("cairn_connection", "the connection %s is of the kind %s, not cairn", c.Name, c.Kind)
 	}

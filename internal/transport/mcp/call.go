@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -13,13 +14,14 @@ import (
 	protocol "github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/version"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // plainCall is a tool call with nothing unusual about it, which is nearly all
 // that agents send. We answer it ourselves: the library would parse the request
-// four times and the result thrice, and hold 40 KB while a claim waits. It gets
+// four times and the result thrice, and keep 40 KB while a claim waits. It gets
 // every other message, and so words every refusal.
 type plainCall struct {
 	JSONRPC string             `json:"jsonrpc"`
@@ -49,7 +51,8 @@ func parsePlain(header http.Header, body []byte) *plainCall {
 		return nil
 	}
 	inBody := c.Params.Meta[protocol.MetaKeyProtocolVersion]
-	if c.modern = protocol.IsModernProtocol(revision); !c.modern && inBody == nil {
+	c.modern = protocol.IsModernProtocol(revision)
+	if !c.modern && inBody == nil {
 		return &c
 	}
 	name := func() (string, bool) { return c.Params.Name, true }
@@ -62,26 +65,33 @@ func parsePlain(header http.Header, body []byte) *plainCall {
 	return nil
 }
 
-// modernMembers begin each result in the revisions that have no handshake.
-var modernMembers = sync.OnceValue(func() string {
-	return fmt.Sprintf(`"resultType":%q,"_meta":{%q:{"name":%q,"version":%q}},`,
-		protocol.ResultTypeComplete, protocol.MetaKeyServerInfo, wire.ServerName, version.String())
+// serverInfo is in each result's _meta in the revisions that have no handshake.
+var serverInfo = sync.OnceValue(func() string {
+	return fmt.Sprintf(`%q:{"name":%q,"version":%q}`, protocol.MetaKeyServerInfo, wire.ServerName, version.String())
 })
 
 var answers = sync.Pool{New: func() any { return new([]byte) }}
 
-// answer writes a result, or a refusal if that is not empty.
-func (c *plainCall) answer(w http.ResponseWriter, result []byte, refusal string) {
+// answer writes a result, or a refusal if there is one.
+func (c *plainCall) answer(w http.ResponseWriter, result []byte, refusal *fault.Error) {
 	pooled := answers.Get().(*[]byte)
 	defer answers.Put(pooled)
 	out := append(append(append((*pooled)[:0], `{"jsonrpc":"2.0","id":`...), c.ID...), `,"result":{`...)
+	var meta []string
 	if c.modern {
-		out = append(out, modernMembers()...)
+		out = append(out, `"resultType":"`+protocol.ResultTypeComplete+`",`...)
+		meta = append(meta, serverInfo())
+	}
+	if refusal != nil {
+		meta = append(meta, `"`+wire.RefusalKey+`":`+string(refusalData(refusal)))
+	}
+	if meta != nil {
+		out = fmt.Appendf(out, `"_meta":{%s},`, strings.Join(meta, ","))
 	}
 	out = append(out, `"content":[{"type":"text","text":`...)
 	// AppendQuote replaces what is not UTF-8, and its error says only that.
-	if refusal != "" {
-		out, _ = jsontext.AppendQuote(out, refusal)
+	if refusal != nil {
+		out, _ = jsontext.AppendQuote(out, refusal.Error())
 		out = append(out, `}],"isError":true`...)
 	} else {
 		out, _ = jsontext.AppendQuote(out, result)

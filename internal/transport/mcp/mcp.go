@@ -190,8 +190,10 @@ func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who acces
 func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 	return func(ctx context.Context, call protocol.CallToolRequest) (*protocol.CallToolResult, error) {
 		result, refusal := h.call(ctx, requestOf(ctx), o, call.Params.RawArguments)
-		if refusal != "" {
-			return protocol.NewToolResultError(refusal), nil
+		if refusal != nil {
+			result := protocol.NewToolResultError(refusal.Error())
+			result.Meta = protocol.NewMetaFromMap(map[string]any{wire.RefusalKey: refusalData(refusal)})
+			return result, nil
 		}
 		// The text repeats the result for clients from before structured content.
 		return &protocol.CallToolResult{
@@ -200,10 +202,11 @@ func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 	}
 }
 
-// call returns the operation's result, or else the words of its refusal.
-func (h *Handler) call(ctx context.Context, r *request, o *op.Op, input []byte) (result []byte, refusal string) {
+// call returns the operation's result, or else its refusal.
+func (h *Handler) call(ctx context.Context, r *request, o *op.Op, input []byte) (result []byte, refusal *fault.Error) {
 	args, err := op.ParseArgs(input)
-	if err = cmp.Or(r.overRate, err); err == nil {
+	err = cmp.Or(r.overRate, err)
+	if err == nil {
 		if args["wait_seconds"] != nil {
 			var done func()
 			ctx, done = h.waits.begin(ctx, waitKey{r.who.EndpointID(), r.id})
@@ -212,7 +215,13 @@ func (h *Handler) call(ctx context.Context, r *request, o *op.Op, input []byte) 
 		result, err = o.Call(ctx, r.who, args)
 	}
 	if err != nil {
-		return nil, fault.Public(h.log, o.Name, err).Error()
+		return nil, fault.Public(h.log, o.Name, err)
 	}
-	return result, ""
+	return result, nil
+}
+
+// refusalData is the problem that the HTTP API would answer with.
+func refusalData(e *fault.Error) json.RawMessage {
+	data, _ := json.Marshal(e.Problem()) // strings and a number always encode
+	return data
 }

@@ -73,7 +73,7 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 		return Pushed{}, err
 	}
 	if len(todos) == 0 {
-		return Pushed{}, fault.New(fault.Conflict, "key: its todo has just been pruned; send it again in a minute")
+		return Pushed{}, fault.InField(fault.Conflict, "key", "its todo has just been pruned; send it again in a minute")
 	}
 	return Pushed{todos[0], false}, nil
 }

@@ -109,12 +109,12 @@ func (q *Queue) serveLease(ctx context.Context, tx *db.Tx, c *leaseCall, r *row,
 	case errors.Is(err, db.ErrNoRows) && c.LeaseToken == "":
 		c.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody has its lease", r.stateInWords())
 	case errors.Is(err, db.ErrNoRows):
-		c.refusal = fault.New(fault.Conflict, "lease_token: not from a claim of this todo")
+		c.refusal = fault.InField(fault.Conflict, "lease_token", "not from a claim of this todo")
 	case err != nil:
 		return err
 	case c.LeaseToken == "" && (l.needsToken || r.claims > 1):
 		// After a first claim, a call with no token may be a late one from an earlier worker.
-		c.refusal = fault.New(fault.Conflict, "lease_token: required for this attempt; pass the one from your claim")
+		c.refusal = fault.InField(fault.Conflict, "lease_token", "required for this attempt; pass the one from your claim")
 	case l.outcome == "":
 		return c.act(ctx, tx, r, l, db.Now(q.Clock))
 	case l.outcome != c.asked:
