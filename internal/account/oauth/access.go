@@ -64,7 +64,7 @@ func (p *Provider) findAccess(ctx context.Context, hash []byte) (accessToken, er
 	now := p.Clock.Now()
 	a, err := db.One(ctx, p.DB, func(a *accessToken) []any { return append(a.fields(), &a.of) },
 		`SELECT `+grantColumns+`, t.generation FROM oauth_tokens t JOIN oauth_grants g ON g.id = t.grant_id WHERE t.hash = $1 AND t.expires_at > $2`, hash, now)
-	if err == nil && !p.stands(&a.Grant, now) {
+	if err == nil && !p.inForce(&a.Grant, now) {
 		err = db.ErrNoRows
 	}
 	return a, err

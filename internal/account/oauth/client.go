@@ -13,7 +13,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -41,8 +40,7 @@ type client struct {
 	Publisher string `json:"-"`
 }
 
-// description is what is read of a registration or a metadata document. The
-// SDK's type for it would refuse a document that embeds its keys.
+// description is what is read of a registration or a metadata document.
 type description struct {
 	ClientID     string   `json:"client_id"`
 	Name         string   `json:"client_name"`
@@ -67,7 +65,7 @@ func (d description) client() client {
 }
 
 // register answers RFC 7591 and stores nothing, since anyone may call it.
-func (p *Provider) register(r *http.Request) (*oauthex.ClientRegistrationResponse, error) {
+func (p *Provider) register(r *http.Request) (metadata, error) {
 	var d description
 	if body, err := io.ReadAll(r.Body); err != nil || d.read(body) != nil {
 		return nil, &Refusal{invalidMetadata, "send a JSON object of at most 16 KiB, with redirect_uris and client_name, and no name twice"}
@@ -80,12 +78,14 @@ func (p *Provider) register(r *http.Request) (*oauthex.ClientRegistrationRespons
 		return nil, &Refusal{invalidRedirect, redirectRule}
 	}
 	plain, err := json.Marshal(c)
-	return &oauthex.ClientRegistrationResponse{
-		ClientID:         clientPrefix + base64.RawURLEncoding.EncodeToString(p.Box.Seal(clientRow, string(plain))),
-		ClientIDIssuedAt: p.Clock.Now(),
-		ClientRegistrationMetadata: oauthex.ClientRegistrationMetadata{
-			ClientName: c.Name, RedirectURIs: d.RedirectURIs, TokenEndpointAuthMethod: public, GrantTypes: grantTypes, ResponseTypes: responseTypes,
-		},
+	return metadata{
+		"client_id":                  clientPrefix + base64.RawURLEncoding.EncodeToString(p.Box.Seal(clientRow, string(plain))),
+		"client_id_issued_at":        p.Clock.Now().Unix(),
+		"client_name":                c.Name,
+		"redirect_uris":              d.RedirectURIs,
+		"token_endpoint_auth_method": public,
+		"grant_types":                grantTypes,
+		"response_types":             responseTypes,
 	}, err
 }
 

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -63,7 +64,8 @@ func (p *Provider) Read(ctx context.Context, personID string, params url.Values)
 		return nil, fault.New(fault.InvalidArgument, "this request's redirect_uri is not one of the client's own, so it may be forged; nothing was sent there")
 	}
 	r := &Request{Name: c.Name, Publisher: c.Publisher, Redirect: redirect, personID: personID, params: params}
-	if r.Slug, r.Refusal = p.check(params); r.Refusal != nil {
+	r.Slug, r.Refusal = p.check(params)
+	if r.Refusal != nil {
 		return r, nil //nolint:nilerr // a refusal is an answer that the client may be sent
 	}
 	if err := p.findChoices(ctx, r); err != nil {
@@ -96,14 +98,14 @@ func (p *Provider) findChoices(ctx context.Context, r *Request) error {
 		return err
 	}
 	r.Teams = slices.DeleteFunc(teams.Teams, func(t owner.Team) bool { return !t.Role.Covers(grantingRole) })
-	for _, holder := range append([]owner.Team{{ID: r.personID}}, r.Teams...) {
-		owned, err := p.Endpoints.Owned(ctx, holder.ID)
+	for _, account := range append([]owner.Team{{ID: r.personID}}, r.Teams...) {
+		owned, err := p.Endpoints.Owned(ctx, account.ID)
 		if err != nil {
 			return err
 		}
 		for _, e := range slices.Backward(owned) {
 			if r.Slug == "" || r.Slug == e.Slug {
-				r.Choices = append(r.Choices, Choice{e, holder.Name})
+				r.Choices = append(r.Choices, Choice{e, account.Name})
 			}
 		}
 	}
@@ -153,10 +155,7 @@ func (p *Provider) Allow(ctx context.Context, r *Request, endpointID string) (lo
 // or goes back from one that was refused. Anyone can register any site, so even
 // a refusal goes there only at the press of a button.
 func (p *Provider) Deny(r *Request) (location string) {
-	refused := r.Refusal
-	if refused == nil {
-		refused = &Refusal{accessDenied, "the request was turned down"}
-	}
+	refused := cmp.Or(r.Refusal, &Refusal{accessDenied, "the request was turned down"})
 	p.steps.WithLabelValues("consent", refused.Code).Inc()
 	return p.answer(r, url.Values{"error": {refused.Code}, "error_description": {refused.Description}})
 }

@@ -47,8 +47,8 @@ func (g *Grant) fields() []any {
 		&g.role, &g.expiresAt, &g.generation, &g.received, &g.refreshHash, &g.previousHash, &g.salt, &g.issuedAt}, g.person.Fields()...)
 }
 
-// stands reports whether g has not lapsed, and its person could still give it.
-func (p *Provider) stands(g *Grant, now time.Time) bool {
+// inForce reports whether g has not lapsed, and its person could still give it.
+func (p *Provider) inForce(g *Grant, now time.Time) bool {
 	return now.Before(g.expiresAt) && p.Owners.Admits(g.person) == nil && (g.teamID == "" || g.role.Covers(grantingRole))
 }
 

@@ -123,7 +123,8 @@ func readForm(r *http.Request) (url.Values, error) {
 // reply answers with the result, or with err if there is one, and counts the step.
 func (p *Provider) reply(w http.ResponseWriter, step, outcome string, status int, result any, err error) {
 	if refused, ok := errors.AsType[*Refusal](err); ok {
-		if status, result, outcome = http.StatusBadRequest, refused, refused.Code; refused == errReused {
+		status, result, outcome = http.StatusBadRequest, refused, refused.Code
+		if refused == errReused {
 			outcome = "reused"
 		}
 	} else if err != nil {

@@ -3,8 +3,6 @@ package oauth
 import (
 	"net/http"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
 const (
@@ -40,6 +38,9 @@ func trailingSlash(r *http.Request) string {
 	return ""
 }
 
+// metadata is one of OAuth's documents, whose members are an open registry.
+type metadata map[string]any
+
 // document returns what is served at a path under wellKnown, or nil. The base
 // URL's path may follow the document's name, as the RFCs have it, or have stood in front.
 func (p *Provider) document(r *http.Request) any {
@@ -54,44 +55,48 @@ func (p *Provider) document(r *http.Request) any {
 		case name == "oauth-authorization-server" && rest == "":
 			return p.serverMetadata()
 		case name == "openid-configuration" && rest == "":
-			return openIDMetadata{p.serverMetadata(), []string{"public"}, []string{}}
+			return p.openIDMetadata()
 		}
 	}
 	return nil
 }
 
 // resourceMetadata asks the database nothing, so it is the same for a slug that does not exist.
-func (p *Provider) resourceMetadata(path string) oauthex.ProtectedResourceMetadata {
-	return oauthex.ProtectedResourceMetadata{
-		Resource: p.BaseURL + path, ResourceName: "Switchboard", AuthorizationServers: []string{p.BaseURL}, BearerMethodsSupported: []string{"header"},
+func (p *Provider) resourceMetadata(path string) metadata {
+	return metadata{
+		"resource":                 p.BaseURL + path,
+		"resource_name":            "Switchboard",
+		"authorization_servers":    []string{p.BaseURL},
+		"bearer_methods_supported": []string{"header"},
 	}
 }
 
-func (p *Provider) serverMetadata() oauthex.AuthServerMeta {
-	return oauthex.AuthServerMeta{
-		Issuer:                p.BaseURL,
-		AuthorizationEndpoint: p.BaseURL + AuthorizePath,
-		TokenEndpoint:         p.BaseURL + tokenPath,
-		RegistrationEndpoint:  p.BaseURL + registerPath,
-		RevocationEndpoint:    p.BaseURL + revokePath,
-		JWKSURI:               p.BaseURL + keysPath,
+func (p *Provider) serverMetadata() metadata {
+	return metadata{
+		"issuer":                 p.BaseURL,
+		"authorization_endpoint": p.BaseURL + AuthorizePath,
+		"token_endpoint":         p.BaseURL + tokenPath,
+		"registration_endpoint":  p.BaseURL + registerPath,
+		"revocation_endpoint":    p.BaseURL + revokePath,
+		"jwks_uri":               p.BaseURL + keysPath,
 
-		ResponseTypesSupported:                     responseTypes,
-		ResponseModesSupported:                     []string{"query"},
-		GrantTypesSupported:                        grantTypes,
-		CodeChallengeMethodsSupported:              []string{"S256"},
-		TokenEndpointAuthMethodsSupported:          []string{public},
-		RevocationEndpointAuthMethodsSupported:     []string{public},
-		ClientIDMetadataDocumentSupported:          true,
-		AuthorizationResponseIssParameterSupported: true,
+		"response_types_supported":                       responseTypes,
+		"response_modes_supported":                       []string{"query"},
+		"grant_types_supported":                          grantTypes,
+		"code_challenge_methods_supported":               []string{"S256"},
+		"token_endpoint_auth_methods_supported":          []string{public},
+		"revocation_endpoint_auth_methods_supported":     []string{public},
+		"client_id_metadata_document_supported":          true,
+		"authorization_response_iss_parameter_supported": true,
 	}
 }
 
 // openIDMetadata is the only form that MCP clients look for under a sub-path.
 // There are no ID tokens and no keys, but the TypeScript client insists on these
 // fields and on jwks_uri.
-type openIDMetadata struct {
-	oauthex.AuthServerMeta
-	SubjectTypes []string `json:"subject_types_supported"`
-	Algorithms   []string `json:"id_token_signing_alg_values_supported"`
+func (p *Provider) openIDMetadata() metadata {
+	m := p.serverMetadata()
+	m["subject_types_supported"] = []string{"public"}
+	m["id_token_signing_alg_values_supported"] = []string{}
+	return m
 }

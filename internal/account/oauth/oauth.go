@@ -1,4 +1,4 @@
-// Package oauth lets an MCP client that cannot hold an endpoint's token get one
+// Package oauth lets an MCP client that cannot be given an endpoint's token get one
 // of its own, with a person's consent. It is the authorization server and the
 // resource's side of it, for public clients, the code flow with PKCE, and nothing else.
 //

@@ -132,7 +132,7 @@ func (p *Provider) redeem(ctx context.Context, params url.Values, where, key str
 	switch who, err := p.Endpoints.Admit(ctx, g.endpointID); {
 	case err != nil:
 		return nil, db.Or(err, errBadGrant)
-	case params.Get("client_id") != g.clientID || !p.stands(&g, p.Clock.Now()):
+	case params.Get("client_id") != g.clientID || !p.inForce(&g, p.Clock.Now()):
 		return nil, errBadGrant
 	case params.Get("resource") != "" && !g.covers(slug, endpoint.Of(who)):
 		return nil, &Refusal{invalidTarget, "resource is not the one that was authorized"}
@@ -143,7 +143,8 @@ func (p *Provider) redeem(ctx context.Context, params url.Values, where, key str
 		if err != nil {
 			return db.Or(err, errBadGrant)
 		}
-		if issued, refused = decide(tx, &g); refused == errReused {
+		issued, refused = decide(tx, &g)
+		if refused == errReused {
 			tx.Exec(`DELETE FROM oauth_grants WHERE id = $1`, g.ID)
 			tx.AfterCommit(func() {
 				p.Log.Warn("an OAuth client was disconnected, because its code or refresh token was used twice", "grant", g.ID, "endpoint", g.endpointID)
@@ -170,7 +171,7 @@ func (p *Provider) issue(tx *db.Tx, g *Grant, family, shown string) *tokens {
 	return next
 }
 
-// revoke ends the whole grant of either kind of token (RFC 7009). Holding the
+// revoke ends the whole grant of either kind of token (RFC 7009). Having the
 // token is enough, and one that is unknown is no error.
 func (p *Provider) revoke(ctx context.Context, params url.Values) error {
 	token := params.Get("token")
