@@ -25,7 +25,7 @@ func (a *Admission) Fields() []any { return []any{&a.listedAs, &a.Disabled} }
 var errUnlisted = fault.New(fault.Forbidden, "your address is no longer on this server's list; ask its operator about SWITCHBOARD_OIDC_ALLOW")
 
 // Admits refuses a person who is disabled, or whom the list let in and no longer
-// holds. It runs on every request, since a session or a key could otherwise last for ever.
+// names. It runs on every request, since a session or a key could otherwise last for ever.
 func (o *Owners) Admits(a Admission) error {
 	switch {
 	case a.Disabled:

@@ -104,7 +104,7 @@ func (o *Owners) Admit(ctx context.Context, c Claims, invitation string) (person
 		"sign in with a link and connect single sign-on under Settings → Account", cmp.Or(text.Line(c.Email, maxAddress), "none given"), why)
 }
 
-// readmit holds a person whom the list let in to the address that they have now.
+// readmit checks the present address of a person whom the list let in, and stores it.
 func (o *Owners) readmit(ctx context.Context, personID string, c Claims, listedAs string) error {
 	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		byList, err := db.Value[bool](ctx, tx, `SELECT listed_as <> '' FROM owners WHERE id = $1`, personID)

@@ -114,7 +114,8 @@ func (o *Owners) Invitation(ctx context.Context, token string) (Invitation, erro
 
 func (o *Owners) invitation(ctx context.Context, q db.Querier, token string) (Invitation, error) {
 	found, err := db.One(ctx, q, (*Invitation).fields, selectInvitations+`i.hash = $2`, o.Clock.Now(), secret.Hash(token))
-	if err == nil && o.Admits(found.maker) != nil { // or it would be their way back in
+	// A person who is shut out could otherwise come back by their own invitation.
+	if err == nil && o.Admits(found.maker) != nil {
 		return Invitation{}, errSpentInvitation
 	}
 	return found, db.Or(err, errSpentInvitation)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -81,7 +82,7 @@ func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error
 			return fault.New(fault.Conflict, "this is your last API key; create another first")
 		}
 		tx.Exec(`DELETE FROM api_keys WHERE id = $1`, in.ID)
-		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, ownerID)
+		session.EndLinks(tx, ownerID)
 		return nil
 	})
 }

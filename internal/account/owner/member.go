@@ -3,6 +3,7 @@ package owner
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -25,12 +26,13 @@ type MemberList struct {
 // Members returns a team's people by name.
 func (o *Owners) Members(ctx context.Context, t Team, _ struct{}) (MemberList, error) {
 	members, err := membersOf(ctx, o.DB, t.ID)
+	slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
 	return MemberList{members}, err
 }
 
 func membersOf(ctx context.Context, q db.Querier, teamID string) ([]Member, error) {
 	return db.All(ctx, q, func(m *Member) []any { return []any{&m.ID, &m.Name, &m.Role, &m.JoinedAt} },
-		`SELECT o.id, o.name, m.role, m.joined_at FROM members m JOIN owners o ON o.id = m.person_id WHERE m.team_id = $1 ORDER BY `+byName, teamID)
+		`SELECT o.id, o.name, m.role, m.joined_at FROM members m JOIN owners o ON o.id = m.person_id WHERE m.team_id = $1`, teamID)
 }
 
 // MemberRef picks one of a team's people.

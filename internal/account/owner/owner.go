@@ -3,6 +3,7 @@
 package owner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -138,7 +139,7 @@ func (o *Owners) All(ctx context.Context) ([]Owner, error) {
 	return db.All(ctx, o.DB, (*Owner).fields, selectOwners+`ORDER BY name`)
 }
 
-// Lock holds the owner's row until tx ends, so that a count against one of
+// Lock locks the owner's row until tx ends, so that a count against one of
 // their ceilings stays true.
 func Lock(ctx context.Context, tx *db.Tx, ownerID string) error {
 	_, err := db.Value[string](ctx, tx, `SELECT id FROM owners WHERE id = $1 AND deleted_at IS NULL FOR NO KEY UPDATE`, ownerID)
@@ -152,11 +153,9 @@ func MakeRoom(ctx context.Context, tx *db.Tx, ownerID, thing, name string, ceili
 		return err
 	}
 	names, err := db.Values[string](ctx, tx, `SELECT name FROM `+thing+`s WHERE owner_id = $1`, ownerID)
-	switch _, isID := id.Time(name); {
+	switch err := cmp.Or(err, checkName(name)); {
 	case err != nil:
 		return err
-	case isID:
-		return fault.Invalid("name", "must not look like an id")
 	case slices.Contains(names, name):
 		return fault.New(fault.Conflict, "you have a %s named %s; choose another name, or delete that one", thing, name)
 	case len(names) >= ceiling:

@@ -71,11 +71,10 @@ func (o *Owners) Teams(ctx context.Context, personID string, _ struct{}) (TeamLi
 	return TeamList{teams}, err
 }
 
-// byName is an order that no index has. PostgreSQL would follow that through every owner.
-const byName = `o.name || ''`
-
+// teamsOf runs with every call for a team. It orders by an expression, since
+// PostgreSQL would follow the index on the bare name through every owner.
 func teamsOf(ctx context.Context, q db.Querier, personID string) ([]Team, error) {
-	return db.All(ctx, q, (*Team).fields, selectTeams+`WHERE m.person_id = $1 ORDER BY `+byName, personID)
+	return db.All(ctx, q, (*Team).fields, selectTeams+`WHERE m.person_id = $1 ORDER BY o.name || ''`, personID)
 }
 
 // Team returns one of the person's teams by its slug or id, or by a name that no
@@ -150,7 +149,7 @@ func (o *Owners) DeleteTeam(ctx context.Context, t Team, _ struct{}) error {
 	})
 }
 
-// inTeam runs fn under the team's lock, if the caller has the role once that is held.
+// inTeam runs fn under the team's lock, if the caller still has the role by then.
 func (o *Owners) inTeam(ctx context.Context, t Team, role Role, fn func(*db.Tx, Team) error) error {
 	return o.DB.Tx(ctx, func(tx *db.Tx) error {
 		if err := Lock(ctx, tx, t.ID); err != nil {

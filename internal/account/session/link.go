@@ -35,6 +35,11 @@ func (s *Sessions) NewLink(ctx context.Context, personID string, _ struct{}) (Li
 	})
 }
 
+// EndLinks ends all of a person's unused links, as part of tx.
+func EndLinks(tx *db.Tx, personID string) {
+	tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, personID)
+}
+
 var errSpent = fault.New(fault.NotFound, "this link has been used, or is over 15 minutes old; for a new one, run: switchboard open")
 
 // Peek returns whom a link's token would sign in, and does not use it up.

@@ -52,7 +52,7 @@ func (s *Session) fields() []any {
 }
 
 // Start signs a person in, and returns the token for their cookie. It ends the
-// session whose token that cookie held, which nobody could otherwise sign out.
+// session whose token that cookie had, which nobody could otherwise sign out.
 func (s *Sessions) Start(ctx context.Context, personID, userAgent, replaced string) (token string, err error) {
 	now, token := db.Now(s.clock), secret.NewToken("sbc")
 	return token, s.db.Tx(ctx, func(tx *db.Tx) error {
@@ -96,7 +96,7 @@ type Ref struct {
 // that browser could have made one to get back in.
 func (s *Sessions) Revoke(ctx context.Context, personID string, in Ref) error {
 	return s.db.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, personID)
+		EndLinks(tx, personID)
 		_, err := db.Value[string](ctx, tx, `DELETE FROM sessions WHERE id = $1 AND person_id = $2 RETURNING id`, in.ID, personID)
 		return db.Or(err, fault.Missing("session"))
 	})
