@@ -9,7 +9,7 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-// The allowlist is the two tables below, comparing, and the cases of rewriter.call. Keys
+// The allowlist is the two tables below, replaced, and the cases of rewriter.call. Keys
 // are name/arity. Only macros may use a name that starts with an underscore.
 
 // metered are the functions that gojq runs once their cost is paid.
@@ -70,7 +70,7 @@ var macros = parseMacros(map[string]string{
 })
 
 // special are the cases of rewriter.call.
-var special = strings.Fields("add/0 empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0 ltrimstr/1 rtrimstr/1 trimstr/1")
+var special = strings.Fields("add/0 empty/0 type/0 first/1 last/1 limit/2 test/1 test/2 fromjson/0")
 
 var arithmetic = map[gojq.Operator]cost{
 	gojq.OpAdd: costPlus, gojq.OpSub: costMinus, gojq.OpMul: costMultiply, gojq.OpDiv: costDivide, gojq.OpMod: costDivide,
@@ -108,11 +108,7 @@ type native func(r *run, v, a, b any) any
 
 // pay returns a native that pays c and passes its input on.
 func pay(c cost) native {
-	return func(r *run, v, a, b any) any {
-		r.operands = [3]any{v, a, b}
-		c(&r.meter, v, a, b)
-		return v
-	}
+	return paid(c, func(_ *run, v, _, _ any) any { return v })
 }
 
 // each prepares v for `.[]`. gojq would copy an array before its first element.
@@ -150,12 +146,6 @@ func (r *run) fromJSON(v, _, _ any) any {
 		stop("the text for fromjson %v", err)
 	}
 	return decoded
-}
-
-var trims = map[string]native{
-	"ltrimstr/1": trimming(strings.TrimPrefix),
-	"rtrimstr/1": trimming(strings.TrimSuffix),
-	"trimstr/1":  trimming(func(s, part string) string { return strings.TrimSuffix(strings.TrimPrefix(s, part), part) }),
 }
 
 // trimming passes on what is no string, as jq 1.6 does. gojq would fail.

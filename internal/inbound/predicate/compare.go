@@ -20,32 +20,16 @@ import (
 // errMissing makes a comparison false: null is neither above nor below anything.
 var errMissing = errors.New("null has no order")
 
-// spellsNumber reports whether s is a decimal number, and how many bytes showed that.
-func spellsNumber(s string) (is bool, read int) {
-	sign := func() {
-		if read < len(s) && (s[read] == '-' || s[read] == '+') {
-			read++
-		}
+// spellsNumber reports whether text is a decimal number, and how many bytes showed that.
+func spellsNumber(text string) (is bool, read int) {
+	s := scanner{text: text}
+	s.sign()
+	is = s.digits()
+	if s.word(".") {
+		is = s.digits() || is
 	}
-	digits := func() bool {
-		start := read
-		for read < len(s) && s[read]-'0' <= 9 {
-			read++
-		}
-		return read > start
-	}
-	sign()
-	is = digits()
-	if read < len(s) && s[read] == '.' {
-		read++
-		is = digits() || is
-	}
-	if is && read < len(s) && s[read]|0x20 == 'e' {
-		read++
-		sign()
-		is = digits()
-	}
-	return is && read == len(s), read
+	is = is && s.exponent()
+	return is && s.pos == len(text), s.pos
 }
 
 func isNumber(v any) bool {
@@ -64,7 +48,8 @@ func (m *meter) number(v any) (any, bool) {
 	}
 	trimmed := strings.TrimSpace(s)
 	is, read := spellsNumber(trimmed)
-	if m.spend(10 + 3*(read+len(s)-len(trimmed))); !is {
+	m.spend(10 + 3*(read+len(s)-len(trimmed)))
+	if !is {
 		return v, false
 	}
 	m.spend(numberWork(trimmed))
@@ -164,7 +149,8 @@ func (m *meter) noOrder(a, b any) error {
 	fix := "make the text a plain number for tonumber, or give a default, as in (tonumber? // 0)"
 	var names [2]string
 	for i, v := range [...]any{a, b} {
-		switch names[i] = gojq.TypeOf(v); v.(type) {
+		names[i] = gojq.TypeOf(v)
+		switch v.(type) {
 		case string:
 			m.spend(2 * m.weigh(v).bytes)
 			names[i] = described(v)

@@ -21,6 +21,7 @@ func TestTextIsComparedAsWhatItSpells(t *testing.T) {
 			`.items | map(.size) | min == 3 and max == 20`, `(.missing // 0) < 1000`,
 			// These are as in jq.
 			`.at > "2026" and .at < "2026-02" and .at[11:13] < "09"`, `.five > null`, `.missing <= null`, `"1.10" != "1.1"`,
+			`.five + "." + .large == "5.1000" and .n > 1`, `"\(.five)" + .large == "51000" and .n > 1`, `.five + ("." + .large) > 5`,
 			`["7", "007"] | unique | length == 2`, `.five + .large == "51000"`, `"\(.five)\(.five)" > 50`, `.no // false | . == "false"`,
 		},
 		-1: {

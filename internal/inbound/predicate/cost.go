@@ -110,7 +110,8 @@ func costScalar(m *meter, v, _, _ any) {
 func costCase(m *meter, v, _, _ any) {
 	s, _ := v.(string)
 	m.spend(5 * len(s))
-	if m.alloc(len(s)); !utf8.ValidString(s) {
+	m.alloc(len(s))
+	if !utf8.ValidString(s) {
 		m.alloc(8 * len(s)) // each bad byte becomes three, in a growing buffer
 	}
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
+// This file and scan.go are a JSON parser of our own, which builds only what the
+// rules read. With jsontext in its place, each delivery measured 10% slower.
+
 const maxDepth = 100
 
 // What Go spends on the parts of a value, in bytes.
@@ -47,7 +50,8 @@ func decode(m *meter, text string, n *need, room int) (any, error) {
 	if d.err != nil && !errors.Is(d.err, errNotJSON) {
 		// The limits are on JSON, and the rest may show that this is none.
 		m.spend(2 * len(text))
-		if d.pos = 0; !d.skip() {
+		d.pos = 0
+		if !d.skip() {
 			return nil, errNotJSON
 		}
 	}
@@ -65,7 +69,8 @@ func (d *decoder) expect(ok bool) bool {
 }
 
 func (d *decoder) alloc(bytes int) bool {
-	if d.room -= bytes; d.room < 0 && d.err == nil {
+	d.room -= bytes
+	if d.room < 0 && d.err == nil {
 		d.err = errTooLarge
 	}
 	if d.err == nil {
@@ -145,7 +150,8 @@ func (d *decoder) object(n *need, depth int) any {
 			}
 		}
 	}
-	if d.expect(d.take('}')); members == nil {
+	d.expect(d.take('}'))
+	if members == nil {
 		return emptyObject
 	}
 	return members
@@ -194,7 +200,8 @@ func (d *decoder) unquote(raw string, escaped bool) string {
 		out, raw = append(out, raw[:i]...), raw[i+size:]
 		if utf16.IsSurrogate(r) {
 			low, size := escape(raw)
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r != utf8.RuneError {
 				raw = raw[size:]
 			}
 		}

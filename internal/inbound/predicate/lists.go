@@ -9,9 +9,9 @@ import (
 	"github.com/itchyny/gojq"
 )
 
-// comparing are jq's functions that compare elements, written again to agree
-// with equal and order.
-var comparing = map[string]native{
+// replaced are jq's functions that are written again here. Most compare elements,
+// and have to agree with equal and order.
+var replaced = map[string]native{
 	"contains/1":     paid(costContains, func(r *run, v, a, _ any) any { return r.containing("contains", v, a, v, a) }),
 	"inside/1":       paid(costInside, func(r *run, v, a, _ any) any { return r.containing("inside", v, a, a, v) }),
 	"_array_index/1": paid(costIndices, (*run).arrayIndex),
@@ -19,6 +19,9 @@ var comparing = map[string]native{
 	"max/0":          ranked("max", costExtreme, func(_ *run, all []entry) any { return extreme(all, 1) }),
 	"sort/0":         ranked("sort", costSort, func(_ *run, all []entry) any { return sorted(all) }),
 	"unique/0":       ranked("unique", costSort, (*run).unique),
+	"ltrimstr/1":     trimming(strings.TrimPrefix),
+	"rtrimstr/1":     trimming(strings.TrimSuffix),
+	"trimstr/1":      trimming(func(s, part string) string { return strings.TrimSuffix(strings.TrimPrefix(s, part), part) }),
 }
 
 // paid returns a native that pays c, and then runs fn.
@@ -140,7 +143,8 @@ func (r *run) unique(all []entry) any {
 	for _, v := range values {
 		if len(kept) > 0 {
 			last := kept[len(kept)-1]
-			if costCompare(&r.meter, last, v); r.equal(last, v) {
+			costCompare(&r.meter, last, v)
+			if r.equal(last, v) {
 				continue
 			}
 		}

@@ -191,7 +191,7 @@ func refusedTerm(t *gojq.Term) halt {
 
 func refusedCall(f *gojq.Func) halt {
 	var arities []string
-	for _, signature := range slices.Concat(special, slices.Collect(maps.Keys(metered)), slices.Collect(maps.Keys(comparing)), slices.Collect(maps.Keys(macros))) {
+	for _, signature := range slices.Concat(special, slices.Collect(maps.Keys(metered)), slices.Collect(maps.Keys(replaced)), slices.Collect(maps.Keys(macros))) {
 		if arity, ok := strings.CutPrefix(signature, f.Name+"/"); ok && f.Name[0] != '_' {
 			arities = append(arities, arity)
 		}

@@ -48,7 +48,8 @@ func deliveryMeter(payloadSize, extraSize int, heavy func()) meter {
 }
 
 func (m *meter) spend(work int) {
-	if m.work += work; m.work > heavyWork {
+	m.work += work
+	if m.work > heavyWork {
 		m.check()
 	}
 }
@@ -56,7 +57,8 @@ func (m *meter) spend(work int) {
 // alloc pays for bytes that may stay alive, and for the work of filling them.
 func (m *meter) alloc(bytes int) {
 	m.work += bytes / 2
-	if m.memory += bytes; m.memory > heavyMemory || m.work > heavyWork {
+	m.memory += bytes
+	if m.memory > heavyMemory || m.work > heavyWork {
 		m.check()
 	}
 }

@@ -32,7 +32,8 @@ func (s *asciiSet) has(c rune) bool { return s[c>>6&1]>>(c&63)&1 == 1 }
 // regexArguments reads the arguments of test, which also takes [pattern, flags].
 func regexArguments(pattern, flags any) (regexSource, error) {
 	if pair, ok := pattern.([]any); ok && flags == nil && len(pair) > 0 {
-		if pattern = pair[0]; len(pair) > 1 {
+		pattern = pair[0]
+		if len(pair) > 1 {
 			flags = pair[1]
 		}
 	}

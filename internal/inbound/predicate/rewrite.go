@@ -179,7 +179,7 @@ func (w *rewriter) query(q *query, p place) (*query, flow) {
 	if compares {
 		return w.comparison(q, left, right, p), computed
 	}
-	return w.operator(left, q.Op, right), computed
+	return w.operator(q, left, right), computed
 }
 
 // noteKinds notes the strings in literals, if they are compared with .kind and nothing else.
@@ -223,7 +223,8 @@ func (w *rewriter) binding(source *query, from flow, q *query, p place) (*query,
 
 func (w *rewriter) primary(t *gojq.Term, p place) (*query, flow) {
 	if !p.macro {
-		if p.nesting++; p.nesting > maxNesting {
+		p.nesting++
+		if p.nesting > maxNesting {
 			stop("the expression is nested more than %d levels deep; flatten it, or split it into several rules", maxNesting)
 		}
 	}
@@ -269,6 +270,13 @@ func (w *rewriter) value(q *query, p place) *query {
 	q, from := w.query(q, p)
 	from.readWhole()
 	return q
+}
+
+func (w *rewriter) values(queries []*query, p place) (rewritten []*query) {
+	for _, q := range queries {
+		rewritten = append(rewritten, w.value(q, p))
+	}
+	return rewritten
 }
 
 func (w *rewriter) interpolation(s *gojq.String, format string, p place) *query {
@@ -324,7 +332,8 @@ func (w *rewriter) object(object *gojq.Object, p place) *query {
 		} else if value == nil {
 			value = lookup(&gojq.Index{Start: key})
 		}
-		if key = w.value(key, p); !fixed {
+		key = w.value(key, p)
+		if !fixed {
 			key = pipe(key, w.native("key", pay(costInput)))
 		}
 		members = append(members, &gojq.ObjectKeyVal{KeyQuery: key, Val: w.value(value, p)})

@@ -47,22 +47,15 @@ func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 		return w.test(f.Args, p), computed
 	case "fromjson/0":
 		return w.native(signature, (*run).fromJSON), computed
-	case "ltrimstr/1", "rtrimstr/1", "trimstr/1":
-		p.in.readWhole()
-		return w.native(signature, trims[signature], w.value(f.Args[0], p)), computed
 	case "_string_index/1":
 		return w.native(signature, (*run).stringIndex, w.value(f.Args[0], p)), computed
 	case "add/0":
 		p.in.readWhole()
-		return pipe(w.native(signature, (*run).beforeAdd), invoke(f.Name)), computed
+		return pipe(w.native(signature, paid(costAdd, (*run).beforeAdd)), invoke(f.Name)), computed
 	}
-	if fn := comparing[signature]; fn != nil {
+	if fn := replaced[signature]; fn != nil {
 		p.in.readWhole()
-		var args []*query
-		for _, arg := range f.Args {
-			args = append(args, w.value(arg, p))
-		}
-		return w.native(signature, fn, args...), computed
+		return w.native(signature, fn, w.values(f.Args, p)...), computed
 	}
 	if metered[signature] == nil {
 		panic(refusedCall(f))
@@ -71,10 +64,7 @@ func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 }
 
 func (w *rewriter) metered(f *gojq.Func, signature string, p place) *query {
-	var args []*query
-	for _, arg := range f.Args {
-		args = append(args, w.value(arg, p))
-	}
+	args := w.values(f.Args, p)
 	if f.Name == "has" {
 		args[0] = w.memberName(args[0], p.in)
 	}

@@ -75,26 +75,32 @@ func givesNoText(q *query) bool {
 	return t.Type == gojq.TermTypeTrue || t.Type == gojq.TermTypeFalse
 }
 
-// operator rewrites + - * / or %, as the owner wrote it.
-func (w *rewriter) operator(left *query, op gojq.Operator, right *query) *query {
-	_, leftIsText := stringLiteral(left)
-	_, rightIsText := stringLiteral(right)
+// joinsText reports whether q is a quoted text, or a sum that has one in it. Its
+// writer then means text, though a part such as "1." may spell a number.
+func joinsText(q *query) bool {
+	if t := plain(q); t != nil {
+		return t.Type == gojq.TermTypeString || t.Query != nil && joinsText(t.Query)
+	}
+	return q.Op == gojq.OpAdd && (joinsText(q.Right) || joinsText(q.Left))
+}
+
+// operator rewrites q, a + - * / or %, whose operands have become left and right.
+func (w *rewriter) operator(q, left, right *query) *query {
+	op := q.Op
 	switch {
 	case op == gojq.OpSub:
 		w.meter.alloc(callBytes)
 		return withValues([]*query{left, right}, func(values []*query) *query {
 			return pipe(pipe(null, w.native("without", paid(costMinus, (*run).without), values...)), binary(identity, op, values[1]))
 		})
-	case (op == gojq.OpAdd || op == gojq.OpMul) && !leftIsText && !rightIsText:
+	case (op == gojq.OpAdd || op == gojq.OpMul) && !joinsText(q.Right) && !joinsText(q.Left):
 		return w.arithmetic(left, op, right, "checked ", paid(arithmetic[op], func(r *run, _, a, b any) any { return r.checkSum(a, b) }))
 	}
 	return w.arithmetic(left, op, right, "", pay(arithmetic[op]))
 }
 
-// beforeAdd pays for add, and passes its input on.
+// beforeAdd checks the input of add, and passes it on.
 func (r *run) beforeAdd(v, _, _ any) any {
-	r.operands = [3]any{v}
-	costAdd(&r.meter, v, nil, nil)
 	if err := r.checkSum(r.elements(v)...); err != nil {
 		return err
 	}

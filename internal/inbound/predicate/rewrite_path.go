@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,8 @@ func (w *rewriter) term(t *gojq.Term, suffixes []*gojq.Suffix, p place) (*query,
 	optional := suffixes[n-1].Optional
 	if optional {
 		// After a step, ? covers that step alone. Elsewhere it covers the term.
-		if n--; n == 0 || suffixes[n-1].Optional {
+		n--
+		if n == 0 || suffixes[n-1].Optional {
 			return w.try(nil, p, func(p place) (*query, flow) { return w.term(t, suffixes[:n], p) })
 		}
 	}
@@ -57,13 +59,7 @@ func (w *rewriter) index(target *query, from flow, index *gojq.Index, optional b
 	if name, ok := known.(string); ok && !index.IsSlice {
 		w.checkField(name, from)
 	}
-	var keys []*query
-	for _, key := range []*query{index.End, start} {
-		if key == nil {
-			key = null
-		}
-		keys = append(keys, w.value(key, p))
-	}
+	keys := w.values([]*query{cmp.Or(index.End, null), cmp.Or(start, null)}, p)
 	keys[1] = w.memberName(keys[1], from)
 	var out flow
 	q := withValues(keys, func(values []*query) (q *query) {

@@ -80,7 +80,8 @@ func (r *run) search() (holds bool, err error) {
 
 // next moves on to the next expression. It returns its input, or false to skip it.
 func (r *run) next() any {
-	if r.index++; r.index < r.resumeAt || r.restart {
+	r.index++
+	if r.index < r.resumeAt || r.restart {
 		return false
 	}
 	// What earlier expressions built may linger on gojq's stacks, so only a

@@ -2,6 +2,7 @@ package predicate
 
 import (
 	"math/bits"
+	"strconv"
 	"strings"
 )
 
@@ -44,10 +45,12 @@ func (s *scanner) skip() bool {
 		if c := s.peek(); c == '{' || c == '[' {
 			s.pos++
 			if !s.take(closer(c)) {
-				if depth++; depth%64 == 0 {
+				depth++
+				if depth%64 == 0 {
 					outer = append(outer, objects)
 				}
-				if objects <<= 1; c == '{' {
+				objects <<= 1
+				if c == '{' {
 					objects |= 1
 					if _, _, ok := s.key(); !ok {
 						return false
@@ -62,7 +65,8 @@ func (s *scanner) skip() bool {
 			if !s.take("]}"[objects&1]) {
 				return false
 			}
-			if objects >>= 1; depth%64 == 0 {
+			objects >>= 1
+			if depth%64 == 0 {
 				objects, outer = outer[len(outer)-1], outer[:len(outer)-1]
 			}
 			depth--
@@ -95,15 +99,19 @@ func (s *scanner) scalar(c byte) bool {
 		return s.word("null")
 	}
 	s.word("-")
-	if !s.word("0") && !s.digits() || s.word(".") && !s.digits() {
-		return false
-	}
-	if s.word("e") || s.word("E") {
-		_ = s.word("+") || s.word("-")
-		return s.digits()
-	}
-	return true
+	return (s.word("0") || s.digits()) && (!s.word(".") || s.digits()) && s.exponent()
 }
+
+// exponent passes over the exponent of a number, if it has one.
+func (s *scanner) exponent() bool {
+	if !s.word("e") && !s.word("E") {
+		return true
+	}
+	s.sign()
+	return s.digits()
+}
+
+func (s *scanner) sign() { _ = s.word("+") || s.word("-") }
 
 func (s *scanner) word(w string) bool {
 	if !strings.HasPrefix(s.text[s.pos:], w) {
@@ -178,15 +186,9 @@ func escape(s string) (r rune, size int) {
 	if len(s) < 6 || s[1] != 'u' {
 		return 0, 0
 	}
-	for _, c := range []byte(s[2:6]) {
-		switch lower := c | 0x20; {
-		case c-'0' <= 9:
-			r = r<<4 | rune(c-'0')
-		case lower-'a' <= 5:
-			r = r<<4 | rune(lower-'a'+10)
-		default:
-			return 0, 0
-		}
+	code, err := strconv.ParseUint(s[2:6], 16, 16)
+	if err != nil {
+		return 0, 0
 	}
-	return r, 6
+	return rune(code), 6
 }
