@@ -102,7 +102,7 @@ func (s *Source) Trusts(a *TrustedActors, typed string) bool {
 	return a == nil || a.AllowAll || slices.ContainsFunc(*s.listOf(a), func(actor string) bool { return s.SameActor(typed, actor) })
 }
 
-// IgnoredStrangers returns the ignored actors whose text holds up a delivery,
+// IgnoredStrangers returns the ignored actors whose text gets a delivery quarantined,
 // such as a reply to them.
 func (s *Source) IgnoredStrangers(a *TrustedActors, f Filter) []string {
 	return slices.DeleteFunc(slices.Clone(f.IgnoreActors), func(name string) bool { return s.Trusts(a, name) || a.Match == matchSender })
@@ -133,7 +133,7 @@ func (a *TrustedActors) Strangers(f Facts) (names []string, unknown bool) {
 	if len(a.ActorIDs) > 0 {
 		list, f.exactNames = a.ActorIDs, true
 	}
-	judge := func(name string) {
+	check := func(name string) {
 		switch {
 		case name == unknownAuthor:
 			unknown = true
@@ -144,10 +144,10 @@ func (a *TrustedActors) Strangers(f Facts) (names []string, unknown bool) {
 			names = appendNew(names, text.LowerASCII(name))
 		}
 	}
-	judge(f.Sender)
+	check(f.Sender)
 	if a.Match != matchSender {
 		for _, author := range f.Authors {
-			judge(author)
+			check(author)
 		}
 	}
 	return names, unknown

@@ -21,9 +21,19 @@ type credit struct {
 	by string
 	// ifNamed leaves text with no name to whoever answers for what holds it.
 	ifNamed bool
-	// when, if it is set, limits the credit further. The payload has the members
-	// that the table names, and those that the sender's own code reads.
-	when func(payload members, value gjson.Result) bool
+	// when, if it is set, limits the credit further.
+	when func(in setting, value gjson.Result) bool
+}
+
+// setting is what a credit's condition may know of the rest of the payload. A
+// sender fills in what its own credits read.
+type setting struct {
+	kind, action, sender string
+	// repo is the repository's full name.
+	repo string
+	// context is the name of a commit's status, and onBranch is set if a branch has that commit.
+	context  string
+	onBranch bool
 }
 
 // itself is the by of a value that is an author's name.
@@ -60,6 +70,8 @@ type authorTable struct {
 	// names are the keys of inner, in the order in which the table gives them.
 	names []string
 	inner map[string]*authorTable
+	// index is where this place stands among the names of the one around it.
+	index int
 }
 
 func newAuthorTable(groups ...[]credit) *authorTable {
@@ -72,7 +84,7 @@ func newAuthorTable(groups ...[]credit) *authorTable {
 					place.inner = map[string]*authorTable{}
 				}
 				if place.inner[name] == nil {
-					place.inner[name], place.names = &authorTable{}, append(place.names, name)
+					place.inner[name], place.names = &authorTable{index: len(place.names)}, append(place.names, name)
 				}
 				place = place.inner[name]
 			}
@@ -85,35 +97,22 @@ func newAuthorTable(groups ...[]credit) *authorTable {
 // read walks over payload once, and keeps the members that the table needs and
 // those that are named.
 func (t *authorTable) read(payload string, names ...string) members {
-	m := members{}
-	eachMember(payload, func(key string, value gjson.Result) {
-		if t.needs(key, names...) {
-			m[key] = value
-		}
-	})
-	return m
-}
-
-// needs reports whether a member of the payload is in the table, or among others.
-func (t *authorTable) needs(name string, others ...string) bool {
-	return t.inner[name] != nil || slices.Contains(others, name)
+	return membersOf(payload, append(names, t.names...)...)
 }
 
 // eachAuthor calls add for the author of each text in the payload.
-func (t *authorTable) eachAuthor(payload members, add func(author string)) {
+func (t *authorTable) eachAuthor(payload members, in setting, add func(author string)) {
 	for _, name := range t.names {
-		if value, found := payload[name]; found {
-			t.inner[name].walk(payload, value, add)
-		}
+		t.inner[name].walk(in, payload[name], add)
 	}
 }
 
-func (t *authorTable) walk(payload members, value gjson.Result, add func(author string)) {
+func (t *authorTable) walk(in setting, value gjson.Result, add func(author string)) {
 	if !filled(value) {
 		return
 	}
 	for _, c := range t.credits {
-		if !c.covers(payload, value) {
+		if !c.covers(in, value) {
 			continue
 		}
 		if author := c.author(value); author != unknownAuthor || !c.ifNamed {
@@ -126,7 +125,7 @@ func (t *authorTable) walk(payload members, value gjson.Result, add func(author 
 	mustWalk := false
 	for _, name := range t.names {
 		if key, search := strings.CutPrefix(name, "~"); search {
-			t.inner[name].walk(payload, findObject(value.Raw, key), add)
+			t.inner[name].walk(in, findObject(value.Raw, key), add)
 		} else {
 			mustWalk = true
 		}
@@ -140,16 +139,16 @@ func (t *authorTable) walk(payload members, value gjson.Result, add func(author 
 			key.Str = "#"
 		}
 		if place := t.inner[key.Str]; place != nil {
-			place.walk(payload, item, add)
+			place.walk(in, item, add)
 		}
 		return true
 	})
 }
 
-func (c credit) covers(payload members, value gjson.Result) bool {
+func (c credit) covers(in setting, value gjson.Result) bool {
 	// Senders reuse a name such as comment for a string that is the sender's own.
 	needsObject := c.text != "" || c.by != "" && c.by != itself
-	if needsObject && !value.IsObject() || c.when != nil && !c.when(payload, value) {
+	if needsObject && !value.IsObject() || c.when != nil && !c.when(in, value) {
 		return false
 	}
 	for path := range strings.FieldsSeq(c.text) {

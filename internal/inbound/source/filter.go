@@ -35,7 +35,8 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 			if meant := s.events.respell(name); meant != name {
 				return Filter{}, fault.Invalid(eventsField, "%s sends no %s event; write %s", s.Label, name, meant)
 			}
-			if checked.Events = appendNew(checked.Events, name); len(checked.Events) > maxEvents {
+			checked.Events = appendNew(checked.Events, name)
+			if len(checked.Events) > maxEvents {
 				return Filter{}, fault.Invalid(eventsField, "at most %d event types", maxEvents)
 			}
 		}
@@ -49,7 +50,8 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 			if !ok {
 				return Filter{}, fault.Invalid(ignoreField, "entry %d must be %s; patterns are not read", i+1, s.naming.form())
 			}
-			if checked.IgnoreActors = appendNew(checked.IgnoreActors, name); len(checked.IgnoreActors) > maxIgnored {
+			checked.IgnoreActors = appendNew(checked.IgnoreActors, name)
+			if len(checked.IgnoreActors) > maxIgnored {
 				return Filter{}, fault.Invalid(ignoreField, "at most %d actors", maxIgnored)
 			}
 		}

@@ -31,13 +31,13 @@ var forgeCredits = []credit{
 	{at: "workflow_run.head_repository", by: "owner.login", ifNamed: true, when: notTheOwner("owner.login")},
 
 	{at: "workflow_run", by: "actor.login actor.username"},
-	{at: "workflow_run", when: func(_ members, run gjson.Result) bool {
+	{at: "workflow_run", when: func(_ setting, run gjson.Result) bool {
 		_, ordinary := ordinaryTriggers[run.Get("event").Str]
 		deletedFork := run.Get("head_repository").Raw == "null"
 		return !ordinary || deletedFork
 	}},
 	// The sender of a later attempt is whoever asked for it.
-	{at: "workflow_job", when: func(_ members, job gjson.Result) bool { return job.Get("run_attempt").Num > 1 }},
+	{at: "workflow_job", when: func(_ setting, job gjson.Result) bool { return job.Get("run_attempt").Num > 1 }},
 }
 
 var githubAuthors = newAuthorTable(forgeCredits, []credit{
@@ -47,7 +47,7 @@ var githubAuthors = newAuthorTable(forgeCredits, []credit{
 	{at: "repository_advisory", by: "author.login"},
 	{at: "milestone project project_card projects_v2 projects_v2.latest_status_update projects_v2_status_update deployment deployment_status", by: "creator.login"},
 	// Any other item is only a pointer.
-	{at: "projects_v2_item", by: "creator.login", when: func(_ members, item gjson.Result) bool { return item.Get("content_type").Str == "DraftIssue" }},
+	{at: "projects_v2_item", by: "creator.login", when: func(_ setting, item gjson.Result) bool { return item.Get("content_type").Str == "DraftIssue" }},
 	// A container has no author.
 	{at: paths("package registry_package", "package_version.author package_version.release.author"), by: "login"},
 
@@ -62,12 +62,11 @@ var githubAuthors = newAuthorTable(forgeCredits, []credit{
 	// Its commit quotes a pull request, and names no login.
 	{at: "merge_group"},
 	// A status may be on a commit that no branch holds, as a fork's is.
-	{at: "commit", when: func(payload members, _ gjson.Result) bool { return !payload.get("branches.0").Exists() }},
+	{at: "commit", when: func(in setting, _ gjson.Result) bool { return !in.onBranch }},
 	// A check names no owner. A fork's lists no pull request, and may have no
 	// branch. The sender is taken for the pusher, except of a request to run again.
-	{at: "check_suite check_run.check_suite", when: func(payload members, suite gjson.Result) bool {
-		action := payload.first("action")
-		return !suite.Get("pull_requests.0").Exists() && (suite.Get("head_branch").Str == "" || action == "rerequested" || action == "requested_action")
+	{at: "check_suite check_run.check_suite", when: func(in setting, suite gjson.Result) bool {
+		return !suite.Get("pull_requests.0").Exists() && (suite.Get("head_branch").Str == "" || in.action == "rerequested" || in.action == "requested_action")
 	}},
 })
 
@@ -77,8 +76,8 @@ var giteaAuthors = newAuthorTable(forgeCredits, []credit{
 	// the other site, which proves nothing here.
 	{at: "issue comment pull_request", text: "original_author"},
 	{at: "package.creator", by: "login username"},
-	{at: "context commit", when: func(payload members, _ gjson.Result) bool {
-		return !forOwnCommit(payload.first("context"), loginOf(payload["sender"]))
+	{at: "context commit", when: func(in setting, _ gjson.Result) bool {
+		return !forOwnCommit(in.context, in.sender)
 	}},
 })
 
@@ -105,13 +104,13 @@ var ordinaryTriggers = map[string]bool{
 
 // notTheOwner passes over what the repository's own account is named for, since
 // that may be an organization.
-func notTheOwner(by string) func(members, gjson.Result) bool {
-	return func(payload members, value gjson.Result) bool {
-		owner, _, _ := strings.Cut(payload.first("repository.full_name"), "/")
+func notTheOwner(by string) func(setting, gjson.Result) bool {
+	return func(in setting, value gjson.Result) bool {
+		owner, _, _ := strings.Cut(in.repo, "/")
 		return !equalFold(credit{by: by}.author(value), owner)
 	}
 }
 
-func startsWith(prefix string) func(members, gjson.Result) bool {
-	return func(_ members, value gjson.Result) bool { return strings.HasPrefix(value.Str, prefix) }
+func startsWith(prefix string) func(setting, gjson.Result) bool {
+	return func(_ setting, value gjson.Result) bool { return strings.HasPrefix(value.Str, prefix) }
 }

@@ -24,7 +24,7 @@ var gitea = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      verifyGitea,
 	describe: func(h http.Header, payload string) Facts {
-		event := forgeEvent{forge: "gitea", kind: firstHeader(h, "X-Gitea-Event", "X-Forgejo-Event")}
+		event := forgeEvent{forge: "gitea", setting: setting{kind: firstHeader(h, "X-Gitea-Event", "X-Forgejo-Event")}}
 		f := event.read(payload, giteaAuthors)
 		f.DeliveryID = firstHeader(h, "X-Gitea-Delivery", "X-Forgejo-Delivery")
 		return f

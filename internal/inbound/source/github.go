@@ -14,7 +14,7 @@ var github = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      signatureHeader{name: "X-Hub-Signature-256", prefix: "sha256="}.verify,
 	describe: func(h http.Header, payload string) Facts {
-		event := forgeEvent{forge: "github", kind: h.Get("X-Github-Event")}
+		event := forgeEvent{forge: "github", setting: setting{kind: h.Get("X-Github-Event")}}
 		f := event.read(payload, githubAuthors)
 		f.DeliveryID = h.Get("X-Github-Delivery")
 		f.Handshake = f.Kind == "ping"

@@ -12,8 +12,8 @@ const gitlabItems = "issue work_item note snippet project_snippet"
 var gitlabAuthors = newAuthorTable([]credit{
 	{at: gitlabItems, by: "author_id"},
 	{at: gitlabItems + " object_attributes merge_request", by: "last_edited_by_id", ifNamed: true},
-	{at: "object_attributes", by: "author_id", when: func(payload members, object gjson.Result) bool {
-		switch payload.first("object_kind") {
+	{at: "object_attributes", by: "author_id", when: func(in setting, object gjson.Result) bool {
+		switch in.kind {
 		case "pipeline", "emoji", "wiki_page", "feature_flag": // these are the sender's
 			return object.Get("author_id").Exists()
 		}
@@ -22,10 +22,10 @@ var gitlabAuthors = newAuthorTable([]credit{
 	// A pipeline does not say whose merge request it builds. Opening one from the
 	// project's own branch takes the right to push there, so whoever ran the
 	// pipeline answers for it, as for its commits.
-	{at: "merge_request", by: "author_id", when: func(payload members, request gjson.Result) bool {
+	{at: "merge_request", by: "author_id", when: func(in setting, request gjson.Result) bool {
 		source := firstOf(request, "source_project_id")
 		ownBranch := source != "" && source == firstOf(request, "target_project_id")
-		return request.Get("author_id").Exists() || payload.first("object_kind") != "pipeline" || !ownBranch
+		return request.Get("author_id").Exists() || in.kind != "pipeline" || !ownBranch
 	}},
 	// A job or a deployment does not even say which project the branch is in.
 	{at: "ref", when: startsWith("refs/merge-requests/")},
@@ -60,7 +60,7 @@ func (e gitlabEvent) addActors(f *Facts) {
 		})
 	}
 
-	gitlabAuthors.eachAuthor(e.members, func(id string) { f.addAuthor(cmp.Or(logins[userNumber(id)], userNumber(id))) })
+	gitlabAuthors.eachAuthor(e.members, setting{kind: e.first("object_kind")}, func(id string) { f.addAuthor(cmp.Or(logins[userNumber(id)], userNumber(id))) })
 }
 
 // userNumber returns a user's id as a list holds it, or "" if it is no number.

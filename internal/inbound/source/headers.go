@@ -34,7 +34,7 @@ func KeptHeaders(h http.Header) []byte {
 		if !usual {
 			lower = keptName(name)
 		}
-		if name = lower; name == "" {
+		if lower == "" {
 			continue
 		}
 		value := text.Clean(strings.Join(values, ", "))
@@ -42,8 +42,8 @@ func KeptHeaders(h http.Header) []byte {
 			continue
 		}
 		value = text.Cut(value, maxHeaderValue)
-		kept = append(kept, header{name, value})
-		size += len(name) + len(value) + len(`"":"",`)
+		kept = append(kept, header{lower, value})
+		size += len(lower) + len(value) + len(`"":"",`)
 	}
 	slices.SortFunc(kept, func(a, b header) int { return strings.Compare(a.name, b.name) })
 	kept = slices.CompactFunc(kept, func(a, b header) bool { return a.name == b.name })
@@ -79,7 +79,8 @@ func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {
 			object = append(object, ',')
 		}
 		object = append(appendQuoted(object, header.name), ':')
-		if object = appendQuoted(object, header.value); len(object) >= maxKeptHeaders {
+		object = appendQuoted(object, header.value)
+		if len(object) >= maxKeptHeaders {
 			object, whole = object[:before], false
 		}
 	}
@@ -88,7 +89,8 @@ func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {
 
 // keptName returns the name to store a header under, or "" to leave it out.
 func keptName(name string) string {
-	if name = strings.ToLower(text.Clean(name)); secretName(name) || secretValue(name) {
+	name = strings.ToLower(text.Clean(name))
+	if secretName(name) || secretValue(name) {
 		return ""
 	}
 	return name

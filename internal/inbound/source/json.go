@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
@@ -27,25 +28,28 @@ func eachMember(payload string, visit func(key string, value gjson.Result)) {
 // the sender's own code writes. No text in a value can pass for a key: a quote in
 // it is escaped, and no colon follows its end.
 func findObject(raw, key string) gjson.Result {
-	for from := 0; ; {
-		i := strings.Index(raw[from:], key)
+	// Braces are far rarer than any letter of a key, so the search goes by them.
+	for at := 1; at < len(raw); at++ {
+		i := strings.IndexByte(raw[at:], '{')
 		if i < 0 {
-			return gjson.Result{}
+			break
 		}
-		start := from + i
-		from = start + len(key)
-		if rest, closed := strings.CutPrefix(raw[from:], `"`); closed && strings.HasSuffix(raw[:start], `"`) {
-			if value, isKey := strings.CutPrefix(strings.TrimLeft(rest, space), ":"); isKey && firstByte(value) == '{' {
-				return gjson.Parse(value)
-			}
+		at += i
+		if raw[at-1] != ':' && raw[at-1] > ' ' {
+			continue
+		}
+		before, isValue := strings.CutSuffix(strings.TrimSpace(raw[:at]), ":")
+		if isValue && strings.HasSuffix(strings.TrimSpace(before), `"`+key+`"`) {
+			return gjson.Parse(raw[at:])
 		}
 	}
+	return gjson.Result{}
 }
 
 // firstByte returns the first byte that is not white space, or 0.
 func firstByte(s string) byte {
-	if s = strings.TrimLeft(s, space); s != "" {
-		return s[0]
+	if rest := strings.TrimLeft(s, space); rest != "" {
+		return rest[0]
 	}
 	return 0
 }
@@ -74,21 +78,8 @@ func firstOf(object gjson.Result, paths ...string) string {
 
 // appendQuoted appends s, which is valid UTF-8, as a JSON string.
 func appendQuoted(dst []byte, s string) []byte {
-	const hexDigits = "0123456789abcdef"
-	dst = append(dst, '"')
-	for i := range len(s) {
-		switch c := s[i]; {
-		case c == '"', c == '\\':
-			dst = append(dst, '\\', c)
-		case c == '\n':
-			dst = append(dst, '\\', 'n')
-		case c < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&0xf])
-		default:
-			dst = append(dst, c)
-		}
-	}
-	return append(dst, '"')
+	dst, _ = jsontext.AppendQuote(dst, s) // it fails only for invalid UTF-8
+	return dst
 }
 
 // members are some of the members of a JSON object, by name.

@@ -64,7 +64,7 @@ func describeLinear(h http.Header, payload string) Facts {
 			data = m[key]
 		}
 	}
-	linearAuthors.eachAuthor(m, f.addAuthor)
+	linearAuthors.eachAuthor(m, setting{}, f.addAuthor)
 
 	what, by := cmp.Or(f.Kind, "Linear event"), text.Prefixed(" by ", m.first("actor.name"))
 	switch issue := data.Get("issue"); {
@@ -102,6 +102,6 @@ var linearAuthors = newAuthorTable(
 		// These quote an issue, a document or a thread, and name no author.
 		{at: "promptContext data.quotedText"},
 		// An attachment copies these from what it links to, such as a support ticket.
-		{at: "data data.attachment", text: "metadata source", when: func(_ members, entity gjson.Result) bool { return entity.Get("url").Exists() }},
+		{at: "data data.attachment", text: "metadata source", when: func(_ setting, entity gjson.Result) bool { return entity.Get("url").Exists() }},
 	},
 )

@@ -56,15 +56,11 @@ type form struct {
 // everything as a form, so the label proves little, and JSON, XML and prose
 // give themselves away by what stands before the first equals sign.
 func parseForm(body string) (form, bool) {
-	if firstByte(body) == '[' || !strings.Contains(body, "=") {
+	if firstByte(body) == '[' || !strings.Contains(body, "=") || strings.Count(body, "&") >= maxFormFields {
 		return form{}, false
 	}
 	f := form{values: map[string][]string{}}
-	fields := 0
 	for field := range strings.SplitSeq(body, "&") {
-		if fields++; fields > maxFormFields {
-			return form{}, false
-		}
 		if field == "" {
 			continue
 		}

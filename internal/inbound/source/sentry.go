@@ -44,7 +44,7 @@ func describeSentry(h http.Header, payload string) Facts {
 	m := sentryAuthors.read(payload, "action", "actor")
 	resource, action := h.Get("Sentry-Hook-Resource"), m.first("action")
 	f := Facts{Kind: action, Action: action, Sender: m.first("actor.id")}
-	sentryAuthors.eachAuthor(m, func(author string) { f.addAuthor(cmp.Or(author, sentryItself)) })
+	sentryAuthors.eachAuthor(m, setting{}, func(author string) { f.addAuthor(cmp.Or(author, sentryItself)) })
 	if resource != "" {
 		f.Kind = resource + text.Prefixed(".", action)
 	}

@@ -84,7 +84,7 @@ func describeSlackEvent(m members) Facts {
 	if f.Kind == "message" {
 		f.otherKinds = []string{slackSubscriptions[m.first("event.channel_type")]}
 	}
-	slackAuthors.eachAuthor(m, f.addAuthor)
+	slackAuthors.eachAuthor(m, setting{}, f.addAuthor)
 	channel := m.first("event.channel", "event.channel.id", "event.channel_id", "event.item.channel")
 	f.Subject = subjectOf("slack", channel, "/", m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts",
 		"event.message.ts", "event.deleted_ts", "event.item.ts", "event.ts"))
@@ -118,7 +118,7 @@ func describeSlackInteraction(m members) Facts {
 		Subject:    subjectOf("slack", m.first("channel.id"), "/", m.first("message.thread_ts", "message.ts")),
 		ownReply:   true,
 	}
-	slackAuthors.eachAuthor(m, f.addAuthor)
+	slackAuthors.eachAuthor(m, setting{}, f.addAuthor)
 	f.Title = headline(sentence(cmp.Or(f.Kind, "interaction"))+text.Prefixed(" by ", m.first("user.username", "user.id")),
 		cmp.Or(text.Prefixed("#", m.first("channel.name")), m.first("channel.id")), cmp.Or(m.first("actions.0.text.text", "view.title.text"), f.Action))
 	return f

@@ -112,7 +112,8 @@ func (s *Source) Verify(h http.Header, secret string, now time.Time, body []byte
 	if secret == "" {
 		return false, errors.New("the webhook has no signing secret yet; give it the one that " + s.Label + " shows")
 	}
-	if err = s.verify(h, secret, now, body); err == nil {
+	err = s.verify(h, secret, now, body)
+	if err == nil {
 		return true, nil
 	}
 	if s.hasToken != nil && s.hasToken(h, secret) {

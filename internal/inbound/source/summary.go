@@ -24,12 +24,14 @@ func summarize(m members, payload string) Facts {
 	}
 	f := Facts{Kind: m["type"].Str, Action: m["action"].Str}
 	for _, key := range titleKeys {
-		if f.Title = text.Line(m.first(key), maxTitle); f.Title != "" {
+		f.Title = text.Line(m.first(key), maxTitle)
+		if f.Title != "" {
 			return f
 		}
 	}
 	// Standard Webhooks puts the event's own fields under data.
-	if f.Title = m.first("data.title", "data.message"); f.Title == "" && f.Kind != "" {
+	f.Title = m.first("data.title", "data.message")
+	if f.Title == "" && f.Kind != "" {
 		f.Title = f.Kind + text.Prefixed(": ", m.first("data.id"))
 	}
 	return f

@@ -52,7 +52,8 @@ func describeAlertGroup(m members) Facts {
 	count := m["truncatedAlerts"].Int()
 	m["alerts"].ForEach(func(_, alert gjson.Result) bool {
 		if firstOf(alert, "status") == status {
-			if count++; !first.Exists() {
+			count++
+			if !first.Exists() {
 				first = alert
 			}
 		}
