@@ -10,7 +10,7 @@ import (
 // so a field that gives more power can never come under the lesser one.
 func (o *Op) or(wider *Op) *Op {
 	route := *o
-	route.In, route.ownerInput = wider.In, wider.ownerInput
+	route.In, route.OwnerInput = wider.In, wider.OwnerInput
 	route.Doc += " " + wider.Doc
 	route.Choices = []*Op{o, wider}
 	return &route

@@ -26,7 +26,8 @@ func (o *Op) FormArgs(form url.Values) (Args, error) {
 			if whole := strings.Join(path[:i], "."); i > 0 && strings.TrimSpace(strings.Join(form[whole], "")) != "" {
 				return nil, givenTwice(whole)
 			}
-			if schema = schema.Properties[key]; schema == nil {
+			schema = schema.Properties[key]
+			if schema == nil {
 				return nil, unknownField(name, o.OwnerInput())
 			}
 		}
@@ -60,7 +61,7 @@ func formValue(name string, s *huma.Schema, values []string) (value any, given b
 	if s.Type == huma.TypeArray && s.Items.Type != huma.TypeObject {
 		items := []string{}
 		for item := range strings.SplitSeq(strings.Join(values, ","), ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			if item := strings.TrimSpace(item); item != "" {
 				items = append(items, item)
 			}
 		}
@@ -68,7 +69,8 @@ func formValue(name string, s *huma.Schema, values []string) (value any, given b
 	}
 	var last string
 	for _, next := range values {
-		if next = strings.TrimSpace(next); next == "" {
+		next = strings.TrimSpace(next)
+		if next == "" {
 			continue
 		}
 		if unchecked := s.Type == huma.TypeBoolean && last == "false"; last != "" && last != next && !unchecked {

@@ -45,10 +45,11 @@ type Op struct {
 	Role owner.Role
 	// Choices is set if two operations share the route. See or.
 	Choices []*Op
+	// OwnerInput and ToolInput give the schemas of what a person and an agent send.
+	OwnerInput, ToolInput func() *huma.Schema
 
-	owners                *owner.Owners
-	run                   func(context.Context, access.Caller, []byte) (any, error)
-	ownerInput, toolInput func() *huma.Schema
+	owners *owner.Owners
+	run    func(context.Context, access.Caller, []byte) (any, error)
 }
 
 // define makes an Op of fn. route is a method and a path.
@@ -58,8 +59,8 @@ func define[In, Out any](name, route string, fn func(context.Context, access.Cal
 		Name: name, Doc: doc, Method: method, Path: path, Status: http.StatusOK, ReadOnly: method == http.MethodGet,
 		Role: owner.AsAdmin, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}
-	o.ownerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
-	o.toolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
+	o.OwnerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
+	o.ToolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
 	o.run = func(ctx context.Context, who access.Caller, input []byte) (any, error) {
 		var in In
 		if err := json.Unmarshal(input, &in); err != nil {
@@ -88,9 +89,6 @@ func (o *Op) large() *Op {
 // IsTool reports whether the operation is a verb that an agent can have.
 func (o *Op) IsTool() bool { return access.IsVerb(o.Name) }
 
-// OwnerInput is the schema of the input that a person gives.
-func (o *Op) OwnerInput() *huma.Schema { return o.ownerInput() }
-
 // InputWithout is OwnerInput without the named fields.
 func (o *Op) InputWithout(names ...string) *huma.Schema {
 	s := Schema(o.In, names...)
@@ -98,14 +96,11 @@ func (o *Op) InputWithout(names ...string) *huma.Schema {
 		if s.Properties == nil {
 			s.Properties = map[string]*huma.Schema{}
 		}
-		s.Properties[teamField] = teamSchema()
+		s.Properties[teamField] = &huma.Schema{Type: huma.TypeString, Description: teamDoc}
 		s.PrecomputeMessages()
 	}
 	return s
 }
-
-// ToolInput is the schema of the input that an agent gives.
-func (o *Op) ToolInput() *huma.Schema { return o.toolInput() }
 
 // Call runs the operation for the caller, and returns its result as JSON.
 func (o *Op) Call(ctx context.Context, who access.Caller, args Args) ([]byte, error) {
@@ -119,9 +114,9 @@ func (o *Op) Call(ctx context.Context, who access.Caller, args Args) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	schema := o.ownerInput
+	schema := o.OwnerInput
 	if !who.IsOwner() {
-		schema = o.toolInput
+		schema = o.ToolInput
 	}
 	input, err := args.check(schema())
 	if err != nil {

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -17,10 +15,7 @@ import (
 // so that no operation can forget to check it.
 const teamField = "team"
 
-// teamSchema is made anew for each operation, because huma writes its messages into it.
-func teamSchema() *huma.Schema {
-	return &huma.Schema{Type: huma.TypeString, Description: "Act for this team of yours: its slug, or its name if no other of yours shares it."}
-}
+const teamDoc = "Act for this team of yours: its slug, or its name if no other of yours shares it."
 
 // members lets every member of a team call the operation. The default is its admins.
 func (o *Op) members() *Op {
@@ -52,7 +47,8 @@ func (o *Op) actFor(ctx context.Context, who access.Caller, args Args) (access.C
 	if json.Unmarshal(raw, &key) != nil {
 		return who, fault.Invalid(teamField, "expected string")
 	}
-	if key = strings.TrimSpace(text.Clean(key)); key == "" {
+	key = strings.TrimSpace(text.Clean(key))
+	if key == "" {
 		if string(raw) == "null" {
 			return who, nil
 		}

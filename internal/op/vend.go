@@ -30,7 +30,8 @@ func (p Parts) vend(ctx context.Context, who access.Caller, in VendInput) (out V
 			return out, err
 		}
 	}
-	if out.Vended, err = p.Endpoints.Vend(ctx, who, in.VendInput); err != nil || in.Webhook == nil {
+	out.Vended, err = p.Endpoints.Vend(ctx, who, in.VendInput)
+	if err != nil || in.Webhook == nil {
 		return out, err
 	}
 	ref := endpoint.Ref{Endpoint: out.Slug}

@@ -29,7 +29,7 @@ const callTimeout = 2 * time.Minute
 // client calls one server's operator API.
 type client struct {
 	base, key string
-	// keyFrom is the variable or the folder that held the key.
+	// keyFrom is the variable or the folder that the key came from.
 	keyFrom string
 	// team, if set, goes with every operation that takes one.
 	team string
@@ -52,6 +52,11 @@ func show[Out any](r *run, operation string, in any, human func(*screen, Out)) e
 	return printJSON(r, raw, human)
 }
 
+// confirm calls an operation whose result says nothing, and prints a sentence in its place.
+func confirm(r *run, operation string, in any, format string, args ...any) error {
+	return show(r, operation, in, func(s *screen, _ struct{}) { s.line(format, args...) })
+}
+
 // call runs the catalog's operation of that name on in, its input type.
 func (c *client) call(ctx context.Context, operation string, in any) ([]byte, error) {
 	request, err := c.request(ctx, operation, in)
@@ -62,7 +67,8 @@ func (c *client) call(ctx context.Context, operation string, in any) ([]byte, er
 	if err != nil {
 		return nil, c.unanswered(err)
 	}
-	if body = bytes.TrimSpace(body); response.StatusCode < 300 && jsonv1.Valid(body) && body[0] == '{' {
+	body = bytes.TrimSpace(body)
+	if response.StatusCode < 300 && jsonv1.Valid(body) && body[0] == '{' {
 		return body, nil
 	}
 	return nil, c.refused(response, body)

@@ -32,7 +32,8 @@ func (r *run) given(flags ...string) string {
 // where leaving it out would mean something else.
 func (r *run) filled(flags ...string) error {
 	for _, name := range flags {
-		if flag := r.cmd.Flag(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+		// A list with nothing in it prints as [].
+		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[] \t\r\n") == "" {
 			return usageError("--" + name + " is empty")
 		}
 	}
@@ -51,7 +52,8 @@ func (r *run) note(format string, args ...any) {
 func command(use, short string, do func(*run) error) *cobra.Command {
 	r := &run{}
 	r.cmd = &cobra.Command{Use: use, Short: short, Args: checkArgs, RunE: func(_ *cobra.Command, args []string) error {
-		if r.args = args; len(args) > 0 {
+		r.args = args
+		if len(args) > 0 {
 			r.arg = args[0]
 		}
 		return do(r)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -43,7 +42,7 @@ func connectionCommand() *cobra.Command {
 			return showTrial(r, "test_connection", connection.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
 		}),
 		remote("delete NAME", "Delete a connection that no sink or digest uses", func(r *run) error {
-			return show(r, "delete_connection", connection.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
+			return confirm(r, "delete_connection", connection.Ref{Name: r.arg}, "Deleted %s.", r.arg)
 		}))
 }
 
@@ -104,17 +103,12 @@ func (r *run) namedServer() connection.CreateInput {
 	return connection.CreateInput{Name: r.arg, Kind: kind, AccountKey: strings.TrimRight(strings.TrimSpace(r.cmd.Flag(kind).Value.String()), "/")}
 }
 
-func (r *run) connections() ([]connection.Connection, error) {
-	list, _, err := fetch[connection.List](r, "list_connections", struct{}{})
-	return list.Connections, err
-}
-
 func (r *run) findConnection(nameOrID string) (connection.Connection, error) {
-	all, err := r.connections()
+	list, _, err := fetch[connection.List](r, "list_connections", nil)
 	if err != nil {
 		return connection.Connection{}, err
 	}
-	for _, c := range all {
+	for _, c := range list.Connections {
 		if refersTo(nameOrID, c.Name, c.ID) {
 			return c, nil
 		}
@@ -141,11 +135,7 @@ func showTrial(r *run, operation string, in any, passed string) error {
 	if err != nil || trial.OK {
 		return err
 	}
-	return failedTrial(trial)
-}
-
-func failedTrial(t outbox.Trial) error {
-	return fmt.Errorf("the test failed (%s): %s", oneLine(t.Error), oneLine(t.Detail))
+	return fmt.Errorf("the test failed (%s): %s", oneLine(trial.Error), oneLine(trial.Detail))
 }
 
 func yesOrNo(b bool) string {

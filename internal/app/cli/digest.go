@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
 
@@ -32,7 +31,7 @@ func digestCommand() *cobra.Command {
 		}),
 		change, digestPreview(),
 		remote("delete NAME", "Delete a digest", func(r *run) error {
-			return show(r, "delete_digest", digest.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
+			return confirm(r, "delete_digest", digest.Ref{Name: r.arg}, "Deleted %s.", r.arg)
 		}))
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/inbound/rulefile"
 	"github.com/switchboard/switchboard/internal/work/intake"
 )
 
@@ -105,9 +104,9 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 	table(s, "", trials.Results, "EVENT\tWOULD\tBY\tCHANGED FROM\tTITLE", func(t intake.Trial) []any {
 		before := ""
 		if t.Changed {
-			before = "* " + rulefile.DescribeOutcome(*t.Before)
+			before = "* " + t.Before.Describe()
 		}
-		return []any{t.EventID, rulefile.DescribeOutcome(t.Outcome), decider(t.Step), before, brief(t.Title)}
+		return []any{t.EventID, t.Describe(), decider(t.Step), before, brief(t.Title)}
 	})
 	s.line("")
 	for _, t := range trials.Results {
@@ -116,7 +115,7 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 		case t.IfReleased != nil && t.IfReleased.Stage == event.RuleFault:
 			s.line("%s: %s. If released: %s", name, t.Note, t.IfReleased.Note)
 		case t.IfReleased != nil:
-			s.line("%s: %s. If released: %s, by %s.", name, t.Note, rulefile.DescribeOutcome(*t.IfReleased), decider(t.IfReleased.Step))
+			s.line("%s: %s. If released: %s, by %s.", name, t.Note, t.IfReleased.Describe(), decider(t.IfReleased.Step))
 		case t.Stage == event.RuleFault, t.Action == nil && len(trials.Results) == 1:
 			s.line("%s: %s", name, t.Note)
 		}

@@ -22,7 +22,7 @@ func endpointCommand() *cobra.Command {
 		endpointPresence(),
 		endpointClock("clock-in", "Make an endpoint in, and tell it of the work that waited", "clock_in",
 			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
-		endpointClock("clock-out", "Hold an endpoint's doorbells and hooks until you clock it in, or its shift's next edge", "clock_out",
+		endpointClock("clock-out", "Mute an endpoint's doorbells and hooks until you clock it in, or its shift's next edge", "clock_out",
 			"come back after this `time`, such as 30m or 14d (default: at the shift's next edge)"),
 		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(),
 		remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
@@ -41,14 +41,11 @@ func endpointCommand() *cobra.Command {
 func endpointList() *cobra.Command {
 	var in endpoint.ListInput
 	pages := &pager{operation: "list_endpoints", plural: "endpoints", request: &in.Request}
-	cmd := remote("list", "List your endpoints, newest first", func(r *run) error {
-		return showPages(r, pages, &in, func(s *screen, list endpoint.List) {
-			table(s, "endpoints", list.Endpoints, "SLUG\tSTATE\tQUEUES\tVERBS\tCREATED\tNAME", func(e endpoint.Endpoint) []any {
-				return []any{e.Slug, endpointState(e), e.Queues, grouped(e.Verbs), e.CreatedAt, e.Name}
-			})
+	cmd := listCommand("List your endpoints, newest first", pages, &in, func(s *screen, list endpoint.List) {
+		table(s, "endpoints", list.Endpoints, "SLUG\tSTATE\tQUEUES\tVERBS\tCREATED\tNAME", func(e endpoint.Endpoint) []any {
+			return []any{e.Slug, endpointState(e), e.Queues, grouped(e.Verbs), e.CreatedAt, e.Name}
 		})
 	})
-	pages.addFlags(cmd)
 	cmd.Flags().BoolVar(&in.Revoked, "revoked", false, "include revoked endpoints")
 	return cmd
 }
@@ -82,7 +79,8 @@ func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
 
 // settleGrants leaves out the grants whose flags were not given, since an empty one clears.
 func (r *run) settleGrants(g *endpoint.Grants) {
-	if *g.Shift = r.zoned(*g.Shift); r.given("shift") == "" {
+	*g.Shift = r.zoned(*g.Shift)
+	if r.given("shift") == "" {
 		g.Shift = nil
 	}
 	if r.given("max-claims-per-hour") == "" {
@@ -99,6 +97,18 @@ func onEndpoint(name, short string, do func(*run, endpoint.Ref) error) *cobra.Co
 		}
 		return do(r, ref)
 	})
+}
+
+// withEndpoint makes a command that takes --endpoint, and fills ref before do runs.
+func withEndpoint(use, short string, ref *endpoint.Ref, do func(*run) error) *cobra.Command {
+	cmd := remote(use, short, func(r *run) error {
+		if err := r.pickEndpoint(ref); err != nil {
+			return err
+		}
+		return do(r)
+	})
+	addEndpointFlag(cmd, ref)
+	return cmd
 }
 
 // addEndpointFlag goes with pickEndpoint.
@@ -152,22 +162,22 @@ func drawMCPConfig(s *screen, v endpoint.Vended) {
 	s.document(encode(v.MCPJSON))
 }
 
-// endpointState names all that holds an endpoint back.
+// endpointState names all that blocks or mutes an endpoint.
 func endpointState(e endpoint.Endpoint) string {
 	if !e.RevokedAt.IsZero() {
 		return "revoked"
 	}
-	var holds []string
+	var states []string
 	if e.Presence == endpoint.Out {
-		holds = append(holds, endpoint.Out)
+		states = append(states, endpoint.Out)
 	}
 	if e.Paused {
-		holds = append(holds, "paused")
+		states = append(states, "paused")
 	}
 	if !e.CappedUntil.IsZero() {
-		holds = append(holds, "capped")
+		states = append(states, "capped")
 	}
-	return cmp.Or(cell(holds), "live")
+	return cmp.Or(cell(states), "live")
 }
 
 // grouped puts a group's name in place of its verbs where all of them are granted.

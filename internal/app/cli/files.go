@@ -65,7 +65,8 @@ func checkFilled(flag string, data []byte) error {
 func checkText(label string, data []byte) error {
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return fmt.Errorf("%s: line %d is not UTF-8 text; save it as UTF-8", label, number)
 		}
 	}

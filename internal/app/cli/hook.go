@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
@@ -24,22 +23,16 @@ func hookCommand() *cobra.Command {
 			return show(r, "disable_notify_hook", hook.Ref{HookID: r.arg}, drawHookState)
 		}),
 		remote("delete ID", "Delete a hook", func(r *run) error {
-			return show(r, "delete_notify_hook", hook.Ref{HookID: r.arg}, func(s *screen, _ op.Deleted) {
-				s.line("Deleted %s.", r.arg)
-			})
+			return confirm(r, "delete_notify_hook", hook.Ref{HookID: r.arg}, "Deleted %s.", r.arg)
 		}))
 }
 
 func hookAdd() *cobra.Command {
 	var in hook.CreateInput
-	cmd := remote("add URL", "Have a URL called with a signed POST whenever a todo is ready", func(r *run) error {
+	cmd := withEndpoint("add URL", "Have a URL called with a signed POST whenever a todo is ready", &in.Ref, func(r *run) error {
 		in.URL = r.arg
-		if err := r.pickEndpoint(&in.Ref); err != nil {
-			return err
-		}
 		return show(r, "create_notify_hook", in, drawNewHook)
 	})
-	addEndpointFlag(cmd, &in.Ref)
 	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues` (default: all that the endpoint may drain)")
 	cmd.Flags().BoolVar(&in.Remind, "remind", false, "call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed")
 	cmd.Flags().BoolVar(&in.IgnorePresence, "ignore-presence", false, "call it even while the endpoint is out")
@@ -48,18 +41,13 @@ func hookAdd() *cobra.Command {
 
 func hookList() *cobra.Command {
 	var ref endpoint.Ref
-	cmd := remote("list", "List an endpoint's hooks, with how each one's last delivery went", func(r *run) error {
-		if err := r.pickEndpoint(&ref); err != nil {
-			return err
-		}
+	return withEndpoint("list", "List an endpoint's hooks, with how each one's last delivery went", &ref, func(r *run) error {
 		return show(r, "list_notify_hooks", ref, func(s *screen, list hook.List) {
 			table(s, "hooks", list.Hooks, "ID\tSTATE\tQUEUES\tLAST CALL\tSTATUS\tERROR\tFAILURES\tURL", func(h hook.Hook) []any {
 				return []any{h.ID, hookState(h), orAll(h.Queues), h.LastAttemptAt, h.LastStatus, h.LastError, h.ConsecutiveFailures, h.URL}
 			})
 		})
 	})
-	addEndpointFlag(cmd, &ref)
-	return cmd
 }
 
 func drawNewHook(s *screen, h hook.Created) {

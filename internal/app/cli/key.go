@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 func keyCommand() *cobra.Command {
@@ -18,9 +17,7 @@ func keyCommand() *cobra.Command {
 			})
 		}),
 		personal("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
-			return show(r, "revoke_key", owner.KeyRef{ID: r.arg}, func(s *screen, _ op.Deleted) {
-				s.line("Revoked %s.", r.arg)
-			})
+			return confirm(r, "revoke_key", owner.KeyRef{ID: r.arg}, "Revoked %s.", r.arg)
 		}))
 }
 

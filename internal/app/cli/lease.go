@@ -10,7 +10,7 @@ import (
 
 func todoClaim() *cobra.Command {
 	var in wire.NextInput
-	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are held", func(r *run) error {
+	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are blocked", func(r *run) error {
 		if r.arg == "" {
 			return claimNext(r, in)
 		}
@@ -109,12 +109,12 @@ func todoRelease() *cobra.Command {
 	return cmd
 }
 
-func addLeaseTokenFlag(cmd *cobra.Command, held *wire.LeaseRef) {
-	cmd.Flags().StringVar(&held.LeaseToken, "lease-token", "", "the `token` that the claim printed")
+func addLeaseTokenFlag(cmd *cobra.Command, lease *wire.LeaseRef) {
+	cmd.Flags().StringVar(&lease.LeaseToken, "lease-token", "", "the `token` that the claim printed")
 }
 
-func addReportFlags(cmd *cobra.Command, held *wire.LeaseRef, report *wire.Report) {
-	addLeaseTokenFlag(cmd, held)
+func addReportFlags(cmd *cobra.Command, lease *wire.LeaseRef, report *wire.Report) {
+	addLeaseTokenFlag(cmd, lease)
 	cmd.Flags().StringVar(&report.Summary, "summary", "", "what happened, for the next attempt and for a person")
 	cmd.Flags().StringVar(&report.Artifact, "artifact", "", "the https `URL` of the work")
 }

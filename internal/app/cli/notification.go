@@ -20,14 +20,11 @@ func notificationCommand() *cobra.Command {
 func notificationList() *cobra.Command {
 	var in outbox.LogInput
 	pages := &pager{operation: "list_notifications", plural: "notifications", request: &in.Request}
-	cmd := remote("list", "List notifications, newest first", func(r *run) error {
-		return showPages(r, pages, &in, func(s *screen, log outbox.Log) {
-			table(s, "notifications", log.Notifications, "ID\tSINK\tSTATE\tTRIES\tERROR\tEVENT\tSEVERITY\tCOUNT\tCREATED\tTITLE", func(n outbox.Notification) []any {
-				return []any{n.ID, n.Sink, notificationState(n), n.Attempts, n.LastError, n.Type, n.Severity, n.Count, n.CreatedAt, brief(n.Title)}
-			})
+	cmd := listCommand("List notifications, newest first", pages, &in, func(s *screen, log outbox.Log) {
+		table(s, "notifications", log.Notifications, "ID\tSINK\tSTATE\tTRIES\tERROR\tEVENT\tSEVERITY\tCOUNT\tCREATED\tTITLE", func(n outbox.Notification) []any {
+			return []any{n.ID, n.Sink, notificationState(n), n.Attempts, n.LastError, n.Type, n.Severity, n.Count, n.CreatedAt, brief(n.Title)}
 		})
 	})
-	pages.addFlags(cmd)
 	cmd.Flags().StringVar(&in.Sink, "sink", "", "only those of the sink with this `name`")
 	cmd.Flags().StringVar(&in.State, "state", "", "only those in this `state`: pending, sent, undeliverable, or partial for those not confirmed")
 	return cmd
@@ -39,18 +36,15 @@ func notificationState(n outbox.Notification) string {
 		// The word would promise that some of it arrived.
 		return "not confirmed"
 	case n.State == "pending" && n.Deferred:
-		return "pending (held)"
+		return "pending (deferred)"
 	}
 	return n.State
 }
 
 func notifyCommand() *cobra.Command {
 	var in alerter.NotifyInput
-	cmd := remote("notify TITLE", "Send yourself a one-line message, as an endpoint's agent would", func(r *run) error {
+	cmd := withEndpoint("notify TITLE", "Send yourself a one-line message, as an endpoint's agent would", &in.Ref, func(r *run) error {
 		in.Title = r.arg
-		if err := r.pickEndpoint(&in.Ref); err != nil {
-			return err
-		}
 		return show(r, "notify_owner", in, func(s *screen, n alerter.Notified) {
 			switch n.Sinks {
 			case 0:
@@ -62,7 +56,6 @@ func notifyCommand() *cobra.Command {
 			}
 		})
 	})
-	addEndpointFlag(cmd, &in.Ref)
 	cmd.Flags().StringVar((*string)(&in.Severity), "severity", "", "the `severity`: low, normal (the default) or high")
 	cmd.Flags().StringVar(&in.TodoID, "todo", "", "link to the endpoint's todo with this `id`")
 	return cmd

@@ -5,7 +5,6 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/oauth"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 func endpointClients() *cobra.Command {
@@ -21,8 +20,6 @@ func endpointClients() *cobra.Command {
 func endpointDisconnect() *cobra.Command {
 	return remote("disconnect ENDPOINT CLIENT", "End an OAuth client's access, by its id", func(r *run) error {
 		in := oauth.GrantRef{Ref: endpoint.Ref{Endpoint: r.arg}, ID: r.args[1]}
-		return show(r, "disconnect_oauth_client", in, func(s *screen, _ op.Deleted) {
-			s.line("Disconnected %s.", in.ID)
-		})
+		return confirm(r, "disconnect_oauth_client", in, "Disconnected %s.", in.ID)
 	})
 }

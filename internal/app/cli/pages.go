@@ -33,6 +33,13 @@ func (p *pager) addFlags(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("limit", "all")
 }
 
+// listCommand makes a command that only prints what p pages through.
+func listCommand[Out any](short string, p *pager, in any, human func(*screen, Out)) *cobra.Command {
+	cmd := remote("list", short, func(r *run) error { return showPages(r, p, in, human) })
+	p.addFlags(cmd)
+	return cmd
+}
+
 func addSearchFlag(cmd *cobra.Command, in *page.Search) {
 	cmd.Flags().StringVar(&in.Search, "search", "", "only those with this `text` in their title, or at the start of their id")
 }
@@ -42,7 +49,8 @@ func addSearchFlag(cmd *cobra.Command, in *page.Search) {
 func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) error {
 	items, list := []json.RawMessage{}, map[string]any{}
 	for more := true; more; more = p.request.Cursor != "" && (p.all || len(items) < int(p.limit)) {
-		if p.request.Limit = largestPage; !p.all {
+		p.request.Limit = largestPage
+		if !p.all {
 			p.request.Limit = min(largestPage, int(p.limit)-len(items))
 		}
 		next, raw, err := fetch[page.Next](r, p.operation, in)

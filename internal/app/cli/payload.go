@@ -18,7 +18,10 @@ import (
 func payloadCommand(operation string) *cobra.Command {
 	return remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
 		// All of it is read first, so that a failure leaves no half of a file.
-		data, err := readPayload(r, operation)
+		data, err := wire.Gather(func(span wire.Span) (wire.Part, error) {
+			part, _, err := fetch[wire.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
+			return part, err
+		})
 		if err != nil {
 			return err
 		}
@@ -35,13 +38,6 @@ func payloadCommand(operation string) *cobra.Command {
 			_, err = out.Write(data)
 		}
 		return err
-	})
-}
-
-func readPayload(r *run, operation string) ([]byte, error) {
-	return wire.Gather(func(span wire.Span) (wire.Part, error) {
-		part, _, err := fetch[wire.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
-		return part, err
 	})
 }
 

@@ -10,7 +10,8 @@ import (
 func endpointPause(use, short string, paused bool) *cobra.Command {
 	return onEndpoint(use, short, func(r *run, ref endpoint.Ref) error {
 		return show(r, "change_endpoint", endpoint.ChangeInput{Ref: ref, Grants: endpoint.Grants{Paused: &paused}}, func(s *screen, e endpoint.Endpoint) {
-			if s.line("%s is %s.", e.Slug, endpointState(e)); e.Paused {
+			s.line("%s is %s.", e.Slug, endpointState(e))
+			if e.Paused {
 				s.line("Work still arrives, and waits for: %s", s.server.suggest("endpoint resume "+e.Slug))
 			}
 		})
@@ -70,6 +71,6 @@ func endpointRings() *cobra.Command {
 func endpointAck() *cobra.Command {
 	return remote("ack ENDPOINT RING", "Say that a doorbell was heard; its work stays pending", func(r *run) error {
 		in := doorbell.AckInput{Ref: endpoint.Ref{Endpoint: r.arg}, RingID: r.args[1]}
-		return show(r, "ack_doorbell", in, func(s *screen, _ doorbell.Acknowledged) { s.line("Acknowledged %s.", in.RingID) })
+		return confirm(r, "ack_doorbell", in, "Acknowledged %s.", in.RingID)
 	})
 }

@@ -15,21 +15,18 @@ import (
 )
 
 func quarantineCommand() *cobra.Command {
-	return group("quarantine", "Deal with the deliveries that are held back from agents",
+	return group("quarantine", "Deal with the deliveries that are kept from agents",
 		quarantineList(), eventShow(), quarantineRelease(), quarantineDiscard())
 }
 
 func quarantineList() *cobra.Command {
 	in := webhook.EventsInput{Filter: event.Filter{Disposition: event.Quarantined}}
 	pages := &pager{operation: "list_webhook_events", plural: "events", request: &in.Request}
-	cmd := remote("list", "List what is held on all your endpoints, newest first", func(r *run) error {
-		return showPages(r, pages, &in, func(s *screen, list event.List) {
-			table(s, "deliveries are in quarantine", list.Events, "ID\tWEBHOOK\tRECEIVED\tACTOR\tREASON\tTITLE", func(e event.Event) []any {
-				return []any{e.ID, e.OriginID, e.ReceivedAt, e.Actor, brief(e.Reason), brief(e.Title)}
-			})
+	cmd := listCommand("List what is quarantined on all your endpoints, newest first", pages, &in, func(s *screen, list event.List) {
+		table(s, "deliveries are in quarantine", list.Events, "ID\tWEBHOOK\tRECEIVED\tACTOR\tREASON\tTITLE", func(e event.Event) []any {
+			return []any{e.ID, e.OriginID, e.ReceivedAt, e.Actor, brief(e.Reason), brief(e.Title)}
 		})
 	})
-	pages.addFlags(cmd)
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
@@ -38,23 +35,23 @@ func quarantineList() *cobra.Command {
 
 func quarantineRelease() *cobra.Command {
 	var in intake.ReleaseToInput
-	var held selection
+	var picked selection
 	cmd := remote("release [ID...]", "Pass deliveries on: the rules run, and hints fire", func(r *run) error {
 		if err := r.filled("queue", "endpoint"); err != nil {
 			return err
 		}
-		if held.all && in.Trust && held.actor == "" {
+		if picked.all && in.Trust && picked.actor == "" {
 			return usageError("--all with --trust would trust every stranger who has written; add --actor")
 		}
-		if in.Trust && held.actor != "" {
-			in.TrustOnly = []string{held.actor}
+		if in.Trust && picked.actor != "" {
+			in.TrustOnly = []string{picked.actor}
 		}
-		return held.each(r, "release_event", drawReleased, func(id string) any {
+		return picked.each(r, "release_event", drawReleased, func(id string) any {
 			in.ID = id
 			return in
 		})
 	})
-	held.addFlags(cmd)
+	picked.addFlags(cmd)
 	cmd.Flags().BoolVar(&in.Trust, "trust", false, "also trust its sender and every author that it embeds, from now on; with --actor, only that one")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "skip the rules, and make one todo in this `queue`")
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "skip the rules, and make one todo on the endpoint with this `slug` or name")
@@ -62,22 +59,23 @@ func quarantineRelease() *cobra.Command {
 }
 
 func drawReleased(s *screen, e intake.Routed) {
-	if drawRouted(s, e); e.StillQuarantined != "" {
-		s.line("The next such delivery is still held: %s.", e.StillQuarantined)
+	drawRouted(s, e)
+	if e.StillQuarantined != "" {
+		s.line("The next such delivery is still quarantined: %s.", e.StillQuarantined)
 	}
 }
 
 func quarantineDiscard() *cobra.Command {
-	var held selection
+	var picked selection
 	cmd := remote("discard [ID...]", "Take deliveries out of quarantine without passing them on", func(r *run) error {
 		draw := func(s *screen, e intake.Routed) { s.line("Discarded %s.", e.ID) }
-		return held.each(r, "discard_event", draw, func(id string) any { return event.Ref{ID: id} })
+		return picked.each(r, "discard_event", draw, func(id string) any { return event.Ref{ID: id} })
 	})
-	held.addFlags(cmd)
+	picked.addFlags(cmd)
 	return cmd
 }
 
-// selection picks held deliveries in place of their ids.
+// selection picks quarantined deliveries in place of their ids.
 type selection struct {
 	all            bool
 	webhook, actor string
@@ -86,7 +84,7 @@ type selection struct {
 func (sel *selection) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&sel.all, "all", false, "all that are in quarantine, on all your endpoints")
 	cmd.Flags().StringVar(&sel.webhook, "webhook", "", "with --all: only those of the webhook with this `id`")
-	cmd.Flags().StringVar(&sel.actor, "actor", "", "with --all: only those that this `actor` sent, or that are held because of them")
+	cmd.Flags().StringVar(&sel.actor, "actor", "", "with --all: only those that this `actor` sent, or that are quarantined because of them")
 }
 
 // ids lists them before any is touched, so a flood that goes on cannot keep the
@@ -114,14 +112,15 @@ func (sel *selection) ids(r *run) (ids []string, err error) {
 				ids = append(ids, e.ID)
 			}
 		}
-		if in.Cursor = list.NextCursor; in.Cursor == "" {
+		in.Cursor = list.NextCursor
+		if in.Cursor == "" {
 			slices.Reverse(ids)
 			return ids, nil
 		}
 	}
 }
 
-// involves reports whether the actor sent e, or is among those it is held for.
+// involves reports whether the actor sent e, or is among those it is quarantined for.
 func involves(e event.Event, actor string) bool {
 	is := func(name string) bool { return sourceNamed(e.Source).SameActor(actor, name) }
 	return is(e.Actor) || len(e.Trace) > 0 && slices.ContainsFunc(e.Trace[len(e.Trace)-1].Untrusted, is)

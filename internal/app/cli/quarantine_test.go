@@ -18,9 +18,9 @@ func TestTrustWithAnActorTrustsNobodyElse(t *testing.T) {
 		testbed.Send(t, http.MethodPost, f.url, body, testbed.GitHub(f.secret, "issues", body)...).OK()
 	}
 	label("octocat")
-	sh.run("quarantine release --all --trust --actor octocat").prints("made td_", "still held: stranger").hides("now trusts")
+	sh.run("quarantine release --all --trust --actor octocat").prints("made td_", "still quarantined: stranger").hides("now trusts")
 	label("hubot")
-	sh.run("quarantine release --all --trust --actor Stranger").prints("now trusts stranger,", "still held: hubot")
+	sh.run("quarantine release --all --trust --actor Stranger").prints("now trusts stranger,", "still quarantined: hubot")
 	equal(t, sh.json("webhook show", f.id).Get("trusted_actors.logins").Raw, `["octocat","stranger"]`)
 }
 

@@ -61,7 +61,8 @@ type rulesFile struct {
 }
 
 func (r *run) readRules(path string) (f rulesFile, err error) {
-	if f.name = path; path == "-" {
+	f.name = path
+	if path == "-" {
 		f.name = "standard input"
 	}
 	data, err := r.readFile(f.name, path)

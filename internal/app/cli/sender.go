@@ -51,8 +51,8 @@ func addTrustFlags(cmd *cobra.Command, actors *source.TrustedActors) {
 // placeTrust puts the names of --trust in the field that the source reads.
 func (r *run) placeTrust(actors *source.TrustedActors, sourceType string) error {
 	// An empty list is not sent, and where a list is optional, none trusts everyone.
-	if r.given("trust") != "" && len(actors.Logins) == 0 {
-		return usageError("--trust is empty")
+	if err := r.filled("trust"); err != nil {
+		return err
 	}
 	if sourceNamed(sourceType).TakesActorIDs() {
 		actors.ActorIDs, actors.Logins = actors.Logins, nil

@@ -15,7 +15,6 @@ import (
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/app/server"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 func openCommand() *cobra.Command {
@@ -84,7 +83,7 @@ func sessionCommand() *cobra.Command {
 			})
 		}),
 		personal("revoke ID", "Sign one out", func(r *run) error {
-			return show(r, "revoke_session", session.Ref{ID: r.arg}, func(s *screen, _ op.Deleted) { s.line("Signed out %s.", r.arg) })
+			return confirm(r, "revoke_session", session.Ref{ID: r.arg}, "Signed out %s.", r.arg)
 		}))
 }
 
@@ -98,6 +97,6 @@ func identityCommand() *cobra.Command {
 			})
 		}),
 		personal("unlink ID", "Stop one from signing in as you", func(r *run) error {
-			return show(r, "unlink_identity", owner.IdentityRef{ID: r.arg}, func(s *screen, _ op.Deleted) { s.line("Unlinked %s.", r.arg) })
+			return confirm(r, "unlink_identity", owner.IdentityRef{ID: r.arg}, "Unlinked %s.", r.arg)
 		}))
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 const configKey = "the Apprise configuration key"
@@ -32,9 +31,7 @@ func sinkCommand() *cobra.Command {
 			return showTrial(r, "test_sink", outbox.Ref{Name: r.arg}, "A test message was sent to %s.")
 		}),
 		remote("delete NAME", "Delete a sink, with what it has not sent", func(r *run) error {
-			return show(r, "delete_sink", outbox.Ref{Name: r.arg}, func(s *screen, _ op.Deleted) {
-				s.line("Deleted %s. Its connection stays until you run 'switchboard connection delete'.", r.arg)
-			})
+			return confirm(r, "delete_sink", outbox.Ref{Name: r.arg}, "Deleted %s. Its connection stays until you run 'switchboard connection delete'.", r.arg)
 		}))
 }
 

@@ -98,7 +98,8 @@ func (o *sinkOrder) describeServer(r *run) (err error) {
 	q := connectionSecrets[in.Kind]
 	switch in.Kind {
 	case ntfy:
-		if in.AccountKey, in.Options.Topic = splitTopic(in.AccountKey, in.Options.Topic); in.Options.Topic == "" {
+		in.AccountKey, in.Options.Topic = splitTopic(in.AccountKey, in.Options.Topic)
+		if in.Options.Topic == "" {
 			return usageError("--ntfy needs a topic: give a URL such as https://ntfy.example.com/my-topic, with no query, or add --topic")
 		}
 	case apprise:

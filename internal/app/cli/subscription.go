@@ -40,16 +40,11 @@ func (f *filterFlags) add(cmd *cobra.Command) {
 }
 
 func (f *filterFlags) filter(r *run) (outbox.Filter, error) {
-	for _, name := range filterFlagNames {
-		// An unset shell variable must not widen a filter to everything.
-		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
-			return outbox.Filter{}, usageError("--" + name + " is empty")
-		}
-	}
 	for _, name := range f.events {
 		f.EventTypes = append(f.EventTypes, outbox.Type(name))
 	}
-	return f.Filter, nil
+	// An unset shell variable must not widen a filter to everything.
+	return f.Filter, r.filled(filterFlagNames...)
 }
 
 func subscriptionAdd() *cobra.Command {

@@ -18,8 +18,8 @@ func serviceHint() string {
 	return ". For the packaged service, use 'sudo switchboardctl' in place of 'switchboard'"
 }
 
-// tellSystemd says that the server is ready, if a unit of Type=notify waits to
-// hear it. So 'systemctl start' fails on a bad setting, and returns no sooner
+// tellSystemd says that the server is ready, if a unit of Type=notify waits for
+// that. So 'systemctl start' fails on a bad setting, and returns no sooner
 // than the port answers.
 func tellSystemd() error {
 	socket := os.Getenv("NOTIFY_SOCKET")

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 func teamCommand() *cobra.Command {
@@ -22,7 +21,7 @@ func teamCommand() *cobra.Command {
 		}),
 		onTeam("show [TEAM]", "Show a team, and your role in it", func(r *run) error { return show(r, "get_team", nil, drawTeam) }),
 		onTeam("delete TEAM", "Delete a team that has no live endpoint", func(r *run) error {
-			return show(r, "delete_team", nil, func(s *screen, _ op.Deleted) { s.line("Deleted %s.", r.arg) })
+			return confirm(r, "delete_team", nil, "Deleted %s.", r.arg)
 		}),
 		onTeam("members [TEAM]", "List a team's people", func(r *run) error {
 			return show(r, "list_members", nil, func(s *screen, list owner.MemberList) {
@@ -34,9 +33,7 @@ func teamCommand() *cobra.Command {
 			return show(r, "set_member_role", in, func(s *screen, m owner.Member) { s.line("%s is now %s in %s.", m.Name, m.Role, r.server.team) })
 		}),
 		onTeam("remove MEMBER", "Take somebody out of a team", func(r *run) error {
-			return show(r, "remove_member", owner.MemberRef{Member: r.arg}, func(s *screen, _ op.Deleted) {
-				s.line("Removed %s from %s. Endpoint tokens that they have seen work until you rotate them.", r.arg, r.server.team)
-			})
+			return confirm(r, "remove_member", owner.MemberRef{Member: r.arg}, "Removed %s from %s. Endpoint tokens that they have seen work until you rotate them.", r.arg, r.server.team)
 		}),
 		onTeam("leave TEAM", "Take yourself out of a team", leaveTeam),
 		teamInvite(),
@@ -48,7 +45,7 @@ func teamCommand() *cobra.Command {
 			})
 		}),
 		onTeam("revoke-invitation ID", "Revoke an invitation", func(r *run) error {
-			return show(r, "revoke_invitation", owner.InvitationRef{ID: r.arg}, func(s *screen, _ op.Deleted) { s.line("Revoked %s.", r.arg) })
+			return confirm(r, "revoke_invitation", owner.InvitationRef{ID: r.arg}, "Revoked %s.", r.arg)
 		}),
 		personal("join LINK", "Join a team with an invitation", func(r *run) error {
 			return show(r, "accept_invitation", owner.AcceptInput{Invitation: r.arg}, drawTeam)
@@ -97,7 +94,7 @@ func leaveTeam(r *run) error {
 	if err != nil {
 		return err
 	}
-	return show(r, "remove_member", owner.MemberRef{Member: me.ID}, func(s *screen, _ op.Deleted) { s.line("You left %s.", r.arg) })
+	return confirm(r, "remove_member", owner.MemberRef{Member: me.ID}, "You left %s.", r.arg)
 }
 
 func teamInvite() *cobra.Command {

@@ -51,14 +51,11 @@ func todoAdd() *cobra.Command {
 func todoList() *cobra.Command {
 	var in queue.ListInput
 	pages := &pager{operation: "list_todos", plural: "todos", request: &in.Request}
-	cmd := remote("list", "List todos, newest first", func(r *run) error {
-		return showPages(r, pages, &in, func(s *screen, list queue.List) {
-			table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tTITLE", func(t wire.Todo) []any {
-				return []any{t.ID, t.Info().Filter, attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Title)}
-			})
+	cmd := listCommand("List todos, newest first", pages, &in, func(s *screen, list queue.List) {
+		table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tTITLE", func(t wire.Todo) []any {
+			return []any{t.ID, t.Info().Filter, attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Title)}
 		})
 	})
-	pages.addFlags(cmd)
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "only those in this `queue`")

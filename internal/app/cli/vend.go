@@ -54,7 +54,8 @@ func (o *vendOrder) run(r *run) error {
 	if err := r.describeSender(&o.webhook); err != nil {
 		return err
 	}
-	if o.endpoint.Name = r.arg; r.given("source") != "" {
+	o.endpoint.Name = r.arg
+	if r.given("source") != "" {
 		o.endpoint.Webhook = &o.webhook.Settings
 	}
 	r.settleGrants(&o.endpoint.Grants)

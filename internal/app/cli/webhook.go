@@ -10,7 +10,6 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
-	"github.com/switchboard/switchboard/internal/op"
 )
 
 func webhookCommand() *cobra.Command {
@@ -21,9 +20,7 @@ func webhookCommand() *cobra.Command {
 		}),
 		webhookSet(), webhookSecret(), webhookRotate(), webhookTrust(), rulesCommand(),
 		remote("delete ID", "Delete a webhook; its events and todos stay", func(r *run) error {
-			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, func(s *screen, _ op.Deleted) {
-				s.line("Deleted %s.", r.arg)
-			})
+			return confirm(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, "Deleted %s.", r.arg)
 		}))
 }
 
@@ -47,10 +44,7 @@ func webhookAdd() *cobra.Command {
 
 func webhookList() *cobra.Command {
 	var ref endpoint.Ref
-	cmd := remote("list", "List an endpoint's webhooks", func(r *run) error {
-		if err := r.pickEndpoint(&ref); err != nil {
-			return err
-		}
+	return withEndpoint("list", "List an endpoint's webhooks", &ref, func(r *run) error {
 		return show(r, "list_webhooks", ref, func(s *screen, list webhook.List) {
 			table(s, "webhooks", list.Webhooks, "ID\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
 				return []any{w.ID, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
@@ -60,8 +54,6 @@ func webhookList() *cobra.Command {
 			}
 		})
 	})
-	addEndpointFlag(cmd, &ref)
-	return cmd
 }
 
 func webhookSet() *cobra.Command {

@@ -3,9 +3,7 @@ package rulefile
 import (
 	"strings"
 
-	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
-	"github.com/switchboard/switchboard/internal/work/intake"
 )
 
 // DescribeAction says what an action does, on one line and in the words of a file.
@@ -29,15 +27,4 @@ func DescribeAction(a routing.Action) string {
 	add(a.WorkOrder, "work_order")
 	add(a.Notify != "", strings.TrimSpace("notify "+a.Notify+" "+a.NotifySeverity))
 	return strings.Join(parts, ", ")
-}
-
-// DescribeOutcome is DescribeAction for a dry run, where a filter or trust may decide too.
-func DescribeOutcome(o intake.Outcome) string {
-	switch {
-	case o.Action != nil:
-		return DescribeAction(*o.Action)
-	case o.Disposition == event.Discarded:
-		return "discard"
-	}
-	return DescribeAction(routing.Action{Queue: o.Queue, Drop: o.Disposition == event.Dropped, Quarantine: o.Disposition == event.Quarantined})
 }

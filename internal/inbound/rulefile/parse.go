@@ -123,7 +123,8 @@ func nodesOf(doc string) *yaml.Node {
 				open = open[:len(open)-1]
 				continue
 			}
-			if n = (&yaml.Node{Kind: yaml.SequenceNode, Line: line}); token == '{' {
+			n = &yaml.Node{Kind: yaml.SequenceNode, Line: line}
+			if token == '{' {
 				n.Kind = yaml.MappingNode
 			}
 			open = append(open, n)
@@ -140,7 +141,8 @@ type checker struct {
 }
 
 func (c *checker) check(n *yaml.Node, depth int) error {
-	if c.values++; c.values > maxValues || depth > maxDepth {
+	c.values++
+	if c.values > maxValues || depth > maxDepth {
 		return problem(n, "the file is too large or too deeply nested, with its aliases written out")
 	}
 	if n.Kind == yaml.AliasNode {

@@ -14,10 +14,11 @@ func lastKey(field string) string { return field[strings.LastIndex(field, ".")+1
 
 func flag(into *bool) reader {
 	return func(field string, n *yaml.Node) error {
-		var known bool
-		if *into, known = truths[strings.ToLower(n.Value)]; !known {
+		truth, known := truths[strings.ToLower(n.Value)]
+		if !known {
 			return problem(n, "%s must be true or false", lastKey(field))
 		}
+		*into = truth
 		return nil
 	}
 }
@@ -25,7 +26,8 @@ func flag(into *bool) reader {
 // word takes text as it is written, so that 0123 and 1.10 stay what they are.
 func word(into *string) reader {
 	return func(field string, n *yaml.Node) error {
-		switch *into = n.Value; {
+		*into = n.Value
+		switch {
 		case n.Kind != yaml.ScalarNode:
 			return problem(n, "%s must be text; put it in quotes if it starts with a bracket", lastKey(field))
 		case isNull(n) || strings.TrimSpace(n.Value) == "":

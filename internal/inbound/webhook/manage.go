@@ -25,7 +25,7 @@ type Settings struct {
 	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
 	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
-	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are held in quarantine."`
+	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are quarantined."`
 	source.Filter
 }
 
@@ -33,8 +33,8 @@ type Settings struct {
 func (in Settings) Check() error { return in.apply(&Stored{}) }
 
 func (in Settings) apply(w *Stored) (err error) {
-	var known bool
-	if w.Source, known = source.Lookup(strings.ToLower(in.SourceType)); !known {
+	w.Source, _ = source.Lookup(strings.ToLower(in.SourceType))
+	if w.Source == nil {
 		return fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
 	}
 	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
@@ -141,7 +141,8 @@ func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput
 		if in.IgnoreActors != nil {
 			w.Filter.IgnoreActors = in.IgnoreActors
 		}
-		if w.Filter, err = w.Source.CheckFilter(w.Filter); err != nil || in.Targets == nil {
+		w.Filter, err = w.Source.CheckFilter(w.Filter)
+		if err != nil || in.Targets == nil {
 			return err
 		}
 		return setTargets(tx, w, others)
@@ -151,7 +152,7 @@ func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput
 // TrustInput replaces whom a webhook trusts.
 type TrustInput struct {
 	Ref
-	TrustedActors source.TrustedActors `json:"trusted_actors" doc:"Replaces the list. It releases nothing that is held."`
+	TrustedActors source.TrustedActors `json:"trusted_actors" doc:"Replaces the list. It releases nothing from quarantine."`
 }
 
 // SetTrustedActors takes effect with the next delivery. It releases nothing.

@@ -101,7 +101,7 @@ func (s *Webhooks) CheckURL(w *Stored, token string) error {
 }
 
 // Verify passes if a live secret proves any of the forms of a body, and says
-// on what ground the delivery is believed.
+// whether the proof was a signature or a token.
 func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event.Trust, error) {
 	switch {
 	case w.Source.SecretInURL():

@@ -84,7 +84,7 @@ func (w *Stored) Size() int {
 // Slug is that of the webhook's own endpoint.
 func (w *Stored) Slug() string { return w.Targets[0].Slug }
 
-// Trust is the least ground on which the webhook's deliveries are believed.
+// Trust is the weakest proof that the webhook accepts.
 func (w *Stored) Trust() event.Trust {
 	if w.Source.Signed() {
 		return event.Signed
@@ -150,8 +150,8 @@ func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored
 	}
 	for i := range found {
 		w := &found[i]
-		var known bool
-		if w.Source, known = source.Lookup(w.sourceName); !known {
+		w.Source, _ = source.Lookup(w.sourceName)
+		if w.Source == nil {
 			return nil, errors.New("this release does not know the source " + w.sourceName)
 		}
 		w.Table = routing.NewTable(w.rules, w.Queue)
@@ -175,7 +175,7 @@ func (s *Webhooks) view(w *Stored) Webhook {
 }
 
 // edit lets change alter a webhook that the caller reaches, and stores it. The
-// webhook and its targets' grants hold still meanwhile.
+// webhook and its targets' grants are locked meanwhile.
 func (s *Webhooks) edit(ctx context.Context, who access.Caller, ref Ref, change func(*db.Tx, *Stored) error) (*Stored, error) {
 	w, err := s.Find(ctx, who, ref.WebhookID)
 	if err != nil {

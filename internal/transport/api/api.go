@@ -112,7 +112,8 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	for name, values := range inURL {
 		for _, value := range values {
 			before := args[name]
-			if args.Set(name, value); before != nil && !bytes.Equal(before, args[name]) {
+			args.Set(name, value)
+			if before != nil && !bytes.Equal(before, args[name]) {
 				return nil, fault.Invalid(text.Line(name, 64), "is given twice, with different values")
 			}
 		}

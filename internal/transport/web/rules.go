@@ -120,6 +120,3 @@ func tryRules(v *visit) error {
 	}
 	return v.show(http.StatusOK, page{Template: "rules_trial", Title: "Dry run", Data: trials})
 }
-
-// Outcome says on one line what a dry run would do with a delivery.
-func (view) Outcome(o intake.Outcome) string { return rulefile.DescribeOutcome(o) }
