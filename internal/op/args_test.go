@@ -32,7 +32,7 @@ func FuzzArgs(f *testing.F) {
 			if err != nil {
 				return nil, err
 			}
-			return args.check(o.ownerInput())
+			return args.check(o.OwnerInput())
 		}
 		in := reflect.New(o.In)
 		clean, err := accept(data)
