@@ -292,7 +292,7 @@ func TestAReleaseTrustsOnlyThoseItNames(t *testing.T) {
 			Has(J{"trusted": []string{"friend"}, "still_held": stranger + " is not a trusted actor"})
 
 		partlyNameless := strangersIssue
-		partlyNameless.body = `{"merge_group":{},` + partlyNameless.body[1:]
+		partlyNameless.body = `{"merge_group":{"head_commit":{"message":"Merge #7"}},` + partlyNameless.body[1:]
 		r.act("release", r.hold(partlyNameless), J{"trust": true}).
 			Has(J{"trusted": []string{stranger}, "still_held": "the sender or an author is unknown"})
 	})
