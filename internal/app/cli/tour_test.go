@@ -137,11 +137,12 @@ func tourAlerts(sh shell) {
 	sh.run("notify hello --severity high").prints("Queued for 1 sink")
 	refused := sh.awaitNotification("undeliverable")
 	sh.run("notification list --sink phone").prints(refused, "http_401", "owner.notify", "high", "hello")
+	sh.run("notification retry", refused).prints("is pending")
+	equal(sh.t, sh.awaitNotification("undeliverable"), refused)
 
 	sh.with(goodToken).run("connection rotate home").prints("Rotated").hides(goodToken)
 	sh.run("connection test home").prints("No message was sent")
 	sh.run("connection list").prints("home", phone.URL).hides(goodToken)
-	sh.run("notification retry", refused).prints("is pending")
 	equal(sh.t, sh.awaitNotification("sent"), refused)
 	sh.run("sink test phone").prints("was sent")
 	sh.run("sink change phone --per-hour 60 --disable").prints("60/h, 10/min", "disabled")
