@@ -212,7 +212,10 @@ func TestListsFollowCursors(t *testing.T) {
 func TestAdminWorksBesideARunningServer(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		sh, server := shell{t: t}, bed.Start()
-		at := []string{"--data-dir", bed.At.Dir, "--database-url", bed.At.URL}
+		at := []string{"--data-dir", bed.At.Dir}
+		if bed.At.URL != "" {
+			at = []string{"--database-url", bed.At.URL}
+		}
 		added := sh.json("admin user add ops", at...)
 		second := sh.json("admin key add OPS", at...)
 		for _, key := range []string{added.Get("api_key").Str, second.Get("api_key").Str} {
