@@ -93,8 +93,9 @@ func Gather(read func(Span) (Part, error)) (data []byte, err error) {
 			return nil, err
 		}
 		data = append(append(data, part.Data...), part.Base64...)
-		if span.Offset = part.NextOffset; span.Offset == 0 {
+		if part.NextOffset == 0 {
 			return data, nil
 		}
+		span.Offset = part.NextOffset
 	}
 }

@@ -14,7 +14,7 @@ func TestOnlyCodeThatChecksACredentialMakesACaller(t *testing.T) {
 				continue
 			}
 			found++
-			if !within(f.name, "transport", "op", "account/endpoint/authenticate.go") {
+			if !within(f.name, "transport/api/api.go", "transport/web/visit.go", "op/team.go", "account/endpoint/authenticate.go") {
 				t.Errorf("internal/%s makes an access.Caller; it should be given the one that a transport has authenticated", f.name)
 			}
 		}

@@ -39,10 +39,13 @@ func AsTeam(t owner.Team) Caller { return Caller{ownerID: t.ID, isOwner: t.ID !=
 // AsAgent is the agent of an endpoint.
 func AsAgent(a Agent) Caller {
 	grant := a.Grant()
+	if grant.EndpointID == "" {
+		return Caller{}
+	}
 	return Caller{ownerID: grant.OwnerID, grant: grant, agent: a}
 }
 
-// While returns the caller for as long as check passes, as Recheck will ask.
+// While returns the caller for as long as check passes, which replaces any earlier check.
 func (c Caller) While(check func(context.Context) error) Caller {
 	c.recheck = check
 	return c
@@ -86,7 +89,8 @@ func (c Caller) Manages() bool {
 	return c.isOwner && (c.team == nil || c.team.Role.Covers(owner.AsAdmin))
 }
 
-// May returns a forbidden fault unless the caller is the owner or was granted the verb.
+// May returns a forbidden fault unless the caller is the owner or was granted
+// the verb. A person's role in a team is checked by op, before it makes their Caller.
 func (c Caller) May(verb string) error {
 	if c.isOwner || c.agent != nil && (slices.Contains(c.grant.Verbs, verb) || slices.Contains(Always.Verbs, verb)) {
 		return nil

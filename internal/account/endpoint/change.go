@@ -47,7 +47,8 @@ func (e *Endpoint) setShift(written string, now time.Time) error {
 	if p, err := e.presenceAt(now); err != nil || p.Cause != causeOverride {
 		e.override = override{}
 	}
-	if e.Shift, e.override.at = "", now; written == "" {
+	e.Shift, e.override.at = "", now
+	if written == "" {
 		return nil
 	}
 	shift, err := schedule.ParseShift(written)

@@ -29,7 +29,8 @@ var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 // CleanName returns the name of a queue, a sink or a connection in lower case.
 // Such a name is safe in a URL's path and in a message.
 func CleanName(field, name string) (string, error) {
-	if name = strings.ToLower(name); !plainName.MatchString(name) {
+	name = strings.ToLower(name)
+	if !plainName.MatchString(name) {
 		return "", fault.Invalid(field, "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit")
 	}
 	return name, nil

@@ -27,7 +27,7 @@ const (
 var roles = []Role{AsMember, AsAdmin, AsOwner}
 
 // Covers reports whether r may do what other may.
-func (r Role) Covers(other Role) bool { return slices.Index(roles, r) >= slices.Index(roles, other) }
+func (r Role) Covers(other Role) bool { return slices.Contains(r.AndBelow(), other) }
 
 // AndBelow is the roles that r covers, least first.
 func (r Role) AndBelow() []Role { return slices.Clone(roles[:slices.Index(roles, r)+1]) }

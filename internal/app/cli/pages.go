@@ -60,7 +60,7 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 		for _, item := range gjson.GetBytes(raw, p.plural).Array() {
 			items = append(items, json.RawMessage(item.Raw))
 		}
-		// A page may have more members than its list, as the first of events has the refusals.
+		// The page's other fields are kept too, such as the refusals on the first page of events.
 		for name, member := range gjson.ParseBytes(raw).Map() {
 			list[name] = json.RawMessage(member.Raw)
 		}

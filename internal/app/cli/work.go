@@ -40,7 +40,7 @@ func workCommand() *cobra.Command {
 		if err := f.apply(r, &w); err != nil {
 			return err
 		}
-		// A closed output pipe must not end the worker. Ignoring the signal would pass on to the command.
+		// A closed output pipe must not end the worker. The signal is caught, since commands would inherit an ignored one.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		signals := make(chan os.Signal, 2)
 		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -135,7 +135,7 @@ func (f *workFlags) server(r *run) (worker.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A name that no request can hold would look to the worker like a server that is down.
+	// A name that cannot go in a request fails here, or the worker would take that error for an outage.
 	var probe wire.NextInput
 	probe.Endpoint = f.endpoint
 	if _, err := c.request(r.cmd.Context(), "claim_next", probe); err != nil {

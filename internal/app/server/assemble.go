@@ -28,7 +28,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
-// assemble makes the parts, lowest first. A part never imports one above it, so
+// assemble makes the parts, lowest first. A part never imports a higher layer, so
 // whatever it must set off there is given to it here, and nowhere else. Where
 // that is a part which is made later, a closure reads it at the time of the call.
 func (s *Server) assemble(metrics prometheus.Registerer) {

@@ -88,7 +88,8 @@ func (e *Event) fields() []any {
 
 // Shown returns the event as callers see it.
 func (e Event) Shown() Event {
-	if e.Disposition = e.Disposition.Public(); e.Disposition != Queued && len(e.Trace) > 0 {
+	e.Disposition = e.Disposition.Public()
+	if e.Disposition != Queued && len(e.Trace) > 0 {
 		e.Reason = e.Trace[len(e.Trace)-1].Note
 	}
 	return e

@@ -15,7 +15,7 @@ import (
 // Prefix starts the id of every event.
 const Prefix = "ev"
 
-// pruneBatch keeps a deletion short enough that writes pass it by.
+// pruneBatch keeps each deletion short, so that other writes do not wait long.
 const pruneBatch = 200
 
 // History is the deliveries that webhooks have taken.
@@ -58,8 +58,8 @@ type ReadInput struct {
 	wire.Span
 }
 
-// ReadPayload returns a part of an event's payload. One in quarantine has no
-// todo to be read through.
+// ReadPayload returns a part of an event's payload. It exists because a
+// quarantined event has no todo, so read_payload cannot reach it.
 func (h *History) ReadPayload(ctx context.Context, who access.Caller, in ReadInput) (wire.Part, error) {
 	e, _, err := h.Find(ctx, who, in.Ref)
 	if err != nil {
@@ -80,7 +80,7 @@ func (h *History) Find(ctx context.Context, who access.Caller, in Ref) (e Event,
 
 func visible(who access.Caller, d Disposition) bool { return who.IsOwner() || d.Cleared() }
 
-// WholePayload returns up to 25 MiB, so the caller must have made room for it.
+// WholePayload returns up to 25 MiB, so the caller must first reserve that memory with the upload reader.
 func (h *History) WholePayload(ctx context.Context, e Event) ([]byte, error) {
 	return readPayload(ctx, h.db, e.ID, 0, e.PayloadSize)
 }
@@ -105,7 +105,7 @@ func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
 			return err
 		}
 		err = h.db.Tx(ctx, func(tx *db.Tx) error {
-			// A release or a replay may be giving one a todo. It holds this lock until it has.
+			// Locked events are skipped, since a release or a replay locks an event while it adds a todo for it.
 			locked, err := db.Values[string](ctx, tx, `SELECT id FROM events WHERE id = ANY($1) FOR UPDATE SKIP LOCKED`, ids)
 			if err != nil {
 				return err
@@ -123,7 +123,7 @@ func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
 }
 
 // Quarantined counts the events in quarantine, whoever owns them. It reads an
-// index entry for each, and its condition on the owner leads to that index.
+// index entry for each, and the condition on the owner is there only to pick that index.
 func (h *History) Quarantined(ctx context.Context) (int, error) {
 	return db.Value[int](ctx, h.db, `SELECT COUNT(*) FROM events WHERE disposition = 'quarantined' AND owner_id > ''`)
 }

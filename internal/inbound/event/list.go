@@ -56,26 +56,26 @@ func (h *History) load(ctx context.Context, who access.Caller, endpointID string
 	return events, err
 }
 
-// HeldUpTo counts an owner's quarantine, and stops at limit.
-func (h *History) HeldUpTo(ctx context.Context, ownerID string, limit int) (int, error) {
+// QuarantinedUpTo counts an owner's quarantine, and stops at limit.
+func (h *History) QuarantinedUpTo(ctx context.Context, ownerID string, limit int) (int, error) {
 	return db.Value[int](ctx, h.db, `SELECT COUNT(*) FROM (
 		SELECT 1 FROM events WHERE owner_id = $1 AND disposition = 'quarantined' ORDER BY received_at LIMIT $2) AS held`, ownerID, limit)
 }
 
-// Held counts what one webhook has in quarantine.
-type Held struct {
+// Quarantine counts what one webhook has in quarantine.
+type Quarantine struct {
 	WebhookID, Source, Slug string
 	Count, New              int
 }
 
-// HeldByWebhook sums up an owner's quarantine in some queues, or in all if none
+// QuarantinedByWebhook sums up an owner's quarantine in some queues, or in all if none
 // is given. What came after since is new. It counts in an index, since rows are large.
-func (h *History) HeldByWebhook(ctx context.Context, ownerID string, queues []string, since time.Time) ([]Held, error) {
+func (h *History) QuarantinedByWebhook(ctx context.Context, ownerID string, queues []string, since time.Time) ([]Quarantine, error) {
 	endpointIDs, err := endpoint.IDs(ctx, h.db, ownerID)
 	if err != nil {
 		return nil, err
 	}
-	return db.All(ctx, h.db, func(h *Held) []any { return []any{&h.WebhookID, &h.Source, &h.Slug, &h.Count, &h.New} },
+	return db.All(ctx, h.db, func(h *Quarantine) []any { return []any{&h.WebhookID, &h.Source, &h.Slug, &h.Count, &h.New} },
 		`SELECT origin_id, (SELECT source FROM events WHERE endpoint_id = held.endpoint_id AND disposition = 'quarantined' AND origin_id = held.origin_id LIMIT 1),
 			(SELECT slug FROM endpoints WHERE id = held.endpoint_id), total, fresh
 		FROM (

@@ -37,7 +37,7 @@ type Step struct {
 	RuleID    string    `json:"rule_id,omitempty"`
 	Note      string    `json:"note"`
 	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`
-	Untrusted []string  `json:"untrusted,omitempty" doc:"The actors that it was held for."`
+	Untrusted []string  `json:"untrusted,omitempty" doc:"The actors that it was quarantined for."`
 }
 
 func sameStep(a, b Step) bool {
@@ -46,7 +46,8 @@ func sameStep(a, b Step) bool {
 
 // Record adds steps to the event's trace.
 func (e *Event) Record(steps ...Step) {
-	if e.Trace = append(e.Trace, steps...); len(e.Trace) > maxSteps {
+	e.Trace = append(e.Trace, steps...)
+	if len(e.Trace) > maxSteps {
 		e.Trace = slices.Delete(e.Trace, firstSteps, firstSteps+len(e.Trace)-maxSteps)
 	}
 }

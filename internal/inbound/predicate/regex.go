@@ -118,8 +118,8 @@ func payForParsing(m *meter, pattern string, mode syntax.Flags) {
 	}
 }
 
-// loosenDollars lets $ match before a final newline, as it does in jq. It takes
-// that newline, which only a pattern that goes on after $ could tell.
+// loosenDollars lets $ match before a final newline, as it does in jq. Unlike
+// jq's, it consumes that newline, which matters only if the pattern goes on after it.
 func loosenDollars(re *syntax.Regexp) {
 	for _, sub := range re.Sub {
 		loosenDollars(sub)
@@ -159,7 +159,7 @@ func (re *regex) findStarts() {
 
 // matcher runs a regex and pays for each state that it visits. The standard
 // matcher cannot be metered, and its worst case (pattern size × text size),
-// paid in advance, would fault a list of keywords on a long description.
+// paid in advance, would put a list of keywords over its budget on a long description.
 type matcher struct {
 	pending, waiting []uint32 // states to expand; states that want a character
 	seen             []int    // per state, the last round that visited it
@@ -180,14 +180,14 @@ func (t *matcher) match(m *meter, re *regex, text string) bool {
 			if re.anchored && pos > 0 {
 				return false
 			}
-			// In stretches, so that the meter keeps up.
+			// Characters that cannot start a match are skipped in stretches, so that the budget is charged as we go.
 			from, end := pos, min(len(text), pos+4096)
 			for !re.anchored && pos < end && text[pos] < utf8.RuneSelf && !re.starts.has(rune(text[pos])) {
 				pos++
 			}
 			m.spend(pos - from)
 		}
-		// Assertions only tell ASCII characters apart, so a byte will do for the last one.
+		// ^, $ and \b only tell ASCII characters apart, so the previous byte can stand for the previous character.
 		last, next, size := rune(-1), rune(-1), 0
 		if pos > 0 {
 			last = rune(text[pos-1])

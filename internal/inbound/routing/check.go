@@ -134,7 +134,8 @@ func (a *Action) check(field string, targets []Target, checkSink func(field, nam
 			slugs = append(slugs, t.Slug)
 		}
 	}
-	if a.Endpoints = slugs; queued && len(a.Recipients(targets)) == 0 {
+	a.Endpoints = slugs
+	if queued && len(a.Recipients(targets)) == 0 {
 		return fault.Invalid(field+".queue", "no target drains %.64q; the owner can grant it, or choose from: %s", a.Queue, describe(targets))
 	}
 	return nil

@@ -17,10 +17,10 @@ type pgSession struct {
 	ctx   context.Context // the transaction's, which outlives the caller's
 	conn  *pgx.Conn
 	batch pgx.Batch
-	// parts is the statements that come after those in batch, and held their bytes of content.
-	parts [][]*Stmt
-	held  int
-	err   error
+	// parts is the statements that come after those in batch, and unsent their bytes of content.
+	parts  [][]*Stmt
+	unsent int
+	err    error
 }
 
 // exec sends large content as it comes, since pgx builds a whole batch in memory.
@@ -30,7 +30,8 @@ func (s *pgSession) exec(stmt *Stmt) {
 	}
 	last := &s.parts[len(s.parts)-1]
 	*last = append(*last, stmt)
-	if s.held += blobBytes(stmt); s.held >= soloBytes {
+	s.unsent += blobBytes(stmt)
+	if s.unsent >= soloBytes {
 		_ = s.flush() // the next query or the commit returns it
 	}
 }
@@ -64,7 +65,7 @@ func (s *pgSession) flush() error {
 	if s.queueParts(); s.err == nil {
 		s.err = s.conn.SendBatch(s.ctx, &s.batch).Close()
 	}
-	s.batch, s.held = pgx.Batch{}, 0
+	s.batch, s.unsent = pgx.Batch{}, 0
 	return s.err
 }
 

@@ -96,7 +96,7 @@ func loadAll(ctx context.Context, s bulkSession, tables []Table, rows iter.Seq2[
 			return fmt.Errorf("%s should have %d rows, and has %d", t.Name, t.Rows, stored)
 		}
 	}
-	// A source makes its last checks when it is asked for more.
+	// Reading once past the last row has the snapshot run its final checks, and shows up extra rows.
 	_, err, more := next()
 	if err == nil && more {
 		err = errors.New("there are more rows than were counted")

@@ -50,7 +50,7 @@ func pictorial(r rune) bool {
 }
 
 // spells reports whether the invisible character r is ordinary spelling between
-// its neighbours. A run never is, save for the pair that emoji use.
+// its neighbours. Two in a row never are, except U+FE0F and a joiner inside an emoji.
 func spells(before, r, after rune) bool {
 	switch {
 	case r == '\uFE0E' || r == '\uFE0F':
@@ -109,8 +109,8 @@ func flagAt(s string, decode decoder) int {
 	return 0
 }
 
-// replaceHidden has show write each run of invisible characters that spell
-// nothing, and copies the rest.
+// replaceHidden copies s, and calls show in place of each run of invisible
+// characters that are not ordinary spelling. It also counts them.
 func replaceHidden(s string, decode decoder, show func(*strings.Builder, []rune)) (_ string, count int) {
 	var (
 		out    strings.Builder
@@ -146,7 +146,7 @@ func replaceHidden(s string, decode decoder, show func(*strings.Builder, []rune)
 
 func isTextTag(r rune) bool { return r >= tagBase+' ' && r <= tagBase+'~' }
 
-// mark writes tags as the text that a model takes them for, and others by number.
+// mark writes Unicode tag characters as the ASCII that they encode, and others as U+XXXX.
 func mark(out *strings.Builder, run []rune) {
 	for len(run) > 0 {
 		tags := isTextTag(run[0])

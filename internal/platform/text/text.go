@@ -20,7 +20,7 @@ func Clean(s string) string {
 // direction characters, which could rewrite a terminal or a log, are dropped.
 func Line(s string, limit int) string {
 	if len(s) <= limit && isPlain(s) {
-		return strings.Clone(s) // s may be a View
+		return strings.Clone(s) // s may point into a request's buffer; see View
 	}
 	line := make([]rune, 0, min(len(s), limit, 256))
 	gap := false

@@ -54,8 +54,8 @@ func measureDeaths(ctx context.Context, s *Digests, rep *report, _ time.Time) er
 
 // measureQuarantine counts all that is quarantined, however old: it still waits for its owner.
 func measureQuarantine(ctx context.Context, s *Digests, rep *report, since time.Time) error {
-	found, err := s.History.HeldByWebhook(ctx, rep.ownerID, rep.Queues, since)
-	return each(found, err, func(h event.Held) {
+	found, err := s.History.QuarantinedByWebhook(ctx, rep.ownerID, rep.Queues, since)
+	return each(found, err, func(h event.Quarantine) {
 		facts := fmt.Sprintf("%d on the %s webhook %s of %s (%d new)", h.Count, h.Source, h.WebhookID, h.Slug, h.New)
 		rep.others = append(rep.others, entry{name: "Quarantine", facts: facts, attention: true, path: "/events?cause=quarantine"})
 	})

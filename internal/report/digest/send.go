@@ -81,7 +81,7 @@ func (s *Digests) send(ctx context.Context, digestID string) error {
 }
 
 // conclude puts a report in the outbox and moves the digest on, or does neither.
-// The lease only saves work: it is this check that sends each report once.
+// busy_until only avoids building a report twice. The check under the row's lock is what stops it being sent twice.
 func (s *Digests) conclude(ctx context.Context, tx *db.Tx, built row, rep *report, run Run) error {
 	r, err := db.One(ctx, tx, (*row).fields, selectDigests+`WHERE id = $1 FOR UPDATE`, built.ID)
 	if err != nil || !reflect.DeepEqual(r.LastRun, built.LastRun) {
@@ -119,7 +119,7 @@ func (s *Digests) conclude(ctx context.Context, tx *db.Tx, built row, rep *repor
 	return nil
 }
 
-// publish tries once: the sinks should not wait for a Cairn that is away.
+// publish uploads the report to Cairn. It tries once, so that an outage there does not delay the sinks.
 func (s *Digests) publish(ctx context.Context, r row, rep *report) (link, failure string) {
 	c, err := s.Connections.Open(ctx, s.DB, r.ownerID, r.CairnConnection)
 	if err != nil {
@@ -145,7 +145,7 @@ func (s *Digests) Close() {
 
 // Prune forgets the deaths before the cutoff that every digest has reported.
 func (s *Digests) Prune(ctx context.Context, cutoff time.Time) error {
-	// One that nobody reads would keep them for ever.
+	// A digest that is further behind than this is ignored, or it would keep deaths for ever.
 	floor := cutoff.Add(-longestGap)
 	all, err := db.All(ctx, s.DB, func(m *marks) []any { return []any{db.JSON(m)} }, `SELECT marks FROM digests`)
 	if err != nil {

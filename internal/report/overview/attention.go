@@ -33,7 +33,7 @@ type Item struct {
 func (s *Overviews) attention(ctx context.Context, who access.Caller, live []endpoint.Endpoint, depths []queue.Depth, newcomer bool) ([]Item, error) {
 	now := s.Clock.Now()
 	items := deadLetters(depths)
-	quarantined, err := s.History.HeldUpTo(ctx, who.OwnerID(), maxQuarantined+1)
+	quarantined, err := s.History.QuarantinedUpTo(ctx, who.OwnerID(), maxQuarantined+1)
 	if err != nil {
 		return nil, err
 	}

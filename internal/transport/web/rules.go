@@ -65,11 +65,7 @@ func readRuleDraft(v *visit) (d ruleDraft, err error) {
 		return d, err
 	}
 	if d.file, err = rulefile.Read(strings.ToValidUTF8(strings.TrimPrefix(d.form.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
-		message := err.Error()
-		if !strings.HasPrefix(message, "line ") {
-			message = "the text: " + message
-		}
-		return d, fault.New(fault.InvalidArgument, "%s", message)
+		return d, fault.New(fault.InvalidArgument, "the text: %v", err)
 	}
 	// The editor shows all that is saved, so a key that was taken out of it is
 	// cleared. The API would keep it.

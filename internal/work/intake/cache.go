@@ -106,7 +106,8 @@ func (c *cache) remove(webhookID string) {
 	c.size -= entry.size
 	own := c.byOwner[entry.OwnerID]
 	own.size -= entry.size
-	if own.ids = slices.DeleteFunc(own.ids, func(id string) bool { return id == webhookID }); len(own.ids) == 0 {
+	own.ids = slices.DeleteFunc(own.ids, func(id string) bool { return id == webhookID })
+	if len(own.ids) == 0 {
 		delete(c.byOwner, entry.OwnerID)
 	}
 }

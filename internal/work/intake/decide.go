@@ -105,7 +105,7 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 	case rule.Action.Drop:
 		v.disposition, step.Note = event.Dropped, "dropped by "+rule.Label()
 	case rule.Action.Quarantine:
-		v.disposition, step.Note = event.Quarantined, "held by "+rule.Label()
+		v.disposition, step.Note = event.Quarantined, "quarantined by "+rule.Label()
 	case len(v.recipients) == 0:
 		v.disposition = event.Quarantined
 		step.Stage, step.Note = event.RuleFault, rule.Label()+" has no target left that drains "+rule.Action.Queue

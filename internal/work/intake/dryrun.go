@@ -72,7 +72,8 @@ func (in *Intake) DryRun(ctx context.Context, who access.Caller, p DryRunInput) 
 	if run.saved, err = in.Webhooks.Find(ctx, who, p.WebhookID); err != nil {
 		return Trials{}, err
 	}
-	if run.proposed = run.saved; p.Changes() {
+	run.proposed = run.saved
+	if p.Changes() {
 		if run.proposed, err = in.Webhooks.Propose(ctx, run.saved, p.Rules); err != nil {
 			return Trials{}, err
 		}
@@ -171,7 +172,8 @@ func (r *dryRun) try(stored *event.Event, ev evidence) {
 		ev.released = true
 		t.IfReleased = new(outcomeOf(r.route(r.proposed, ev)))
 	}
-	if r.out.Results = append(r.out.Results, t); t.Changed {
+	r.out.Results = append(r.out.Results, t)
+	if t.Changed {
 		r.out.Changed++
 	}
 }
