@@ -3,8 +3,6 @@ package oauth
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"io"
 	"net/http"
 	"path"
@@ -77,16 +75,15 @@ func (p *Provider) register(r *http.Request) (metadata, error) {
 	case n != len(c.Redirects):
 		return nil, &Refusal{invalidRedirect, redirectRule}
 	}
-	plain, err := json.Marshal(c)
 	return metadata{
-		"client_id":                  clientPrefix + base64.RawURLEncoding.EncodeToString(p.Box.Seal(clientRow, string(plain))),
+		"client_id":                  clientPrefix + p.Box.SealJSON(clientRow, c),
 		"client_id_issued_at":        p.Clock.Now().Unix(),
 		"client_name":                c.Name,
 		"redirect_uris":              d.RedirectURIs,
 		"token_endpoint_auth_method": public,
 		"grant_types":                grantTypes,
 		"response_types":             responseTypes,
-	}, err
+	}, nil
 }
 
 // identify finds a client for a person who is signed in.
@@ -94,12 +91,10 @@ func (p *Provider) identify(ctx context.Context, personID, clientID string) (c c
 	if strings.HasPrefix(clientID, "https://") {
 		return p.fetch(ctx, personID, clientID)
 	}
-	sealed, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(clientID, clientPrefix)) // what is broken does not open
-	plain, err := p.Box.Open(clientRow, sealed)
-	if err != nil {
+	if !p.Box.OpenJSON(clientRow, strings.TrimPrefix(clientID, clientPrefix), &c) {
 		return c, fault.New(fault.InvalidArgument, "this client is not registered here; remove this server from the client, and add it again")
 	}
-	return c, json.Unmarshal([]byte(plain), &c)
+	return c, nil
 }
 
 // fetch reads a client ID metadata document. It is not cached: a consent needs it

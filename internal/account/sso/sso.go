@@ -7,8 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -81,17 +79,14 @@ func (p *Provider) Begin(note string) (location, ticket string, err error) {
 		return "", "", err
 	}
 	t := trip{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), p.clock.Now().Add(TripLife), note}
-	plain, err := json.Marshal(t)
 	return p.oauth(provider).AuthCodeURL(t.State, oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.Verifier)),
-		base64.RawURLEncoding.EncodeToString(p.box.Seal(sealedAs, string(plain))), err
+		p.box.SealJSON(sealedAs, t), nil
 }
 
 // Finish takes the callback's query, and returns whom the provider vouches for.
 func (p *Provider) Finish(ctx context.Context, ticket string, query url.Values) (_ owner.Claims, note string, _ error) {
 	var t trip
-	sealed, _ := base64.RawURLEncoding.DecodeString(ticket) // what is not ours does not open
-	plain, err := p.box.Open(sealedAs, sealed)
-	if err != nil || json.Unmarshal([]byte(plain), &t) != nil || !p.clock.Now().Before(t.Ends) ||
+	if !p.box.OpenJSON(sealedAs, ticket, &t) || !p.clock.Now().Before(t.Ends) ||
 		subtle.ConstantTimeCompare([]byte(t.State), []byte(query.Get("state"))) != 1 {
 		return owner.Claims{}, "", fault.New(fault.Forbidden, "this sign-in began in another tab or browser, or over 15 minutes ago; start again")
 	}

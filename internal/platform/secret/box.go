@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"strings"
 )
@@ -59,6 +60,20 @@ func (b *Box) Open(row string, sealed []byte) (string, error) {
 		return "", errors.New("the secret of " + row + " does not open with this key")
 	}
 	return string(plain), nil
+}
+
+// SealJSON seals plain data as text that a URL, a header or a cookie can carry.
+// It opens only for the same use.
+func (b *Box) SealJSON(use string, v any) string {
+	plain, _ := json.Marshal(v) // plain data always encodes
+	return base64.RawURLEncoding.EncodeToString(b.Seal(use, string(plain)))
+}
+
+// OpenJSON reverses SealJSON, and reports whether it could.
+func (b *Box) OpenJSON(use, encoded string, v any) bool {
+	sealed, _ := base64.RawURLEncoding.DecodeString(encoded) // what is not ours does not open
+	plain, err := b.Open(use, sealed)
+	return err == nil && json.Unmarshal([]byte(plain), v) == nil
 }
 
 func random(n int) []byte {

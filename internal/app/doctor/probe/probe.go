@@ -7,8 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
 	"io"
 	"net/http"
 	"time"
@@ -55,24 +53,13 @@ type Answer struct {
 
 // Ticket returns a value for Header.
 func Ticket(box *secret.Box, now time.Time) string {
-	return seal(box, sealedAs, question{rand.Text(), now})
+	return box.SealJSON(sealedAs, question{rand.Text(), now})
 }
 
 // Open returns the answer in a response's body, if it is one to this ticket.
 func Open(box *secret.Box, ticket, body string) (a Answer, ok bool) {
-	ok = open(box, sealedAs+ticket, body, &a)
+	ok = box.OpenJSON(sealedAs+ticket, body, &a)
 	return a, ok
-}
-
-func seal(box *secret.Box, as string, v any) string {
-	plain, _ := json.Marshal(v) // plain data
-	return base64.RawURLEncoding.EncodeToString(box.Seal(as, string(plain)))
-}
-
-func open(box *secret.Box, as, encoded string, v any) bool {
-	sealed, _ := base64.RawURLEncoding.DecodeString(encoded) // what is not ours does not open
-	plain, err := box.Open(as, sealed)
-	return err == nil && json.Unmarshal([]byte(plain), v) == nil
 }
 
 // Responder is the server's side. It stores nothing.
@@ -88,7 +75,7 @@ type Responder struct {
 func (p *Responder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var q question
 	ticket := r.Header.Get(Header)
-	if r.Method != http.MethodPost || !open(p.Box, sealedAs, ticket, &q) || p.Clock.Since(q.At).Abs() > Life {
+	if r.Method != http.MethodPost || !p.Box.OpenJSON(sealedAs, ticket, &q) || p.Clock.Since(q.At).Abs() > Life {
 		p.Intake.ServeHTTP(w, r)
 		return
 	}
@@ -110,5 +97,5 @@ func (p *Responder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a.Refusal = fault.Public(p.Intake.Log, "probe", err)
 	}
 	w.Header().Set("Content-Type", "text/plain")
-	_, _ = io.WriteString(w, seal(p.Box, sealedAs+ticket, a))
+	_, _ = io.WriteString(w, p.Box.SealJSON(sealedAs+ticket, a))
 }

@@ -12,7 +12,7 @@ func FuzzOnlyOurOwnAnswerOpens(f *testing.F) {
 	other, _ := secret.NewBox(secret.NewKey())
 	ticket := Ticket(box, time.Now())
 	f.Add(ticket)
-	f.Add(seal(other, sealedAs+ticket, Answer{}))
+	f.Add(other.SealJSON(sealedAs+ticket, Answer{}))
 	f.Add(`{"BaseURL": "x"}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		if _, ok := Open(box, ticket, body); ok {
