@@ -45,13 +45,8 @@ func (o *Owners) Identities(ctx context.Context, personID string, _ struct{}) (I
 	return IdentityList{found}, err
 }
 
-// IdentityRef picks an identity.
-type IdentityRef struct {
-	ID string `json:"id"`
-}
-
 // Unlink stops an identity from signing in as the person.
-func (o *Owners) Unlink(ctx context.Context, personID string, in IdentityRef) error {
+func (o *Owners) Unlink(ctx context.Context, personID string, in Ref) error {
 	removed, err := o.DB.Exec(ctx, `DELETE FROM identities WHERE id = $1 AND person_id = $2`, in.ID, personID)
 	if err == nil && removed == 0 {
 		return fault.Missing("identity")

@@ -91,13 +91,8 @@ func (o *Owners) Invitations(ctx context.Context, t Team, _ struct{}) (Invitatio
 	return InvitationList{found}, err
 }
 
-// InvitationRef picks an invitation.
-type InvitationRef struct {
-	ID string `json:"id"`
-}
-
 // RevokeInvitation ends a link at once.
-func (o *Owners) RevokeInvitation(ctx context.Context, t Team, in InvitationRef) error {
+func (o *Owners) RevokeInvitation(ctx context.Context, t Team, in Ref) error {
 	removed, err := o.DB.Exec(ctx, `DELETE FROM invitations WHERE id = $1 AND team_id = $2`, in.ID, t.ID)
 	if err == nil && removed == 0 {
 		return fault.Missing("invitation")

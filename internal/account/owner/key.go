@@ -39,11 +39,6 @@ type CreateKeyInput struct {
 	Name string `json:"name,omitempty" maxLength:"100" doc:"What the key is for."`
 }
 
-// KeyRef picks a key.
-type KeyRef struct {
-	ID string `json:"id"`
-}
-
 // Authenticate returns the id of the person whose key this is.
 func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
 	person, err := db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
@@ -73,7 +68,7 @@ func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyL
 
 // RevokeKey ends a key at once. The last one stays, so that nobody locks themselves out.
 // The person's unused sign-in links end too, since the key may have made them.
-func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in KeyRef) error {
+func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in Ref) error {
 	return o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
 		if !slices.ContainsFunc(keys, func(k Key) bool { return k.ID == in.ID }) {
 			return fault.Missing("API key")

@@ -34,6 +34,11 @@ func (o *Owner) fields() []any {
 
 const selectOwners = `SELECT id, name, created_at, invited_by, listed_as, disabled FROM owners WHERE team_name = '' `
 
+// Ref picks an API key, an identity or an invitation.
+type Ref struct {
+	ID string `json:"id"`
+}
+
 // Added is a new person, with the one sight of their first key.
 type Added struct {
 	ID     string `json:"id"`

@@ -17,7 +17,7 @@ func keyCommand() *cobra.Command {
 			})
 		}),
 		personal("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
-			return confirm(r, "revoke_key", owner.KeyRef{ID: r.arg}, "Revoked %s.", r.arg)
+			return confirm(r, "revoke_key", owner.Ref{ID: r.arg}, "Revoked %s.", r.arg)
 		}))
 }
 

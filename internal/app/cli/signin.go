@@ -97,6 +97,6 @@ func identityCommand() *cobra.Command {
 			})
 		}),
 		personal("unlink ID", "Stop one from signing in as you", func(r *run) error {
-			return confirm(r, "unlink_identity", owner.IdentityRef{ID: r.arg}, "Unlinked %s.", r.arg)
+			return confirm(r, "unlink_identity", owner.Ref{ID: r.arg}, "Unlinked %s.", r.arg)
 		}))
 }

@@ -45,7 +45,7 @@ func teamCommand() *cobra.Command {
 			})
 		}),
 		onTeam("revoke-invitation ID", "Revoke an invitation", func(r *run) error {
-			return confirm(r, "revoke_invitation", owner.InvitationRef{ID: r.arg}, "Revoked %s.", r.arg)
+			return confirm(r, "revoke_invitation", owner.Ref{ID: r.arg}, "Revoked %s.", r.arg)
 		}),
 		personal("join LINK", "Join a team with an invitation", func(r *run) error {
 			return show(r, "accept_invitation", owner.AcceptInput{Invitation: r.arg}, drawTeam)
