@@ -10,7 +10,6 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/egress"
-	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
@@ -65,8 +64,7 @@ func (e *exam) hook(ctx context.Context, h hook.Examined) []Finding {
 	if failed, ok := errors.AsType[*egress.Error](e.egress.Reach(ctx, h.Target)); ok {
 		advice := reachAdvice[failed.Class]
 		if !failed.Retryable() {
-			_, err := e.egress.Check(ctx, "url", h.Target)
-			advice = advised(err)
+			advice = "Its url: " + failed.Advice + "."
 		}
 		found = s.fault("it cannot be reached ("+failed.Class+")", advice)
 	}
@@ -83,14 +81,6 @@ func (e *exam) hook(ctx context.Context, h hook.Examined) []Finding {
 		return s.warning("it takes connections, but its last call failed ("+cause+")", "See the receiver's log. After a 401 or 403, check that it has the hook's secret.")
 	}
 	return s.ok("takes connections")
-}
-
-// advised is the guard's own advice, as a sentence.
-func advised(refusal error) string {
-	if e, ok := errors.AsType[*fault.Error](refusal); ok {
-		return "Its " + e.Message + "."
-	}
-	return "Run the doctor again: its name now resolves differently."
 }
 
 func (e *exam) sinks(ctx context.Context) []Finding {

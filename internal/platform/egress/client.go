@@ -110,15 +110,15 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 
 	t, addrs, refused := c.admit(call, req.URL)
 	if refused == unresolved && ctx.Err() != nil {
-		return Response{}, &Error{ClassTimeout}
+		return Response{}, &Error{Class: ClassTimeout}
 	}
 	if refused != nil {
-		return Response{}, &Error{refused.class}
+		return Response{}, refused
 	}
 	r := &route{call: call, target: t, addrs: addrs}
 	out, err := http.NewRequestWithContext(context.WithValue(call, routeKey{}, r), req.Method, t.url.String(), bytes.NewReader(req.Body))
 	if err != nil {
-		return Response{}, &Error{ClassInvalidRequest}
+		return Response{}, &Error{Class: ClassInvalidRequest}
 	}
 	out.URL.Host = r.poolName() // out.Host, which is what is sent, stays the real one
 	if req.Header != nil {
@@ -131,12 +131,12 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	in, err := c.transport.RoundTrip(out)
 	if err != nil {
 		if ctx.Err() != nil {
-			return Response{}, &Error{ClassTimeout}
+			return Response{}, &Error{Class: ClassTimeout}
 		}
 		if e, ok := errors.AsType[*Error](err); ok {
 			return Response{}, e
 		}
-		return Response{}, &Error{ClassConnection}
+		return Response{}, &Error{Class: ClassConnection}
 	}
 	defer in.Body.Close()
 	res := Response{Status: in.StatusCode, Header: in.Header}

@@ -48,7 +48,7 @@ func (c *Client) connect(ctx context.Context, _, _ string) (net.Conn, error) {
 		err  *Error
 	}
 	results := make(chan result)
-	failure := &Error{ClassConnection}
+	failure := &Error{Class: ClassConnection}
 	for started, failed := 0, 0; failed < len(r.addrs); {
 		var next <-chan time.Time
 		if started < len(r.addrs) {
@@ -77,7 +77,7 @@ func (c *Client) connect(ctx context.Context, _, _ string) (net.Conn, error) {
 			}
 		case <-next:
 		case <-ctx.Done():
-			return nil, &Error{ClassTimeout}
+			return nil, &Error{Class: ClassTimeout}
 		}
 	}
 	return nil, failure
@@ -87,7 +87,7 @@ func (c *Client) connect(ctx context.Context, _, _ string) (net.Conn, error) {
 func (c *Client) open(ctx context.Context, t target, addr netip.Addr) (net.Conn, *Error) {
 	conn, err := c.config.Dial(ctx, "tcp", netip.AddrPortFrom(addr, t.port).String())
 	if err != nil {
-		return nil, &Error{ClassConnection}
+		return nil, &Error{Class: ClassConnection}
 	}
 	if t.url.Scheme != "https" {
 		return conn, nil
@@ -99,7 +99,7 @@ func (c *Client) open(ctx context.Context, t target, addr netip.Addr) (net.Conn,
 	secure := tls.Client(conn, &tls.Config{ServerName: name, RootCAs: c.config.RootCAs, NextProtos: []string{"http/1.1"}})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = conn.Close()
-		return nil, &Error{ClassTLS}
+		return nil, &Error{Class: ClassTLS}
 	}
 	return secure, nil
 }

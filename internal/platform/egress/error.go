@@ -16,6 +16,8 @@ const (
 type Error struct {
 	// Class is one of the Class constants.
 	Class string
+	// Advice is a fixed text about the URL, which is set if the guard refused it.
+	Advice string
 }
 
 func (e *Error) Error() string { return e.Class }

@@ -19,22 +19,19 @@ const (
 	allowCIDRsSetting = "SWITCHBOARD_NOTIFY_HOOK_ALLOW_CIDRS"
 )
 
-// refusal is one verdict of the guard: a class for Do, and advice for Check.
-type refusal struct{ class, advice string }
-
 // The advice is the same for every closed range, so that it does not map out
 // the network behind an internal name.
 var (
-	plainHTTP = &refusal{ClassBlockedScheme, "must start with https://. The operator can allow http:// with " + allowHTTPSetting +
+	plainHTTP = &Error{ClassBlockedScheme, "must start with https://. The operator can allow http:// with " + allowHTTPSetting +
 		"=true; a receiver on a private network or on this machine also needs its address in " + allowCIDRsSetting}
-	closedAddress = &refusal{ClassBlockedAddress, "the host has no public address. The operator can allow a receiver on a private " +
+	closedAddress = &Error{ClassBlockedAddress, "the host has no public address. The operator can allow a receiver on a private " +
 		"network or on this machine by listing its address in " + allowCIDRsSetting + " (loopback, link-local and metadata addresses " +
 		"need an entry of their own); http:// also needs " + allowHTTPSetting + "=true"}
-	ownAddress = &refusal{ClassBlockedAddress, "leads back to this server, which no setting allows; give the receiver's host and port"}
-	unresolved = &refusal{ClassDNS, "the host could not be resolved; check its spelling, or try again once it is in DNS"}
+	ownAddress = &Error{ClassBlockedAddress, "leads back to this server, which no setting allows; give the receiver's host and port"}
+	unresolved = &Error{ClassDNS, "the host could not be resolved; check its spelling, or try again once it is in DNS"}
 )
 
-func malformed(advice string) *refusal { return &refusal{ClassInvalidRequest, advice} }
+func malformed(advice string) *Error { return &Error{ClassInvalidRequest, advice} }
 
 // Check tells an owner at once whether a URL can be called, and returns it in the
 // form to store. It opens no connection. A refusal is a fault.Invalid for field.
@@ -44,14 +41,14 @@ func (c *Client) Check(ctx context.Context, field, rawURL string) (string, error
 	defer cancel()
 	t, _, refused := c.admit(ctx, rawURL)
 	if refused != nil {
-		return "", fault.Invalid(field, "%s", refused.advice)
+		return "", fault.Invalid(field, "%s", refused.Advice)
 	}
 	return t.url.String(), nil
 }
 
 // admit is the whole guard. It resolves the host once, and returns the addresses
 // that may be dialled, in the resolver's order.
-func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr, *refusal) {
+func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr, *Error) {
 	t, refused := parseTarget(rawURL, c.config.AllowHTTP)
 	if refused != nil {
 		return target{}, nil, refused
@@ -84,7 +81,7 @@ func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr
 	return t, allowed, nil
 }
 
-func (c *Client) checkAddress(addr netip.Addr, port uint16) *refusal {
+func (c *Client) checkAddress(addr netip.Addr, port uint16) *Error {
 	for _, plain := range plainForms(addr) {
 		if !c.allow.permits(plain) {
 			return closedAddress

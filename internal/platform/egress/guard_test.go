@@ -172,7 +172,7 @@ func TestBadURLsAreRefusedBeforeAnyLookup(t *testing.T) {
 			if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), "url: ") || strings.Contains(err.Error(), "hush") {
 				t.Errorf("Check(%.40q) = %v", rawURL, err)
 			}
-			if got := classOf(t.Context(), c, rawURL); got != class || (&Error{got}).Retryable() || n.lookups+len(n.dials()) > 0 {
+			if got := classOf(t.Context(), c, rawURL); got != class || (&Error{Class: got}).Retryable() || n.lookups+len(n.dials()) > 0 {
 				t.Errorf("Do(%.40q): %s after %d lookups, want %s", rawURL, got, n.lookups, class)
 			}
 		}
@@ -207,7 +207,7 @@ func TestAHostThatDoesNotResolve(t *testing.T) {
 				t.Errorf("Check(%s) = %v", rawURL, err)
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), checkTimeout)
-			if got := classOf(ctx, c, rawURL); got != want || !(&Error{got}).Retryable() {
+			if got := classOf(ctx, c, rawURL); got != want || !(&Error{Class: got}).Retryable() {
 				t.Errorf("Do(%s): %s", rawURL, got)
 			}
 			cancel()

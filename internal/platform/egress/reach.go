@@ -11,13 +11,13 @@ import (
 func (c *Client) Reach(ctx context.Context, rawURL string) error {
 	t, addrs, refused := c.admit(ctx, rawURL)
 	if refused != nil {
-		return &Error{refused.class}
+		return refused
 	}
 	conn, err := c.connect(context.WithValue(ctx, routeKey{}, &route{call: ctx, target: t, addrs: addrs}), "", "")
 	if err == nil {
 		_ = conn.Close()
 	} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return &Error{ClassTimeout}
+		return &Error{Class: ClassTimeout}
 	}
 	return err
 }

@@ -23,7 +23,7 @@ type target struct {
 
 // parseTarget applies the rules that need no lookup. Its advice quotes nothing
 // from the URL.
-func parseTarget(rawURL string, allowHTTP bool) (target, *refusal) {
+func parseTarget(rawURL string, allowHTTP bool) (target, *Error) {
 	rawURL = strings.TrimSpace(rawURL)
 	if len(rawURL) > maxURL {
 		return target{}, tooLong
@@ -42,7 +42,7 @@ func parseTarget(rawURL string, allowHTTP bool) (target, *refusal) {
 	case u.Scheme == "http":
 		t.port = 80
 	case u.Scheme != "https":
-		return target{}, &refusal{ClassBlockedScheme, "must start with https://"}
+		return target{}, &Error{ClassBlockedScheme, "must start with https://"}
 	}
 	if u.User != nil {
 		return target{}, malformed("must not hold a user name or a password; remove the part before the @")
@@ -74,7 +74,7 @@ func parseTarget(rawURL string, allowHTTP bool) (target, *refusal) {
 
 var tooLong = malformed(fmt.Sprintf("must be at most %d bytes", maxURL))
 
-func checkName(name string) *refusal {
+func checkName(name string) *Error {
 	labels := strings.Split(strings.TrimSuffix(name, "."), ".")
 	for _, label := range labels {
 		if label == "" || len(label) > 63 || len(name) > 254 || strings.ContainsFunc(label, outsideName) {
@@ -86,7 +86,7 @@ func checkName(name string) *refusal {
 	last := strings.ToLower(labels[len(labels)-1])
 	digits, isHex := strings.CutPrefix(last, "0x")
 	if strings.Trim(last, "0123456789") == "" || isHex && strings.Trim(digits, "0123456789abcdef") == "" {
-		return &refusal{ClassBlockedAddress, "write an IPv4 address as four decimal numbers, with no leading zeros"}
+		return &Error{ClassBlockedAddress, "write an IPv4 address as four decimal numbers, with no leading zeros"}
 	}
 	return nil
 }
