@@ -95,23 +95,20 @@ func plainForms(addr netip.Addr) []netip.Addr {
 	return []netip.Addr{addr}
 }
 
-// allowlist is the operator's exemptions.
-type allowlist []netip.Prefix
-
 // permits takes an address that plainForms returned.
-func (a allowlist) permits(addr netip.Addr) bool {
+func (c Config) permits(addr netip.Addr) bool {
 	if !addr.IsValid() || within(unusable, addr) {
 		return false
 	}
 	for _, closed := range sensitive {
 		if closed.Contains(addr) {
-			return slices.ContainsFunc(a, func(entry netip.Prefix) bool {
+			return slices.ContainsFunc(c.AllowCIDRs, func(entry netip.Prefix) bool {
 				return entry.Contains(addr) && entry.Bits() >= closed.Bits()
 			})
 		}
 	}
 	if within(private, addr) || addr.Is6() && !globalIPv6.Contains(addr) {
-		return within(a, addr)
+		return within(c.AllowCIDRs, addr)
 	}
 	return true
 }

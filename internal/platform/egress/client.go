@@ -33,7 +33,7 @@ type Resolver interface {
 // Config holds the operator's bounds. The zero value allows https to public
 // addresses only.
 type Config struct {
-	// AllowCIDRs opens closed ranges to every owner.
+	// AllowCIDRs opens closed ranges to every owner. It comes from ParseCIDRs.
 	AllowCIDRs []netip.Prefix
 	// AllowHTTP permits http:// URLs.
 	AllowHTTP bool
@@ -51,7 +51,6 @@ type Config struct {
 // Client is the guarded HTTP client. It is safe for concurrent use.
 type Client struct {
 	config    Config
-	allow     allowlist
 	self      *listener
 	transport *http.Transport
 }
@@ -81,9 +80,6 @@ func New(cfg Config) *Client {
 	}
 	c := &Client{config: cfg}
 	c.self = &listener{addr: cfg.Self.Addr().WithZone("").Unmap(), port: cfg.Self.Port(), interfaces: net.InterfaceAddrs}
-	for _, entry := range cfg.AllowCIDRs {
-		c.allow = append(c.allow, plainPrefix(entry))
-	}
 	// There is no proxy, which would resolve the name a second time. There is no
 	// HTTP/2 and no cap on connections per host, because under either one a
 	// receiver that hangs could hold up its neighbours.

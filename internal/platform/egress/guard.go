@@ -83,7 +83,7 @@ func (c *Client) admit(ctx context.Context, rawURL string) (target, []netip.Addr
 
 func (c *Client) checkAddress(addr netip.Addr, port uint16) *Error {
 	for _, plain := range plainForms(addr) {
-		if !c.allow.permits(plain) {
+		if !c.config.permits(plain) {
 			return closedAddress
 		}
 		if c.self.is(plain, port) {
