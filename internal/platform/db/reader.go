@@ -46,10 +46,6 @@ func ReadPostgres(ctx context.Context, url string) (*Reader, error) {
 		return nil, err
 	}
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe // there may be a pooler
-	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
-		encodeColumns(conn.TypeMap())
-		return nil
-	}
 	pool, err := pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
 	if err != nil {
 		return nil, err
@@ -66,10 +62,6 @@ func LatestFormat() int { return released.latest() }
 
 // PostgresSettings returns PostgreSQL's settings by name, as they are for our role and database.
 func (r *Reader) PostgresSettings(ctx context.Context) (map[string]string, error) {
-	pairs, err := All(ctx, r, func(p *[2]string) []any { return []any{&p[0], &p[1]} }, `SELECT CAST(name AS TEXT), COALESCE(setting, '') FROM pg_settings`)
-	settings := map[string]string{}
-	for _, pair := range pairs {
-		settings[pair[0]] = pair[1]
-	}
-	return settings, err
+	return One(ctx, r, func(settings *map[string]string) []any { return []any{JSON(settings)} },
+		`SELECT CAST(json_object_agg(name, setting) AS TEXT) FROM pg_settings`)
 }

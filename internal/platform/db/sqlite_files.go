@@ -57,9 +57,6 @@ func findSQLiteFiles(path string, conn *sqliteConn) (f *sqliteFiles, err error) 
 // check returns an ErrLost unless each name still leads to its file, with its
 // content. A file that is given its name back passes again.
 func (f *sqliteFiles) check() error {
-	if f == nil { // a Reader writes nothing
-		return nil
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.cut != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 )
 
 // Whole is one connection for work on a whole database. Unlike a DB, it does
@@ -23,8 +24,6 @@ type bulkConn interface {
 
 type bulkSession interface {
 	session
-	// lock keeps other writers off the tables until the transaction ends.
-	lock(ctx context.Context, tables []Table) error
 	read(ctx context.Context, t Table, each func([]any) error) error
 	// load inserts rows until next returns none.
 	load(ctx context.Context, t Table, next func() ([]any, error)) error
@@ -135,8 +134,10 @@ func (w *Whole) alone(ctx context.Context, before func(bulkSession, []Table) err
 		if err != nil {
 			return err
 		}
-		if err := s.lock(ctx, tables); err != nil {
-			return err
+		if w.dialect.Postgres && len(tables) > 0 { // on SQLite, a transaction that writes is alone already
+			if err := s.script(ctx, `LOCK `+strings.Join(tableNames(tables), ", ")+` IN EXCLUSIVE MODE`); err != nil {
+				return err
+			}
 		}
 		if err := before(s, tables); err != nil {
 			return err

@@ -2,7 +2,6 @@ package db
 
 import (
 	"context"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -53,13 +52,6 @@ func (c pgConn) within(ctx context.Context, writes bool, fn func(bulkSession) er
 		return s.err // as it came, for an operator to read
 	}
 	return err
-}
-
-func (s *pgSession) lock(ctx context.Context, tables []Table) error {
-	if len(tables) == 0 {
-		return nil
-	}
-	return s.script(ctx, `LOCK `+strings.Join(tableNames(tables), ", ")+` IN EXCLUSIVE MODE`)
 }
 
 func (s *pgSession) read(ctx context.Context, t Table, each func([]any) error) error {

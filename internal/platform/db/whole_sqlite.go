@@ -46,9 +46,6 @@ func (c *sqliteConn) within(_ context.Context, writes bool, fn func(bulkSession)
 	return err
 }
 
-// A transaction that writes is alone already.
-func (*sqliteSession) lock(context.Context, []Table) error { return nil }
-
 func (t *sqliteSession) read(_ context.Context, table Table, each func([]any) error) error {
 	stmt, _, err := t.conn.Prepare(table.selectAll())
 	if err != nil {
