@@ -6,7 +6,6 @@
 package backup
 
 import (
-	"bufio"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -54,9 +53,9 @@ func Write(to io.Writer, h Header) error {
 		return err
 	}
 	packed, sum := s2.NewWriter(to, s2.WriterConcurrency(1)), sha256.New()
-	body := bufio.NewWriterSize(io.MultiWriter(sum, packed), 64<<10)
+	body := io.MultiWriter(sum, packed)
 	buf := appendBytes(nil, tagText, header)
-	_, _ = body.Write(buf) // body keeps its first error
+	_, _ = body.Write(buf) // packed keeps its first error
 	for row, err := range h.Rows {
 		if err != nil {
 			return err
@@ -67,9 +66,6 @@ func Write(to io.Writer, h Header) error {
 		if _, err := body.Write(buf); err != nil {
 			return err
 		}
-	}
-	if err := body.Flush(); err != nil {
-		return err
 	}
 	if _, err := packed.Write(sum.Sum(nil)); err != nil {
 		return err
