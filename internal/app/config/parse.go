@@ -72,20 +72,14 @@ func ParseDatabaseURL(raw string) (string, error) {
 	return scheme + "://" + rest, nil
 }
 
-func parseCount(value string) (int, error) {
-	n, err := strconv.Atoi(value)
-	if err != nil || n < 0 || n > 100_000_000 {
-		return 0, errors.New("must be a whole number from 0 to 100000000")
+func atLeast(least int) func(string) (int, error) {
+	return func(value string) (int, error) {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < least || n > 100_000_000 {
+			return 0, fmt.Errorf("must be a whole number from %d to 100000000", least)
+		}
+		return n, nil
 	}
-	return n, nil
-}
-
-func parsePositive(value string) (int, error) {
-	n, err := parseCount(value)
-	if err != nil || n == 0 {
-		return 0, errors.New("must be a whole number from 1 to 100000000")
-	}
-	return n, nil
 }
 
 func parseSwitch(value string) (bool, error) {
