@@ -1,7 +1,6 @@
 package predicate
 
 import (
-	"context"
 	"math"
 	"time"
 )
@@ -89,8 +88,6 @@ func times(a, b int) int {
 
 // steps is a context that counts instructions: gojq calls Done before each.
 type steps meter
-
-var _ context.Context = (*steps)(nil)
 
 func (s *steps) Done() <-chan struct{} {
 	(*meter)(s).spend(stepWork)
