@@ -51,10 +51,7 @@ type Operator struct {
 // not show that behind a pooler, so it watches the replicas' beats, as they do
 // each other's. It returns the beats of those that died.
 func (o Operator) awaitNoServer(ctx context.Context, w *db.Whole) (dead []string, err error) {
-	err = w.View(ctx, func(q db.Querier) (err error) {
-		dead, err = replica.Beats(ctx, q)
-		return err
-	})
+	dead, err = replica.Beats(ctx, w)
 	if err != nil || len(dead) == 0 {
 		return nil, err
 	}
@@ -65,7 +62,7 @@ func (o Operator) awaitNoServer(ctx context.Context, w *db.Whole) (dead []string
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if err := w.View(ctx, func(q db.Querier) error { return checkNoNewBeats(ctx, q, dead) }); err != nil {
+		if err := checkNoNewBeats(ctx, w, dead); err != nil {
 			return nil, err
 		}
 	}

@@ -42,10 +42,8 @@ func (o Operator) mayReplaceBackup(ctx context.Context, path string, replace boo
 		return err
 	}
 	defer w.Close()
-	return w.View(ctx, func(q db.Querier) error {
-		_, err := db.Value[string](ctx, q, `SELECT id FROM owners WHERE id = $1`, founder)
-		return db.Or(err, fmt.Errorf("%s is a backup of another installation, so it stays; if this database has lost its data, restore that backup, and otherwise choose another name", path))
-	})
+	_, err = db.Value[string](ctx, w, `SELECT id FROM owners WHERE id = $1`, founder)
+	return db.Or(err, fmt.Errorf("%s is a backup of another installation, so it stays; if this database has lost its data, restore that backup, and otherwise choose another name", path))
 }
 
 // earliestOwner reads a snapshot only as far as its owners, and returns "" if it has none.

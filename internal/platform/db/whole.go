@@ -53,12 +53,13 @@ func (w *Whole) Close() { w.conn.close() }
 // ErrBlank is for a database that has none of our tables.
 var ErrBlank = errors.New("the database is blank: no server has run on it")
 
-// View calls fn with a Querier that sees one moment, and holds up no writer.
-func (w *Whole) View(ctx context.Context, fn func(Querier) error) error {
-	return w.view(ctx, func(s bulkSession, _ int) error { return fn(s) })
+// query makes a Whole a Querier. Each query has a transaction of its own.
+func (w *Whole) query(ctx context.Context, sql string, args []any, next func() []any) error {
+	return w.view(ctx, func(s bulkSession, _ int) error { return s.query(ctx, sql, args, next) })
 }
 
-// Read is View with the contents at that moment.
+// Read calls fn with a Querier that sees one moment, and the contents at that
+// moment. It holds up no writer.
 func (w *Whole) Read(ctx context.Context, fn func(Querier, Snapshot) error) error {
 	return w.view(ctx, func(s bulkSession, format int) error {
 		tables, err := w.formats.tables(ctx, format)
