@@ -37,9 +37,6 @@ func (e *Endpoint) Call(ctx context.Context, tool string, in any) ([]byte, error
 // Wait is Call for a tool that waits. Once enough is closed it asks the server
 // to answer now. Hanging up instead would lose an answer already on its way.
 func (e *Endpoint) Wait(ctx context.Context, enough <-chan struct{}, tool string, in any) ([]byte, error) {
-	if in == nil {
-		in = struct{}{}
-	}
 	_, body, err := e.ask(ctx, enough, "tools/call", map[string]any{"name": tool, "arguments": in})
 	if err != nil {
 		return nil, err
