@@ -63,7 +63,7 @@ func (c *client) call(ctx context.Context, operation string, in any) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	response, body, err := httpclient.Fetch(request, callTimeout, math.MaxInt64)
+	response, body, err := httpclient.Fetch(request, callTimeout, math.MaxInt64) //nolint:bodyclose // Fetch closes it
 	if err != nil {
 		return nil, c.unanswered(err)
 	}

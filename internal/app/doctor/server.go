@@ -11,6 +11,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/upload"
@@ -35,7 +37,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 		}
 	}
 	health, err := e.fetch(ctx, http.MethodGet, local+"/healthz", http.Header{}, nil, e.Timeout)
-	if health.status == http.StatusServiceUnavailable && strings.Contains(health.body, db.ErrLost.Error()) {
+	if health.status == http.StatusServiceUnavailable && gjson.Get(health.body, "field").Str == db.LostField {
 		return append(server.fault(local+" takes nothing: "+db.ErrLost.Error(), "Its log names what is gone. "+instance.WayBack(e.Config)),
 			baseURL.skipped("it needs a server that has its database")...)
 	}

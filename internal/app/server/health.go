@@ -40,6 +40,6 @@ func (s *Server) watchDatabase(ctx context.Context) error {
 
 func refuseAsLost(w http.ResponseWriter) {
 	e := fault.New(fault.Unavailable, "%v; its log tells the operator the way back", db.ErrLost)
-	e.RetryAfter = time.Minute
+	e.Field, e.RetryAfter = db.LostField, time.Minute
 	e.Write(w)
 }

@@ -112,7 +112,7 @@ func (e *Endpoint) post(ctx context.Context, m message) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, body, err := Fetch(request, callTimeout, maxAnswer)
+	response, body, err := Fetch(request, callTimeout, maxAnswer) //nolint:bodyclose // Fetch closes it
 	switch {
 	case err != nil:
 		return nil, e.Unanswered(err)

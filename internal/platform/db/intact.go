@@ -13,6 +13,9 @@ import (
 // ErrLost is for a database that is no longer the one that was opened.
 var ErrLost = errors.New("the database was removed, replaced or emptied under the running server")
 
+// LostField is the field of the problem with which a server answers while it has an ErrLost.
+const LostField = "database"
+
 func lost(format string, args ...any) error {
 	return unavailable(fmt.Errorf("%w: %s", ErrLost, fmt.Sprintf(format, args...)))
 }
