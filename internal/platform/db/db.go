@@ -60,6 +60,11 @@ type session interface {
 	Querier
 	exec(stmt *Stmt)
 	part()
+	// later is query for rows that are needed only after the next flush.
+	later(sql string, args []any, next func() []any)
+	flush() error
+	// lockNames locks each text that a query returns, in one order for every caller.
+	lockNames(sql string, args []any)
 	// script runs several statements that take no parameters.
 	script(ctx context.Context, sql string) error
 }
@@ -137,6 +142,17 @@ func (tx *Tx) Part() { tx.part() }
 
 // Exec is Add for a statement whose row count is of no interest.
 func (tx *Tx) Exec(sql string, args ...any) { tx.exec(Statement(sql, args...)) }
+
+// Flush runs what has been added so far, and the queries of Later.
+func (tx *Tx) Flush() error { return tx.flush() }
+
+// LockNames locks names that need have no row, until the transaction ends. Each
+// call locks in one order, so a transaction must take all of its names in one call.
+func (tx *Tx) LockNames(names []string) { tx.LockSelected(`SELECT unnest(CAST($1 AS TEXT[]))`, names) }
+
+// LockSelected is LockNames for the names that a query returns. SQLite has one
+// writer and needs no locks, so it does not run the query.
+func (tx *Tx) LockSelected(sql string, args ...any) { tx.lockNames(sql, args) }
 
 // AfterCommit runs f once the transaction is on disk, and never if it is not.
 func (tx *Tx) AfterCommit(f func()) { tx.after = append(tx.after, f) }

@@ -46,9 +46,13 @@ var (
 	}
 )
 
+// migrating marks a context whose transaction has no WriteTimeout, since a migration takes as long as the tables are.
+type migrating struct{}
+
 // migrated brings the schema up to date in one transaction. It closes the
 // engine if it cannot.
 func migrated(ctx context.Context, e engine, d dialect) (*DB, error) {
+	ctx = context.WithValue(ctx, migrating{}, true)
 	if err := e.transact(ctx, func(s session) error { return released.migrate(ctx, s, d, released.latest()) }); err != nil {
 		e.close()
 		return nil, fmt.Errorf("migrate the database: %w", err)

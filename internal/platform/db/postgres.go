@@ -167,8 +167,11 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 		return unavailable(err)
 	}
 	defer conn.Release() // closes a connection that is still in a transaction
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
-	defer cancel()
+	if ctx.Value(migrating{}) == nil {
+		var cancel func()
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
+		defer cancel()
+	}
 
 	s := &pgSession{ctx: ctx, conn: conn.Conn()}
 	// Row locks are the only isolation that the queries ask for, whatever
@@ -179,7 +182,7 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 	err = fn(s)
 	if err == nil {
 		s.queue(`COMMIT`)
-		err = p.committed(s.flush())
+		err = p.committed(s.send())
 	}
 	if conn.Conn().PgConn().TxStatus() != 'I' {
 		_, _ = conn.Exec(ctx, `ROLLBACK`)

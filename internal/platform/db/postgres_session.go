@@ -32,7 +32,7 @@ func (s *pgSession) exec(stmt *Stmt) {
 	*last = append(*last, stmt)
 	s.unsent += blobBytes(stmt)
 	if s.unsent >= soloBytes {
-		_ = s.flush() // the next query or the commit returns it
+		_ = s.send() // the next query or the commit returns it
 	}
 }
 
@@ -50,18 +50,29 @@ func (s *pgSession) queueParts() {
 }
 
 func (s *pgSession) query(_ context.Context, sql string, args []any, next func() []any) error {
-	s.queue(sql, pgArgs(args)...).Query(func(rows pgx.Rows) error { return scanRows(rows, next) })
-	return classify(s.flush())
+	s.later(sql, args, next)
+	return s.flush()
 }
 
+func (s *pgSession) later(sql string, args []any, next func() []any) {
+	s.queue(sql, pgArgs(args)...).Query(func(rows pgx.Rows) error { return scanRows(rows, next) })
+}
+
+// Two names with one hash only wait for each other.
+func (s *pgSession) lockNames(sql string, args []any) {
+	s.queue(`SELECT pg_advisory_xact_lock(key) FROM (SELECT DISTINCT hashtextextended(name, 0) AS key FROM (`+sql+`) AS names (name) ORDER BY 1) AS keys`, pgArgs(args)...)
+}
+
+func (s *pgSession) flush() error { return classify(s.send()) }
+
 func (s *pgSession) script(_ context.Context, sql string) error {
-	if s.flush() == nil {
+	if s.send() == nil {
 		_, s.err = s.conn.PgConn().Exec(s.ctx, sql).ReadAll()
 	}
 	return classify(s.err)
 }
 
-func (s *pgSession) flush() error {
+func (s *pgSession) send() error {
 	if s.queueParts(); s.err == nil {
 		s.err = s.conn.SendBatch(s.ctx, &s.batch).Close()
 	}

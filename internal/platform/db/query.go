@@ -21,6 +21,16 @@ func All[T any](ctx context.Context, q Querier, fields func(*T) []any, sql strin
 	return rows, err
 }
 
+// Later is All for a transaction that has several things to read. The rows are
+// added to *rows by the next Flush or query, in the same round trip.
+func Later[T any](tx *Tx, rows *[]T, fields func(*T) []any, sql string, args ...any) {
+	tx.later(sql, args, func() []any {
+		var row T
+		*rows = append(*rows, row)
+		return fields(&(*rows)[len(*rows)-1])
+	})
+}
+
 // One is All for a query that finds at most one row.
 func One[T any](ctx context.Context, q Querier, fields func(*T) []any, sql string, args ...any) (T, error) {
 	var row T

@@ -46,7 +46,15 @@ func (t *sqliteSession) exec(stmt *Stmt) {
 	}
 }
 
+func (t *sqliteSession) later(sql string, args []any, next func() []any) {
+	_ = t.query(context.Background(), sql, args, next) // flush returns it
+}
+
+func (t *sqliteSession) flush() error { return t.err }
+
 func (*sqliteSession) part() {}
+
+func (*sqliteSession) lockNames(string, []any) {}
 
 func (t *sqliteSession) script(_ context.Context, sql string) error {
 	if t.err == nil {

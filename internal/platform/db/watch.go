@@ -41,3 +41,8 @@ func (w watchedSession) exec(stmt *Stmt) {
 	w.seen(stmt.sql, stmt.args)
 	w.session.exec(stmt)
 }
+
+func (w watchedSession) later(sql string, args []any, next func() []any) {
+	w.seen(sql, args)
+	w.session.later(sql, args, next)
+}
