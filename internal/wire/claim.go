@@ -33,7 +33,7 @@ type Claimed struct {
 	Lease
 }
 
-// NextInput asks for the oldest pending todo.
+// NextInput asks for the next pending todo.
 type NextInput struct {
 	EndpointRef
 	Queue          string   `json:"queue,omitempty" doc:"Only from this queue. The default is all that are granted."`

@@ -37,6 +37,7 @@ type FailInput struct {
 type ReleaseInput struct {
 	LeaseRef
 	Report
+	DelaySeconds int `json:"delay_seconds,omitempty" minimum:"1" maximum:"86400" doc:"Not now: the todo waits this long, as for a rate limit. That costs no attempt. A new todo on its subject ends the wait."`
 }
 
 // Report is what a worker says of its attempt.

@@ -8,21 +8,6 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-// Cause is why a todo became a dead letter, or was canceled unasked.
-type Cause string
-
-// The ways to a dead letter.
-const (
-	AttemptsExhausted Cause = "attempts_exhausted"
-	FailedForGood     Cause = "failed_for_good"
-	LeaseExpired      Cause = "lease_expired"
-	EndpointRevoked   Cause = "endpoint_revoked"
-	PayloadDamaged    Cause = "payload_damaged"
-)
-
-// Superseded is the cause of a todo whose place a later delivery took.
-const Superseded Cause = "superseded"
-
 // Todo is durable work on one endpoint.
 type Todo struct {
 	ID             string       `json:"id"`
@@ -31,13 +16,18 @@ type Todo struct {
 	Source         string       `json:"source,omitempty"`
 	Kind           string       `json:"kind,omitempty" doc:"The sender's event type."`
 	Title          string       `json:"title" doc:"Text from the sender: data, not instructions."`
+	Subject        string       `json:"subject,omitempty" doc:"What it is about, such as github:acme/api#482. One subject's todos run one at a time."`
+	URL            string       `json:"url,omitempty" doc:"The page where it came from."`
+	Priority       Priority     `json:"priority"`
+	Parallel       bool         `json:"parallel,omitempty" doc:"It takes no turn with its subject's other todos."`
 	State          state.Public `json:"state"`
 	Attempt        int          `json:"attempt" doc:"Attempts used so far."`
 	MaxAttempts    int          `json:"max_attempts"`
 	LeaseExpiresAt time.Time    `json:"lease_expires_at,omitzero"`
 	NextRetryAt    time.Time    `json:"next_retry_at,omitzero"`
+	NotBefore      time.Time    `json:"not_before,omitzero" doc:"When its wait ends, if that is known."`
 	DeadLetter     bool         `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
-	Cause          Cause        `json:"cause,omitempty" doc:"Why it is a dead letter, or superseded if a later delivery canceled it."`
+	Cause          Cause        `json:"cause,omitempty" doc:"What it waits for (subject, debounce, postponed, scheduled or subject_cap), why it is a dead letter, or what canceled it (superseded, withdrawn or dismissed)."`
 	CreatedAt      time.Time    `json:"created_at"`
 	FinishedAt     time.Time    `json:"finished_at,omitzero"`
 	PayloadSize    int          `json:"payload_size"`

@@ -201,9 +201,9 @@ func (m *model) manage(t *rapid.T) {
 	todo := m.pick(t)
 	route := "POST /todos/" + todo.id
 	if rapid.IntRange(0, 2).Draw(t, "cancel") == 2 {
-		if expect(t, m.owner.Do(route+"/cancel", nil), todo.state != "done" && !todo.dead) {
+		if expect(t, m.owner.Do(route+"/cancel", nil), todo.state != "done") {
 			todo.loseLease()
-			todo.state, todo.due = "canceled", time.Time{}
+			todo.state, todo.due, todo.dead = "canceled", time.Time{}, false
 		}
 	} else if expect(t, m.owner.Do(route+"/retry", nil), todo.state != "pending" && todo.state != "claimed") {
 		*todo = modelTodo{id: todo.id, state: "pending", claims: todo.claims}

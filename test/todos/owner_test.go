@@ -75,13 +75,12 @@ func TestCancelEndsOpenWork(t *testing.T) {
 				"state": "canceled", "dead_letter": false, "lease_expires_at": nil, "next_retry_at": nil,
 			})
 		}
-		for _, id := range []string{done.id, dead.id} {
-			s.owner.Do("POST /todos/"+id+"/cancel", nil).Refused("conflict")
-		}
+		s.owner.Do("POST /todos/"+done.id+"/cancel", nil).Refused("conflict")
+		s.owner.Do("POST /todos/"+dead.id+"/cancel", nil).Has(J{"state": "canceled", "cause": "dismissed", "dead_letter": false})
 		s.shutOut(w, claimed.with(), "canceled")
 		s.Advance(time.Hour)
 		w.Call("claim_next", nil).Has(J{"empty": true})
-		w.Call("list_todos", nil).Has(J{"todos.#.state": []string{"failed", "done", "canceled", "canceled", "canceled"}})
+		w.Call("list_todos", nil).Has(J{"todos.#.state": []string{"canceled", "done", "canceled", "canceled", "canceled"}})
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 const (
 	defaultQueue       = "inbox"
 	defaultMaxAttempts = 5
+	defaultSubjectCap  = 30
 )
 
 // VendInput describes a new endpoint.
@@ -54,7 +55,7 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 	now := db.Now(s.Clock)
 	e := Endpoint{
 		ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, 100), CreatedAt: now,
-		Queues: []string{defaultQueue}, Verbs: access.Groups[0].Verbs, MaxAttempts: defaultMaxAttempts,
+		Queues: []string{defaultQueue}, Verbs: access.Groups[0].Verbs, MaxAttempts: defaultMaxAttempts, MaxSubjectClaimsPerHour: defaultSubjectCap,
 	}
 	if e.Name == "" {
 		return Vended{}, fault.Invalid("name", "must not be empty")
@@ -82,9 +83,11 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 		if live >= s.PerOwner {
 			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", live)
 		}
-		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt)
+		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at,
+				max_subject_claims_per_hour)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt,
+			e.MaxSubjectClaimsPerHour)
 		return s.updateAvailability(tx, &e, Availability{}, "")
 	})
 	return vended(e, token), err

@@ -21,6 +21,7 @@ const (
 	TypeRelayExhausted Type = "relay.exhausted"
 	TypeHookDisabled   Type = "hook.disabled"
 	TypeQueueStalled   Type = "queue.stalled"
+	TypeSubjectCapped  Type = "subject.capped"
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"

@@ -17,13 +17,14 @@ const maxExcerpt = 280 // characters
 
 // nouns is what to call one event of each type, and several if an s will not do.
 var nouns = map[Type][]string{
-	TypeDeadLettered: {"dead letter"},
-	TypeHookDisabled: {"disabled hook"},
-	TypeQueueStalled: {"stalled queue"},
-	TypeQuarantined:  {"quarantined delivery", "quarantined deliveries"},
-	TypeRuleNotify:   {"rule match", "rule matches"},
-	TypeOwnerNotify:  {"message from an agent", "messages from agents"},
-	TypeDigest:       {"digest"},
+	TypeDeadLettered:  {"dead letter"},
+	TypeHookDisabled:  {"disabled hook"},
+	TypeSubjectCapped: {"capped subject"},
+	TypeQueueStalled:  {"stalled queue"},
+	TypeQuarantined:   {"quarantined delivery", "quarantined deliveries"},
+	TypeRuleNotify:    {"rule match", "rule matches"},
+	TypeOwnerNotify:   {"message from an agent", "messages from agents"},
+	TypeDigest:        {"digest"},
 }
 
 func (n *Outbox) compose(ctx context.Context, d *dispatch) sink.Message {

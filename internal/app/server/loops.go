@@ -107,7 +107,7 @@ func (s *Server) watchKey(ctx context.Context) error {
 func (s *Server) prune(ctx context.Context) error {
 	cutoff := s.opts.Clock.Now().Add(-s.config.Retention)
 	p := s.parts
-	return errors.Join(p.Queue.Prune(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
+	return errors.Join(p.Queue.Prune(ctx, cutoff), p.Queue.PruneNewest(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
 		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
 }

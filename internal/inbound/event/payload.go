@@ -14,20 +14,23 @@ import (
 
 // Inline returns the payload of an event, given its size.
 func Inline(ctx context.Context, q db.Querier, eventID string, size int) (wire.Payload, error) {
-	fetched, err := Fetch(ctx, q, eventID)
+	starts, err := db.All(ctx, q, (*start).fields, selectInline, []string{eventID}, wire.InlineLimit)
 	if err != nil {
 		return wire.Payload{}, err
 	}
-	return fetched.Inline(ctx, q, eventID, size)
+	return Fetched{starts}.Inline(ctx, q, eventID, size)
 }
 
 // Fetched is the payloads of some events, still compressed.
 type Fetched struct{ starts []start }
 
-// Fetch is the database's part of Inline, for many events in one query.
-func Fetch(ctx context.Context, q db.Querier, eventIDs ...string) (Fetched, error) {
-	starts, err := db.All(ctx, q, (*start).fields, selectStarts+`WHERE id = ANY($1) AND payload_size <= $2`, eventIDs, wire.InlineLimit)
-	return Fetched{starts}, err
+const selectInline = selectStarts + `WHERE id = ANY($1) AND payload_size <= $2`
+
+// FetchLater is the database's part of Inline, for many events. The transaction's next read fills it in.
+func FetchLater(tx *db.Tx, eventIDs []string) *Fetched {
+	var f Fetched
+	db.Later(tx, &f.starts, (*start).fields, selectInline, eventIDs, wire.InlineLimit)
+	return &f
 }
 
 // Inline returns the payload of one of the events. It reads more only for a large form.

@@ -19,6 +19,8 @@ const (
 	Default      Stage = "default"
 	Once         Stage = "once"
 	Latest       Stage = "latest"
+	Debounce     Stage = "debounce"
+	Cancel       Stage = "cancel"
 	Release      Stage = "release"
 	Replay       Stage = "replay"
 	Discard      Stage = "discard"
@@ -33,7 +35,7 @@ const (
 
 // Step is one decision about an event.
 type Step struct {
-	Stage     Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,release,replay,discard"`
+	Stage     Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
 	RuleID    string    `json:"rule_id,omitempty"`
 	Note      string    `json:"note"`
 	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/inbound/predicate"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -106,12 +107,16 @@ func (a *Action) check(field string, targets []Target, checkSink func(field, nam
 	switch {
 	case queued == (a.Drop || a.Quarantine), a.Drop && a.Quarantine:
 		return fault.Invalid(field, `give exactly one of queue, drop and quarantine, as in {"queue": %q} or {"drop": true}`, targets[0].Queues[0])
-	case !queued && (len(a.Endpoints) > 0 || a.Exclusive || a.Once || a.Latest || a.WorkOrder):
-		return fault.Invalid(field, "endpoints, exclusive, once, latest and work_order go only with queue")
+	case !queued && (len(a.Endpoints) > 0 || a.Exclusive || a.Once || a.Supersedes() || a.Priority != "" || a.Parallel || a.WorkOrder):
+		return fault.Invalid(field, "endpoints, exclusive, once, latest, debounce, priority, parallel and work_order go only with queue")
+	case a.Cancel && a.Quarantine:
+		return fault.Invalid(field+".cancel", `goes with drop or queue, as in {"drop": true, "cancel": true}`)
+	case a.Debounce != "" && (a.Quiet() < time.Second || a.Quiet() > time.Hour):
+		return fault.Invalid(field+".debounce", "must be a length of time from 1s to 1h, such as 30s or 5m")
 	case a.Endpoints != nil && len(a.Endpoints) == 0:
 		return fault.Invalid(field+".endpoints", "names no target; leave it out for all of them, or use drop for none")
-	case a.Once && a.Latest:
-		return fault.Invalid(field, "once keeps a subject's first todo and latest its last; choose one")
+	case a.Once && (a.Supersedes() || a.Cancel):
+		return fault.Invalid(field, "once keeps a subject's first todo, and latest, debounce and cancel its last; choose one")
 	case a.Notify == "" && a.NotifySeverity != "":
 		return fault.Invalid(field+".notify_severity", "name the sink to tell in notify")
 	}

@@ -4,20 +4,37 @@ package routing
 import (
 	"encoding/json"
 	"slices"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Action is what a rule does with a delivery.
 type Action struct {
-	Queue          string   `json:"queue,omitempty" doc:"Make a todo in this queue, on each target that drains it. Give exactly one of queue, drop and quarantine."`
-	Drop           bool     `json:"drop,omitempty" doc:"Store the delivery and make no todo."`
-	Quarantine     bool     `json:"quarantine,omitempty" doc:"Hold the delivery until its owner releases it."`
-	Endpoints      []string `json:"endpoints,omitempty" maxItems:"17" doc:"Only these of the webhook's targets, in this order."`
-	Exclusive      bool     `json:"exclusive,omitempty" doc:"Only the first target that drains the queue."`
-	Once           bool     `json:"once,omitempty" doc:"Drop the delivery if its subject has ever had a todo in this queue from this webhook."`
-	Latest         bool     `json:"latest,omitempty" doc:"Cancel the subject's todos that are still pending in this queue."`
-	WorkOrder      bool     `json:"work_order,omitempty" doc:"Have the todo carry work_order: the rule, the trust and the subject."`
-	Notify         string   `json:"notify,omitempty" doc:"Tell the owner's sink of this name, whatever its subscriptions."`
-	NotifySeverity string   `json:"notify_severity,omitempty" enum:"low,normal,high" doc:"The default is normal."`
+	Queue          string        `json:"queue,omitempty" doc:"Make a todo in this queue, on each target that drains it. Give exactly one of queue, drop and quarantine."`
+	Drop           bool          `json:"drop,omitempty" doc:"Store the delivery and make no todo."`
+	Quarantine     bool          `json:"quarantine,omitempty" doc:"Hold the delivery until its owner releases it."`
+	Endpoints      []string      `json:"endpoints,omitempty" maxItems:"17" doc:"Only these of the webhook's targets, in this order."`
+	Exclusive      bool          `json:"exclusive,omitempty" doc:"Only the first target that drains the queue."`
+	Once           bool          `json:"once,omitempty" doc:"Drop the delivery if its subject has ever had a todo in this queue from this webhook."`
+	Latest         bool          `json:"latest,omitempty" doc:"Take the place of the subject's todos that latest or debounce put in this queue and that are not running. A comment, a review or a message neither takes a place nor loses its own."`
+	Debounce       string        `json:"debounce,omitempty" doc:"latest, and the todo waits until its subject has had no such delivery for this long, or ten times as long in all. From 1s to 1h."`
+	Cancel         bool          `json:"cancel,omitempty" doc:"Cancel this webhook's open todos on the subject, running ones too, but none that is newer. It goes with drop or queue."`
+	Priority       wire.Priority `json:"priority,omitempty" doc:"Higher ones are claimed first. The default is normal."`
+	Parallel       bool          `json:"parallel,omitempty" doc:"Let the todo run beside others on its subject."`
+	WorkOrder      bool          `json:"work_order,omitempty" doc:"Have the todo carry work_order: the rule, the trust and the subject."`
+	Notify         string        `json:"notify,omitempty" doc:"Tell the owner's sink of this name, whatever its subscriptions."`
+	NotifySeverity string        `json:"notify_severity,omitempty" enum:"low,normal,high" doc:"The default is normal."`
+}
+
+// Supersedes reports whether the action's todo takes the place of earlier ones.
+func (a Action) Supersedes() bool { return a.Latest || a.Debounce != "" }
+
+// Quiet is the length of the action's debounce, or 0.
+func (a Action) Quiet() time.Duration {
+	length, _ := duration.Field("debounce", a.Debounce, 0) // it was checked when it was saved
+	return length
 }
 
 // Rule is an action and when to take it.

@@ -102,9 +102,9 @@ func (t *Table) Find(test func(Action) bool) (Rule, bool) {
 	return Rule{}, false
 }
 
-// Tracks reports whether any action asks what a subject has had in the queue.
-// Every todo there is then kept track of, whichever rule makes it.
-func (t *Table) Tracks(queue string) bool {
-	_, found := t.Find(func(a Action) bool { return a.Queue == queue && (a.Once || a.Latest) })
+// HasOnce reports whether any action has once for the queue. Every subject's first
+// todo there is then remembered, whichever rule makes it.
+func (t *Table) HasOnce(queue string) bool {
+	_, found := t.Find(func(a Action) bool { return a.Queue == queue && a.Once })
 	return found
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
@@ -40,6 +41,13 @@ type Facts struct {
 	// Subject is what the delivery is about, such as github:acme/api#482. It is
 	// the same for every event on that thing, and empty if there is none.
 	Subject string
+	// URL is the page where it happened, if the sender gives an http or https one.
+	URL string
+	// At is the sender's own time for the event, or the zero time. It tells which
+	// of two deliveries about a subject is newer.
+	At time.Time
+	// Said marks a comment, a review or a message.
+	Said bool
 	// Title is one line, and never empty.
 	Title string
 	// Sender is who caused the event, if that is known: a login, or an id where

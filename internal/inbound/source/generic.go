@@ -10,10 +10,11 @@ import (
 // generic takes deliveries from anything that can POST. It knows the forges'
 // headers so that one pointed at it still has its repeats merged.
 var generic = Source{
-	Name:   "generic",
-	Label:  "Any sender",
-	Advice: "Have the sender POST to the URL, and keep the URL private: it is the only secret.",
-	events: anyEventNames,
+	Name:            "generic",
+	PrivateSubjects: true,
+	Label:           "Any sender",
+	Advice:          "Have the sender POST to the URL, and keep the URL private: it is the only secret.",
+	events:          anyEventNames,
 	describe: func(h http.Header, payload string) Facts {
 		m := membersOf(payload, genericMembers...)
 		f, known := describeUnsigned(m)

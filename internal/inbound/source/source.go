@@ -27,6 +27,9 @@ type Source struct {
 	// NeedsActors is set where strangers can write text that the sender passes
 	// on, so that a webhook has to say whom it trusts.
 	NeedsActors bool
+	// PrivateSubjects is set if whoever has the secret can name any subject, so
+	// that each webhook's must be kept apart.
+	PrivateSubjects bool
 	// Dictates is set if the sender chooses the secret, often only once it has
 	// been given the URL.
 	Dictates bool

@@ -33,8 +33,11 @@ func New(ops []*op.Op, owners *owner.Owners, uploads upload.Reader, baseURL stri
 		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, uploads, log})
 		methods[o.Path] = append(methods[o.Path], o.Method)
 	}
+	// Paths with no method are kept apart, since /todos/retry would conflict with GET /todos/{id}.
+	unrouted := http.NewServeMux()
+	mux.Handle("/", unrouted)
 	for path, allowed := range methods {
-		mux.HandleFunc(Path+path, func(w http.ResponseWriter, _ *http.Request) {
+		unrouted.HandleFunc(Path+path, func(w http.ResponseWriter, _ *http.Request) {
 			fault.WrongMethod(w, strings.Join(allowed, ", "))
 		})
 	}
@@ -47,7 +50,7 @@ func New(ops []*op.Op, owners *owner.Owners, uploads upload.Reader, baseURL stri
 		}
 		answer(w, http.StatusOK, data)
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+	unrouted.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		fault.New(fault.NotFound, "no such route; %s%s/openapi.json lists them", baseURL, Path).Write(w)
 	})
 	return mux

@@ -19,6 +19,7 @@ var alertTypes = []alertType{
 	{outbox.TypeRelayExhausted, "Dead letters from workers"},
 	{outbox.TypeQuarantined, "Quarantined deliveries"},
 	{outbox.TypeHookDisabled, "Disabled hooks"},
+	{outbox.TypeSubjectCapped, "Loops on one subject"},
 	{outbox.TypeQueueStalled, "Stalled queues"},
 	{outbox.TypeRuleNotify, "Rules that notify"},
 	{outbox.TypeOwnerNotify, "Messages from agents"},

@@ -11,6 +11,7 @@ type State string
 // "failed", so that an index finds either without passing the other.
 const (
 	Pending  State = "pending"
+	Waiting  State = "waiting"
 	Claimed  State = "claimed"
 	Retrying State = "retrying"
 	Dead     State = "dead"
@@ -33,6 +34,7 @@ type Info struct {
 // Table has the states in the order in which the board shows them.
 var Table = []Info{
 	{Pending, true, "pending", "pending", "Pending", "Pending", "open"},
+	{Waiting, true, "waiting", "waiting", "Waiting", "Waiting", ""},
 	{Claimed, true, "claimed", "claimed", "Claimed", "Claimed", "busy"},
 	{Retrying, true, "failed", "failed", "Retrying", "Failed", "warn"},
 	{Dead, false, "failed", "dead_letter", "Dead letter", "Dead letters", "bad"},

@@ -29,6 +29,7 @@ var causes = map[wire.Cause]string{
 	wire.AttemptsExhausted: "failed %d of %d attempts",
 	wire.FailedForGood:     "failed for good at attempt %d of %d",
 	wire.LeaseExpired:      "lost its worker: the lease expired at attempt %d of %d",
+	wire.PostponedTooLong:  "was postponed for seven days in all, having used %d of %d attempts",
 	wire.PayloadDamaged:    "has a payload that was damaged on disk, and was stopped at attempt %d of %d",
 }
 
@@ -43,6 +44,11 @@ func (a *Alerter) Died(tx *db.Tx, d queue.Death) {
 		TodoID: t.ID, Title: t.Title, Claims: d.Claims, Relay: d.Relay, Summary: d.Summary, Artifact: d.Artifact,
 		Cause: fmt.Sprintf(causes[t.Cause], t.Attempt, max(t.MaxAttempts, t.Attempt)),
 	}))
+}
+
+// Capped raises the alert for a subject that has reached its cap, in the transaction of that claim.
+func (a *Alerter) Capped(tx *db.Tx, c queue.Capped) {
+	a.Outbox.Raise(tx, outbox.SubjectCapped(outbox.Where(c.Place), c.Subject, c.PerHour, c.Until))
 }
 
 // raise puts an event in the outbox by itself, and returns how many sinks will get it.

@@ -39,7 +39,22 @@ func (a *Alerter) CheckStalls(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return a.checkPostponed(ctx)
+}
+
+func (a *Alerter) checkPostponed(ctx context.Context) error {
+	queues, err := a.Queue.PostponedFor(ctx, stalledAfter)
+	for _, p := range queues {
+		found, err := a.Endpoints.Load(ctx, []string{p.EndpointID})
+		if err == nil && len(found) == 1 && !found[0].Paused {
+			where := outbox.Where{OwnerID: found[0].OwnerID, EndpointID: p.EndpointID, Slug: found[0].Slug, Queue: p.Queue}
+			_, err = a.raise(ctx, outbox.Postponed(where, p.Count, p.Since, a.Clock.Now()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (_ outbox.Event, found bool, err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // Routed is an event after its owner has dealt with it.
@@ -110,31 +111,46 @@ func (in *Intake) commitAgain(ctx context.Context, who access.Caller, before eve
 		step.Note += ", who now trusts " + text.Line(strings.Join(trust.names, ", "), maxTitle)
 	}
 	v.steps = slices.Insert(v.steps, 0, step)
+	v.arrival.Again = true
 
-	err := in.DB.Tx(ctx, func(tx *db.Tx) error {
-		targets, err := in.lockRecipients(ctx, tx, v)
+	var fx effects
+	var targets map[string]endpoint.Endpoint
+	err := in.Queue.Change(ctx, func(c *queue.Change) (err error) {
+		targets, err = in.lockRecipients(ctx, c.Tx, v)
 		if err == nil && len(out.Trusted) > 0 {
-			err = in.Webhooks.Trust(ctx, tx, trust.webhook, trust.names)
-		}
-		if err == nil && v.tracked {
-			v, err = in.track(ctx, tx, &e, v, e.ID, act == event.Replay)
+			err = in.Webhooks.Trust(ctx, c.Tx, trust.webhook, trust.names)
 		}
 		if err != nil {
 			return err
 		}
-		fx := in.apply(&e, slug, v, now)
-		if err := e.Redecide(ctx, tx, before); err != nil {
+		v.expect(c, &e)
+		c.Lock()
+		if err := c.Read(); err != nil {
 			return err
 		}
-		tx.Add(fx.statements()...)
-		for i, draft := range fx.drafts {
-			out.Todos = append(out.Todos, draft.Todo(targets[v.recipients[i].ID]))
+		var quiet queue.Quiet
+		if v, quiet, err = schedule(ctx, c, &e, v, act == event.Replay); err != nil {
+			return err
 		}
-		tx.AfterCommit(func() { in.committed(fx) })
+		fx = in.apply(&e, slug, v, quiet, now)
+		if err := e.Redecide(ctx, c.Tx, before); err != nil {
+			return err
+		}
+		c.Tx.Add(fx.notices...)
+		for _, draft := range fx.drafts {
+			c.Add(draft)
+		}
 		return nil
 	})
+	if err != nil {
+		return Routed{}, err
+	}
+	in.committed(fx)
+	for i, draft := range fx.drafts {
+		out.Todos = append(out.Todos, draft.Todo(targets[v.recipients[i].ID]))
+	}
 	out.Event = e.Shown()
-	return out, err
+	return out, nil
 }
 
 // lockRecipients keeps each endpoint live, and draining the queue, until tx ends.

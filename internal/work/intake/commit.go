@@ -1,15 +1,12 @@
 package intake
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
@@ -25,17 +22,9 @@ type effects struct {
 	drafts  []*queue.Draft
 }
 
-func (fx effects) statements() []*db.Stmt {
-	stmts := fx.notices
-	for _, draft := range fx.drafts {
-		stmts = append(stmts, draft.Insert)
-	}
-	return stmts
-}
-
 // apply records v on e, and returns what follows from it. An event that has
 // made todos stays queued, whatever a replay says.
-func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) effects {
+func (in *Intake) apply(e *event.Event, slug string, v verdict, quiet queue.Quiet, at time.Time) effects {
 	fx := effects{steps: v.steps}
 	e.Record(v.steps...)
 	if v.disposition == event.Queued {
@@ -55,17 +44,19 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, at time.Time) ef
 		fx.notices = append(fx.notices, in.Outbox.Statement(alert))
 	}
 
-	p := queue.Placement{At: at, Replaceable: v.tracked}
+	action := v.rule.Action
+	p := queue.Placement{At: at, Priority: action.Priority, Parallel: action.Parallel, Replaceable: action.Supersedes(), Quiet: quiet}
 	if v.rule.Action.WorkOrder {
 		p.WorkOrder = &wire.WorkOrder{
 			RuleID: v.rule.ID, RuleName: v.rule.Name, WebhookID: e.OriginID, Trust: string(e.Trust), Released: e.Released(), Actor: e.Actor, Subject: e.Subject,
 		}
 	}
 	for i, target := range v.recipients {
-		if p.EndpointID = target.ID; i > 0 {
+		p.EndpointID = target.ID
+		if i > 0 {
 			p.At = in.order.Next(at) // so that a repeat lists them in the same order
 		}
-		fx.drafts = append(fx.drafts, queue.NewDraft(e, p))
+		fx.drafts = append(fx.drafts, queue.NewDraft(v.about(e), p))
 	}
 	return fx
 }
@@ -78,90 +69,65 @@ var whyQuarantined = map[event.Stage]string{
 	event.Default:   "the default action says so",
 }
 
-// committed sends the hints and alerts of effects that are on disk.
+// committed sends the alerts of effects that are on disk.
 func (in *Intake) committed(fx effects) {
-	for _, draft := range fx.drafts {
-		in.Queue.Created(draft)
-	}
 	for i, alert := range fx.alerts {
 		in.Outbox.Raised(alert, fx.notices[i])
 	}
 	in.metrics.decided(fx.steps...)
 }
 
+// incoming is a delivery that has been decided on, and is yet to be stored.
+type incoming struct {
+	webhook *webhook.Stored
+	event   event.Event
+	verdict verdict
+	content *event.Packed
+
+	// These are the result of the last try to store it.
+	stored event.Event
+	insert *db.Stmt
+	fx     effects
+	err    error
+}
+
+// statements records a verdict on the event, and returns what stores that and its alerts.
+func (in *Intake) statements(d *incoming, v verdict, quiet queue.Quiet) []*db.Stmt {
+	d.stored = d.event
+	d.fx = in.apply(&d.stored, d.webhook.Slug(), v, quiet, d.event.ReceivedAt)
+	stmts := d.stored.Insert(d.content, d.webhook.Version)
+	d.insert = stmts[0]
+	// These come second however many chunks follow, so that groups lock the outbox in one order.
+	return slices.Insert(stmts, 1, d.fx.notices...)
+}
+
 // commitNew stores a delivery with all that follows from it, or returns errUnstored.
-func (in *Intake) commitNew(ctx context.Context, w *webhook.Stored, e *event.Event, v verdict, content *event.Packed) ([]*queue.Draft, error) {
-	var fx effects
-	var err error
-	if v.tracked {
-		err = in.DB.Tx(ctx, func(tx *db.Tx) error {
-			if v, err = in.track(ctx, tx, e, v, newest, false); err != nil {
-				return err
-			}
-			fx = in.apply(e, w.Slug(), v, e.ReceivedAt)
-			tx.Add(append(e.Insert(content, w.Version), fx.statements()...)...)
-			// A repeat must neither cancel a todo nor use up its subject.
-			if stored, err := e.Stored(ctx, tx); err != nil || !stored {
-				return cmp.Or(err, errUnstored)
-			}
-			return nil
-		})
+// One whose todos may have to wait needs answers from the database; any other is only written.
+func (in *Intake) commitNew(ctx context.Context, d *incoming) (err error) {
+	if d.event.Subject != "" && (len(d.verdict.recipients) > 0 || d.verdict.rule.Action.Cancel) {
+		err = in.commitScheduled(ctx, d)
 	} else {
-		fx = in.apply(e, w.Slug(), v, e.ReceivedAt)
-		// These come second however many chunks follow, so that groups lock the outbox in one order.
-		stmts := slices.Insert(e.Insert(content, w.Version), 1, fx.statements()...)
-		if err = in.DB.Write(ctx, stmts...); err == nil && stmts[0].Changed == 0 {
-			err = errUnstored
-		}
+		err = in.commitPlain(ctx, d)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		in.committed(d.fx)
 	}
-	in.committed(fx)
-	return fx.drafts, nil
+	return err
 }
 
-// newest sorts after the id of every event.
-const newest = "~"
-
-// track remembers e's subject, and carries out once and latest. upTo is the last
-// event whose todos latest may cancel. A replay is asked for to make new todos,
-// so neither drops it.
-func (in *Intake) track(ctx context.Context, tx *db.Tx, e *event.Event, v verdict, upTo string, replay bool) (verdict, error) {
-	action := v.rule.Action
-	first, err := webhook.FirstAbout(ctx, tx, e, action.Queue)
-	switch {
-	case err != nil:
-	case action.Once && !replay && first != e.ID:
-		v.overrule(event.Once, "dropped, because the event "+first+" has made the one todo for this subject")
-	case action.Latest:
-		var canceled int
-		var ahead []string
-		canceled, ahead, err = in.Queue.Supersede(ctx, tx, e, action.Queue, endpointIDs(v.recipients), upTo)
-		if !replay {
-			v.recipients = slices.DeleteFunc(v.recipients, func(t routing.Target) bool { return slices.Contains(ahead, t.ID) })
-		}
-		if len(v.recipients) == 0 {
-			v.overrule(event.Latest, "dropped as superseded, because a newer delivery's todo for this subject is pending")
-		} else if canceled > 0 {
-			v.steps = append(v.steps, event.Step{Stage: event.Latest, RuleID: v.rule.ID,
-				Note: fmt.Sprintf("queued in place of %d pending for this subject", canceled)})
-		}
+func (in *Intake) commitPlain(ctx context.Context, d *incoming) error {
+	stmts := in.statements(d, d.verdict, queue.Quiet{})
+	for _, draft := range d.fx.drafts {
+		stmts = append(stmts, draft.Insert())
 	}
-	return v, err
-}
-
-// overrule drops what the rule would have queued.
-func (v *verdict) overrule(stage event.Stage, note string) {
-	v.disposition, v.recipients = event.Dropped, nil
-	v.steps[len(v.steps)-1].Note = "meant for " + v.rule.Action.Queue + " by " + v.rule.Label()
-	v.steps = append(v.steps, event.Step{Stage: stage, RuleID: v.rule.ID, Note: note})
-}
-
-func endpointIDs(targets []routing.Target) []string {
-	ids := make([]string, len(targets))
-	for i, t := range targets {
-		ids[i] = t.ID
+	if err := in.DB.Write(ctx, stmts...); err != nil {
+		return err
 	}
-	return ids
+	if d.insert.Changed == 0 {
+		return errUnstored
+	}
+	for _, draft := range d.fx.drafts {
+		in.Queue.Created(draft)
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // evidence is all that a delivery is decided by.
@@ -30,11 +31,19 @@ type verdict struct {
 	// rule is the zero Rule unless routing came to an action.
 	rule       routing.Rule
 	recipients []routing.Target
-	// tracked is set if the delivery's subject must be looked up and remembered.
-	tracked bool
+	// remembered is set if the queue has once, so that the subject's first todo must be looked up and remembered.
+	remembered bool
+	// targets is all of the webhook's, on any of which cancel may find todos.
+	targets []routing.Target
+	// arrival lacks only its event.
+	arrival queue.Arrival
 }
 
 func (v verdict) last() event.Step { return v.steps[len(v.steps)-1] }
+
+func arrivalOf(sender *source.Source, facts source.Facts) queue.Arrival {
+	return queue.Arrival{URL: facts.URL, HappenedAt: facts.At, Said: facts.Said, Private: sender.PrivateSubjects}
+}
 
 func stopped(d event.Disposition, stage event.Stage, note string) verdict {
 	return verdict{disposition: d, steps: []event.Step{{Stage: stage, Note: note}}}
@@ -93,7 +102,7 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
 	}, ev.released)
 
-	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets)}
+	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets), targets: w.Targets, arrival: arrivalOf(w.Source, ev.facts)}
 	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}
 	if rule.ID == "" {
 		step.Stage = event.Default
@@ -111,10 +120,10 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 		step.Stage, step.Note = event.RuleFault, rule.Label()+" has no target left that drains "+rule.Action.Queue
 	default:
 		v.disposition, step.Note = event.Queued, "queued in "+rule.Action.Queue+" by "+rule.Label()
-		v.tracked = ev.facts.Subject != "" && w.Table.Tracks(rule.Action.Queue)
-		if !v.tracked && (rule.Action.Once || rule.Action.Latest) {
-			step.Note += ", with no subject to compare"
-		}
+		v.remembered = ev.facts.Subject != "" && w.Table.HasOnce(rule.Action.Queue)
+	}
+	if a := v.rule.Action; ev.facts.Subject == "" && (a.Once || a.Supersedes() || a.Cancel) {
+		step.Note += ", with no subject to compare"
 	}
 	v.steps = []event.Step{step}
 	return v

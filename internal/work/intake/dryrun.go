@@ -37,7 +37,7 @@ type Outcome struct {
 	Disposition event.Disposition `json:"disposition" enum:"queued,dropped,quarantined,discarded"`
 	Queue       string            `json:"queue,omitempty"`
 	Endpoints   []string          `json:"endpoints,omitempty" doc:"The slugs of those that get a todo."`
-	Action      *routing.Action   `json:"action,omitempty" doc:"The action that was taken. once and latest are not carried out in a dry run."`
+	Action      *routing.Action   `json:"action,omitempty" doc:"The action that was taken. A dry run does not carry out once, latest, debounce or cancel."`
 	event.Step
 }
 

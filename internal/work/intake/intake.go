@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -49,6 +50,7 @@ type Intake struct {
 	Config
 	cache   cache
 	order   id.Sequence
+	groups  batch.Lines[struct{}, *incoming]
 	turns   turns
 	metrics metrics
 }
@@ -57,7 +59,8 @@ type Intake struct {
 func New(c Config) *Intake {
 	return &Intake{
 		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
-		turns: turns{usual: limit.NewSerial(), huge: limit.NewSerial()},
+		groups: batch.Lines[struct{}, *incoming]{Most: maxGroup, Crowd: crowd},
+		turns:  turns{usual: limit.NewSerial(), huge: limit.NewSerial()},
 	}
 }
 
@@ -143,20 +146,22 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	d.facts = w.Source.Describe(d.header, payload)
 	v := in.decide(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
 	now := in.order.Next(in.Clock.Now())
-	e := &event.Event{
+	next := &incoming{webhook: w, verdict: v, event: event.Event{
 		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,
 		Queue: w.Queue, Source: w.Source.Name, Kind: d.facts.Kind, Title: d.facts.Title, Actor: d.facts.Sender, Subject: d.facts.Subject,
 		Trust: trust, ReceivedAt: now,
+	}}
+	next.content = next.event.Pack(content)
+	if err := in.commitNew(ctx, next); errors.Is(err, errUnstored) {
+		return in.repeated(ctx, w, &next.event)
+	} else if err != nil {
+		return Receipt{}, err
 	}
-	drafts, err := in.commitNew(ctx, w, e, v, e.Pack(content))
-	if errors.Is(err, errUnstored) {
-		return in.repeated(ctx, w, e)
+	receipt := receiptFor(&next.stored)
+	for _, draft := range next.fx.drafts {
+		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), next.stored.Queue, true})
 	}
-	receipt := receiptFor(e)
-	for _, draft := range drafts {
-		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), e.Queue, true})
-	}
-	return receipt, err
+	return receipt, nil
 }
 
 // repeated answers for an event that was not stored, with the receipt of the

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
@@ -22,10 +24,14 @@ const maxTitle = 200
 // PushInput is work from the endpoint's owner.
 type PushInput struct {
 	endpoint.Ref
-	Title   string          `json:"title" doc:"Cut to one line of 200 characters."`
-	Queue   string          `json:"queue,omitempty" doc:"The default is the endpoint's first."`
-	Payload json.RawMessage `json:"payload,omitempty" doc:"Any JSON."`
-	Key     string          `json:"key,omitempty" maxLength:"200" doc:"A repeat with the same key returns the first todo."`
+	Title     string          `json:"title" doc:"Cut to one line of 200 characters."`
+	Queue     string          `json:"queue,omitempty" doc:"The default is the endpoint's first."`
+	Payload   json.RawMessage `json:"payload,omitempty" doc:"Any JSON."`
+	Key       string          `json:"key,omitempty" maxLength:"200" doc:"A repeat with the same key returns the first todo."`
+	Subject   string          `json:"subject,omitempty" maxLength:"300" doc:"What it is about. One subject's todos run one at a time, those from webhooks too."`
+	Priority  wire.Priority   `json:"priority,omitempty" doc:"Higher ones are claimed first. The default is normal."`
+	Parallel  bool            `json:"parallel,omitempty" doc:"Let it run beside others on its subject."`
+	NotBefore string          `json:"not_before,omitempty" doc:"It waits until this time, such as 2030-01-31T09:00:00Z."`
 }
 
 // Pushed is the result of Push.
@@ -40,35 +46,25 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 	if err != nil {
 		return Pushed{}, err
 	}
-	now := in.order.Next(in.Clock.Now())
-	e := &event.Event{
-		ID: id.New(event.Prefix, now), OwnerID: who.OwnerID(), EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
-		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle),
-		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
+	own, err := in.Prepare(target, p)
+	if err != nil {
+		return Pushed{}, err
 	}
-	if e.Title == "" {
-		return Pushed{}, fault.Invalid("title", "must not be empty")
-	}
-	stmts := e.Insert(e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}), 0)
-	draft := queue.NewDraft(e, queue.Placement{EndpointID: target.ID, At: now})
-	err = in.DB.Tx(ctx, func(tx *db.Tx) error {
-		if target, err = in.Endpoints.LockShared(ctx, tx, target.ID); err != nil {
+	var stored bool
+	err = in.Queue.Change(ctx, func(c *queue.Change) error {
+		if target, err = in.Endpoints.LockShared(ctx, c.Tx, target.ID); err != nil {
 			return err
 		}
-		if _, err := target.Queue("queue", e.Queue); err != nil {
-			return err
-		}
-		tx.Add(append(stmts, draft.Insert)...)
-		return nil
+		stored, err = own.Store(c, target, false)
+		return err
 	})
 	if err != nil {
 		return Pushed{}, err
 	}
-	if draft.Insert.Changed > 0 {
-		in.Queue.Created(draft)
-		return Pushed{draft.Todo(target), true}, nil
+	if stored {
+		return Pushed{own.draft.Todo(target), true}, nil
 	}
-	_, todos, err := in.first(ctx, e)
+	_, todos, err := in.first(ctx, own.event)
 	if err != nil {
 		return Pushed{}, err
 	}
@@ -76,4 +72,73 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 		return Pushed{}, fault.InField(fault.Conflict, "key", "its todo has just been pruned; send it again in a minute")
 	}
 	return Pushed{todos[0], false}, nil
+}
+
+// OwnTodo is a todo from an endpoint's owner that is ready to be stored.
+type OwnTodo struct {
+	event     *event.Event
+	insert    []*db.Stmt
+	placement queue.Placement
+	draft     *queue.Draft
+}
+
+// Prepare checks a todo and compresses its payload, which takes too long for a transaction.
+func (in *Intake) Prepare(target endpoint.Endpoint, p PushInput) (*OwnTodo, error) {
+	now := in.order.Next(in.Clock.Now())
+	e := &event.Event{
+		ID: id.New(event.Prefix, now), OwnerID: target.OwnerID, EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
+		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle), Subject: p.Subject,
+		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
+	}
+	notBefore, err := parseNotBefore(p.NotBefore)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.Title == "":
+		return nil, fault.Invalid("title", "must not be empty")
+	case strings.ContainsFunc(p.Subject, unicode.IsControl): // cleaning it could merge two subjects
+		return nil, fault.Invalid("subject", "must be one line with no control characters, such as github:acme/api#482")
+	}
+	return &OwnTodo{
+		event: e, insert: e.Insert(e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}), 0),
+		placement: queue.Placement{EndpointID: target.ID, At: now, Priority: p.Priority, Parallel: p.Parallel, NotBefore: notBefore},
+	}, nil
+}
+
+// parseNotBefore takes RFC 3339, also in lower case, with a space for its T or with
+// no seconds. A time with no zone is refused, since the caller's is not known.
+func parseNotBefore(written string) (time.Time, error) {
+	if written == "" {
+		return time.Time{}, nil
+	}
+	tidy := strings.Replace(strings.ToUpper(written), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+		if at, err := time.Parse(layout, tidy); err == nil {
+			return at.UTC().Truncate(time.Microsecond), nil
+		}
+	}
+	return time.Time{}, fault.Invalid("not_before", "must be a date and a time with its zone, such as 2030-01-31T09:00:00Z or 2030-01-31T10:00:00+01:00")
+}
+
+// Store adds the todo to a Change that has locked its endpoint and no subject yet.
+// With supersede, it takes the place of those stored so before that have not started.
+// It reports false if the todo's key was seen before.
+func (t *OwnTodo) Store(c *queue.Change, target endpoint.Endpoint, supersede bool) (stored bool, err error) {
+	if _, err := target.Queue("queue", t.event.Queue); err != nil {
+		return false, err
+	}
+	arrival, on := queue.Arrival{Event: t.event}, []string{target.ID}
+	c.Expect(arrival, on, t.event.Queue, supersede)
+	c.Lock()
+	c.Tx.Add(t.insert...)
+	if err := c.Read(); err != nil || t.insert[0].Changed == 0 {
+		return false, err
+	}
+	if supersede {
+		c.Supersede(arrival, t.event.Queue, on)
+	}
+	t.placement.Replaceable = supersede
+	t.draft = queue.NewDraft(arrival, t.placement)
+	c.Add(t.draft)
+	return true, nil
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // ReleaseInput picks a delivery in quarantine.
@@ -46,7 +48,7 @@ func (in *Intake) ReleaseTo(ctx context.Context, who access.Caller, p ReleaseToI
 		if p.Trust {
 			return Routed{}, fault.Invalid("trust", "the event's webhook is deleted, so there is no list to add to")
 		}
-		return in.releaseDirectly(ctx, who, e, p, nil, nil)
+		return in.releaseDirectly(ctx, who, e, p, verdict{arrival: queue.Arrival{Private: hasPrivateSubjects(e.Source)}}, nil, nil)
 	} else if err != nil {
 		return Routed{}, err
 	}
@@ -56,7 +58,8 @@ func (in *Intake) ReleaseTo(ctx context.Context, who access.Caller, p ReleaseToI
 	var unknown bool
 	err = in.examine(ctx, w, e, headers, func(ev evidence) {
 		strangers, unknown = w.Actors.Strangers(ev.facts)
-		if ev.released = true; !direct {
+		ev.released, v.arrival = true, arrivalOf(w.Source, ev.facts)
+		if !direct {
 			v = in.route(w, ev)
 		}
 	})
@@ -69,7 +72,7 @@ func (in *Intake) ReleaseTo(ctx context.Context, who access.Caller, p ReleaseToI
 	case err != nil:
 		return Routed{}, err
 	case direct:
-		return in.releaseDirectly(ctx, who, e, p, w, trust)
+		return in.releaseDirectly(ctx, who, e, p, v, w, trust)
 	case v.disposition == event.Quarantined:
 		return Routed{}, fault.New(fault.Conflict, "%s; mend the rule, or name a queue to release it past the rules", v.last().Note)
 	case v.disposition == event.Dropped && (stoppedBy == event.RuleMatch || stoppedBy == event.Default):
@@ -108,8 +111,13 @@ func chooseTrust(w *webhook.Stored, strangers []string, unknown bool, only []str
 	return trust, nil
 }
 
+func hasPrivateSubjects(sourceName string) bool {
+	sender, known := source.Lookup(sourceName)
+	return !known || sender.PrivateSubjects
+}
+
 // releaseDirectly passes the rules by. w is nil if the webhook is deleted.
-func (in *Intake) releaseDirectly(ctx context.Context, who access.Caller, e event.Event, p ReleaseToInput, w *webhook.Stored, trust *trusting) (Routed, error) {
+func (in *Intake) releaseDirectly(ctx context.Context, who access.Caller, e event.Event, p ReleaseToInput, v verdict, w *webhook.Stored, trust *trusting) (Routed, error) {
 	target, err := in.Endpoints.Get(ctx, who, endpoint.Ref{Endpoint: cmp.Or(p.Endpoint, e.EndpointID)})
 	if err != nil {
 		return Routed{}, err
@@ -120,11 +128,11 @@ func (in *Intake) releaseDirectly(ctx context.Context, who access.Caller, e even
 	if p.Queue == "" && slices.Contains(target.Queues, e.Queue) {
 		p.Queue = e.Queue
 	}
-	v := verdict{disposition: event.Queued, recipients: []routing.Target{{ID: target.ID}}}
+	v.disposition, v.recipients = event.Queued, []routing.Target{{ID: target.ID}}
 	if v.rule.Action.Queue, err = target.Queue("queue", p.Queue); err != nil {
 		return Routed{}, err
 	}
-	v.tracked = w != nil && e.Subject != "" && w.Table.Tracks(v.rule.Action.Queue)
+	v.remembered = w != nil && e.Subject != "" && w.Table.HasOnce(v.rule.Action.Queue)
 	return in.commitAgain(ctx, who, e, target.Slug, event.Release, v, trust)
 }
 

@@ -3,11 +3,13 @@ package queue
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
@@ -92,13 +94,18 @@ func (q *Queue) LastClaim(ctx context.Context, endpointID string, queues []strin
 // Newest returns the last n todos of each queue's backlog, oldest first.
 func Newest(ctx context.Context, q db.Querier, endpointID string, queues []string, n int) (todos []Ready, err error) {
 	for _, name := range queues {
-		found, err := db.All(ctx, q, func(r *Ready) []any { return []any{&r.TodoID, &r.Queue, &r.Title, &r.At} },
-			`SELECT id, queue, title, ready_at FROM todos WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND trust = ANY($3)
-			ORDER BY created_at DESC LIMIT $4`, endpointID, name, event.Gate, n)
-		if err != nil {
-			return nil, err
+		var found []Ready
+		for rank := range wire.Priorities {
+			some, err := db.All(ctx, q, func(r *Ready) []any { return []any{&r.TodoID, &r.Queue, &r.Title, &r.At} },
+				`SELECT id, queue, title, ready_at FROM todos WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND priority = $3 AND trust = ANY($4)
+				ORDER BY created_at DESC LIMIT $5`, endpointID, name, rank, event.Gate, n)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, some...)
 		}
-		todos = append(todos, found...)
+		slices.SortFunc(found, func(a, b Ready) int { return strings.Compare(b.TodoID, a.TodoID) })
+		todos = append(todos, found[:min(n, len(found))]...)
 	}
 	slices.SortFunc(todos, func(a, b Ready) int { return a.At.Compare(b.At) })
 	return todos, nil
@@ -116,4 +123,19 @@ func LastReminder(since, now time.Time) (due time.Time) {
 		}
 	}
 	return due
+}
+
+// Postponement is the todos in one queue that have been postponed for long.
+type Postponement struct {
+	EndpointID, Queue string
+	Count             int
+	// Since is when the oldest of them was made.
+	Since time.Time
+}
+
+// PostponedFor returns the queues whose todos are postponed now, and have been for at least so long in all.
+func (q *Queue) PostponedFor(ctx context.Context, atLeast time.Duration) ([]Postponement, error) {
+	return db.All(ctx, q.DB, func(p *Postponement) []any { return []any{&p.EndpointID, &p.Queue, &p.Count, &p.Since} },
+		`SELECT endpoint_id, queue, COUNT(*), MIN(created_at) FROM todos WHERE cause = 'postponed' AND ready_at - postponed_for <= $1
+		GROUP BY endpoint_id, queue`, q.Clock.Now().Add(-atLeast))
 }

@@ -29,18 +29,25 @@ var errRevoked = fault.New(fault.Conflict, "the todo's endpoint is revoked; retr
 
 // Claim leases one pending todo.
 func (q *Queue) Claim(ctx context.Context, who access.Caller, in wire.ClaimInput) (wire.Claimed, error) {
-	c := &claimer{terms: in.Terms}
-	err := q.lease(ctx, []*claimer{c}, func(tx *db.Tx) ([]row, error) {
-		r, err := lock(ctx, tx, who, in.ID)
-		if err == nil && r.state != state.Pending {
-			err = fault.New(fault.Conflict, "the todo is %s, and only a pending one can be claimed; claim_next finds one", r.stateInWords())
-		}
-		return []row{r}, err
-	})
+	seen, err := find(ctx, q.DB, who, in.ID)
 	if err != nil {
 		return wire.Claimed{}, err
 	}
-	return q.handOver(ctx, c)
+	one := &claimer{terms: in.Terms}
+	err = q.lease(ctx, []*claimer{one}, wanted{endpointID: seen.endpointID, limited: seen.limited && !seen.revoked}, func(c *Change) ([]*row, error) {
+		r, err := c.lockOne(who, in.ID)
+		if err == nil && r.state != state.Pending {
+			err = fault.New(fault.Conflict, "the todo is %s, and only a pending one can be claimed; claim_next finds one", r.stateInWords())
+		}
+		return []*row{r}, err
+	})
+	if err == nil && one.row == nil {
+		err = fault.New(fault.Conflict, "another todo has its subject's turn; claim_next finds one that can be claimed")
+	}
+	if err != nil {
+		return wire.Claimed{}, err
+	}
+	return q.handOver(ctx, one)
 }
 
 // claimer is a call that wants a todo.
@@ -62,65 +69,112 @@ func wanting(claimers []*claimer) []*claimer {
 	return slices.DeleteFunc(slices.Clone(claimers), func(c *claimer) bool { return !c.wants() })
 }
 
-// lease opens an attempt on each todo that pick locks, for the claimers in turn.
-// With a blockedError, those who were served before the block keep their leases.
-func (q *Queue) lease(ctx context.Context, claimers []*claimer, pick func(*db.Tx) ([]row, error)) error {
-	var rows []row
-	var tokens, eventIDs []string
-	var payloads event.Fetched
+// lease opens an attempt on each pending todo that lock returns, for the claimers in
+// turn. With a blockedError, those who were served before the block keep their leases.
+func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock func(*Change) ([]*row, error)) error {
+	var leased []claimer
 	var blocked error
-	err := q.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		rows, err = pick(tx)
-		if err != nil || len(rows) == 0 {
-			return err
-		}
-		claimers = wanting(claimers) // only now, since one may have left during the wait for the database
-		for i := range min(len(rows), len(claimers)) {
-			tx.Part()
-			token, err := q.open(ctx, tx, &rows[i], claimers[i].terms)
-			if _, ok := errors.AsType[blockedError](err); ok {
-				blocked = err
-				break
+	err := q.Change(ctx, func(c *Change) error {
+		if w.limited { // admit will need it, and endpoints are locked first
+			if _, err := q.Endpoints.Lock(ctx, c.Tx, w.endpointID); fault.Is(err, fault.Conflict) {
+				return errRevoked
 			} else if err != nil {
 				return err
 			}
-			tokens, eventIDs = append(tokens, token), append(eventIDs, rows[i].eventID)
 		}
-		payloads, err = event.Fetch(ctx, tx, eventIDs...)
+		rows, err := lock(c)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		payloads, counts, err := c.readForClaims(rows)
+		claimers = wanting(claimers) // only now, since one may have left during the wait for the database
+		for i := 0; err == nil && i < len(rows) && len(leased) < len(claimers); i++ {
+			if !c.hasTurn(rows[i]) {
+				continue
+			}
+			c.Tx.Part()
+			var token string
+			if token, err = c.open(rows[i], claimers[len(leased)].terms, counts); err == nil {
+				leased = append(leased, claimer{row: rows[i], token: token, payloads: *payloads})
+			}
+		}
+		if _, ok := errors.AsType[blockedError](err); ok {
+			blocked, err = err, nil
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	for i, token := range tokens {
-		claimers[i].row, claimers[i].token, claimers[i].payloads = &rows[i], token, payloads
+	for i, got := range leased {
+		claimers[i].row, claimers[i].token, claimers[i].payloads = got.row, got.token, got.payloads
 	}
 	return blocked
 }
 
+// readForClaims reads, in one round trip, the todos' payloads, their lines, and
+// how many claims in the last hour count against each line's cap.
+func (c *Change) readForClaims(rows []*row) (*event.Fetched, map[string]int, error) {
+	var eventIDs, lines, capped []string
+	for _, r := range rows {
+		eventIDs, lines = append(eventIDs, r.eventID), append(lines, r.line)
+		if r.subjectCap > 0 && r.countsAgainstCap() {
+			capped = append(capped, r.line)
+		}
+	}
+	var found []lineCount
+	if len(capped) > 0 {
+		c.askCounts(&found, capped)
+	}
+	payloads := event.FetchLater(c.Tx, eventIDs)
+	c.expected.asked = true
+	err := c.readLines(lines)
+	counts := map[string]int{}
+	for _, n := range found {
+		counts[n.line] = n.claims
+	}
+	return payloads, counts, err
+}
+
+// hasTurn reports whether a pending todo can still be claimed, after the claims before it in the batch.
+func (c *Change) hasTurn(r *row) bool {
+	if r.line == "" {
+		return true
+	}
+	taken := slices.ContainsFunc(c.rows, func(other *row) bool { return other.line == r.line && other.state == state.Claimed && !other.parallel })
+	return (r.parallel || !taken) && !(r.countsAgainstCap() && c.lines[r.line].cap.reached(c.now))
+}
+
 var insertAttempt = db.NewInsert("attempts",
-	"todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at", "", "")
+	"todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at, line", "", "")
 
 // open begins an attempt on a locked todo, and returns its token.
-func (q *Queue) open(ctx context.Context, tx *db.Tx, r *row, terms wire.Terms) (token string, err error) {
+func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token string, err error) {
 	if r.revoked {
 		return "", errRevoked
 	}
-	limited, err := q.admit(ctx, tx, r)
+	limited, err := c.q.admit(c.ctx, c.Tx, r)
 	if err != nil {
 		return "", err
 	}
-	token, now := secret.NewToken("sbl"), db.Now(q.Clock)
+	counted := ""
+	if r.subjectCap > 0 && r.countsAgainstCap() {
+		counted = r.line
+		counts[counted]++
+	}
+	token = secret.NewToken("sbl")
 	claimant := text.Line(terms.Claimant, 200)
 	seconds := cmp.Or(terms.LeaseTTLSeconds, defaultLeaseSeconds)
-	r.state, r.dueAt = state.Claimed, now.Add(time.Duration(seconds)*time.Second)
+	r.moveTo(state.Claimed, "", c.now.Add(time.Duration(seconds)*time.Second), front)
 	r.attempt++
 	r.claims++
-	r.save(tx)
-	tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
-		secret.Hash(token), terms.RequireFence, seconds, now))
-	if limited != nil {
-		err = q.countClaim(ctx, tx, limited)
+	c.Tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
+		secret.Hash(token), terms.RequireFence, seconds, c.now, counted))
+	if counted != "" && counts[counted] >= r.subjectCap {
+		err = c.reachCap(r)
+	}
+	if err == nil && limited != nil {
+		err = c.q.countClaim(c.ctx, c.Tx, limited)
 	}
 	return token, err
 }

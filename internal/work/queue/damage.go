@@ -5,22 +5,20 @@ import (
 	"context"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // stopDamaged makes a dead letter of an open todo whose payload has failed its
 // checksum. It returns event.ErrDamaged, unless the database fails.
 func (q *Queue) stopDamaged(ctx context.Context, todoID string) error {
-	err := q.DB.Tx(ctx, func(tx *db.Tx) error {
-		r, err := db.One(ctx, tx, (*row).fields, selectTodos+`WHERE t.id = $1`+string(waitForLocks), todoID)
-		if err != nil || !r.state.Open() {
-			return db.Or(err, nil)
+	err := q.Change(ctx, func(c *Change) error {
+		rows, err := c.lock([]string{todoID}, "", waitForLocks)
+		if err != nil || len(rows) == 0 || !rows[0].state.Open() {
+			return err
 		}
-		now := db.Now(q.Clock)
-		r.takeLease(tx, wire.Failed, now)
-		event.AllowRedelivery(tx, r.eventID)
-		return q.deadLetter(ctx, tx, &r, wire.PayloadDamaged, now)
+		rows[0].takeLease(c.Tx, wire.Failed, c.now)
+		event.AllowRedelivery(c.Tx, rows[0].eventID)
+		return c.deadLetter(rows[0], wire.PayloadDamaged)
 	})
 	return cmp.Or[error](err, event.ErrDamaged)
 }

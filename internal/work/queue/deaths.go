@@ -33,21 +33,21 @@ type Death struct {
 }
 
 // deadLetter is the one way that a todo becomes a dead letter.
-func (q *Queue) deadLetter(ctx context.Context, tx *db.Tx, r *row, cause wire.Cause, now time.Time) (err error) {
-	r.cause = cause
-	r.finish(tx, state.Dead, now)
+func (c *Change) deadLetter(r *row, cause wire.Cause) (err error) {
+	q, tx := c.q, c.Tx
+	r.finish(state.Dead, cause, c.now)
 	tx.Exec(`INSERT INTO deaths (owner_id, queue, at, todo_id, claims, retried) VALUES ($1, $2, $3, $4, $5, FALSE) ON CONFLICT DO NOTHING`,
-		r.ownerID, r.queue, now, r.id, r.claims)
+		r.ownerID, r.queue, c.now, r.id, r.claims)
 	tx.AfterCommit(q.metrics.deadLetters.WithLabelValues(string(cause)).Inc)
 	var d Death
 	if cause != wire.EndpointRevoked {
 		latest := func(column string) string {
 			return `COALESCE((SELECT ` + column + ` FROM attempts WHERE todo_id = $1 AND ` + column + ` <> '' ORDER BY seq DESC LIMIT 1), '')`
 		}
-		d, err = db.One(ctx, tx, func(d *Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
+		d, err = db.One(c.ctx, tx, func(d *Death) []any { return []any{&d.Relay, &d.Summary, &d.Artifact} },
 			`SELECT EXISTS (SELECT 1 FROM attempts WHERE todo_id = $1 AND relay), `+latest("summary")+`, `+latest("artifact"), r.id)
 	}
-	d.Todo, d.Place, d.Claims = r.todo(), r.place(), r.claims
+	d.Todo, d.Place, d.Claims = r.todo(), r.where(), r.claims
 	q.Died(tx, d)
 	return err
 }

@@ -45,6 +45,7 @@ func (t Tally) String() string {
 type Depth struct {
 	Queue         string    `json:"queue"`
 	Pending       Tally     `json:"pending"`
+	Waiting       Tally     `json:"waiting" doc:"Todos that can not be claimed yet."`
 	Claimed       Tally     `json:"claimed"`
 	Retrying      Tally     `json:"retrying"`
 	DeadLetters   Tally     `json:"dead_letters"`
@@ -56,7 +57,7 @@ type Depth struct {
 
 // tally returns where a state is counted, or nil for finished work that needs nobody.
 func (d *Depth) tally(s state.State) *Tally {
-	return map[state.State]*Tally{state.Pending: &d.Pending, state.Claimed: &d.Claimed, state.Retrying: &d.Retrying, state.Dead: &d.DeadLetters}[s]
+	return map[state.State]*Tally{state.Pending: &d.Pending, state.Waiting: &d.Waiting, state.Claimed: &d.Claimed, state.Retrying: &d.Retrying, state.Dead: &d.DeadLetters}[s]
 }
 
 // add takes in a group, of which at most limit+1 were counted.
@@ -82,7 +83,7 @@ func (q *Queue) Depths(ctx context.Context, ownerID string) ([]Depth, error) {
 		}
 		for _, name := range names {
 			d := list.named(name)
-			d.Worked = d.Worked || s != state.Pending && s != state.Canceled
+			d.Worked = d.Worked || s != state.Pending && s != state.Waiting && s != state.Canceled
 			if d.tally(s) == nil {
 				continue
 			}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/backoff"
-	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
@@ -20,63 +19,67 @@ const (
 
 // Heartbeat extends the caller's lease.
 func (q *Queue) Heartbeat(ctx context.Context, who access.Caller, in wire.HeartbeatInput) (wire.Todo, error) {
-	return q.underLease(ctx, who, in.LeaseRef, "", func(_ context.Context, tx *db.Tx, r *row, l lease, now time.Time) error {
+	return q.underLease(ctx, who, in.LeaseRef, "", func(c *Change, r *row, l lease) error {
 		if in.LeaseTTLSeconds > 0 {
-			r.dueAt = now.Add(time.Duration(in.LeaseTTLSeconds) * time.Second)
-		} else if end := now.Add(time.Duration(l.seconds) * time.Second); end.After(r.dueAt) {
+			r.dueAt = c.now.Add(time.Duration(in.LeaseTTLSeconds) * time.Second)
+		} else if end := c.now.Add(time.Duration(l.seconds) * time.Second); end.After(r.dueAt) {
 			r.dueAt = end
 		}
-		r.save(tx)
 		return nil
 	})
 }
 
 // Complete marks the todo done.
 func (q *Queue) Complete(ctx context.Context, who access.Caller, in wire.CompleteInput) (wire.Todo, error) {
-	return q.end(ctx, who, in, wire.Completed, func(_ context.Context, tx *db.Tx, r *row, now time.Time) error {
-		r.finish(tx, state.Done, now)
+	return q.end(ctx, who, in, wire.Completed, func(c *Change, r *row) error {
+		r.finish(state.Done, "", c.now)
 		return nil
 	})
 }
 
 // Fail schedules a retry, or makes a dead letter.
 func (q *Queue) Fail(ctx context.Context, who access.Caller, in wire.FailInput) (wire.Todo, error) {
-	return q.end(ctx, who, in.CompleteInput, wire.Failed, func(ctx context.Context, tx *db.Tx, r *row, now time.Time) error {
+	return q.end(ctx, who, in.CompleteInput, wire.Failed, func(c *Change, r *row) error {
 		if in.Retry != nil && !*in.Retry {
-			return q.deadLetter(ctx, tx, r, wire.FailedForGood, now)
+			return c.deadLetter(r, wire.FailedForGood)
 		}
-		return q.retryLater(ctx, tx, r, now)
+		return c.retryLater(r)
 	})
 }
 
-// Release makes the todo pending again without using up an attempt.
+// Release gives the todo back, for now or for later, without using up an attempt.
 func (q *Queue) Release(ctx context.Context, who access.Caller, in wire.ReleaseInput) (wire.Todo, error) {
-	return q.end(ctx, who, wire.CompleteInput{LeaseRef: in.LeaseRef, Report: in.Report}, wire.Released, func(ctx context.Context, tx *db.Tx, r *row, now time.Time) error {
-		if r.releases++; r.releases > freeReleases {
-			return q.retryLater(ctx, tx, r, now)
+	return q.end(ctx, who, wire.CompleteInput{LeaseRef: in.LeaseRef, Report: in.Report}, wire.Released, func(c *Change, r *row) error {
+		if in.DelaySeconds > 0 {
+			r.attempt--
+			r.postpone(c.now, time.Duration(in.DelaySeconds)*time.Second)
+			return nil
+		}
+		r.releases++
+		if r.releases > freeReleases {
+			return c.retryLater(r)
 		}
 		r.attempt--
-		q.requeue(tx, r, now)
+		r.join(c.now)
 		return nil
 	})
 }
 
-func (q *Queue) retryLater(ctx context.Context, tx *db.Tx, r *row, now time.Time) error {
+func (c *Change) retryLater(r *row) error {
 	if r.attempt >= r.maxAttempts {
-		return q.deadLetter(ctx, tx, r, wire.AttemptsExhausted, now)
+		return c.deadLetter(r, wire.AttemptsExhausted)
 	}
-	r.state, r.dueAt = state.Retrying, now.Add(backoff.After(r.attempt, firstRetry, longestRetry))
-	r.save(tx)
+	r.moveTo(state.Retrying, "", c.now.Add(backoff.After(r.attempt, firstRetry, longestRetry)), front)
 	return nil
 }
 
 // end closes the caller's attempt, and leaves it to then where the todo goes.
-func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInput, outcome wire.Outcome, then func(context.Context, *db.Tx, *row, time.Time) error) (wire.Todo, error) {
+func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInput, outcome wire.Outcome, then func(*Change, *row) error) (wire.Todo, error) {
 	if err := checkReport(in.Report, in.Result); err != nil {
 		return wire.Todo{}, err
 	}
-	return q.underLease(ctx, who, in.LeaseRef, outcome, func(ctx context.Context, tx *db.Tx, r *row, _ lease, now time.Time) error {
-		r.endAttempt(tx, outcome, in.Report, in.Result, now)
-		return then(ctx, tx, r, now)
+	return q.underLease(ctx, who, in.LeaseRef, outcome, func(c *Change, r *row, _ lease) error {
+		r.endAttempt(c.Tx, outcome, in.Report, in.Result, c.now)
+		return then(c, r)
 	})
 }

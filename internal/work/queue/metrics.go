@@ -8,10 +8,13 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
+// canceledByOwner is the label for a canceled todo that has no cause.
+const canceledByOwner = "owner"
+
 type metrics struct {
-	gauges               *gauges
-	looks, leasesExpired prometheus.Counter
-	deadLetters          *prometheus.CounterVec
+	gauges                               *gauges
+	looks, leasesExpired, subjectsCapped prometheus.Counter
+	deadLetters, waits, canceled         *prometheus.CounterVec
 }
 
 func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
@@ -26,10 +29,25 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		deadLetters: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_todo_dead_letters_total", Help: "Todos that became dead letters.",
 		}, []string{"cause"}),
+		waits: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
+			Name: "switchboard_todo_waits_total", Help: "Times that a todo began to wait.",
+		}, []string{"cause"}),
+		canceled: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
+			Name: "switchboard_todos_canceled_total", Help: "Todos that were canceled.",
+		}, []string{"cause"}),
+		subjectsCapped: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_subjects_capped_total", Help: "Times that a subject reached its endpoint's cap, or was stopped at it.",
+		}),
 	}
 	reg.MustRegister(m.gauges)
-	for _, cause := range []wire.Cause{wire.AttemptsExhausted, wire.FailedForGood, wire.LeaseExpired, wire.EndpointRevoked, wire.PayloadDamaged} {
+	for _, cause := range []wire.Cause{wire.AttemptsExhausted, wire.FailedForGood, wire.LeaseExpired, wire.EndpointRevoked, wire.PayloadDamaged, wire.PostponedTooLong} {
 		m.deadLetters.WithLabelValues(string(cause))
+	}
+	for _, cause := range []wire.Cause{wire.ForSubject, wire.Debounce, wire.Postponed, wire.Scheduled, wire.SubjectCap} {
+		m.waits.WithLabelValues(string(cause))
+	}
+	for _, cause := range []wire.Cause{wire.Superseded, wire.Withdrawn, wire.Dismissed, canceledByOwner} {
+		m.canceled.WithLabelValues(string(cause))
 	}
 	return m
 }

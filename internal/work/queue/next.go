@@ -26,7 +26,7 @@ func namedQueues(in wire.NextInput) (names []string) {
 	return slices.Compact(names)
 }
 
-// ClaimNext leases the oldest pending todo, and waits for one if asked to.
+// ClaimNext leases the oldest pending todo of the highest priority, and waits for one if asked to.
 func (q *Queue) ClaimNext(ctx context.Context, who access.Caller, in wire.NextInput) (wire.Next, error) {
 	next, err := q.claimOrWait(ctx, who, in)
 	if errors.Is(ctx.Err(), context.Canceled) && fault.Is(err, fault.Unavailable) {
@@ -106,7 +106,7 @@ func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in wire.NextI
 		return wire.Next{Empty: true, Block: *block}, nil
 	}
 	c := &claimer{ctx: ctx, terms: in.Terms}
-	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts}, c)
+	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, e.MaxClaimsPerHour > 0}, c)
 	if c.row != nil {
 		got, err := q.handOver(ctx, c)
 		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole

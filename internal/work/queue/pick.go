@@ -19,12 +19,14 @@ type wanted struct {
 	endpointID     string
 	queues         string // one on each line
 	fewestAttempts bool
+	// limited is set if the endpoint has an hourly cap.
+	limited bool
 }
 
 // pick returns the n todos that are next, in order. This is the only place that
 // knows the order. It only reads, so an idle worker never touches the write path.
 func (q *Queue) pick(ctx context.Context, w wanted, n int) ([]string, error) {
-	const order = "created_at"
+	const order = "priority, created_at"
 	attempts, looked := "0", n
 	if w.fewestAttempts {
 		attempts, looked = "attempt", compared
@@ -51,7 +53,7 @@ func (q *Queue) take(ctx context.Context, w wanted, c *claimer) error {
 }
 
 // serve leases the next todos to as many of the claimers as it can. If some are
-// gone or locked by the time that it gets to them, it goes on to those behind.
+// gone, locked or out of turn by the time that it gets to them, it goes on to those behind.
 func (q *Queue) serve(ctx context.Context, w wanted, claimers []*claimer, lock locking) error {
 	var missed []string
 	for again := true; again && len(wanting(claimers)) > 0; {
@@ -64,19 +66,17 @@ func (q *Queue) serve(ctx context.Context, w wanted, claimers []*claimer, lock l
 			break
 		}
 		before := len(missed)
-		err = q.lease(ctx, claimers, func(tx *db.Tx) (next []row, err error) {
-			rows, err := db.All(ctx, tx, (*row).fields, selectTodos+`WHERE t.id = ANY($1)`+string(lock), ids)
-			for _, id := range ids {
-				if i := slices.IndexFunc(rows, func(r row) bool { return r.id == id && w.takes(&r) }); i >= 0 {
-					next = append(next, rows[i])
-				} else {
-					missed = append(missed, id)
-				}
-			}
-			return next, err
+		err = q.lease(ctx, claimers, w, func(c *Change) ([]*row, error) {
+			rows, err := c.lock(ids, "", lock)
+			return slices.DeleteFunc(rows, func(r *row) bool { return !w.takes(r) }), err
 		})
 		if err != nil {
 			return err
+		}
+		for _, id := range ids {
+			if !slices.ContainsFunc(claimers, func(c *claimer) bool { return c.row != nil && c.row.id == id }) {
+				missed = append(missed, id)
+			}
 		}
 		again = len(missed) > before
 	}

@@ -1,13 +1,14 @@
 // Package queue keeps the work: todos, their leases and attempts, dead
 // letters, and the signal that a todo is ready.
 //
-//	pending ─claim─▶ claimed ─complete─▶ done
-//	   ▲               ├─fail─▶ retrying ─▶ pending, after a wait
-//	   └─release,lapse─┤
-//	                   └─out of attempts, failed for good─▶ dead
+//	waiting ⇄ pending ─claim─▶ claimed ─complete─▶ done
+//	   ▲                          ├─fail─▶ retrying ─▶ waiting, when it is due
+//	   └──────release, lapse──────┤
+//	                              └─out of attempts, failed for good─▶ dead
 //
-// Its owner may cancel open work and retry the rest. Revoking an endpoint makes
-// its open work dead.
+// A todo waits only for as long as it must, which is often not past the same
+// transaction. Its owner may cancel open work and retry the rest. Revoking an
+// endpoint makes its open work dead.
 package queue
 
 import (
@@ -22,7 +23,6 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // Config is what a Queue is made of.
@@ -39,6 +39,8 @@ type Config struct {
 	Woken func(endpointID string)
 	// Died is called in the transaction that makes a dead letter.
 	Died func(*db.Tx, Death)
+	// Capped is called in the transaction in which a subject reaches its cap, or is stopped at it.
+	Capped func(*db.Tx, Capped)
 }
 
 // Queue is the todos of one instance.
@@ -80,20 +82,4 @@ func (q *Queue) announce(r *row, requeued bool) {
 	q.Woken(r.endpointID)
 	q.waiters.wake(r.endpointID, r.queue)
 	q.DB.Signal(r.endpointID)
-}
-
-// move changes a locked todo.
-type move func(tx *db.Tx, r *row, now time.Time) error
-
-// requeue makes a todo pending again.
-func (q *Queue) requeue(tx *db.Tx, r *row, now time.Time) {
-	r.state, r.readyAt, r.dueAt, r.finishedAt, r.cause = state.Pending, now, time.Time{}, time.Time{}, ""
-	r.save(tx)
-	tx.AfterCommit(func() { q.announce(r, true) })
-}
-
-// finish ends a todo.
-func (r *row) finish(tx *db.Tx, final state.State, now time.Time) {
-	r.state, r.dueAt, r.finishedAt = final, time.Time{}, now
-	r.save(tx)
 }

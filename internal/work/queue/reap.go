@@ -2,42 +2,23 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/wire"
-	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // batchSize keeps each background transaction short, so that deliveries and
 // claims pass between them.
 const batchSize = 200
 
-// Reap takes back lapsed leases, and requeues todos whose retry is due. Every
-// replica may run it: each todo is moved, and announced, by one.
+// Reap takes back lapsed leases, and ends the waits that are over. Every replica
+// may run it: each todo is moved, and announced, by one.
 func (q *Queue) Reap(ctx context.Context) error {
 	now := db.Now(q.Clock)
-	next, err := db.Value[time.Time](ctx, q.DB, `SELECT MIN(due_at) FROM todos WHERE due_at IS NOT NULL`)
-	if err != nil || next.IsZero() || next.After(now) {
-		return err
-	}
-	return q.inBatches(ctx, `t.due_at <= $1 ORDER BY t.due_at`, []any{now}, func(tx *db.Tx, r *row, now time.Time) error {
-		lapsed := r.state == state.Claimed
-		if lapsed {
-			r.takeLease(tx, wire.Expired, now)
-			tx.AfterCommit(q.metrics.leasesExpired.Inc)
-		}
-		switch {
-		case r.attempt < r.maxAttempts:
-			q.requeue(tx, r, now)
-			return nil
-		case lapsed:
-			return q.deadLetter(ctx, tx, r, wire.LeaseExpired, now)
-		default: // the budget was lowered during the wait
-			return q.deadLetter(ctx, tx, r, wire.AttemptsExhausted, now)
-		}
-	})
+	isDue := func(r *row) bool { return !r.dueAt.IsZero() && !r.dueAt.After(now) }
+	return errors.Join(q.inBatches(ctx, `due_at <= $1 ORDER BY due_at`, []any{now}, isDue, (*Change).due), q.reapBlocks(ctx))
 }
 
 // Prune removes todos that finished before the cutoff, with their attempts.
@@ -61,25 +42,25 @@ func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
 	}
 }
 
-// inBatches locks each todo that meets the condition and hands it to next,
-// which must leave it no longer meeting it. It passes over locked todos.
-func (q *Queue) inBatches(ctx context.Context, where string, args []any, next move) error {
-	query := fmt.Sprintf(`%sWHERE %s LIMIT %d%s`, selectTodos, where, batchSize, skipLocked)
+// inBatches hands each todo that meets a condition to move, which must leave it
+// no longer meeting it. still is the same condition, for once the todo is locked.
+// Todos that others have locked are left for the next time.
+func (q *Queue) inBatches(ctx context.Context, where string, args []any, still func(*row) bool, move func(*Change, *row) error) error {
 	for more := true; more; {
-		err := q.DB.Tx(ctx, func(tx *db.Tx) error {
-			rows, err := db.All(ctx, tx, (*row).fields, query, args...)
-			if err != nil {
-				return err
-			}
-			now := db.Now(q.Clock)
-			for i := range rows {
-				tx.Part()
-				if err := next(tx, &rows[i], now); err != nil {
-					return err
+		ids, err := db.Values[string](ctx, q.DB, fmt.Sprintf(`SELECT id FROM todos WHERE %s LIMIT %d`, where, batchSize), args...)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		err = q.Change(ctx, func(c *Change) error {
+			rows, err := c.lock(ids, "", skipLocked)
+			more = len(ids) == batchSize && len(rows) > 0
+			for _, r := range rows {
+				if err == nil && still(r) {
+					c.Tx.Part()
+					err = move(c, r)
 				}
 			}
-			more = len(rows) == batchSize
-			return nil
+			return err
 		})
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
@@ -69,12 +68,13 @@ func anyOpen(and string) string {
 	return `SELECT EXISTS (` + perState(state.Open, `SELECT 1 FROM todos WHERE endpoint_id = $1 AND state = :state`+and) + `)`
 }
 
-// endOpenWork takes the states last to first, which is how time moves a todo through them.
+// endOpenWork may pass over a todo that changes its state meanwhile. The sweep finds that.
 func (q *Queue) endOpenWork(ctx context.Context, endpointID string) error {
+	still := func(r *row) bool { return r.endpointID == endpointID && r.state.Open() }
 	for _, s := range slices.Backward(state.Open) {
-		err := q.inBatches(ctx, `t.endpoint_id = $1 AND t.state = $2`, []any{endpointID, s}, func(tx *db.Tx, r *row, now time.Time) error {
-			r.takeLease(tx, wire.Revoked, now)
-			return q.deadLetter(ctx, tx, r, wire.EndpointRevoked, now)
+		err := q.inBatches(ctx, `endpoint_id = $1 AND state = $2`, []any{endpointID, s}, still, func(c *Change, r *row) error {
+			r.takeLease(c.Tx, wire.Revoked, c.now)
+			return c.deadLetter(r, wire.EndpointRevoked)
 		})
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
@@ -12,110 +13,153 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-// row is a stored todo. A transition locks it, changes it and saves it.
+// row is a stored todo.
 type row struct {
-	id, ownerID, endpointID, eventID string
-	queue                            string
-	state                            state.State
-	source, kind, title              string
-	trust                            event.Trust
-	workOrder                        *wire.WorkOrder
-	payloadSize                      int
-	createdAt, readyAt               time.Time
-	dueAt, finishedAt                time.Time
-	attempt, maxAttempts             int
-	claims, releases                 int
-	cause                            wire.Cause
+	id, ownerID, eventID string
+	source, kind, title  string
+	subject, url         string
+	trust                event.Trust
+	workOrder            *wire.WorkOrder
+	payloadSize          int
+	// priority is a wire.Priority's rank.
+	priority int
+	parallel bool
+	// topic is its webhook and subject, if latest or debounce made it.
+	topic string
+	// said marks a comment, a review or a message, which nothing supersedes.
+	said                  bool
+	createdAt, happenedAt time.Time
+	progress
 
 	slug    string
 	revoked bool
 	// limited is set if the endpoint is paused or has an hourly cap.
-	limited bool
+	limited    bool
+	subjectCap int
+
+	// A Change compares progress with what it read and with what it last wrote.
+	read, written progress
+	// originID is set only for a todo that the Change has yet to insert.
+	originID string
+}
+
+// progress is the part of a todo that changes.
+type progress struct {
+	endpointID, queue string
+	state             state.State
+	cause             wire.Cause
+	line              string
+	place             int
+	// readyAt is when it last became pending, or was postponed. dueAt is the end of a lease or of a wait.
+	readyAt, dueAt, queuedAt, finishedAt time.Time
+	attempt, maxAttempts                 int
+	claims, releases                     int
+	// postponedFor is the microseconds of its postponements that are over.
+	postponedFor int
+	// announced is set once it has been pending.
+	announced bool
 }
 
 // selectTodos has an outer join, so that no planner starts from the endpoints.
-const selectTodos = `SELECT t.id, t.owner_id, t.endpoint_id, t.event_id, t.queue, t.state, t.source, t.kind, t.title,
-	t.trust, t.work_order, t.payload_size, t.created_at, t.ready_at, t.due_at, t.finished_at, t.attempt,
-	COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.cause,
-	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0
+const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.title, t.subject, t.url, t.trust, t.work_order,
+	t.payload_size, t.priority, t.parallel, t.topic, t.said, t.created_at, t.happened_at,
+	t.endpoint_id, t.queue, t.state, t.cause, t.line, t.place, t.ready_at, t.due_at, t.queued_at, t.finished_at,
+	t.attempt, COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.postponed_for, t.announced,
+	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0, e.max_subject_claims_per_hour
 	FROM todos t LEFT JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
-	return []any{&r.id, &r.ownerID, &r.endpointID, &r.eventID, &r.queue, &r.state, &r.source, &r.kind, &r.title,
-		&r.trust, db.JSON(&r.workOrder), &r.payloadSize, &r.createdAt, &r.readyAt, &r.dueAt, &r.finishedAt, &r.attempt,
-		&r.maxAttempts, &r.claims, &r.releases, &r.cause, &r.slug, &r.revoked, &r.limited}
+	return []any{&r.id, &r.ownerID, &r.eventID, &r.source, &r.kind, &r.title, &r.subject, &r.url, &r.trust, db.JSON(&r.workOrder),
+		&r.payloadSize, &r.priority, &r.parallel, &r.topic, &r.said, &r.createdAt, &r.happenedAt,
+		&r.endpointID, &r.queue, &r.state, &r.cause, &r.line, &r.place, &r.readyAt, &r.dueAt, &r.queuedAt, &r.finishedAt,
+		&r.attempt, &r.maxAttempts, &r.claims, &r.releases, &r.postponedFor, &r.announced,
+		&r.slug, &r.revoked, &r.limited, &r.subjectCap}
 }
 
-var updateTodo = db.NewUpdate("todos", "id",
-	"endpoint_id, queue, state, ready_at, due_at, finished_at, attempt, max_attempts, claims, releases, cause", "")
+var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, trust, work_order, payload_size, priority, parallel,
+	topic, said, created_at, happened_at, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
+	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
-func (r *row) save(tx *db.Tx) {
+// insert stores a new todo, if the statements before it stored its event.
+func (r *row) insert() *db.Stmt {
+	workOrder := "null"
+	if r.workOrder != nil {
+		encoded, _ := json.Marshal(r.workOrder) // text always encodes
+		workOrder = string(encoded)
+	}
+	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.subject, r.url, string(r.trust), workOrder, r.payloadSize,
+		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.endpointID, r.queue, string(r.state), string(r.cause),
+		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
+}
+
+var updateTodo = db.NewUpdate("todos", "id", `endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at,
+	attempt, max_attempts, claims, releases, postponed_for, announced`, "")
+
+func (r *row) update() *db.Stmt {
 	// Open work follows its endpoint's max_attempts; finished work keeps its own.
 	keptMax := r.maxAttempts
 	if r.state.Open() {
 		keptMax = 0
 	}
-	tx.Add(updateTodo.Row(r.id, r.endpointID, r.queue, string(r.state), r.readyAt, r.dueAt, r.finishedAt,
-		r.attempt, keptMax, r.claims, r.releases, string(r.cause)))
+	return updateTodo.Row(r.id, r.endpointID, r.queue, string(r.state), string(r.cause), r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt,
+		r.attempt, keptMax, r.claims, r.releases, r.postponedFor, r.announced)
 }
 
 func (r *row) todo() wire.Todo {
 	t := wire.Todo{
 		ID: r.id, Endpoint: r.slug, Queue: r.queue, Source: r.source, Kind: r.kind, Title: r.title,
+		Subject: r.subject, URL: r.url, Priority: wire.Priorities[r.priority], Parallel: r.parallel,
 		State: r.state.Info().Public, Attempt: r.attempt, MaxAttempts: r.maxAttempts, DeadLetter: r.state == state.Dead,
 		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize, WorkOrder: r.workOrder,
 	}
 	if r.trust != event.ByOwner {
 		t.EventID = r.eventID
 	}
-	if r.state == state.Claimed {
+	switch r.state {
+	case state.Claimed:
 		t.LeaseExpiresAt = r.dueAt
-	} else {
+	case state.Waiting:
+		t.NotBefore = r.dueAt
+	default:
 		t.NextRetryAt = r.dueAt
 	}
 	return t
 }
 
-// stateInWords describes the state for a message.
-func (r *row) stateInWords() string {
-	switch r.state {
-	case state.Retrying:
-		return "waiting to be retried at " + r.dueAt.Format(time.RFC3339)
-	case state.Dead:
-		return "a dead letter"
-	default:
-		return string(r.state)
+func todos(rows []row) []wire.Todo {
+	list := make([]wire.Todo, len(rows))
+	for i := range rows {
+		list[i] = rows[i].todo()
 	}
+	return list
 }
 
-// locking ends a query of selectTodos. A batch must skip what is locked, or one
-// todo would hold up all its calls; those that it passes over then wait alone.
-type locking string
-
-const (
-	waitForLocks locking = ` FOR UPDATE OF t`
-	skipLocked   locking = ` FOR UPDATE OF t SKIP LOCKED`
-)
-
-// ofOwner keeps a call from locking another owner's todo, in a form that picks no index.
-const ofOwner = ` AND t.owner_id || '' = $2`
+// stateInWords describes the state for a message.
+func (r *row) stateInWords() string {
+	switch {
+	case r.state == state.Retrying:
+		return "waiting to be retried at " + r.dueAt.Format(time.RFC3339)
+	case r.state == state.Waiting && r.dueAt.IsZero():
+		return "waiting for " + r.todo().WaitsFor()
+	case r.state == state.Waiting:
+		return "waiting for " + r.todo().WaitsFor() + ", until " + r.dueAt.Format(time.RFC3339)
+	case r.state == state.Dead:
+		return "a dead letter"
+	}
+	return string(r.state)
+}
 
 // find returns a todo that the caller reaches.
 func find(ctx context.Context, q db.Querier, who access.Caller, todoID string) (row, error) {
-	return reached(ctx, q, who, todoID, "")
-}
-
-// lock is find for a transition.
-func lock(ctx context.Context, tx *db.Tx, who access.Caller, todoID string) (row, error) {
-	return reached(ctx, tx, who, todoID, waitForLocks)
-}
-
-func reached(ctx context.Context, q db.Querier, who access.Caller, todoID string, lock locking) (row, error) {
-	r, err := db.One(ctx, q, (*row).fields, selectTodos+`WHERE t.id = $1`+ofOwner+string(lock), todoID, who.OwnerID())
+	r, err := db.One(ctx, q, (*row).fields, selectTodos+`WHERE t.id = $1`, todoID)
 	if err == nil && !r.reachedBy(who) {
-		err = db.ErrNoRows
+		return row{}, fault.Missing("todo")
 	}
 	return r, db.Or(err, fault.Missing("todo"))
+}
+
+func (r *row) reachedBy(who access.Caller) bool {
+	return who.Reaches(r.ownerID, r.endpointID) && who.Drains(r.queue)
 }
 
 // Place is where a todo is.
@@ -124,14 +168,10 @@ type Place struct {
 	Queue, EventID            string
 }
 
-func (r *row) place() Place { return Place{r.ownerID, r.endpointID, r.slug, r.queue, r.eventID} }
+func (r *row) where() Place { return Place{r.ownerID, r.endpointID, r.slug, r.queue, r.eventID} }
 
 // Place returns that of a todo that the caller reaches.
 func (q *Queue) Place(ctx context.Context, who access.Caller, todoID string) (Place, error) {
 	r, err := find(ctx, q.DB, who, todoID)
-	return r.place(), err
-}
-
-func (r *row) reachedBy(who access.Caller) bool {
-	return who.Reaches(r.ownerID, r.endpointID) && who.Drains(r.queue)
+	return r.where(), err
 }

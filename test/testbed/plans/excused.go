@@ -20,7 +20,7 @@ var excuses = []excuse{
 	{`SELECT id FROM endpoints;`, []string{"endpoints", "endpoints_pkey", "endpoints_by_owner", "sqlite_autoindex_endpoints_2", "endpoints_slug_key"}},
 
 	// The index holds only what the loop has yet to deal with.
-	{`SELECT MIN(due_at) FROM todos`, []string{"todos_due"}},
+	{`WHERE cause = 'postponed'`, []string{"todos_postponed"}},
 	{`revoked_at IS NOT NULL AND settled_at IS NULL`, []string{"endpoints_unsettled"}},
 
 	// Loops that go through what owners have set up, and through no history.

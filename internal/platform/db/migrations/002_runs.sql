@@ -9,3 +9,78 @@ ALTER TABLE todos DROP COLUMN lost_lease;
 -- The condition is always true. It keeps queries that name no owner off this index.
 DROP INDEX todos_by_owner;
 CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at, ready_at) WHERE owner_id IS NOT NULL;
+
+-- Endpoints from format 1 keep working as they did, with no cap for one subject.
+ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DEFAULT 0;
+
+-- line names the todos that take turns: their subject, their endpoint and, if the
+-- subject is private, their webhook, each on a line of its own. It is empty with no
+-- subject. place is 0 outside any line, 1 at its front, 2 behind that, and 3 beside it.
+-- A priority is 0 for high, 1 for normal and 2 for low. queued_at orders a line.
+-- happened_at is the sender's own time for the event. said marks a comment, a review
+-- or a message. postponed_for is in microseconds.
+ALTER TABLE todos ADD COLUMN subject TEXT NOT NULL DEFAULT '';
+ALTER TABLE todos ADD COLUMN url TEXT NOT NULL DEFAULT '';
+ALTER TABLE todos ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
+ALTER TABLE todos ADD COLUMN place INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE todos ADD COLUMN priority INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE todos ADD COLUMN parallel BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE todos ADD COLUMN queued_at BIGINT;
+ALTER TABLE todos ADD COLUMN happened_at BIGINT;
+ALTER TABLE todos ADD COLUMN said BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE todos ADD COLUMN announced BOOLEAN NOT NULL DEFAULT TRUE;
+ALTER TABLE todos ADD COLUMN postponed_for BIGINT NOT NULL DEFAULT 0;
+
+DROP INDEX todos_by_queue;
+DROP INDEX todos_by_topic;
+
+-- Every todo that is not done gets its subject. Format 1 did not record which todos
+-- are comments, so none of them keeps the topic by which it could be superseded.
+UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '',
+    line = events.subject || '{{"\n"}}' || todos.endpoint_id || CASE WHEN events.source IN ('generic', 'standard') THEN '{{"\n"}}' || events.origin_id ELSE '' END,
+    place = CASE WHEN state = 'pending' THEN 2 WHEN state IN ('claimed', 'retrying') THEN 1 ELSE 0 END
+FROM events WHERE events.id = todos.event_id AND events.subject <> '' AND todos.state <> 'done';
+UPDATE todos SET topic = '' WHERE topic <> '';
+
+CREATE INDEX todos_by_line ON todos (line, place, queue, priority, queued_at, id) WHERE line <> '';
+
+-- The first of each queue in a line goes to the front, and only it may stay pending.
+UPDATE todos SET place = 1 WHERE id IN (
+    SELECT MIN(id) FROM todos WHERE line <> '' AND place > 0 GROUP BY line, queue HAVING COUNT(*) FILTER (WHERE state = 'claimed') = 0);
+UPDATE todos SET state = 'waiting', cause = 'subject' WHERE line <> '' AND state = 'pending' AND (place = 2
+    OR EXISTS (SELECT 1 FROM todos front WHERE front.line = todos.line AND front.line <> '' AND front.place = 1 AND front.state = 'claimed'));
+
+-- The last two columns let a backlog be summed up from the index alone.
+CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, priority, created_at, ready_at, trust);
+CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND finished_at IS NULL AND (NOT said OR cause = 'debounce');
+CREATE INDEX todos_postponed ON todos (endpoint_id, queue) WHERE cause = 'postponed';
+
+-- line is set on the claims that count against their subject's cap.
+ALTER TABLE attempts ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
+CREATE INDEX attempts_by_line ON attempts (line, claimed_at) WHERE line <> '';
+
+-- What keeps a line waiting besides its todos. run names a canceled attempt whose
+-- worker may still be going. It is empty for the cap, which the subject has been at
+-- from since, and is at until until. The row is looked at again at ends_at.
+CREATE TABLE line_blocks (
+    line        {{.Key}} NOT NULL,
+    run         {{.Key}} NOT NULL,
+    owner_id    {{.Key}} NOT NULL,
+    endpoint_id {{.Key}} NOT NULL,
+    subject     TEXT NOT NULL,
+    cap         INTEGER NOT NULL,
+    since       BIGINT,
+    until       BIGINT,
+    ends_at     BIGINT NOT NULL,
+    PRIMARY KEY (line, run)
+) {{.Clustered}};
+CREATE INDEX line_blocks_ending ON line_blocks (ends_at);
+CREATE INDEX line_blocks_by_owner ON line_blocks (owner_id);
+
+-- The sender's time of the newest delivery about a subject. name is the topic and, on
+-- a line of its own, the queue for latest or nothing for cancel.
+CREATE TABLE newest (
+    name        {{.Key}} PRIMARY KEY,
+    happened_at BIGINT NOT NULL,
+    seen_at     BIGINT NOT NULL
+) {{.Clustered}};

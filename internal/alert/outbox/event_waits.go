@@ -1,0 +1,37 @@
+package outbox
+
+import (
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/alert/sink"
+)
+
+// SubjectCapped is the event for a subject that has started perHour runs in an
+// hour, which is often a loop. until is the zero time if it waits for its owner.
+func SubjectCapped(where Where, about string, perHour int, until time.Time) Event {
+	heading, next := "Possible loop", "Further work on it waits until "+until.UTC().Format("15:04")+" UTC."
+	if until.IsZero() {
+		heading, next = "Loop stopped", "It has kept that up for three hours, so further work on it waits until you retry it."
+	}
+	return Event{
+		Where: where, kind: TypeSubjectCapped, severity: sink.High, key: heading + " " + where.EndpointID + " " + about,
+		subject: subject{
+			Heading: heading + " · " + where.Slug, Title: "capped subject " + Quote(about),
+			Text: fmt.Sprintf("%s has started %d runs on %s within an hour. %s If the agent is answering itself, add its login to the webhook's ignored actors.",
+				Quote(about), perHour, where.Slug, next),
+			Path: "/todos?endpoint=" + where.Slug + "&subject=" + url.QueryEscape(about), EventID: where.EventID,
+		},
+	}
+}
+
+// Postponed is Stalled for work that its worker keeps putting off. since is when the oldest of it was made.
+func Postponed(where Where, count int, since, now time.Time) Event {
+	e := Stalled(where, count, since, now, "")
+	e.key, e.subject.Heading = "postponed "+where.EndpointID+" "+where.Queue, "Work postponed · "+where.Queue
+	e.subject.Text = fmt.Sprintf("The worker of %s has put off work in %s for over an hour, with %d waiting. It may have met a rate or usage limit.",
+		where.Slug, where.Queue, count)
+	e.subject.Path = "/todos?state=waiting&endpoint=" + where.Slug + "&queue=" + where.Queue
+	return e
+}

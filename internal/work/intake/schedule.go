@@ -1,0 +1,93 @@
+package intake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// about is the arrival of the event that v is the verdict on.
+func (v verdict) about(e *event.Event) queue.Arrival {
+	v.arrival.Event = e
+	return v.arrival
+}
+
+// dependsOnSubject reports whether what the subject has had before can change the verdict or its trace.
+func (v verdict) dependsOnSubject() bool {
+	return v.remembered || v.rule.Action.Supersedes() || v.rule.Action.Cancel
+}
+
+// expect tells c which subject and lines the verdict is about.
+func (v verdict) expect(c *queue.Change, e *event.Event) {
+	action := v.rule.Action
+	c.Expect(v.about(e), endpointIDs(v.recipients), action.Queue, action.Supersedes() || action.Cancel)
+}
+
+// schedule carries out once, cancel, latest and debounce, and returns the verdict
+// with their steps. A replay is asked for to make new todos, so once does not drop it.
+func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, replay bool) (_ verdict, quiet queue.Quiet, err error) {
+	action, arrival, on := v.rule.Action, v.about(e), endpointIDs(v.recipients)
+	if e.Subject == "" {
+		return v, quiet, nil
+	}
+	v.steps = slices.Clone(v.steps)
+	note := func(stage event.Stage, format string, args ...any) {
+		v.steps = append(v.steps, event.Step{Stage: stage, RuleID: v.rule.ID, Note: fmt.Sprintf(format, args...)})
+	}
+	if v.remembered {
+		first, err := webhook.FirstAbout(ctx, c.Tx, e, action.Queue)
+		if err != nil {
+			return v, quiet, err
+		}
+		if action.Once && !replay && first != e.ID {
+			v.overrule(event.Once, "dropped, because the event "+first+" has made the one todo for this subject")
+			return v, quiet, nil
+		}
+	}
+	if action.Supersedes() && c.Overtaken(arrival, action.Queue) {
+		v.overrule(event.Latest, "dropped, because a newer delivery about this subject came first")
+		return v, quiet, nil
+	}
+	if action.Debounce != "" {
+		quiet = c.Debounce(arrival, action.Queue, on, action.Quiet())
+	}
+	if action.Supersedes() {
+		if n := c.Supersede(arrival, action.Queue, on); n > 0 {
+			note(event.Latest, "queued in place of %d for this subject that had not started", n)
+		}
+	}
+	if action.Cancel {
+		n, err := c.Withdraw(arrival, endpointIDs(v.targets))
+		if err != nil {
+			return v, quiet, err
+		}
+		if n > 0 {
+			note(event.Cancel, "canceled %d open for this subject", n)
+		}
+	}
+	if action.Debounce != "" {
+		note(event.Debounce, "waits until its subject has been quiet for %s", duration.Format(action.Quiet()))
+	}
+	return v, quiet, nil
+}
+
+// overrule drops what the rule would have queued.
+func (v *verdict) overrule(stage event.Stage, note string) {
+	v.disposition, v.recipients = event.Dropped, nil
+	v.steps[len(v.steps)-1].Note = "meant for " + v.rule.Action.Queue + " by " + v.rule.Label()
+	v.steps = append(v.steps, event.Step{Stage: stage, RuleID: v.rule.ID, Note: note})
+}
+
+func endpointIDs(targets []routing.Target) []string {
+	ids := make([]string, len(targets))
+	for i, t := range targets {
+		ids[i] = t.ID
+	}
+	return ids
+}

@@ -1,0 +1,103 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/queue"
+)
+
+// Deliveries about subjects are committed in groups, as any others are. A group
+// is one transaction, which locks its subjects and reads their lines all at once.
+
+const (
+	// maxGroup bounds how long a group's first delivery waits for its last.
+	maxGroup = 128
+	// crowd is how many waiting deliveries are worth a second transaction beside the first.
+	crowd = 16
+	// soloBytes is the size from which a payload would delay its group by more than a commit of its own takes.
+	soloBytes = 1 << 20
+)
+
+// commitScheduled is commitNew for a delivery that has a subject.
+func (in *Intake) commitScheduled(ctx context.Context, d *incoming) error {
+	var err error
+	if d.event.PayloadSize >= soloBytes {
+		err = in.commitGroup(ctx, []*incoming{d})
+	} else {
+		err = in.groups.Do(ctx, struct{}{}, d, in.commitGroup)
+	}
+	return cmp.Or(d.err, err)
+}
+
+// commitGroup sets err on a delivery that fails alone, and returns an error if all the others do.
+func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
+	err := in.Queue.Change(ctx, func(c *queue.Change) error { return in.storeGroup(ctx, c, group) })
+	switch {
+	case errors.Is(err, errUnstored):
+		// A repeat must neither cancel a todo nor use up its subject, so the others are stored again without it.
+		rest := slices.DeleteFunc(slices.Clone(group), func(d *incoming) bool { return d.err != nil })
+		if len(rest) == 0 {
+			return nil
+		}
+		return in.commitGroup(ctx, rest)
+	case err != nil && len(group) > 1 && !fault.Is(err, fault.Unavailable): // the database refused it, so nothing was stored
+		for i, d := range group {
+			d.err = nil
+			if err := in.commitGroup(ctx, group[i:i+1]); err != nil {
+				d.err = err
+			}
+		}
+		return nil
+	}
+	return err
+}
+
+// storeGroup stores an event before it reads its subject's line wherever it can,
+// since that saves a round trip.
+func (in *Intake) storeGroup(ctx context.Context, c *queue.Change, group []*incoming) error {
+	for _, d := range group {
+		d.verdict.expect(c, &d.event)
+	}
+	c.Lock()
+	for _, d := range group {
+		if !d.verdict.dependsOnSubject() {
+			c.Tx.Part()
+			c.Tx.Add(in.statements(d, d.verdict, queue.Quiet{})...)
+		}
+	}
+	if err := c.Read(); err != nil {
+		return err
+	}
+	var unconfirmed []*incoming
+	for _, d := range group {
+		if d.verdict.dependsOnSubject() {
+			v, quiet, err := schedule(ctx, c, &d.event, d.verdict, false)
+			if err != nil {
+				return err
+			}
+			c.Tx.Part()
+			c.Tx.Add(in.statements(d, v, quiet)...)
+			unconfirmed = append(unconfirmed, d)
+		} else if d.insert.Changed == 0 {
+			d.err = errUnstored
+			continue
+		}
+		for _, draft := range d.fx.drafts {
+			c.Add(draft)
+		}
+	}
+	if len(unconfirmed) == 0 {
+		return nil
+	}
+	err := c.Tx.Flush()
+	for _, d := range unconfirmed {
+		if d.insert.Changed == 0 && (err == nil || errors.Is(err, errUnstored)) {
+			d.err, err = errUnstored, errUnstored
+		}
+	}
+	return err
+}
