@@ -58,13 +58,13 @@ func endpointShow() *cobra.Command {
 
 func endpointChange() *cobra.Command {
 	var in endpoint.ChangeInput
-	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift or hourly cap", func(r *run, ref endpoint.Ref) error {
+	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift or hourly caps", func(r *run, ref endpoint.Ref) error {
 		in.Ref = ref
 		r.settleGrants(&in.Grants)
 		return show(r, "change_endpoint", in, drawEndpoint)
 	})
 	addGrantFlags(cmd, &in.Grants)
-	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour")
+	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour", "max-subject-claims-per-hour")
 	return cmd
 }
 
@@ -75,6 +75,8 @@ func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
 	cmd.Flags().Var((*count)(&g.MaxAttempts), "max-attempts", "attempts before a todo is a dead letter (a new endpoint gets 5)")
 	g.Shift = cmd.Flags().String("shift", "", "the `hours` when it is in, such as 'Mon-Fri 09:00-17:00'; in your zone unless they start with TZ=. Empty is always")
 	g.MaxClaimsPerHour = cmd.Flags().Int("max-claims-per-hour", 0, "the greatest `number` of claims in any 60 minutes; 0 is no cap")
+	g.MaxSubjectClaimsPerHour = cmd.Flags().Int("max-subject-claims-per-hour", 0,
+		"the greatest `number` of runs that webhooks may start on one subject in any 60 minutes; 0 is no cap (a new endpoint gets 30)")
 }
 
 // settleGrants leaves out the grants whose flags were not given, since an empty one clears.
@@ -85,6 +87,9 @@ func (r *run) settleGrants(g *endpoint.Grants) {
 	}
 	if r.given("max-claims-per-hour") == "" {
 		g.MaxClaimsPerHour = nil
+	}
+	if r.given("max-subject-claims-per-hour") == "" {
+		g.MaxSubjectClaimsPerHour = nil
 	}
 }
 
@@ -151,9 +156,13 @@ func drawEndpoint(s *screen, e endpoint.Endpoint) {
 	if e.MaxClaimsPerHour > 0 {
 		hourly = fmt.Sprint(e.MaxClaimsPerHour)
 	}
+	perSubject := "none"
+	if e.MaxSubjectClaimsPerHour > 0 {
+		perSubject = fmt.Sprint(e.MaxSubjectClaimsPerHour, " runs an hour")
+	}
 	s.heading("Endpoint " + e.Slug)
 	s.fields("Name", e.Name, "State", endpointState(e), "MCP URL", e.MCPURL, "Queues", e.Queues, "Verbs", grouped(e.Verbs), "Max attempts", e.MaxAttempts,
-		"Shift", e.Shift, "Max claims per hour", hourly, "Capped until", e.CappedUntil,
+		"Shift", e.Shift, "Max claims per hour", hourly, "Capped until", e.CappedUntil, "Cap per subject", perSubject,
 		"Created", e.CreatedAt, "Expires", e.ExpiresAt, "Revoked", e.RevokedAt)
 }
 

@@ -10,7 +10,7 @@ import (
 
 func todoClaim() *cobra.Command {
 	var in wire.NextInput
-	cmd := remote("claim [ID]", "Claim a todo, or else the oldest pending one; exit 3 if there is none, or claims are blocked", func(r *run) error {
+	cmd := remote("claim [ID]", "Claim a todo, or else the next pending one; exit 3 if there is none, or claims are blocked", func(r *run) error {
 		if r.arg == "" {
 			return claimNext(r, in)
 		}
@@ -25,7 +25,7 @@ func todoClaim() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
-	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the oldest")
+	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the next in order")
 	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")
 	flags.Var((*seconds)(&in.LeaseTTLSeconds), "lease", "how long the todo is yours without a heartbeat (default 5m)")
 	flags.StringVar(&in.Claimant, "claimant", "", "the worker's `name`, for the attempt's record")
@@ -105,6 +105,7 @@ func todoRelease() *cobra.Command {
 		in.ID = r.arg
 		return show(r, "release", in, drawState)
 	})
+	cmd.Flags().Var((*seconds)(&in.DelaySeconds), "delay", "not now: have it wait this long, up to 24h, as for a rate limit")
 	addReportFlags(cmd, &in.LeaseRef, &in.Report)
 	return cmd
 }

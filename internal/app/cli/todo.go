@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
-	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/intake"
@@ -18,16 +18,23 @@ import (
 func todoCommand() *cobra.Command {
 	return group("todo", "Add, inspect and work on todos",
 		todoAdd(), todoList(), todoShow(), payloadCommand("read_payload"),
-		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(),
-		remote("cancel ID", "Cancel a todo that is not finished", func(r *run) error {
-			return show(r, "cancel_todo", wire.TodoRef{ID: r.arg}, drawState)
-		}))
+		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(), todoCancel())
 }
 
 func todoAdd() *cobra.Command {
 	var in intake.PushInput
 	cmd := remote("add TITLE", "Add a todo without a webhook", func(r *run) (err error) {
 		in.Title = r.arg
+		if err := r.filled("subject", "priority", "not-before"); err != nil {
+			return err
+		}
+		if in.NotBefore != "" {
+			at, err := parseMoment(in.NotBefore, time.Now())
+			if err != nil {
+				return usageError("--not-before " + err.Error())
+			}
+			in.NotBefore = at.UTC().Format(time.RFC3339Nano)
+		}
 		if in.Payload, err = r.jsonValue("payload"); err != nil {
 			return err
 		}
@@ -45,6 +52,10 @@ func todoAdd() *cobra.Command {
 	addJSONFlags(cmd, "payload")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "the `queue` (default: the endpoint's first)")
 	cmd.Flags().StringVar(&in.Key, "key", "", "a repeat with the same `key` returns the first todo")
+	cmd.Flags().StringVar(&in.Subject, "subject", "", "the `subject` that it is about; one subject's todos run one at a time")
+	cmd.Flags().StringVar((*string)(&in.Priority), "priority", "", "its `priority`: high, normal or low; higher ones are claimed first")
+	cmd.Flags().BoolVar(&in.Parallel, "parallel", false, "let it run beside others on its subject")
+	cmd.Flags().StringVar(&in.NotBefore, "not-before", "", "have it wait for this `time`, such as 2h, 17:30, 'tomorrow 9am' or '2030-01-31 09:00'; in your zone unless it has one")
 	return cmd
 }
 
@@ -52,15 +63,24 @@ func todoList() *cobra.Command {
 	var in queue.ListInput
 	pages := &pager{operation: "list_todos", plural: "todos", request: &in.Request}
 	cmd := listCommand("List todos, newest first", pages, &in, func(s *screen, list queue.List) {
-		table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tTITLE", func(t wire.Todo) []any {
-			return []any{t.ID, t.Info().Filter, attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Title)}
+		table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tSUBJECT\tTITLE", func(t wire.Todo) []any {
+			return []any{t.ID, listedState(t), attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Subject), brief(t.Title)}
 		})
 	})
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "only those in this `queue`")
+	cmd.Flags().StringVar(&in.Subject, "subject", "", "only those with this `subject`, such as 'github:acme/api#482'")
 	cmd.Flags().StringVar((*string)(&in.State), "state", "", "only those in this `state`: "+strings.Join(in.State.Values(), ", "))
 	return cmd
+}
+
+// listedState adds what a waiting todo waits for, and until when.
+func listedState(t wire.Todo) string {
+	if t.WaitsFor() == "" {
+		return string(t.Info().Filter)
+	}
+	return fmt.Sprintf("%s (%s%s)", t.State, t.Cause, text.Prefixed(", until ", cell(t.NotBefore)))
 }
 
 func todoShow() *cobra.Command {
@@ -95,27 +115,6 @@ func drawTimeline(s *screen, entries []timeline.Entry) {
 	}
 }
 
-func todoRetry() *cobra.Command {
-	var in queue.MoveInput
-	cmd := remote("retry ID", "Run a finished todo again, with a fresh budget of attempts", func(r *run) error {
-		in.ID = r.arg
-		err := show(r, "retry_todo", in, drawState)
-		if in.Endpoint != "" || fault.InvalidField(err) != "endpoint" {
-			return err
-		}
-		// Its own endpoint is revoked, so it needs another.
-		var ref endpoint.Ref
-		if why := r.pickEndpoint(&ref); why != nil {
-			return fmt.Errorf("the todo's own endpoint is revoked, and %w", why)
-		}
-		in.Endpoint = ref.Endpoint
-		return show(r, "retry_todo", in, drawState)
-	})
-	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "move it to the endpoint with this `slug` or name (default: its own or, if that is revoked, your only live one)")
-	cmd.Flags().StringVar(&in.Queue, "queue", "", "move it to this `queue`")
-	return cmd
-}
-
 const wholeTodoPayload = " 'switchboard todo payload' writes them all."
 
 func drawWork(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt) {
@@ -127,8 +126,13 @@ func drawWork(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt
 }
 
 func drawFacts(s *screen, t wire.Work, leaseToken string) {
+	var parallel string
+	if t.Parallel {
+		parallel = "yes"
+	}
 	s.heading("Todo " + t.ID)
-	s.fields("Title", t.Title, "State", t.Todo.Info().Filter, "Cause", t.Cause, "Attempt", attemptsUsed(t.Todo),
+	s.fields("Title", t.Title, "State", t.Todo.Info().Filter, "Cause", t.Cause, "Waits for", t.WaitsFor(), "Until", t.NotBefore,
+		"Subject", t.Subject, "URL", t.URL, "Priority", t.Priority, "Parallel", parallel, "Attempt", attemptsUsed(t.Todo),
 		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
 		"Lease token", leaseToken, "Lease ends", t.LeaseExpiresAt, "Next retry", t.NextRetryAt, "Finished", t.FinishedAt)
 	if o := t.WorkOrder; o != nil {
@@ -148,6 +152,10 @@ func drawState(s *screen, t wire.Todo) {
 	switch {
 	case t.DeadLetter:
 		s.line("%s is a dead letter (%s).", t.ID, t.Cause)
+	case t.WaitsFor() != "":
+		s.line("%s is waiting in %s on %s for %s%s.", t.ID, t.Queue, t.Endpoint, t.WaitsFor(), text.Prefixed(", until ", cell(t.NotBefore)))
+	case t.Cause == wire.Dismissed:
+		s.line("%s is dismissed.", t.ID)
 	case !t.NextRetryAt.IsZero():
 		s.line("%s failed, and is tried again at %s.", t.ID, t.NextRetryAt)
 	case !t.LeaseExpiresAt.IsZero():
