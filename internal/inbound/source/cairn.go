@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -24,9 +22,7 @@ var cairn = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      verifyCairn,
 	describe:    describeCairn,
-	origin: func(payload gjson.Result) Origin {
-		return Origin{firstOf(payload, "data.url"), firstOf(payload, "data.title")}
-	},
+	excerpt:     excerptAt("data.title"),
 }
 
 // verifyCairn has to read the body, because the time is part of Cairn's proof
@@ -48,10 +44,11 @@ func verifyCairn(h http.Header, secret string, now time.Time, body []byte) error
 
 // describeCairn never reads on_behalf_of, which is the client's own claim.
 func describeCairn(_ http.Header, payload string) Facts {
-	m := membersOf(payload, "event_id", "kind", "data")
+	m := membersOf(payload, "event_id", "kind", "data", "created_at")
 	f := Facts{DeliveryID: m.first("event_id"), Kind: m.first("kind"), Sender: m.first("data.actor_id")}
 	f.Action = lastPart(f.Kind, '.')
 	f.Subject = subjectOf("cairn", m.first("data.id"))
+	f.URL, f.At, f.Said = m.first("data.url"), timeOf(m.first("created_at")), strings.Contains(f.Kind, "comment")
 	f.Title = headline(sentence(strings.ReplaceAll(cmp.Or(f.Kind, "Cairn event"), ".", " "))+text.Prefixed(" by ", f.Sender), "", m.first("data.title", "data.id"))
 	return f
 }

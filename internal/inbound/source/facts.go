@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	maxTitle      = 200 // characters
-	maxKind       = 100 // characters
-	maxDeliveryID = 200 // bytes
-	maxSubject    = 300 // bytes
+	maxTitle      = 200  // characters
+	maxKind       = 100  // characters
+	maxDeliveryID = 200  // bytes
+	maxSubject    = 300  // bytes
+	maxURL        = 2000 // bytes
 	maxAuthors    = 100
 
 	hashedIDPrefix = "sha256:"
@@ -42,6 +43,7 @@ type Facts struct {
 	// the same for every event on that thing, and empty if there is none.
 	Subject string
 	// URL is the page where it happened, if the sender gives an http or https one.
+	// It comes from the payload alone, so that OriginOf needs no headers.
 	URL string
 	// At is the sender's own time for the event, or the zero time. It tells which
 	// of two deliveries about a subject is newer.
@@ -81,6 +83,7 @@ func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	}
 	f.Action = text.Line(f.Action, maxKind)
 	f.Subject = storableSubject(f.Subject)
+	f.URL = storableURL(f.URL)
 	f.exactNames = s.naming == byActorID
 	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
 	f.Sender = strings.Clone(validLogin(f.Sender))
@@ -129,6 +132,14 @@ func storableSubject(subject string) string {
 		return strings.Clone(subject)
 	}
 	return sender + ":" + hashedIDPrefix + hexDigest(rest)
+}
+
+// storableURL leaves out a link that is too long, since it is no use once cut.
+func storableURL(url string) string {
+	if url == "" || len(url) > maxURL || !text.IsLink(url) {
+		return ""
+	}
+	return strings.Clone(url)
 }
 
 // subjectOf joins a sender's name and the parts, or is empty if a part is.

@@ -17,8 +17,9 @@ type forgeEvent struct {
 	setting
 	ref, refType, state string
 	// name is the little that some events give outside any object.
-	name, sha string
-	deleted   bool
+	name, sha          string
+	deleted            bool
+	compare, updatedAt string
 
 	organization, installation     gjson.Result
 	repository                     gjson.Result
@@ -29,6 +30,8 @@ type forgeEvent struct {
 	person gjson.Result
 	// own is the member named after the event, such as release in a release event.
 	own gjson.Result
+	// page is a thing with a page of its own that is no item, such as a release.
+	page gjson.Result
 }
 
 // read walks over the payload once. It keeps the members that have credits in a
@@ -48,6 +51,7 @@ func (e *forgeEvent) read(payload string, authors *authorTable) Facts {
 	}
 	item := e.item()
 	f.Action, f.Sender, f.Subject, f.Title = e.action, e.sender, e.subject(item), e.title(item)
+	f.URL, f.At, f.Said = e.url(item), timeOf(e.happenedAt(item)), remarks[e.kind]
 	return f
 }
 
@@ -78,6 +82,12 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.name = cmp.Or(value.Str, firstOf(value, "name"), e.name)
 	case "sha":
 		e.sha = value.Str
+	case "compare", "compare_url":
+		e.compare = value.Str
+	case "updated_at":
+		e.updatedAt = value.Str
+	case "release", "workflow_job", "workflow_run", "milestone":
+		e.page = value
 	case "deleted":
 		e.deleted = value.Type == gjson.True
 	case "organization":
@@ -103,12 +113,15 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 	case "check_suite":
 		e.suite = value
 	case "check_run":
-		e.suite = value.Get("check_suite")
+		e.page, e.suite = value, value.Get("check_suite")
 	case "member", "membership", "invitation", "blocked_user", "assignee", "requested_reviewer", "requested_team":
 		e.person = value
 	case "alert", "team", "rule", "key", "pages", "build", "repositories_added", "repositories_removed":
 		if !e.own.Exists() || e.own.Raw == "[]" {
 			e.own = value
+		}
+		if key == "alert" {
+			e.page = value
 		}
 	}
 }
@@ -118,7 +131,7 @@ func loginOf(user gjson.Result) string { return firstOf(user, "login", "username
 
 // forgeItem is a pull request, an issue or a discussion. They share one series
 // of numbers.
-type forgeItem struct{ noun, number, title string }
+type forgeItem struct{ noun, number, title, url, updatedAt string }
 
 // item returns the one that the event is about, if any.
 func (e *forgeEvent) item() forgeItem {
@@ -143,8 +156,12 @@ func (e *forgeEvent) item() forgeItem {
 			item.number = scalar(value)
 		case "title":
 			item.title = scalar(value)
+		case "html_url":
+			item.url = value.Str
+		case "updated_at":
+			item.updatedAt = value.Str
 		}
-		return item.number == "" || item.title == ""
+		return item.number == "" || item.title == "" || item.url == "" || item.updatedAt == ""
 	})
 	return item
 }
@@ -198,18 +215,4 @@ func shortRef(ref string) string {
 		return "tag " + tag
 	}
 	return strings.TrimPrefix(ref, "refs/heads/")
-}
-
-// forgeOrigin goes by the narrowest thing that the payload holds.
-func forgeOrigin(payload gjson.Result) Origin {
-	for _, key := range []string{
-		"comment", "review", "pull_request", "issue", "discussion", "release",
-		"workflow_job", "workflow_run", "check_run", "alert", "milestone",
-	} {
-		if item := payload.Get(key); item.IsObject() {
-			// Gitea's review has no page of its own.
-			return Origin{cmp.Or(firstOf(item, "html_url"), firstOf(payload, "pull_request.html_url")), firstOf(item, "body", "content")}
-		}
-	}
-	return Origin{firstOf(payload, "compare", "compare_url", "repository.html_url"), payload.Get("head_commit.message").Str}
 }

@@ -24,20 +24,19 @@ var generic = Source{
 		f.DeliveryID = firstHeader(h, "Idempotency-Key", "X-Delivery-Id", "Webhook-Id",
 			"X-Github-Delivery", "X-Gitea-Delivery", "X-Forgejo-Delivery")
 		f.Kind = cmp.Or(firstHeader(h, "X-Github-Event", "X-Gitea-Event", "X-Forgejo-Event", "X-Gitlab-Event"), f.Kind)
+		// A member named url is left alone: it is as often a callback with a token in it.
+		f.URL = m.first("alerts.0.generatorURL", "externalURL", "ruleUrl", "repository.repo_url", "html_url", "web_url", "permalink", "link")
 		return f
 	},
-	origin: func(payload gjson.Result) Origin {
-		o := plainOrigin(payload)
-		// A member named url is left alone: it is as often a callback with a token in it.
-		o.Link = firstOf(payload, "alerts.0.generatorURL", "externalURL", "ruleUrl", "repository.repo_url", "html_url", "web_url", "permalink", "link")
-		o.Body = cmp.Or(firstOf(payload, "commonAnnotations.description", "alerts.0.annotations.description", "alerts.0.annotations.summary"), o.Body)
-		return o
+	excerpt: func(payload gjson.Result) string {
+		return cmp.Or(firstOf(payload, "commonAnnotations.description", "alerts.0.annotations.description", "alerts.0.annotations.summary"), plainExcerpt(payload))
 	},
 }
 
 var genericMembers = append([]string{
 	"groupKey", "alerts", "status", "commonLabels", "commonAnnotations", "truncatedAlerts", "orgId",
-	"ruleName", "ruleId", "state", "push_data", "repository"}, summaryMembers...)
+	"ruleName", "ruleId", "state", "push_data", "repository",
+	"externalURL", "ruleUrl", "html_url", "web_url", "permalink", "link"}, summaryMembers...)
 
 func firstHeader(h http.Header, names ...string) string {
 	for _, name := range names {

@@ -29,7 +29,7 @@ var gitea = Source{
 		f.DeliveryID = firstHeader(h, "X-Gitea-Delivery", "X-Forgejo-Delivery")
 		return f
 	},
-	origin: forgeOrigin,
+	excerpt: forgeExcerpt,
 }
 
 // verifyGitea also takes a form whose decoded payload field is what was signed.

@@ -20,5 +20,5 @@ var github = Source{
 		f.Handshake = f.Kind == "ping"
 		return f
 	},
-	origin: forgeOrigin,
+	excerpt: forgeExcerpt,
 }

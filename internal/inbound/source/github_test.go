@@ -125,8 +125,8 @@ func pullRequestPayload() []byte {
 		return strings.Repeat(`,"events_url":"https://api.github.com/repos/acme/api/events{/number}","id":186853002`, n)
 	}
 	user := `{"login":"ann"` + links(8) + `}`
-	return []byte(`{"action":"opened","number":482,"pull_request":{"id":1` + links(4) + `,"number":482,"title":"Fix the retry loop","user":` +
-		user + links(24) + `},"repository":{"name":"api","full_name":"acme/api","owner":` + user + links(28) + `},"sender":` + user + `}`)
+	return []byte(`{"action":"opened","number":482,"pull_request":{"id":1,"html_url":"https://github.com/acme/api/pull/482"` + links(4) + `,"number":482,"title":"Fix the retry loop","user":` +
+		user + `,"updated_at":"2026-03-01T12:00:00Z"` + links(24) + `},"repository":{"name":"api","full_name":"acme/api","owner":` + user + links(28) + `},"sender":` + user + `}`)
 }
 
 func BenchmarkDescribeGitHub(b *testing.B) {

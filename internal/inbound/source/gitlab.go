@@ -38,12 +38,7 @@ var gitlab = Source{
 		return hmac.Equal(digest(secret, h.Get("X-Gitlab-Token"), nil), digest(secret, secret, nil))
 	},
 	describe: describeGitLab,
-	origin: func(payload gjson.Result) Origin {
-		return Origin{
-			firstOf(payload, "object_attributes.url", "object_attributes.awarded_on_url", "deployable_url", "url", "project.web_url", "repository.homepage"),
-			firstOf(payload, "object_attributes.note", "object_attributes.description", "description", "commit.message"),
-		}
-	},
+	excerpt:  excerptAt("object_attributes.note", "object_attributes.description", "description", "commit.message"),
 }
 
 // verifyGitLab words its errors for a delivery whose token is no good either.
@@ -70,7 +65,8 @@ func describeGitLab(h http.Header, payload string) Facts {
 		"object_kind", "event_name", "object_attributes", "project", "group", "user", "user_id", "user_username",
 		"assignee", "assignees", "reviewers", "changes", "issue", "work_item", "merge_request", "note", "snippet", "project_snippet",
 		"ref", "tag", "after", "checkout_sha", "commits", "commit", "action", "status", "name", "environment", "deployment_id",
-		"build_id", "build_name", "build_status", "path_with_namespace", "group_path", "full_path", "repository")}
+		"build_id", "build_name", "build_status", "path_with_namespace", "group_path", "full_path", "repository",
+		"url", "deployable_url", "status_changed_at", "build_started_at", "build_finished_at")}
 	e.kind, e.attributes = e.first("object_kind", "event_name"), e.members["object_attributes"]
 	f := Facts{
 		// The two are equal, but only the first is ever signed.
@@ -87,5 +83,11 @@ func describeGitLab(h http.Header, payload string) Facts {
 	what, detail, mark, id := e.news(f.Action, text.Prefixed(" by ", f.Sender))
 	f.Title = headline(cmp.Or(strings.TrimSpace(what), f.Kind, "GitLab event"), cmp.Or(project, e.first("repository.name")), detail)
 	f.Subject = subjectOf("gitlab", project, mark, id)
+	f.URL = e.first("object_attributes.url", "object_attributes.awarded_on_url", "deployable_url", "url", "project.web_url", "repository.homepage")
+	// A push has no time but its commits', and an emoji keeps its own when it is taken back.
+	if e.kind != "emoji" {
+		f.At = timeOf(e.first("object_attributes.updated_at", "object_attributes.finished_at", "status_changed_at", "build_finished_at", "build_started_at"))
+	}
+	f.Said = e.kind == "note" || e.kind == "merge_request" && strings.Contains(f.Action, "approv")
 	return f
 }

@@ -68,7 +68,8 @@ type header struct{ name, value string }
 // describedHeaders are all that any source's describe reads.
 var describedHeaders = strings.Fields(`idempotency-key webhook-id svix-id x-delivery-id
 	x-github-event x-github-delivery x-gitea-event x-gitea-delivery x-forgejo-event x-forgejo-delivery x-gitlab-event
-	linear-event linear-delivery sentry-hook-resource x-shopify-topic x-shopify-shop-domain x-shopify-webhook-id`)
+	linear-event linear-delivery sentry-hook-resource x-shopify-topic x-shopify-shop-domain x-shopify-webhook-id
+	x-shopify-triggered-at`)
 
 // packHeaders fills an empty buffer, and reports whether every header fitted.
 func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {

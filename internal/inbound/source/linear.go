@@ -29,12 +29,7 @@ var linear = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      verifyLinear,
 	describe:    describeLinear,
-	origin: func(payload gjson.Result) Origin {
-		return Origin{
-			firstOf(payload, "url", "data.url", "data.issue.url", "agentSession.issue.url"),
-			firstOf(payload, "data.body", "data.description", "agentActivity.content.body", "agentSession.comment.body"),
-		}
-	},
+	excerpt:     excerptAt("data.body", "data.description", "agentActivity.content.body", "agentSession.comment.body"),
 }
 
 // verifyLinear passes a signed body that has no timestamp: nobody without the
@@ -51,13 +46,16 @@ func verifyLinear(h http.Header, secret string, now time.Time, body []byte) erro
 
 // describeLinear names users by id, since they choose their own names.
 func describeLinear(h http.Header, payload string) Facts {
-	m := linearAuthors.read(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification")
+	m := linearAuthors.read(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification", "url", "createdAt")
 	f := Facts{
 		DeliveryID: h.Get("Linear-Delivery"),
 		Kind:       cmp.Or(h.Get("Linear-Event"), m.first("type")),
 		Action:     m.first("action"),
 		Sender:     m.first("actor.id", "agentActivity.userId", "agentSession.creatorId", "notification.actorId"),
+		URL:        m.first("url", "data.url", "data.issue.url", "agentSession.issue.url"),
+		At:         timeOf(m.first("createdAt")), // webhookTimestamp is when it was sent
 	}
+	f.Said = f.Kind == "Comment" || m["agentSession"].IsObject() || m.first("notification.commentId", "notification.comment.id") != ""
 	var data gjson.Result
 	for _, key := range []string{"notification", "agentSession", "issueData", "data"} {
 		if m[key].IsObject() {

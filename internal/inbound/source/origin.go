@@ -5,8 +5,6 @@ import (
 	"cmp"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Origin is what a delivery is about, for a message to a person.
@@ -27,17 +25,21 @@ func OriginOf(sourceName string, payload []byte) Origin {
 		}
 		return Origin{Body: doc}
 	}
-	root := gjson.Parse(doc)
-	if s, known := Lookup(sourceName); known && s.origin != nil {
-		o := s.origin(root)
-		if !text.IsLink(o.Link) {
-			o.Link = ""
+	o, excerpt := Origin{}, plainExcerpt
+	if s, known := Lookup(sourceName); known {
+		o.Link = s.Describe(nil, payload).URL
+		if s.excerpt != nil {
+			excerpt = s.excerpt
 		}
-		return o
 	}
-	return plainOrigin(root)
+	o.Body = excerpt(gjson.Parse(doc))
+	return o
 }
 
-func plainOrigin(payload gjson.Result) Origin {
-	return Origin{Body: cmp.Or(firstOf(payload, "body", "message", "text", "description", "data.body", "data.message"), payload.Raw)}
+func excerptAt(paths ...string) func(payload gjson.Result) string {
+	return func(payload gjson.Result) string { return firstOf(payload, paths...) }
+}
+
+func plainExcerpt(payload gjson.Result) string {
+	return cmp.Or(firstOf(payload, "body", "message", "text", "description", "data.body", "data.message"), payload.Raw)
 }

@@ -85,7 +85,7 @@ var samples = []sample{
 	{&slack, headers("Content-Type", formType), `command=%2Fdeploy&text=api+now&user_id=U1&user_name=ann&channel_name=ops&trigger_id=t1`,
 		"t1", "slash_command", "deploy", "U1", "", "/deploy by ann in #ops: api now", ""},
 	{&slack, headers("Content-Type", formType), `payload={"type":"block_actions","user":{"id":"U1"},"channel":{"id":"C1"},"message":{"ts":"1.5"},"actions":[{"action_id":"approve"}]}`,
-		"", "block_actions", "approve", "U1", "slack:C1/1.5", "Block actions by U1 in C1: approve", ""},
+		"", "block_actions", "approve", "U1", "slack:C1/1.5", "Block actions by U1 in C1: approve", "https://slack.com/archives/C1/p15"},
 
 	{&linear, headers("Linear-Event", "Issue", "Linear-Delivery", "d1"),
 		`{"action":"create","actor":{"id":"u-1","name":"Ann"},"data":{"id":"i-1","identifier":"ENG-7","title":"Bug"},"url":"https://linear.app/i"}`,
@@ -130,7 +130,7 @@ func TestSamples(t *testing.T) {
 		if want.id == "the body's hash" {
 			want.id = hexDigest(want.body)
 		}
-		got := sample{want.source, want.header, want.body, f.DeliveryID, f.Kind, f.Action, f.Sender, f.Subject, f.Title, OriginOf(want.source.Name, payload).Link}
+		got := sample{want.source, want.header, want.body, f.DeliveryID, f.Kind, f.Action, f.Sender, f.Subject, f.Title, f.URL}
 		if !reflect.DeepEqual(got, want) || f.Handshake {
 			got.body, want.body = "", ""
 			t.Errorf("%s:\n got %+v\nwant %+v", want.source.Name, got, want)

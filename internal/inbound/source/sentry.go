@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"net/http"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -22,12 +20,7 @@ var sentry = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      signatureHeader{name: "Sentry-Hook-Signature"}.verify,
 	describe:    describeSentry,
-	origin: func(payload gjson.Result) Origin {
-		return Origin{
-			firstOf(payload, "data.issue.web_url", "data.issue.permalink", "data.event.web_url", "data.error.web_url", "data.web_url"),
-			firstOf(payload, "data.comment", "data.description_text", "data.issue.culprit", "data.event.culprit", "data.error.culprit"),
-		}
-	},
+	excerpt:     excerptAt("data.comment", "data.description_text", "data.issue.culprit", "data.event.culprit", "data.error.culprit"),
 }
 
 // sentryItself is the actor of what Sentry does by itself, such as reporting an
@@ -55,6 +48,9 @@ func describeSentry(h http.Header, payload string) Facts {
 	f.Subject = cmp.Or(
 		subjectOf("sentry", "issue/", m.first("data.issue.id", "data.event.issue_id", "data.error.issue_id", "data.issue_id")),
 		subjectOf("sentry", "metric_alert/", m.first("data.metric_alert.id")))
+	f.URL = m.first("data.issue.web_url", "data.issue.permalink", "data.event.web_url", "data.error.web_url", "data.web_url")
+	// Only a comment has a time of Sentry's own. An error's is chosen by whoever reports it.
+	f.At, f.Said = timeOf(m.first("data.timestamp")), resource == "comment"
 	what := sentence(cmp.Or(resource, "Sentry event"))
 	if resource == "event_alert" {
 		what = "Alert" + text.Prefixed(" ", m.first("data.triggered_rule"))

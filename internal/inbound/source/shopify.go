@@ -1,10 +1,9 @@
 package source
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -20,14 +19,15 @@ var shopify = Source{
 	verify:      signatureHeader{name: "X-Shopify-Hmac-Sha256", base64: true}.verify,
 	describe:    describeShopify,
 	// An order's only link opens it for anyone, and its other fields are personal.
-	origin: func(payload gjson.Result) Origin { return Origin{Body: firstOf(payload, "note")} },
+	excerpt: excerptAt("note"),
 }
 
 func describeShopify(h http.Header, payload string) Facts {
-	m := membersOf(payload, "id", "order_id", "name", "title", "total_price", "currency")
+	m := membersOf(payload, "id", "order_id", "name", "title", "total_price", "currency", "updated_at")
 	topic, shop := h.Get("X-Shopify-Topic"), h.Get("X-Shopify-Shop-Domain")
 	resource, action, _ := strings.Cut(topic, "/")
 	f := Facts{DeliveryID: h.Get("X-Shopify-Webhook-Id"), Kind: topic, Action: action}
+	f.At = timeOf(cmp.Or(h.Get("X-Shopify-Triggered-At"), m.first("updated_at")))
 	if order := m.first("order_id"); order != "" { // refunds and fulfilments belong to their order
 		f.Subject = subjectOf("shopify", shop, "/orders/", order)
 	} else {

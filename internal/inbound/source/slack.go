@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -27,14 +25,7 @@ var slack = Source{
 	checkSecret: checkLiteralSecret,
 	verify:      verifySlack,
 	describe:    describeSlack,
-	origin: func(payload gjson.Result) Origin {
-		o := Origin{Body: firstOf(payload, "event.text", "event.message.text", "text")}
-		channel, ts := firstOf(payload, "event.channel", "event.item.channel"), firstOf(payload, "event.message.ts", "event.item.ts", "event.ts")
-		if channel != "" && ts != "" {
-			o.Link = "https://slack.com/archives/" + channel + "/p" + strings.ReplaceAll(ts, ".", "")
-		}
-		return o
-	},
+	excerpt:     excerptAt("event.text", "event.message.text", "text"),
 }
 
 func verifySlack(h http.Header, secret string, now time.Time, body []byte) error {
@@ -51,7 +42,7 @@ func verifySlack(h http.Header, secret string, now time.Time, body []byte) error
 func describeSlack(_ http.Header, payload string) Facts {
 	m := slackAuthors.read(payload, "type", "challenge", "ssl_check", "event", "event_id", "trigger_id",
 		"command", "text", "user_id", "user_name", "channel_id", "channel_name",
-		"user", "channel", "message", "original_message", "actions", "view", "callback_id")
+		"user", "channel", "message", "original_message", "actions", "view", "callback_id", "action_ts")
 	kind := m.first("type")
 	switch {
 	case kind == "url_verification", m.first("ssl_check") != "":
@@ -86,11 +77,29 @@ func describeSlackEvent(m members) Facts {
 	}
 	slackAuthors.eachAuthor(m, setting{}, f.addAuthor)
 	channel := m.first("event.channel", "event.channel.id", "event.channel_id", "event.item.channel")
-	f.Subject = subjectOf("slack", channel, "/", m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts",
-		"event.message.ts", "event.deleted_ts", "event.item.ts", "event.ts"))
+	f.Subject = slackSubject(channel, m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts"),
+		m.first("event.message.ts", "event.deleted_ts", "event.item.ts", "event.ts"))
+	f.URL = slackLink(channel, m.first("event.message.ts", "event.item.ts", "event.ts"))
+	f.At, f.Said = timeOf(m.first("event.event_ts", "event.ts")), f.Kind == "message" || f.Kind == "app_mention"
 	f.Title = headline(sentence(cmp.Or(f.Action, f.Kind, "Slack event"))+text.Prefixed(" by ", f.Sender), channel,
 		m.first("event.text", "event.message.text", "event.reaction", "event.channel.name"))
 	return f
+}
+
+// slackSubject is a message's thread. People go on with a direct conversation
+// without one, so there it is the channel, whose id begins with a D.
+func slackSubject(channel, thread, message string) string {
+	if thread == "" && message != "" && strings.HasPrefix(channel, "D") {
+		return subjectOf("slack", channel)
+	}
+	return subjectOf("slack", channel, "/", cmp.Or(thread, message))
+}
+
+func slackLink(channel, message string) string {
+	if channel == "" || message == "" {
+		return ""
+	}
+	return "https://slack.com/archives/" + channel + "/p" + strings.ReplaceAll(message, ".", "")
 }
 
 // describeSlashCommand asks for an empty reply, as describeSlackInteraction does:
@@ -105,6 +114,7 @@ func describeSlashCommand(m members) Facts {
 		Sender:     m.first("user_id"),
 		Title: headline(command+text.Prefixed(" by ", m.first("user_name", "user_id")),
 			cmp.Or(text.Prefixed("#", m.first("channel_name")), m.first("channel_id")), m.first("text")),
+		Said:     true,
 		ownReply: true,
 	}
 }
@@ -115,7 +125,9 @@ func describeSlackInteraction(m members) Facts {
 		Kind:       m.first("type"),
 		Action:     m.first("actions.0.action_id", "callback_id", "view.callback_id"),
 		Sender:     m.first("user.id"),
-		Subject:    subjectOf("slack", m.first("channel.id"), "/", m.first("message.thread_ts", "message.ts")),
+		Subject:    slackSubject(m.first("channel.id"), m.first("message.thread_ts"), m.first("message.ts")),
+		URL:        slackLink(m.first("channel.id"), m.first("message.ts")),
+		At:         timeOf(m.first("actions.0.action_ts", "action_ts")),
 		ownReply:   true,
 	}
 	slackAuthors.eachAuthor(m, setting{}, f.addAuthor)

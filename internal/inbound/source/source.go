@@ -52,8 +52,8 @@ type Source struct {
 	// describe may return text that is unclean, unbounded or part of payload. It
 	// reads only headers that KeptHeaders keeps.
 	describe func(h http.Header, payload string) Facts
-	// origin is nil for a sender whose payloads have no known shape.
-	origin func(payload gjson.Result) Origin
+	// excerpt finds what was written. It is nil for a sender whose payloads have no known shape.
+	excerpt func(payload gjson.Result) string
 }
 
 var sources = []*Source{&cairn, &generic, &gitea, &github, &gitlab, &linear, &sentry, &shopify, &slack, &standard, &stripe}

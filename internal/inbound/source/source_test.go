@@ -150,7 +150,7 @@ func checkStorable(t *testing.T, f Facts) {
 		len(f.Subject) > maxSubject || len(f.Authors) > maxAuthors+1 {
 		t.Errorf("out of bounds: %+v", f)
 	}
-	for _, s := range append([]string{f.DeliveryID, f.Kind, f.Action, f.Subject, f.Title, f.Sender}, f.Authors...) {
+	for _, s := range append([]string{f.DeliveryID, f.Kind, f.Action, f.Subject, f.Title, f.Sender, f.URL}, f.Authors...) {
 		if !printable(s) {
 			t.Errorf("unclean: %q", s)
 		}

@@ -26,6 +26,7 @@ var standard = Source{
 		f.DeliveryID = cmp.Or(signature.MessageID(h), h.Get("Svix-Id"))
 		f.Action = cmp.Or(lastPart(f.Kind, '.'), f.Action)
 		f.Subject = subjectOf("standard", strings.TrimSuffix(f.Kind, "."+f.Action), "/", m.first("data.id"))
+		f.At = timeOf(m.first("timestamp")) // the header's is when it was sent
 		return f
 	},
 }

@@ -25,13 +25,7 @@ var stripe = Source{
 	checkSecret: checkStripeSecret,
 	verify:      verifyStripe,
 	describe:    describeStripe,
-	origin: func(payload gjson.Result) Origin {
-		path := "https://dashboard.stripe.com/events/"
-		if payload.Get("livemode").Type == gjson.False {
-			path = "https://dashboard.stripe.com/test/events/"
-		}
-		return Origin{text.Prefixed(path, url.PathEscape(firstOf(payload, "id"))), firstOf(payload, "data.object.description")}
-	},
+	excerpt:     excerptAt("data.object.description"),
 }
 
 func checkStripeSecret(secret string) error {
@@ -70,7 +64,7 @@ func verifyStripe(h http.Header, secret string, now time.Time, body []byte) erro
 }
 
 func describeStripe(_ http.Header, payload string) Facts {
-	m := membersOf(payload, "id", "type", "livemode", "data", "related_object")
+	m := membersOf(payload, "id", "type", "livemode", "data", "related_object", "created")
 	kind := m.first("type")
 	object := m.first("data.object.id", "related_object.id") // a thin event has only the second
 	f := Facts{
@@ -80,11 +74,12 @@ func describeStripe(_ http.Header, payload string) Facts {
 		Subject:    subjectOf("stripe", object),
 		Handshake:  kind == "v2.core.event_destination.ping",
 	}
+	mode, events := "", "https://dashboard.stripe.com/events/"
+	if m["livemode"].Type == gjson.False {
+		mode, events = "test mode", "https://dashboard.stripe.com/test/events/"
+	}
+	f.URL, f.At = text.Prefixed(events, url.PathEscape(f.DeliveryID)), timeOf(m.first("created"))
 	if kind != "" {
-		mode := ""
-		if m["livemode"].Type == gjson.False {
-			mode = "test mode"
-		}
 		f.Title = headline(kind+text.Prefixed(" for ", object), mode, m.first("data.object.failure_message",
 			"data.object.last_payment_error.message", "data.object.reason", "data.object.description", "data.object.number"))
 	}

@@ -13,8 +13,8 @@ import (
 // titleKeys are the members that may hold a title, the best first.
 var titleKeys = []string{"title", "message", "summary", "subject", "text"}
 
-// summaryMembers are those that summarize reads.
-var summaryMembers = append([]string{"type", "action", "data"}, titleKeys...)
+// summaryMembers are those that a body of unknown shape is read for.
+var summaryMembers = append([]string{"type", "action", "data", "timestamp"}, titleKeys...)
 
 // summarize finds an event type, an action and a title in a body of unknown
 // shape. Any of them may be empty.

@@ -28,6 +28,7 @@ func describeUnsigned(m members) (f Facts, known bool) {
 		return Facts{
 			Kind:    "push",
 			Subject: subjectOf("dockerhub", image),
+			At:      timeOf(m.first("push_data.pushed_at")),
 			Title:   "Image " + image + " pushed" + text.Prefixed(" by ", m.first("push_data.pusher")),
 		}, true
 	}

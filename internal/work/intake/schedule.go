@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
@@ -12,9 +13,16 @@ import (
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
-// about is the arrival of the event that v is the verdict on.
+// maxAhead is how far a sender's clock may run ahead of ours.
+const maxAhead = time.Minute
+
+// about is the arrival of the event that v is the verdict on. A time in the
+// future counts as missing, since it would make every later delivery look older.
 func (v verdict) about(e *event.Event) queue.Arrival {
 	v.arrival.Event = e
+	if v.arrival.HappenedAt.After(e.ReceivedAt.Add(maxAhead)) {
+		v.arrival.HappenedAt = time.Time{}
+	}
 	return v.arrival
 }
 
