@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // Parts is what the operations belong to. The zero value gives a catalog that
@@ -29,6 +30,7 @@ type Parts struct {
 	Queue       *queue.Queue
 	Alerter     *alerter.Alerter
 	Intake      *intake.Intake
+	Schedules   *timer.Schedules
 	Webhooks    *webhook.Webhooks
 	History     *event.History
 	Hooks       *hook.Hooks
@@ -92,7 +94,7 @@ func Catalog(p Parts) []*Op {
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
 			"Show an endpoint.").members(),
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
-			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook or a rule uses cannot be removed."),
+			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook, a rule or a schedule uses cannot be removed."),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
 			"Replace an endpoint's token, and disconnect its OAuth clients. Its work, webhooks and hooks stay."),
 		define("list_oauth_clients", "GET /endpoints/{endpoint}/clients", p.OAuth.List,
@@ -100,7 +102,7 @@ func Catalog(p Parts) []*Op {
 		define("disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", deletes(p.OAuth.Disconnect),
 			"End an OAuth client's access, at once."),
 		define("revoke_endpoint", "DELETE /endpoints/{endpoint}", p.Queue.Revoke,
-			"Revoke an endpoint. Its webhooks and hooks go, and its open work becomes dead letters."),
+			"Revoke an endpoint. Its webhooks, hooks and schedules go, and its open work becomes dead letters."),
 
 		define("presence", "GET /endpoints/{endpoint}/presence", p.Endpoints.Presence,
 			"Say whether the endpoint is in or out, why, and until when.").members(),
@@ -147,6 +149,15 @@ func Catalog(p Parts) []*Op {
 			"Retry every dead letter that matches.").members(),
 		define("cancel_todos", "POST /todos/cancel", p.Queue.CancelAll,
 			"Cancel every open todo that matches, and dismiss every dead letter that does.").members(),
+
+		define("create_schedule", "POST /endpoints/{endpoint}/schedules", p.Schedules.Create,
+			"Have a todo added at set times. A newer one takes the place of one that has not started.").creates(),
+		define("list_schedules", "GET /endpoints/{endpoint}/schedules", p.Schedules.List,
+			"List an endpoint's schedules, with their next three times and their last todo.").members(),
+		define("change_schedule", "PATCH /endpoints/{endpoint}/schedules/{name}", p.Schedules.Change,
+			"Change a schedule. The todos that it has added stay as they are."),
+		define("delete_schedule", "DELETE /endpoints/{endpoint}/schedules/{name}", deletes(p.Schedules.Delete),
+			"Delete a schedule. Its todos stay."),
 
 		define("create_webhook", "POST /endpoints/{endpoint}/webhooks", p.Webhooks.Create,
 			"Create a URL whose deliveries become todos. Its secret is shown only once.").creates(),

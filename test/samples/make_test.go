@@ -107,7 +107,10 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	webhook := "/webhooks/" + github.Str("id")
 	k.SignedPath = strings.TrimPrefix(github.Str("ingest_url"), o.URL)
 	k.SigningSecrets = []string{github.Str("signing_secret"), o.Do("POST "+webhook+"/rotate", nil).OK().Str("signing_secret")}
-	o.Do("PUT "+webhook+"/rules", J{"rules": []J{{"id": "first-only", "expr": `.payload.action == "opened"`, "action": J{"queue": "reviews", "once": true}}}}).OK()
+	o.Do("PUT "+webhook+"/rules", J{"rules": []J{
+		{"id": "first-only", "expr": `.payload.action == "opened"`, "action": J{"queue": "reviews", "once": true}},
+		{"id": "when-quiet", "expr": `.payload.action == "synchronize"`, "action": J{"queue": "reviews", "debounce": "1h", "priority": "high"}},
+	}}).OK()
 	generic := site.Do("POST /webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK()
 	k.SecretPath = strings.TrimPrefix(generic.Str("ingest_url"), o.URL)
 	o.Do("PATCH /webhooks/"+generic.Str("id"), J{"targets": []string{second.Slug}}).OK()
@@ -119,6 +122,8 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 		testbed.Send(t, http.MethodPost, w.Str("ingest_url"), body, testbed.GitHub(w.Str("signing_secret"), "pull_request", body)...).OK()
 	}
 	testbed.Send(t, http.MethodPost, github.Str("ingest_url"), body, testbed.GitHub("wrong", "pull_request", body)...).Refused("unauthorized")
+	pushed := bytes.Replace(body, []byte(`"opened","number":1,"pull_request":{`), []byte(`"synchronize","number":1,"pull_request":{"updated_at":"2024-03-04T07:00:00Z",`), 1)
+	testbed.Send(t, http.MethodPost, github.Str("ingest_url"), pushed, testbed.GitHub(github.Str("signing_secret"), "pull_request", pushed)...).Has(J{"todos.#": 1})
 	testbed.Send(t, http.MethodPost, o.URL+k.SecretPath, "").OK()
 	k.LargeTodo = testbed.Send(t, http.MethodPost, o.URL+k.SecretPath, largePayload).OK().Str("todos.0.id")
 	site.Jump(5 * time.Second)
@@ -128,7 +133,12 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 		more["lease_token"] = site.Agent.Call("claim", J{"id": more["id"]}).OK().Str("lease_token")
 		site.Agent.Call(verb, more).OK()
 	}
+	site.Do("POST /schedules", J{"name": "nightly", "schedule": "TZ=UTC 1 8 * * *", "title": "Update dependencies", "payload": J{"n": 1}}).OK()
 	site.Jump(time.Minute, time.Second, time.Second)
+	canceled := e.Push(J{"queue": "inbox", "subject": "release"})
+	site.Agent.Call("claim", J{"id": canceled}).OK()
+	e.Push(J{"queue": "inbox", "subject": "release"})
+	o.Do("POST /todos/"+canceled+"/cancel", nil).OK()
 	stream.Close()
 	o.SignInLink()
 	checkFilled(t, at)

@@ -12,7 +12,7 @@ import (
 // ends its access. The queue then makes dead letters of its open work in batches, and calls
 // Settle. Prune removes the row with the last of its history.
 
-// Retire ends the endpoint's access, and removes its webhooks and hooks.
+// Retire ends the endpoint's access, and removes its webhooks, hooks and schedules.
 func (s *Endpoints) Retire(ctx context.Context, endpointID string) error {
 	return s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`UPDATE endpoints SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL`, endpointID, s.Clock.Now())

@@ -111,9 +111,13 @@ func drawDigest(s *screen, d digest.Digest) {
 	s.heading("Digest " + d.Name)
 	s.fields("Schedule", d.Schedule, "Queues", orAll(d.Queues), "Sinks", orAll(d.Sinks), "Cairn", onCairn, "Age threshold", d.AgeThreshold,
 		"Sent when quiet", yesOrNo(!d.SkipWhenQuiet), "Last run", lastRun(d.LastRun), "Last report", link)
+	drawNextRuns(s, d.NextRuns)
+}
+
+func drawNextRuns(s *screen, runs []time.Time) {
 	zone, _ := ownZone()
 	s.heading("Next, in " + zone.String())
-	for _, at := range d.NextRuns {
+	for _, at := range runs {
 		s.line("  %s", inOwnZone(at))
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // assemble makes the parts, lowest first. A part never imports a higher layer, so
@@ -43,13 +44,13 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Owners = owner.New(owners)
 	p.Sessions = session.New(s.db, clock, s.BaseURL)
 	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{
-		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, queue.UsesQueue},
+		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, timer.UsesQueue, queue.UsesQueue},
 		Changed:   []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{webhook.EndpointChanged, queue.EndpointChanged, queue.SubjectCapChanged},
 		Returned: []func(*db.Tx, endpoint.Return){
 			func(tx *db.Tx, r endpoint.Return) { p.Queue.EndpointReturned(tx, r) }, doorbell.EndpointReturned, hook.EndpointReturned,
 		},
 		TokenEnded: oauth.DisconnectAll,
-		Revoked:    []func(*db.Tx, string){webhook.EndpointRevoked, hook.EndpointRevoked},
+		Revoked:    []func(*db.Tx, string){webhook.EndpointRevoked, hook.EndpointRevoked, timer.EndpointRevoked},
 	}})
 	p.OAuth = oauth.New(oauth.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
@@ -81,6 +82,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Outbox: p.Outbox, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
+	p.Schedules = timer.New(timer.Config{DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue, Intake: p.Intake})
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,

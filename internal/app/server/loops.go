@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // loop is background work. Every replica runs every loop; none is a leader.
@@ -29,6 +30,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
 		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.UpdateAvailability},
+		{name: "run schedules", every: timer.SweepEvery, runOnce: s.parts.Schedules.Sweep},
 		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
 		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},

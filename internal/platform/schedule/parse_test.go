@@ -58,7 +58,6 @@ var badTimes = []row{
 	{"24:00", "a day starts at 00:00"},
 	{"9:00 PM", "am and pm"},
 	{"09:00:00", "is not a time"},
-	{"0 9 * * 1-5", "is not a time"},
 	{"09:00-17:00", "single times are needed"},
 	{"09:00 Mon", "put days first"},
 	{"T 09:00", "is not a day"},

@@ -1,8 +1,12 @@
-// Package schedule parses weekly schedules and finds their instants. A Shift
+// Package schedule parses schedules and finds their instants. A Shift
 // is made of ranges and Times of single times; one grammar serves both:
 //
 //	TZ=Europe/Berlin Mon-Fri 09:00-12:00,13:00-17:00; Sat 22:00-02:00
 //	TZ=America/New_York Mon-Fri 09:00,17:00
+//
+// Times may also be five cron fields:
+//
+//	TZ=Europe/Berlin 30 3 1,15 * *
 //
 // A local time happens at the first instant at which the zone's clocks show it
 // or a later time. So one that daylight saving skips happens right after the
@@ -52,6 +56,11 @@ func (m marks) next(t time.Time) (int, time.Time) {
 			return i, at
 		}
 	}
+}
+
+func (m marks) after(t time.Time) time.Time {
+	_, at := m.next(t)
+	return at
 }
 
 // instant returns, in UTC, the first instant at which the zone's clocks show

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	zoneRE = regexp.MustCompile(`(?i)\bTZ *= *([^\s;,]*)`)
+	zoneRE = regexp.MustCompile(`(?i)\b(?:CRON_)?TZ *= *([^\s;,]*)`)
 	// Names are opened as paths, where "Europe//Berlin" would work too, and
 	// give one zone any number of names.
 	nameRE = regexp.MustCompile(`^[\w+-]{1,32}(/[\w+-]{1,32}){0,2}$`)

@@ -33,10 +33,9 @@ import (
 
 const (
 	perOwner         = 5
-	shownRuns        = 3
 	defaultThreshold = time.Hour
 	defaultTTL       = 7 * 24 * time.Hour
-	// firstPeriod is how far back a new digest looks: the longest gap that a schedule can have.
+	// firstPeriod is how far back a new digest looks: the longest gap that a weekly schedule can have.
 	firstPeriod = 7 * 24 * time.Hour
 )
 
@@ -133,9 +132,7 @@ func view(r row, err error) (Digest, error) {
 	}
 	d := r.Digest
 	d.CairnTTL, d.AgeThreshold = duration.Format(r.ttl), duration.Format(r.threshold)
-	for at := r.nextAt; len(d.NextRuns) < shownRuns; at = times.Next(at) {
-		d.NextRuns = append(d.NextRuns, at)
-	}
+	d.NextRuns = times.Upcoming(r.nextAt)
 	return d, nil
 }
 

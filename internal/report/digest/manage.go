@@ -22,7 +22,7 @@ import (
 // Input is a digest's settings. What is left out of a change stays as it is.
 type Input struct {
 	Ref
-	Schedule        string   `json:"schedule,omitempty" doc:"When to send it, such as TZ=America/New_York Mon-Fri 09:00,17:00. Required for a new digest."`
+	Schedule        string   `json:"schedule,omitempty" doc:"When to send it, such as TZ=America/New_York Mon-Fri 09:00,17:00, or five cron fields. Required for a new digest."`
 	Queues          []string `json:"queues,omitzero" maxItems:"100" doc:"Only these queues, on any of your endpoints. The default is all."`
 	Sinks           []string `json:"sinks,omitzero" maxItems:"10" doc:"The names of the sinks to send it to. The default is all."`
 	CairnConnection *string  `json:"cairn_connection,omitempty" nullable:"true" doc:"Publish the report there, and send the sinks its summary and link. Anyone with the link can read it. Empty or null is none."`

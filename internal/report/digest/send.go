@@ -108,13 +108,8 @@ func (s *Digests) conclude(ctx context.Context, tx *db.Tx, built row, rep *repor
 	if run.Outcome != outcomeNoSink {
 		r.marks = rep.marks
 	}
-	// A clock that was set back must not make the same time come again.
-	from := rep.at
-	if from.Before(built.nextAt) {
-		from = built.nextAt
-	}
 	tx.Exec(`UPDATE digests SET next_at = $2, busy_until = NULL, marks = $3, last_run = $4 WHERE id = $1`,
-		r.ID, times.Next(from), db.JSON(&r.marks), db.JSON(&run))
+		r.ID, times.NextSince(built.nextAt, rep.at), db.JSON(&r.marks), db.JSON(&run))
 	tx.AfterCommit(s.metrics.runs.WithLabelValues(run.Outcome).Inc)
 	return nil
 }

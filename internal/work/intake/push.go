@@ -21,6 +21,15 @@ import (
 
 const maxTitle = 200
 
+// CleanTitle returns a title from an owner as a todo would have it.
+func CleanTitle(written string) (string, error) {
+	title := text.Line(written, maxTitle)
+	if title == "" {
+		return "", fault.Invalid("title", "must not be empty")
+	}
+	return title, nil
+}
+
 // PushInput is work from the endpoint's owner.
 type PushInput struct {
 	endpoint.Ref
@@ -84,18 +93,20 @@ type OwnTodo struct {
 
 // Prepare checks a todo and compresses its payload, which takes too long for a transaction.
 func (in *Intake) Prepare(target endpoint.Endpoint, p PushInput) (*OwnTodo, error) {
+	title, err := CleanTitle(p.Title)
+	if err != nil {
+		return nil, err
+	}
 	now := in.order.Next(in.Clock.Now())
 	e := &event.Event{
 		ID: id.New(event.Prefix, now), OwnerID: target.OwnerID, EndpointID: target.ID, OriginID: target.ID, DeliveryID: p.Key,
-		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: text.Line(p.Title, maxTitle), Subject: p.Subject,
+		Queue: strings.ToLower(cmp.Or(p.Queue, target.Queues[0])), Title: title, Subject: p.Subject,
 		Trust: event.ByOwner, Disposition: event.Queued, ReceivedAt: now,
 	}
 	notBefore, err := parseNotBefore(p.NotBefore)
 	switch {
 	case err != nil:
 		return nil, err
-	case e.Title == "":
-		return nil, fault.Invalid("title", "must not be empty")
 	case strings.ContainsFunc(p.Subject, unicode.IsControl): // cleaning it could merge two subjects
 		return nil, fault.Invalid("subject", "must be one line with no control characters, such as github:acme/api#482")
 	}
@@ -120,6 +131,9 @@ func parseNotBefore(written string) (time.Time, error) {
 	return time.Time{}, fault.Invalid("not_before", "must be a date and a time with its zone, such as 2030-01-31T09:00:00Z or 2030-01-31T10:00:00+01:00")
 }
 
+// ID is the todo's, once it is stored.
+func (t *OwnTodo) ID() string { return t.draft.ID() }
+
 // Store adds the todo to a Change that has locked its endpoint and no subject yet.
 // With supersede, it takes the place of those stored so before that have not started.
 // It reports false if the todo's key was seen before.
@@ -135,7 +149,9 @@ func (t *OwnTodo) Store(c *queue.Change, target endpoint.Endpoint, supersede boo
 		return false, err
 	}
 	if supersede {
-		c.Supersede(arrival, t.event.Queue, on)
+		for _, name := range target.Queues { // an earlier one may have gone to another
+			c.Supersede(arrival, name, on)
+		}
 	}
 	t.placement.Replaceable = supersede
 	t.draft = queue.NewDraft(arrival, t.placement)

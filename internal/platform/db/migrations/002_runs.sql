@@ -84,3 +84,21 @@ CREATE TABLE newest (
     happened_at BIGINT NOT NULL,
     seen_at     BIGINT NOT NULL
 ) {{.Clustered}};
+
+-- What adds a todo at set times. payload is JSON, or empty. last_todo may have been pruned.
+CREATE TABLE schedules (
+    id          {{.Key}} PRIMARY KEY,
+    endpoint_id {{.Key}} NOT NULL REFERENCES endpoints,
+    name        {{.Key}} NOT NULL,
+    schedule    TEXT NOT NULL,
+    title       TEXT NOT NULL,
+    queue       {{.Key}} NOT NULL,
+    payload     TEXT NOT NULL,
+    priority    TEXT NOT NULL,
+    next_at     BIGINT NOT NULL,
+    last_at     BIGINT,
+    last_todo   TEXT NOT NULL DEFAULT '',
+    created_at  BIGINT NOT NULL,
+    UNIQUE (endpoint_id, name)
+) {{.Clustered}};
+CREATE INDEX schedules_due ON schedules (next_at);
