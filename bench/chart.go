@@ -39,7 +39,7 @@ func chart(verdicts []verdict) ([]byte, error) {
 	rows := map[string][]verdict{}
 	low, high := 1.0, 2.0
 	for _, v := range verdicts {
-		if !v.base.subject.isPeer() {
+		if !v.base.contender.isPeer() {
 			continue
 		}
 		if rows[v.label()] == nil {
@@ -78,7 +78,7 @@ func chart(verdicts []verdict) ([]byte, error) {
 	for _, label := range labels {
 		top, group := y, rows[label]
 		for _, v := range group {
-			ratios, ink, middle := v.ratios(), databaseInk[v.subject.database()], y+chartRowStep/2
+			ratios, ink, middle := v.ratios(), databaseInk[v.contender.database()], y+chartRowStep/2
 			line(x(v.lead(slices.Min(ratios))), middle, x(v.lead(slices.Max(ratios))), middle, ink, 3, 0.6)
 			dot(x(v.lead(median(ratios))), middle, ink)
 			text(chartWidth-12, middle, "end", ink, fmt.Sprintf("%.1f×", v.lead(median(ratios))))

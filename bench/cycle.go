@@ -22,18 +22,18 @@ const (
 func (b *bench) measureCycle(ctx context.Context) error {
 	heading := fmt.Sprintf("The full cycle: %d senders, %d workers, %d endpoints, at most %d deliveries in flight, %s",
 		b.load.connections, max(b.workers, b.endpoints), b.endpoints, b.window, b.corpora[0])
-	r, err := b.interleave(ctx, heading, turnsOf(b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer), "", func(s subject) ([]reading, error) {
+	r, err := b.interleave(ctx, heading, turnsOf(b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer), "", func(s contender) ([]reading, error) {
 		return b.cycleOnce(ctx, s)
 	}))
 	for _, s := range b.products() {
 		b.compare("Full cycle", r.of(s, "", rate), r.bestPeer(rate), targetCycle)
-		b.judge("Full cycle", r.of(s, "", peakMemory), targetRSS)
-		b.judge("Full cycle", r.of(s, "", diskBytes), float64(b.corpora[0].meanSize()))
+		b.require("Full cycle", r.of(s, "", peakMemory), targetRSS)
+		b.require("Full cycle", r.of(s, "", diskBytes), float64(b.corpora[0].meanSize()))
 	}
 	return err
 }
 
-func (b *bench) cycleOnce(ctx context.Context, s subject) (got []reading, err error) {
+func (b *bench) cycleOnce(ctx context.Context, s contender) (got []reading, err error) {
 	l := b.load
 	l.window = make(chan struct{}, b.window)
 	var finished atomic.Int64

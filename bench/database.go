@@ -65,7 +65,7 @@ func (c *cluster) createDatabase(ctx context.Context) (databaseURL string, drop 
 	}, nil
 }
 
-// table is where a subject keeps one row for each delivery.
+// table is where a contender keeps one row for each delivery.
 type table struct{ driver, source, name string }
 
 func postgresTable(databaseURL, name string) *table { return &table{"pgx", databaseURL, name} }

@@ -21,7 +21,7 @@ const (
 
 var slowest = &figure{"slowest", inMilliseconds, false}
 
-// measureDigests judges by the slowest preview: a real digest finds no cache warm.
+// measureDigests goes by the slowest preview: a real digest finds no cache warm.
 func (b *bench) measureDigests(ctx context.Context) error {
 	h := b.history
 	h.span = 6 * 24 * time.Hour // all within a new digest's period
@@ -36,7 +36,7 @@ func (b *bench) measureDigests(ctx context.Context) error {
 			}
 			fmt.Fprintf(tw, "%s\t%s\t%s\n", s.title, milliseconds(median(times)), milliseconds(slices.Max(times)))
 			if h.finished >= targetFinished {
-				b.judge("Digest", single(s, slowest, slices.Max(times).Seconds()), targetDigest.Seconds())
+				b.require("Digest", single(s, slowest, slices.Max(times).Seconds()), targetDigest.Seconds())
 			}
 			return nil
 		})
@@ -45,7 +45,7 @@ func (b *bench) measureDigests(ctx context.Context) error {
 		}
 	}
 	fmt.Printf("\nDigest: %d finished todos (%d dead letters), %d pending, %d events in quarantine, %d previews\n\n",
-		h.finished, h.dead, h.pending, h.held, b.rounds)
+		h.finished, h.dead, h.pending, h.quarantined, b.rounds)
 	return tw.Flush()
 }
 
@@ -73,7 +73,7 @@ func (b *bench) measureDigest(ctx context.Context, at site, h history, rounds in
 
 // check adds up the digest's lines.
 func (h history) check(text string) error {
-	for words, want := range map[string]int{"dead letter": h.dead, "pending": h.pending, "held on": h.held} {
+	for words, want := range map[string]int{"dead letter": h.dead, "pending": h.pending, "held on": h.quarantined} {
 		got := 0
 		for _, match := range regexp.MustCompile(`(\d+) `+words).FindAllStringSubmatch(text, -1) {
 			n, _ := strconv.Atoi(match[1])

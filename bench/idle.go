@@ -34,7 +34,7 @@ var (
 
 func (b *bench) measureIdle(ctx context.Context) error {
 	heading := fmt.Sprintf("Idle: %d workers for %s, half on one endpoint and the rest on one each", idleWorkers, idleTime)
-	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s subject) (got []reading, err error) {
+	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
 		err = b.withServer(ctx, s, plan{corpus: b.corpora[0]}, func(srv *server) (int, error) {
 			got, err = idleOnce(ctx, srv)
 			return 1, err
@@ -43,9 +43,9 @@ func (b *bench) measureIdle(ctx context.Context) error {
 	}))
 	for _, s := range b.products() {
 		const path = "Waiting workers"
-		b.judge(path, r.of(s, "", peakMemory), targetRSS)
-		b.judge(path, r.of(s, "", coreShare), targetIdleCPU)
-		b.judge(path, r.of(s, "", claimsMade), 1)
+		b.require(path, r.of(s, "", peakMemory), targetRSS)
+		b.require(path, r.of(s, "", coreShare), targetIdleCPU)
+		b.require(path, r.of(s, "", claimsMade), 1)
 	}
 	return err
 }

@@ -16,10 +16,10 @@ const (
 	targetRules = 2.0 / 3
 )
 
-// measureIngest judges only at the number of connections that the targets are set for.
+// measureIngest has verdicts only at the number of connections that the targets are set for.
 func (b *bench) measureIngest(ctx context.Context) error {
 	for i, c := range b.corpora {
-		chosen := b.subjects
+		chosen := b.contenders
 		if i > 0 { // the first has shown the rest, which would add a minute
 			chosen = b.choose(onSQLite, onPostgres, insertingPeer)
 		}
@@ -34,8 +34,8 @@ func (b *bench) measureIngest(ctx context.Context) error {
 		for _, s := range b.products() {
 			b.compare(path, r.of(s, "", rate), r.bestPeer(rate), targetIngest)
 			b.compare(path, r.of(s, "", p99), r.bestPeer(p99), targetIngestP99)
-			b.judge(path, r.of(s, "", peakMemory), targetRSS)
-			b.judge(path, r.of(s, "", diskBytes), float64(c.meanSize()))
+			b.require(path, r.of(s, "", peakMemory), targetRSS)
+			b.require(path, r.of(s, "", diskBytes), float64(c.meanSize()))
 			b.compare("Ingest through ten rules", r.of(s.withRules(), "", rate), r.of(s, "", rate), targetRules)
 		}
 	}
@@ -54,9 +54,9 @@ func (b *bench) measureSingle(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) ingestRounds(ctx context.Context, chosen []subject, l load, c *corpus) (results, error) {
+func (b *bench) ingestRounds(ctx context.Context, chosen []contender, l load, c *corpus) (results, error) {
 	heading := fmt.Sprintf("Durable ingest with %d in flight: %s", l.connections, c)
-	return b.interleave(ctx, heading, turnsOf(chosen, "", func(s subject) (got []reading, err error) {
+	return b.interleave(ctx, heading, turnsOf(chosen, "", func(s contender) (got []reading, err error) {
 		err = b.withServer(ctx, s, plan{corpus: c, endpoints: b.endpoints, stopped: weigh(ctx, &got)}, func(srv *server) (acknowledged int, err error) {
 			got, acknowledged, err = b.ingest(ctx, srv, l)
 			return acknowledged, err

@@ -56,7 +56,7 @@ func (b *bench) measureLarge(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) largeRounds(ctx context.Context, s subject, at site) error {
+func (b *bench) largeRounds(ctx context.Context, s contender, at site) error {
 	p := plan{corpus: b.corpora[0], endpoints: largeEndpoints}
 	log.Printf("%s: seeding", s.title)
 	large, err := b.seedLarge(ctx, at, p)

@@ -25,7 +25,7 @@ type bench struct {
 	options
 	dir        string // scratch space, removed at the end
 	peerBinary string
-	cluster    *cluster // nil if no subject needs it
+	cluster    *cluster // nil if no contender needs it
 	// corpora has one for each -event. A suite that sends one kind takes the first.
 	corpora  []*corpus
 	verdicts []verdict
@@ -58,7 +58,7 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(b.subjects, func(s subject) bool { return s.postgres }) {
+	if slices.ContainsFunc(b.contenders, func(s contender) bool { return s.postgres }) {
 		if b.cluster, err = openCluster(ctx, os.Getenv(databaseURLVariable)); err != nil {
 			return err
 		}
@@ -106,9 +106,9 @@ func (b *bench) writeChart() error {
 	return os.WriteFile(b.chartFile, svg, 0o644)
 }
 
-// buildPrograms builds only what the chosen subjects run.
+// buildPrograms builds only what the chosen contenders run.
 func (b *bench) buildPrograms(ctx context.Context) (err error) {
-	for _, s := range b.subjects {
+	for _, s := range b.contenders {
 		switch {
 		case s.product && b.switchboardBinary == "":
 			b.switchboardBinary = filepath.Join(b.dir, "switchboard")

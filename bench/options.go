@@ -11,7 +11,7 @@ import (
 
 type options struct {
 	suites                     []suite
-	subjects                   []subject
+	contenders                 []contender
 	events                     []string
 	rounds                     int
 	load                       load
@@ -23,10 +23,10 @@ type options struct {
 }
 
 func parseFlags() (o options, err error) {
-	subjectName := func(s subject) string { return s.name }
-	chosenSubjects := flag.String("subjects", names(subjects, subjectName), "what to measure, separated by commas")
+	contenderName := func(s contender) string { return s.name }
+	chosenContenders := flag.String("contenders", names(contenders, contenderName), "what to measure, separated by commas")
 	chosenEvents := flag.String("event", strings.Join(events, ","), "the payloads: ingest sends each kind, and the other suites the first")
-	flag.IntVar(&o.rounds, "rounds", 3, "runs of each subject")
+	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
 	flag.DurationVar(&o.load.duration, "duration", 3*time.Second, "measured time of each run under load")
 	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
 	flag.IntVar(&o.load.connections, "connections", targetConnections, "concurrent senders")
@@ -39,7 +39,7 @@ func parseFlags() (o options, err error) {
 	flag.IntVar(&o.history.finished, "finished", targetFinished, "seeded: finished todos")
 	flag.IntVar(&o.history.dead, "dead", targetFinished/10, "seeded: how many of those are dead letters")
 	flag.IntVar(&o.history.pending, "pending", 100_000, "seeded: pending todos")
-	flag.IntVar(&o.history.held, "held", 0, "seeded: events in quarantine")
+	flag.IntVar(&o.history.quarantined, "quarantined", 0, "seeded: events in quarantine")
 	flag.IntVar(&o.history.queued, "queued", 0, "seeded: events that made todos")
 	flag.Usage = printUsage
 	flag.Parse()
@@ -49,10 +49,10 @@ func parseFlags() (o options, err error) {
 		return o, errors.New("-connections, -duration, -endpoints, -peer-pool, -rounds, -window and -workers must be positive")
 	case o.load.warmUp < 0:
 		return o, errors.New("-warm-up must not be negative")
-	case min(o.history.dead, o.history.pending, o.history.held, o.history.queued) < 0 || o.history.dead > o.history.finished:
-		return o, errors.New("-dead, -pending, -held and -queued must not be negative, and -dead must not exceed -finished")
+	case min(o.history.dead, o.history.pending, o.history.quarantined, o.history.queued) < 0 || o.history.dead > o.history.finished:
+		return o, errors.New("-dead, -pending, -quarantined and -queued must not be negative, and -dead must not exceed -finished")
 	}
-	if o.subjects, err = lookUp("subject", strings.Split(*chosenSubjects, ","), subjects, subjectName); err != nil {
+	if o.contenders, err = lookUp("contender", strings.Split(*chosenContenders, ","), contenders, contenderName); err != nil {
 		return o, err
 	}
 	if o.events, err = lookUp("event", strings.Split(*chosenEvents, ","), events, func(e string) string { return e }); err != nil {

@@ -39,11 +39,11 @@ func (d *deliveries) burst(ctx context.Context, webhook, n int) error {
 	return err
 }
 
-// lags pairs what was sent with what is heard, in order.
-func lags(ctx context.Context, sent []time.Time, heard <-chan time.Time) (lags []time.Duration, err error) {
+// lags pairs what was sent with what is received, in order.
+func lags(ctx context.Context, sent []time.Time, received <-chan time.Time) (lags []time.Duration, err error) {
 	for i, at := range sent {
 		select {
-		case arrived := <-heard:
+		case arrived := <-received:
 			if arrived.Before(at) {
 				return nil, errors.New("a message came that nothing had caused")
 			}

@@ -16,7 +16,7 @@ import (
 const (
 	signingSecret = "a-secret-for-the-benchmark-only"
 	// corpusSize payloads are far more than one commit holds, so that no
-	// subject gains from compressing equal bodies together.
+	// contender gains from compressing equal bodies together.
 	corpusSize = 1024
 )
 
@@ -28,7 +28,7 @@ var templates embed.FS
 // is mostly prose and hashes, so it takes nearly twice the space to store.
 var events = []string{"push", "pull_request"}
 
-// corpus is what every subject is sent. It is the same in every run.
+// corpus is what every contender is sent. It is the same in every run.
 type corpus struct {
 	event    string
 	payloads []payload

@@ -57,7 +57,7 @@ func TestPayloadSize(t *testing.T) {
 		}
 		w.Close()
 		if packed.Len() < len(body)/mostShrinking {
-			t.Errorf("a %s of %d bytes compresses to %d, which flatters a subject that compresses", event, len(body), packed.Len())
+			t.Errorf("a %s of %d bytes compresses to %d, which flatters a contender that compresses", event, len(body), packed.Len())
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // newReceiver listens on loopback for the notices of hooks, each of which has
-// its number as its path. It answers when heard returns.
-func newReceiver(heard func(hook int, r *http.Request)) *httptest.Server {
+// its number as its path. It answers when received returns.
+func newReceiver(received func(hook int, r *http.Request)) *httptest.Server {
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		hook, err := strconv.Atoi(strings.TrimPrefix(r.URL.Path, "/"))
 		if err != nil || r.Header.Get("Webhook-Signature") == "" {
@@ -18,7 +18,7 @@ func newReceiver(heard func(hook int, r *http.Request)) *httptest.Server {
 			return
 		}
 		if _, err := io.Copy(io.Discard, r.Body); err == nil {
-			heard(hook, r)
+			received(hook, r)
 			w.WriteHeader(http.StatusNoContent)
 		}
 	}))

@@ -14,18 +14,18 @@ import (
 
 // turn is one run, which is repeated in every round.
 type turn struct {
-	subject subject
-	// variant tells apart the turns of one subject.
+	contender contender
+	// variant tells apart the turns of one contender.
 	variant string
 	run     func() ([]reading, error)
 }
 
 func (t turn) title() string {
-	return strings.TrimSuffix(t.subject.title+", "+t.variant, ", ")
+	return strings.TrimSuffix(t.contender.title+", "+t.variant, ", ")
 }
 
-// turnsOf gives each subject one turn.
-func turnsOf(chosen []subject, variant string, run func(subject) ([]reading, error)) (turns []turn) {
+// turnsOf gives each contender one turn.
+func turnsOf(chosen []contender, variant string, run func(contender) ([]reading, error)) (turns []turn) {
 	for _, s := range chosen {
 		turns = append(turns, turn{s, variant, func() ([]reading, error) { return run(s) }})
 	}
@@ -41,8 +41,8 @@ type series struct {
 }
 
 // single is the series of a figure that is taken once, outside any rounds.
-func single(s subject, f *figure, value float64) series {
-	return series{turn{subject: s}, f, []float64{value}}
+func single(s contender, f *figure, value float64) series {
+	return series{turn{contender: s}, f, []float64{value}}
 }
 
 // results are a suite's series, in the order of its turns.
@@ -85,19 +85,19 @@ func (b *bench) interleave(ctx context.Context, heading string, turns []turn) (r
 	return all, all.print(os.Stdout)
 }
 
-func (r results) of(s subject, variant string, f *figure) series {
+func (r results) of(s contender, variant string, f *figure) series {
 	for _, found := range r {
-		if found.subject == s && found.variant == variant && found.figure == f {
+		if found.contender == s && found.variant == variant && found.figure == f {
 			return found
 		}
 	}
-	return series{turn: turn{subject: s, variant: variant}, figure: f}
+	return series{turn: turn{contender: s, variant: variant}, figure: f}
 }
 
 // bestPeer returns the series of the peer's variant that has the best median.
 func (r results) bestPeer(f *figure) (best series) {
 	for _, s := range r {
-		if s.subject.isPeer() && s.figure == f && (best.values == nil || median(s.values) > median(best.values) == f.higherIsBetter) {
+		if s.contender.isPeer() && s.figure == f && (best.values == nil || median(s.values) > median(best.values) == f.higherIsBetter) {
 			best = s
 		}
 	}
@@ -118,7 +118,7 @@ func (r results) print(w io.Writer) error {
 	for _, row := range slices.CompactFunc(slices.Clone(r), func(a, b series) bool { return a.title() == b.title() }) {
 		fmt.Fprint(tw, "\n", row.title())
 		for i, f := range figures {
-			values := r.of(row.subject, row.variant, f).values
+			values := r.of(row.contender, row.variant, f).values
 			if i > 0 && values != nil {
 				values = []float64{median(values)}
 			}

@@ -17,8 +17,8 @@ var seedQueues = []string{"q0", "q1", "q2", "q3", "q4"}
 // history is what is seeded. dead is a part of finished.
 type history struct {
 	finished, dead, pending int
-	// held and queued are events.
-	held, queued int
+	// quarantined and queued are events.
+	quarantined, queued int
 	// endpoints are named e0, e1 and so on. 0 means seedEndpoints.
 	endpoints int
 	// span is how long it took. It ended an hour ago, and earlier by ago.
@@ -109,7 +109,7 @@ func (h history) seed(ctx context.Context, t *table) error {
 				CASE state WHEN 'dead' THEN 'failed' ELSE 'completed' END FROM todos`,
 		`INSERT INTO deaths (owner_id, queue, at, todo_id, claims, retried) SELECT owner_id, queue, finished_at, id, 1, FALSE FROM todos WHERE state = 'dead'`,
 		todos+rows(h.pending, `'td_' || number || 'bb'`+todo+`'pending', NULL, 0, 0, 0`),
-		events(h.held, "quarantined", "bb"),
+		events(h.quarantined, "quarantined", "bb"),
 		events(h.queued, "queued", "aa"),
 	)
 	if t.driver == "pgx" {

@@ -28,7 +28,7 @@ type plan struct {
 	stopped func(srv *server, acknowledged int) error
 }
 
-// server is a subject that is ready for deliveries.
+// server is a contender that is ready for deliveries.
 type server struct {
 	*process
 	site
@@ -43,7 +43,7 @@ type server struct {
 }
 
 // withSite calls use with empty storage for s, and then removes it.
-func (b *bench) withSite(ctx context.Context, s subject, use func(site) error) (err error) {
+func (b *bench) withSite(ctx context.Context, s contender, use func(site) error) (err error) {
 	at := site{rules: s.rules}
 	if at.dir, err = os.MkdirTemp(b.dir, s.name); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (b *bench) withSite(ctx context.Context, s subject, use func(site) error) (
 // withServer starts s on empty storage, calls measure, stops s and removes the
 // storage. measure returns how many deliveries were acknowledged, and the run
 // fails unless exactly that many are stored once the server has gone.
-func (b *bench) withServer(ctx context.Context, s subject, p plan, measure func(*server) (int, error)) error {
+func (b *bench) withServer(ctx context.Context, s contender, p plan, measure func(*server) (int, error)) error {
 	if s.workers > 0 && p.receiver == "" {
 		receiver := newReceiver(func(int, *http.Request) {})
 		defer receiver.Close()
@@ -96,7 +96,7 @@ func (b *bench) withServer(ctx context.Context, s subject, p plan, measure func(
 	})
 }
 
-func (b *bench) startPeer(ctx context.Context, s subject, at site, p plan) (*server, error) {
+func (b *bench) startPeer(ctx context.Context, s contender, at site, p plan) (*server, error) {
 	settings := []string{"PEER_SECRET=" + signingSecret, "PEER_DATABASE_URL=" + at.databaseURL}
 	cmd := command(ctx, settings, b.peerBinary, "-addr", at.addr, "-pool", strconv.Itoa(b.peerPool),
 		"-workers", strconv.Itoa(s.workers), "-fetch-cooldown", s.fetchCooldown.String(), "-receiver", p.receiver)

@@ -8,7 +8,7 @@ import (
 )
 
 func TestARunFailsUnlessEveryDeliveryIsAccountedFor(t *testing.T) {
-	b := bench{options: options{subjects: []subject{onSQLite}}, dir: t.TempDir()}
+	b := bench{options: options{contenders: []contender{onSQLite}}, dir: t.TempDir()}
 	if err := b.buildPrograms(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -24,26 +24,26 @@ const (
 // measureSink times a dead letter from the call of fail to its message at a push server.
 func (b *bench) measureSink(ctx context.Context) error {
 	heading := fmt.Sprintf("Dead letter to sink: %d deaths, one at a time", deadLetters)
-	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s subject) (got []reading, err error) {
-		heard := make(chan time.Time, sinkBudget)
-		gotify := newGotify(heard)
+	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
+		received := make(chan time.Time, sinkBudget)
+		gotify := newGotify(received)
 		defer gotify.Close()
 		err = b.withServer(ctx, s, plan{corpus: b.corpora[0], endpoints: 1}, func(srv *server) (int, error) {
 			if err := srv.api.createSink(ctx, gotify.URL); err != nil {
 				return 0, err
 			}
-			got, err = timeDeaths(ctx, srv, heard)
+			got, err = timeDeaths(ctx, srv, received)
 			return deadLetters, err
 		})
 		return got, err
 	}))
 	for _, s := range b.products() {
-		b.judge("Dead letter to sink", r.of(s, "", p50), targetSink.Seconds())
+		b.require("Dead letter to sink", r.of(s, "", p50), targetSink.Seconds())
 	}
 	return err
 }
 
-func timeDeaths(ctx context.Context, srv *server, heard <-chan time.Time) ([]reading, error) {
+func timeDeaths(ctx context.Context, srv *server, received <-chan time.Time) ([]reading, error) {
 	if err := srv.deliveries.burst(ctx, 0, deadLetters); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func timeDeaths(ctx context.Context, srv *server, heard <-chan time.Time) ([]rea
 		if err := a.end(l, "fail", `,"retry":false,"summary":"the tests time out"`, "failed"); err != nil {
 			return nil, err
 		}
-		lag, err := lags(ctx, []time.Time{sent}, heard)
+		lag, err := lags(ctx, []time.Time{sent}, received)
 		if err != nil {
 			return nil, err
 		}
@@ -71,8 +71,8 @@ func timeDeaths(ctx context.Context, srv *server, heard <-chan time.Time) ([]rea
 	return percentiles(latencies), nil
 }
 
-// newGotify answers as Gotify does, and tells when it has taken a dead letter's message.
-func newGotify(heard chan<- time.Time) *httptest.Server {
+// newGotify answers as Gotify does, and reports when it has taken a dead letter's message.
+func newGotify(received chan<- time.Time) *httptest.Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /message", func(w http.ResponseWriter, r *http.Request) {
 		var m struct{ Title, Message string }
@@ -82,7 +82,7 @@ func newGotify(heard chan<- time.Time) *httptest.Server {
 		case json.NewDecoder(r.Body).Decode(&m) != nil || m.Message == "":
 			w.WriteHeader(http.StatusBadRequest)
 		case strings.HasPrefix(m.Title, "Dead letter"):
-			heard <- time.Now()
+			received <- time.Now()
 		}
 	})
 	return httptest.NewServer(mux)

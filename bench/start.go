@@ -30,7 +30,7 @@ var (
 // command from exec to exit. Idle memory is that of the first start, which has
 // also made the schema and served the setup.
 func (b *bench) measureStart(ctx context.Context) error {
-	r, err := b.interleave(ctx, "Start to ready, idle memory and a CLI command", turnsOf(b.products(), "", func(s subject) (got []reading, err error) {
+	r, err := b.interleave(ctx, "Start to ready, idle memory and a CLI command", turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
 		err = b.withSite(ctx, s, func(at site) error {
 			got, err = b.startOnce(ctx, at)
 			return err
@@ -38,10 +38,10 @@ func (b *bench) measureStart(ctx context.Context) error {
 		return got, err
 	}))
 	for _, s := range b.products() {
-		b.judge("Start to ready", r.of(s, "", firstStart), targetStart.Seconds())
-		b.judge("Start to ready", r.of(s, "", restart), targetStart.Seconds())
-		b.judge("At rest", r.of(s, "", idleMemory), targetIdleRSS)
-		b.judge("A CLI command", r.of(s, "", commandTime), targetCommand.Seconds())
+		b.require("Start to ready", r.of(s, "", firstStart), targetStart.Seconds())
+		b.require("Start to ready", r.of(s, "", restart), targetStart.Seconds())
+		b.require("At rest", r.of(s, "", idleMemory), targetIdleRSS)
+		b.require("A CLI command", r.of(s, "", commandTime), targetCommand.Seconds())
 	}
 	return err
 }

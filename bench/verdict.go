@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 )
 
-// verdict holds a series against its target.
+// verdict sets a series against its target.
 type verdict struct {
 	path string
 	series
@@ -17,8 +17,8 @@ type verdict struct {
 	target float64
 }
 
-// judge adds a verdict on a figure itself.
-func (b *bench) judge(path string, s series, target float64) {
+// require adds a verdict on a figure itself.
+func (b *bench) require(path string, s series, target float64) {
 	if s.values != nil {
 		b.verdicts = append(b.verdicts, verdict{path: path, series: s, target: target})
 	}
@@ -41,14 +41,14 @@ func (v verdict) ratios() (ratios []float64) {
 }
 
 func (v verdict) met() bool {
-	judged := v.values
+	values := v.values
 	if v.base.figure != nil {
-		judged = v.ratios()
+		values = v.ratios()
 	}
 	if v.figure.higherIsBetter {
-		return median(judged) >= v.target
+		return median(values) >= v.target
 	}
-	return median(judged) <= v.target
+	return median(values) <= v.target
 }
 
 func printVerdicts(w io.Writer, verdicts []verdict) error {
@@ -57,7 +57,7 @@ func printVerdicts(w io.Writer, verdicts []verdict) error {
 	for _, v := range verdicts {
 		value, against, target := spread(v.values, v.figure.format), "-", v.figure.format(v.target)
 		if v.base.figure != nil {
-			value, against, target = v.figure.format(median(v.values)), cmp.Or(v.base.variant, v.base.subject.title), asRatio(v.target)
+			value, against, target = v.figure.format(median(v.values)), cmp.Or(v.base.variant, v.base.contender.title), asRatio(v.target)
 		}
 		bound, outcome := "≤", "MISSED"
 		if v.figure.higherIsBetter {
@@ -67,7 +67,7 @@ func printVerdicts(w io.Writer, verdicts []verdict) error {
 			outcome = "met"
 		}
 		fmt.Fprintf(tw, "%s\t%s\t%s\t%s\t%s\t%s\t%s %s\t%s\n",
-			v.path, v.subject.database(), v.figure.name, value, spread(v.ratios(), asRatio), against, bound, target, outcome)
+			v.path, v.contender.database(), v.figure.name, value, spread(v.ratios(), asRatio), against, bound, target, outcome)
 	}
 	return tw.Flush()
 }

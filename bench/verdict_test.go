@@ -8,22 +8,22 @@ import (
 	"testing"
 )
 
-func roundsOf(s subject, f *figure, values ...float64) series {
-	return series{turn{subject: s}, f, values}
+func roundsOf(s contender, f *figure, values ...float64) series {
+	return series{turn{contender: s}, f, values}
 }
 
 func TestVerdicts(t *testing.T) {
 	r := results{
 		roundsOf(defaultPeer, rate, 10, 10, 10), roundsOf(defaultPeer, p99, 1, 1, 1),
 		roundsOf(tunedPeer, rate, 100, 200, 300), roundsOf(tunedPeer, p99, 8, 8, 8),
-		roundsOf(subject{name: "limit"}, rate, 9000, 9000, 9000),
+		roundsOf(contender{name: "limit"}, rate, 9000, 9000, 9000),
 	}
 	var b bench
 	// The medians' ratio is 2.5, but two of the three rounds are under 2.
 	b.compare("paired", roundsOf(onSQLite, rate, 600, 300, 500), r.bestPeer(rate), 2)
 	b.compare("enough", roundsOf(onSQLite, rate, 200, 400, 300), r.bestPeer(rate), 2)
 	b.compare("best", roundsOf(onSQLite, p99, 2, 2, 2), r.bestPeer(p99), 0.5)
-	b.judge("small", roundsOf(onPostgres, peakMemory, 1e6, 2e6, 9e6), 5e6)
+	b.require("small", roundsOf(onPostgres, peakMemory, 1e6, 2e6, 9e6), 5e6)
 	b.compare("no peer", roundsOf(onSQLite, p50, 1, 1, 1), r.bestPeer(p50), 1)
 
 	var table strings.Builder
@@ -54,13 +54,13 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestEachRoundStartsWithTheNextTurn(t *testing.T) {
-	var order []subject
+	var order []contender
 	b := bench{options: options{rounds: 2}}
-	r, err := b.interleave(t.Context(), t.Name(), turnsOf([]subject{onSQLite, tunedPeer}, "", func(s subject) ([]reading, error) {
+	r, err := b.interleave(t.Context(), t.Name(), turnsOf([]contender{onSQLite, tunedPeer}, "", func(s contender) ([]reading, error) {
 		order = append(order, s)
 		return []reading{{rate, float64(len(order))}}, nil
 	}))
 	if got := r.of(onSQLite, "", rate).values; err != nil || !slices.Equal(got, []float64{1, 4}) {
-		t.Errorf("the first subject had the runs %v, want 1 and 4: %v", got, err)
+		t.Errorf("the first contender had the runs %v, want 1 and 4: %v", got, err)
 	}
 }

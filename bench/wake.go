@@ -39,8 +39,8 @@ func (b *bench) measureWake(ctx context.Context) error {
 	laps := int(math.Ceil(wakeStretch * b.load.duration.Seconds()))
 	heading := fmt.Sprintf("Request sent to hook received: %d a second over %[1]d hooks for %d s, %s", wakeHooks, laps, b.corpora[0])
 	r, err := b.interleave(ctx, heading, slices.Concat(
-		turnsOf(b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer), "", func(s subject) ([]reading, error) { return b.wakeOnce(ctx, s, laps, 0) }),
-		turnsOf(b.products(), whileHanging, func(s subject) ([]reading, error) { return b.wakeOnce(ctx, s, laps, hangingHooks) })))
+		turnsOf(b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer), "", func(s contender) ([]reading, error) { return b.wakeOnce(ctx, s, laps, 0) }),
+		turnsOf(b.products(), whileHanging, func(s contender) ([]reading, error) { return b.wakeOnce(ctx, s, laps, hangingHooks) })))
 	for _, s := range b.products() {
 		const path = "Request to hook"
 		b.compare(path, r.of(s, "", p50), r.bestPeer(p50), targetWakeMedian)
@@ -50,16 +50,16 @@ func (b *bench) measureWake(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) wakeOnce(ctx context.Context, s subject, laps, hanging int) (got []reading, err error) {
-	heard := make([]chan time.Time, wakeHooks)
-	for i := range heard {
-		heard[i] = make(chan time.Time, 2*(laps+1))
+func (b *bench) wakeOnce(ctx context.Context, s contender, laps, hanging int) (got []reading, err error) {
+	received := make([]chan time.Time, wakeHooks)
+	for i := range received {
+		received[i] = make(chan time.Time, 2*(laps+1))
 	}
 	var hung atomic.Int64
 	hang, release := context.WithCancel(ctx)
 	receiver := newReceiver(func(hook int, r *http.Request) {
 		if hook < wakeHooks {
-			heard[hook] <- time.Now()
+			received[hook] <- time.Now()
 			return
 		}
 		hung.Add(1)
@@ -83,7 +83,7 @@ func (b *bench) wakeOnce(ctx context.Context, s subject, laps, hanging int) (got
 			group.Go(func() error {
 				sent, took, err := srv.deliveries.paced(ctx, hook, laps+1, start.Add(time.Second*time.Duration(hook)/wakeHooks), time.Second)
 				if answers[hook] = took; err == nil {
-					latencies[hook], err = lags(ctx, sent, heard[hook])
+					latencies[hook], err = lags(ctx, sent, received[hook])
 				}
 				return err
 			})

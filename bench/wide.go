@@ -15,7 +15,7 @@ import (
 
 const slowestShown = 25
 
-// The doors, each with the most that its slowest median may be.
+// The transports, each with the most that its slowest median may be.
 const (
 	byAPI   = "API"
 	byMCP   = "MCP"
@@ -39,10 +39,10 @@ const (
 var stages = []string{smallStage, largeStage, crowdedStage}
 
 // stop is one thing that is timed. payload is empty unless it is about one of the sweep's.
-type stop struct{ door, name, note, payload string }
+type stop struct{ transport, name, note, payload string }
 
 func (s stop) String() string {
-	return strings.Join(strings.Fields(s.door+" "+s.name+" "+s.note+" "+s.payload), " ")
+	return strings.Join(strings.Fields(s.transport+" "+s.name+" "+s.note+" "+s.payload), " ")
 }
 
 // timings holds each stop's times on one database.
@@ -51,8 +51,8 @@ type timings map[stop][]time.Duration
 func (b *bench) measureWide(ctx context.Context) error {
 	// All of it is in the overview's charts.
 	large := b.history
-	large.held, large.queued, large.span = cmp.Or(large.held, 20_000), cmp.Or(large.queued, 200_000), 22*time.Hour
-	small := history{finished: 1000, dead: 100, pending: 100, held: 20, queued: 200, span: large.span}
+	large.quarantined, large.queued, large.span = cmp.Or(large.quarantined, 20_000), cmp.Or(large.queued, 200_000), 22*time.Hour
+	small := history{finished: 1000, dead: 100, pending: 100, quarantined: 20, queued: 200, span: large.span}
 	for _, s := range b.products() {
 		results := map[string]timings{}
 		visit := func(h history, stages ...string) error {
@@ -78,12 +78,12 @@ func (b *bench) measureWide(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", s.title, err)
 		}
 		fmt.Printf("\nWide, %s: medians of %d. Large is %d finished todos (%d dead letters), %d pending and %d events (%d in quarantine), in one day\n",
-			s.title, b.rounds, large.finished, large.dead, large.pending, large.held+large.queued, large.held)
+			s.title, b.rounds, large.finished, large.dead, large.pending, large.quarantined+large.queued, large.quarantined)
 		if err := printWide(results); err != nil {
 			return err
 		}
 		if large.finished >= targetFinished {
-			b.judgeWide(s, results)
+			b.requireWide(s, results)
 		}
 	}
 	return nil
@@ -107,14 +107,14 @@ func ranked(results map[string]timings, keep func(stop) bool) (stops []stop) {
 	return stops
 }
 
-func through(door string) func(stop) bool {
-	return func(s stop) bool { return s.door == door && s.payload == "" }
+func through(transport string) func(stop) bool {
+	return func(s stop) bool { return s.transport == transport && s.payload == "" }
 }
 
-func (b *bench) judgeWide(s subject, results map[string]timings) {
-	for _, door := range slices.Sorted(maps.Keys(wideTargets)) {
-		last := ranked(results, through(door))[0]
-		b.judge("Slowest: "+last.String(), single(s, p50, worst(results, last).Seconds()), wideTargets[door].Seconds())
+func (b *bench) requireWide(s contender, results map[string]timings) {
+	for _, transport := range slices.Sorted(maps.Keys(wideTargets)) {
+		last := ranked(results, through(transport))[0]
+		b.require("Slowest: "+last.String(), single(s, p50, worst(results, last).Seconds()), wideTargets[transport].Seconds())
 	}
 }
 
@@ -148,13 +148,13 @@ func printWide(results map[string]timings) error {
 	}
 
 	heading("Median (fastest–slowest)")
-	for _, door := range slices.Sorted(maps.Keys(wideTargets)) {
-		summary(door, through(door))
+	for _, transport := range slices.Sorted(maps.Keys(wideTargets)) {
+		summary(transport, through(transport))
 	}
 	for _, size := range payloadSizes {
 		summary("With "+size.name, func(s stop) bool { return strings.HasPrefix(s.payload, size.name) })
 	}
-	list("The slowest calls and pages", slowestShown, func(s stop) bool { return s.payload == "" && s.door != byCLI })
+	list("The slowest calls and pages", slowestShown, func(s stop) bool { return s.payload == "" && s.transport != byCLI })
 	list("The slowest commands", slowestShown/2, through(byCLI))
 	list("The slowest with a payload", slowestShown/2, func(s stop) bool { return s.payload != "" })
 	return tw.Flush()

@@ -104,12 +104,12 @@ func (t *tour) checkCovered(ctx context.Context) error {
 	}
 	var missing []string
 	timed := slices.Collect(maps.Keys(t.times))
-	for door, names := range map[string][]string{
+	for transport, names := range map[string][]string{
 		byAPI: slices.Collect(maps.Keys(t.offered.routes)), byMCP: t.offered.tools, byCLI: commands, byBoard: slices.Collect(maps.Keys(t.links)),
 	} {
 		for _, name := range names {
-			if untimed[door+" "+name] == "" && !slices.ContainsFunc(timed, func(s stop) bool { return s.door == door && s.covers(name) }) {
-				missing = append(missing, door+" "+name)
+			if untimed[transport+" "+name] == "" && !slices.ContainsFunc(timed, func(s stop) bool { return s.transport == transport && s.covers(name) }) {
+				missing = append(missing, transport+" "+name)
 			}
 		}
 	}

@@ -37,13 +37,13 @@ var arrival = []step{
 	{cli: "admin user add guest$n", keep: "guest=api_key member=name"},
 	{op: "create_team", args: `"name":"Kept $n"`, keep: "kept=slug"},
 	{op: "create_webhook", args: own + `,"source_type":"generic","target_queue":"live"`, keep: "inbound ingest=ingest_url"},
-	{op: "create_webhook", args: own + `,"source_type":"generic","target_queue":"live"`, keep: "holding held=ingest_url"},
-	{op: "set_webhook_rules", args: `"webhook_id":"$holding","default_action":{"quarantine":true}`},
+	{op: "create_webhook", args: own + `,"source_type":"generic","target_queue":"live"`, keep: "guarded doubtful=ingest_url"},
+	{op: "set_webhook_rules", args: `"webhook_id":"$guarded","default_action":{"quarantine":true}`},
 }
 
 var departure = []step{
 	{op: "delete_webhook", args: `"webhook_id":"$inbound"`},
-	{op: "delete_webhook", args: `"webhook_id":"$holding"`},
+	{op: "delete_webhook", args: `"webhook_id":"$guarded"`},
 }
 
 // pages leaves a todo's and an event's to the sweep of payloads.
@@ -189,10 +189,10 @@ var webhookSteps = []step{
 }
 
 var (
-	hold       = step{http: "POST $held", args: `{"n":"$n"}`}
-	findHeld   = step{op: "list_webhook_events", args: `"webhook_id":"$holding","disposition":"quarantined"`, keep: "event=events.0.id", quiet: true}
-	claimQuiet = step{op: "claim_next", args: live, keep: "todo=todo.id event=todo.event_id lease=lease_token", quiet: true}
-	endQuiet   = step{op: "complete", args: leased, quiet: true}
+	quarantine      = step{http: "POST $doubtful", args: `{"n":"$n"}`}
+	findQuarantined = step{op: "list_webhook_events", args: `"webhook_id":"$guarded","disposition":"quarantined"`, keep: "event=events.0.id", quiet: true}
+	claimQuiet      = step{op: "claim_next", args: live, keep: "todo=todo.id event=todo.event_id lease=lease_token", quiet: true}
+	endQuiet        = step{op: "complete", args: leased, quiet: true}
 )
 
 var eventSteps = []step{
@@ -206,11 +206,11 @@ var eventSteps = []step{
 	{op: "test_webhook_rules", args: `"webhook_id":"$inbound","event_id":"$event"`, cli: "webhook rules test $inbound --event $event"},
 	{op: "replay_event", args: theEvent, cli: "event replay $event"},
 	claimQuiet, endQuiet,
-	hold, findHeld,
+	quarantine, findQuarantined,
 	{op: "list_webhook_events", args: `"disposition":"quarantined"`, cli: "quarantine list", note: "in quarantine, " + ownerOnly, shows: "$event"},
 	{cli: "quarantine show $event"},
 	{op: "discard_event", args: theEvent, cli: "quarantine discard $event"},
-	hold, findHeld,
+	quarantine, findQuarantined,
 	{op: "release_event", args: theEvent + `,"queue":"live"`, cli: "quarantine release $event --queue live"},
 	claimQuiet, endQuiet,
 }

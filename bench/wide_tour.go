@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// step is one thing to do, in the words of each door that can do it. $NAME stands for a value of the tour's.
+// step is one thing to do, in the words of each transport that can do it. $NAME stands for a value of the tour's.
 type step struct {
 	// op is an operation, and args its input without the braces.
 	op, args string
@@ -81,7 +81,7 @@ func (t *tour) serving(ctx context.Context, use func() error) error {
 
 func unique() string { return strings.ToLower(rand.Text()[:10]) }
 
-// run times every step through every door, and fails if the server offers more.
+// run times every step through every transport, and fails if the server offers more.
 func (t *tour) run(ctx context.Context) (timings, error) {
 	err := t.serving(ctx, func() (err error) {
 		if err = t.walk(ctx, "", arrival); err != nil {
@@ -108,9 +108,9 @@ func (t *tour) round(ctx context.Context) error {
 	if err := t.walk(ctx, byBoard, pages); err != nil {
 		return err
 	}
-	for _, door := range []string{byAPI, byMCP, byCLI} {
+	for _, transport := range []string{byAPI, byMCP, byCLI} {
 		t.values["n"] = unique()
-		if err := t.walk(ctx, door, operations); err != nil {
+		if err := t.walk(ctx, transport, operations); err != nil {
 			return err
 		}
 	}
@@ -127,11 +127,11 @@ func (t *tour) awaitCharts(ctx context.Context) {
 	}
 }
 
-// walk takes each step through the door, or through the API if that door lacks
-// it. Through no door, it times nothing.
-func (t *tour) walk(ctx context.Context, door string, steps []step) error {
+// walk takes each step through the transport, or through the API if that transport lacks
+// it. Through no transport, it times nothing.
+func (t *tour) walk(ctx context.Context, transport string, steps []step) error {
 	for _, s := range steps {
-		at, do := t.choose(door, s)
+		at, do := t.choose(transport, s)
 		if do == nil {
 			continue
 		}
@@ -144,27 +144,27 @@ func (t *tour) walk(ctx context.Context, door string, steps []step) error {
 		if at.note, at.payload = s.note, t.payload; err != nil {
 			return fmt.Errorf("%s: %w", at, err)
 		}
-		if door != "" && !s.quiet && (at.door != byAPI || door == byAPI) {
+		if transport != "" && !s.quiet && (at.transport != byAPI || transport == byAPI) {
 			t.times[at] = append(t.times[at], took)
 		}
 	}
 	return nil
 }
 
-func (t *tour) choose(door string, s step) (stop, func(context.Context, step) (string, error)) {
+func (t *tour) choose(transport string, s step) (stop, func(context.Context, step) (string, error)) {
 	switch {
 	case s.page != "":
-		return stop{door: byBoard, name: s.page}, t.load
+		return stop{transport: byBoard, name: s.page}, t.load
 	case s.http != "":
-		return stop{door: byHTTP, name: s.http}, t.request
-	case s.cli != "" && (door == byCLI || door == "" && s.op == ""):
-		return stop{door: byCLI, name: commandName(s.cli)}, t.execute
+		return stop{transport: byHTTP, name: s.http}, t.request
+	case s.cli != "" && (transport == byCLI || transport == "" && s.op == ""):
+		return stop{transport: byCLI, name: commandName(s.cli)}, t.execute
 	case s.op == "":
 		return stop{}, nil
-	case door == byMCP && slices.Contains(t.offered.tools, s.op) && !s.quiet && !strings.Contains(s.note, ownerOnly):
-		return stop{door: byMCP, name: s.op}, t.callTool
+	case transport == byMCP && slices.Contains(t.offered.tools, s.op) && !s.quiet && !strings.Contains(s.note, ownerOnly):
+		return stop{transport: byMCP, name: s.op}, t.callTool
 	}
-	return stop{door: byAPI, name: s.op}, t.callRoute
+	return stop{transport: byAPI, name: s.op}, t.callRoute
 }
 
 // read checks an answer, and keeps what later steps need of it.
