@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -72,6 +73,15 @@ func (a *agent) claimNext(arguments string) (lease, error) {
 		return l, fmt.Errorf("claim_next answered %.300s", result)
 	}
 	return l, nil
+}
+
+// mustClaim is claimNext where there has to be a todo.
+func (a *agent) mustClaim(arguments string) (lease, error) {
+	l, err := a.claimNext(arguments)
+	if err == nil && l.todoID == "" {
+		err = errors.New("claim_next found no todo")
+	}
+	return l, err
 }
 
 // end calls complete or fail, with any more arguments, and checks the todo's new state.

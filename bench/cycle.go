@@ -19,21 +19,33 @@ const (
 
 // measureCycle counts deliveries that went the whole way: to a completed todo,
 // or for the peer to a notice that its worker posted.
+// Pushes are sent without their subjects, and pull requests with them.
 func (b *bench) measureCycle(ctx context.Context) error {
-	heading := fmt.Sprintf("The full cycle: %d senders, %d workers, %d endpoints, at most %d deliveries in flight, %s",
-		b.load.connections, max(b.workers, b.endpoints), b.endpoints, b.window, b.corpora[0])
-	r, err := b.interleave(ctx, heading, turnsOf(b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer), "", func(s contender) ([]reading, error) {
-		return b.cycleOnce(ctx, s)
-	}))
-	for _, s := range b.products() {
-		b.compare("Full cycle", r.of(s, "", rate), r.bestPeer(rate), targetCycle)
-		b.require("Full cycle", r.of(s, "", peakMemory), targetRSS)
-		b.require("Full cycle", r.of(s, "", diskBytes), float64(b.corpora[0].meanSize()))
+	for i, c := range b.corpora {
+		if c.event == "push" {
+			c = c.withoutSubjects()
+		}
+		chosen := b.choose(onSQLite, onPostgres, defaultPeer, tunedPeer)
+		if i > 0 { // the first has shown that River's defaults are slower
+			chosen = b.choose(onSQLite, onPostgres, tunedPeer)
+		}
+		heading := fmt.Sprintf("The full cycle: %d senders, %d workers, %d endpoints, at most %d deliveries in flight, %s",
+			b.load.connections, max(b.workers, b.endpoints), b.endpoints, b.window, c)
+		r, err := b.interleave(ctx, heading, turnsOf(chosen, "", func(s contender) ([]reading, error) { return b.cycleOnce(ctx, s, c) }))
+		if err != nil {
+			return err
+		}
+		path := "Full cycle, " + c.label()
+		for _, s := range b.products() {
+			b.compare(path, r.of(s, "", rate), r.bestPeer(rate), targetCycle)
+			b.require(path, r.of(s, "", peakMemory), targetRSS)
+			b.require(path, r.of(s, "", diskBytes), float64(c.meanSize()))
+		}
 	}
-	return err
+	return nil
 }
 
-func (b *bench) cycleOnce(ctx context.Context, s contender) (got []reading, err error) {
+func (b *bench) cycleOnce(ctx context.Context, s contender, c *corpus) (got []reading, err error) {
 	l := b.load
 	l.window = make(chan struct{}, b.window)
 	var finished atomic.Int64
@@ -44,7 +56,7 @@ func (b *bench) cycleOnce(ctx context.Context, s contender) (got []reading, err 
 		default: // the peer may post a notice twice
 		}
 	}
-	p := plan{corpus: b.corpora[0], endpoints: b.endpoints, worked: true, stopped: weigh(ctx, &got)}
+	p := plan{corpus: c, endpoints: b.endpoints, manyClaims: true, worked: true, stopped: weigh(ctx, &got)}
 	if !s.product {
 		receiver := newReceiver(func(int, *http.Request) { done() })
 		defer receiver.Close()

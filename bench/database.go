@@ -76,6 +76,12 @@ func sqliteTable(path, name string) *table {
 	return &table{"sqlite3", source.String(), name}
 }
 
+// beside returns another table of the same database.
+func (t table) beside(name string) *table {
+	t.name = name
+	return &t
+}
+
 // number runs a query that returns one.
 func (t *table) number(ctx context.Context, query string) (n int, err error) {
 	db, err := sql.Open(t.driver, t.source)
@@ -103,11 +109,11 @@ func (t *table) databaseSize(ctx context.Context) (int, error) {
 	return t.number(ctx, `SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`)
 }
 
-// expect fails unless as many rows meet the condition as deliveries were acknowledged.
-func (t *table) expect(ctx context.Context, acknowledged int, condition string) error {
+// expect fails unless as many rows meet the condition as the acknowledged deliveries call for.
+func (t *table) expect(ctx context.Context, want int, condition string) error {
 	stored, err := t.count(ctx, condition)
-	if err == nil && stored != acknowledged {
-		err = fmt.Errorf("%d deliveries were acknowledged, but %s has %d rows where %s", acknowledged, t.name, stored, condition)
+	if err == nil && stored != want {
+		err = fmt.Errorf("%s has %d rows where %s, and what was acknowledged calls for %d", t.name, stored, condition, want)
 	}
 	return err
 }

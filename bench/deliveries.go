@@ -13,10 +13,14 @@ type deliveries struct {
 	heads        [][]byte // one for each webhook
 	tails        [][]byte // one for each payload
 	leastPayload int
+	stamper      *stamper // nil unless the corpus has a spread
 }
 
 func newDeliveries(addr string, paths []string, c *corpus) *deliveries {
 	d := &deliveries{addr: addr, leastPayload: len(c.payloads[0].body)}
+	if c.spread > 0 {
+		d.stamper = newStamper(c)
+	}
 	for _, path := range paths {
 		d.heads = append(d.heads, fmt.Appendf(nil, "POST %s HTTP/1.1\r\n"+
 			"Host: %s\r\n"+
@@ -41,8 +45,17 @@ func newDeliveries(addr string, paths []string, c *corpus) *deliveries {
 
 // appendTo appends a request for one webhook, with any payload and a fresh delivery id.
 func (d *deliveries) appendTo(dst []byte, webhook int) []byte {
-	dst = appendUUID(append(dst, d.heads[webhook]...))
-	return append(dst, d.tails[rand.IntN(len(d.tails))]...)
+	return d.appendPayload(dst, webhook, rand.IntN(len(d.tails)))
+}
+
+// appendPayload is appendTo with a chosen payload.
+func (d *deliveries) appendPayload(dst []byte, webhook, payload int) []byte {
+	start := len(dst)
+	dst = append(appendUUID(append(dst, d.heads[webhook]...)), d.tails[payload]...)
+	if d.stamper != nil {
+		d.stamper.stamp(dst[start:], payload)
+	}
+	return dst
 }
 
 // appendUUID appends a version 4 UUID. Sequential ids would flatter the index

@@ -188,8 +188,7 @@ func (b *bench) ingestWhileDigesting(ctx context.Context, srv *server) ([]readin
 // ingestWhilePruning counts on the prune that a server begins when it starts.
 // That ran throughout if it took some rows and left others.
 func (b *bench) ingestWhilePruning(ctx context.Context, srv *server, p pruning) ([]reading, error) {
-	pruned := *srv.stored
-	pruned.name = p.table
+	pruned := srv.stored.beside(p.table)
 	expired := fmt.Sprint(p.ageColumn, " < ", time.Now().Add(-p.retention).UnixMicro())
 	before, err := pruned.count(ctx, expired)
 	if err != nil {

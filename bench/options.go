@@ -13,11 +13,14 @@ type options struct {
 	suites                     []suite
 	contenders                 []contender
 	events                     []string
+	parts                      []part
+	spreads                    []subjectSpread
 	rounds                     int
 	load                       load
 	endpoints, workers, window int
 	switchboardBinary          string
 	chartFile                  string
+	waiting                    int
 	peerPool                   int
 	history                    history
 }
@@ -25,9 +28,12 @@ type options struct {
 func parseFlags() (o options, err error) {
 	contenderName := func(s contender) string { return s.name }
 	chosenContenders := flag.String("contenders", names(contenders, contenderName), "what to measure, separated by commas")
-	chosenEvents := flag.String("event", strings.Join(events, ","), "the payloads: ingest sends each kind, and the other suites the first")
+	chosenEvents := flag.String("event", strings.Join(events, ","), "the payloads: ingest and cycle send each kind, and the other suites the first")
+	partName, spreadName := func(p part) string { return p.name }, func(s subjectSpread) string { return s.name }
+	chosenParts := flag.String("parts", names(parts, partName), "subjects: the parts to run")
+	chosenSpreads := flag.String("spreads", names(spreads, spreadName), "subjects: how many subjects ingest and debounce are spread over")
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
-	flag.DurationVar(&o.load.duration, "duration", 3*time.Second, "measured time of each run under load")
+	flag.DurationVar(&o.load.duration, "duration", 3*time.Second, "measured time of each run under load; subjects takes a quarter of it, and of -warm-up")
 	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
 	flag.IntVar(&o.load.connections, "connections", targetConnections, "concurrent senders")
 	flag.IntVar(&o.endpoints, "endpoints", 1, "ingest and cycle: endpoints to spread the load over")
@@ -39,14 +45,15 @@ func parseFlags() (o options, err error) {
 	flag.IntVar(&o.history.finished, "finished", targetFinished, "seeded: finished todos")
 	flag.IntVar(&o.history.dead, "dead", targetFinished/10, "seeded: how many of those are dead letters")
 	flag.IntVar(&o.history.pending, "pending", 100_000, "seeded: pending todos")
+	flag.IntVar(&o.waiting, "waiting", targetWaiting, "subjects and wide: seeded todos that wait behind one subject, and as many for later")
 	flag.IntVar(&o.history.quarantined, "quarantined", 0, "seeded: events in quarantine")
 	flag.IntVar(&o.history.queued, "queued", 0, "seeded: events that made todos")
 	flag.Usage = printUsage
 	flag.Parse()
 
 	switch {
-	case min(o.load.connections, o.rounds, o.peerPool, o.endpoints, o.workers, o.window) < 1 || o.load.duration <= 0:
-		return o, errors.New("-connections, -duration, -endpoints, -peer-pool, -rounds, -window and -workers must be positive")
+	case min(o.load.connections, o.rounds, o.peerPool, o.endpoints, o.waiting, o.workers, o.window) < 1 || o.load.duration <= 0:
+		return o, errors.New("-connections, -duration, -endpoints, -peer-pool, -rounds, -waiting, -window and -workers must be positive")
 	case o.load.warmUp < 0:
 		return o, errors.New("-warm-up must not be negative")
 	case min(o.history.dead, o.history.pending, o.history.quarantined, o.history.queued) < 0 || o.history.dead > o.history.finished:
@@ -56,6 +63,12 @@ func parseFlags() (o options, err error) {
 		return o, err
 	}
 	if o.events, err = lookUp("event", strings.Split(*chosenEvents, ","), events, func(e string) string { return e }); err != nil {
+		return o, err
+	}
+	if o.parts, err = lookUp("part", strings.Split(*chosenParts, ","), parts, partName); err != nil {
+		return o, err
+	}
+	if o.spreads, err = lookUp("spread", strings.Split(*chosenSpreads, ","), spreads, spreadName); err != nil {
 		return o, err
 	}
 	if flag.NArg() == 0 {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"time"
 )
 
 // paced sends n deliveries to a webhook by the clock, whether or not their
 // notices have come, and returns when each was sent and how long its answer took.
+// It takes the payloads in order, since a second todo on a subject would wait and cause no notice.
 func (d *deliveries) paced(ctx context.Context, webhook, n int, first time.Time, every time.Duration) (sent []time.Time, took []time.Duration, err error) {
 	ctx, cancel := context.WithDeadline(ctx, first.Add(time.Duration(n)*every+answerTimeout))
 	defer cancel()
@@ -19,8 +21,9 @@ func (d *deliveries) paced(ctx context.Context, webhook, n int, first time.Time,
 	}
 	defer w.close()
 	var request []byte
+	offset := rand.IntN(len(d.tails))
 	for i := range n {
-		request = d.appendTo(request[:0], webhook)
+		request = d.appendPayload(request[:0], webhook, (offset+i)%len(d.tails))
 		if err := sleep(ctx, time.Until(first.Add(time.Duration(i)*every))); err != nil {
 			return nil, nil, err
 		}

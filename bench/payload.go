@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
+	"slices"
 	"text/template"
 )
 
@@ -33,6 +34,10 @@ type corpus struct {
 	event    string
 	payloads []payload
 	logins   []string // every sender and author
+	// subjectless is set if no payload has a subject. Otherwise each has its own,
+	// unless spread is set: then each delivery is stamped with one of that many.
+	subjectless bool
+	spread      int
 }
 
 type payload struct {
@@ -62,6 +67,11 @@ type repository struct {
 }
 
 func newCorpus(event string) (*corpus, error) {
+	return render(event, func(*templateInput) {})
+}
+
+// render lets adjust change each payload's input.
+func render(event string, adjust func(*templateInput)) (*corpus, error) {
 	tmpl, err := template.ParseFS(templates, event+".tmpl")
 	if err != nil {
 		return nil, err
@@ -80,19 +90,20 @@ func newCorpus(event string) (*corpus, error) {
 		repos[i] = repository{Name: r.slug(2), NodeID: r.NodeID("R"), Description: r.Words(10), CreatedAt: r.Time(), ID: r.Int(1e9)}
 	}
 
-	for range corpusSize {
+	for i := range corpusSize {
 		var indented, body bytes.Buffer
-		err := tmpl.Execute(&indented, templateInput{
+		input := templateInput{
 			Action: pick(r, []string{"opened", "reopened", "ready_for_review"}),
 			Branch: r.slug(3),
-			Number: r.Int(9999),
+			Number: 1000 + i,
 			Owner:  owner,
 			Author: pick(r, members),
 			Sender: pick(r, members),
 			Repo:   pick(r, repos),
 			Rand:   r,
-		})
-		if err != nil {
+		}
+		adjust(&input)
+		if err := tmpl.Execute(&indented, input); err != nil {
 			return nil, err
 		}
 		if err := json.Compact(&body, indented.Bytes()); err != nil {
@@ -101,6 +112,33 @@ func newCorpus(event string) (*corpus, error) {
 		c.payloads = append(c.payloads, newPayload(signingSecret, body.Bytes()))
 	}
 	return &c, nil
+}
+
+// subjectKeys are the members from which each event's subject is read, with a
+// name of the same length that means nothing.
+var subjectKeys = map[string][2]string{"push": {`"ref":`, `"rev":`}, "pull_request": {`"number":`, `"serial":`}}
+
+// withoutSubjects returns the same payloads, but for the name of that one member.
+func (c corpus) withoutSubjects() *corpus {
+	key := subjectKeys[c.event]
+	c.subjectless, c.payloads = true, slices.Clone(c.payloads)
+	for i, p := range c.payloads {
+		c.payloads[i] = newPayload(signingSecret, bytes.ReplaceAll(p.body, []byte(key[0]), []byte(key[1])))
+	}
+	return &c
+}
+
+// wrongSubject is true, in SQL, of a delivery's event that lacks the subject it should have, or the reverse.
+func (c *corpus) wrongSubject() string {
+	return fmt.Sprintf("source = 'github' AND (subject = '') <> %t", c.subjectless)
+}
+
+// label names the payloads in a verdict.
+func (c *corpus) label() string {
+	if c.subjectless {
+		return c.event + " with no subject"
+	}
+	return c.event
 }
 
 func (c *corpus) meanSize() int {
@@ -121,5 +159,5 @@ func newPayload(secret string, body []byte) payload {
 }
 
 func (c *corpus) String() string {
-	return fmt.Sprintf("%s payloads of %.1f KB", c.event, float64(c.meanSize())/1e3)
+	return fmt.Sprintf("%s, %.1f KB", c.label(), float64(c.meanSize())/1e3)
 }

@@ -11,6 +11,9 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 func mustCorpus(t *testing.T, event string) *corpus {
@@ -73,14 +76,7 @@ func TestRequestsAreSignedDeliveries(t *testing.T) {
 	uuid := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
 	d := newDeliveries("127.0.0.1", []string{"/webhook"}, mustCorpus(t, events[0]))
 	for range d.tails {
-		req, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(d.appendTo(nil, 0))))
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, err := io.ReadAll(req.Body)
-		if err != nil {
-			t.Fatal(err)
-		}
+		req, body := readRequest(t, d.appendTo(nil, 0))
 		if got, want := req.Header.Get("X-Hub-Signature-256"), newPayload(signingSecret, body).signature; got != want {
 			t.Fatalf("the signature is %q, want %q", got, want)
 		}
@@ -88,4 +84,41 @@ func TestRequestsAreSignedDeliveries(t *testing.T) {
 			t.Fatalf("the delivery id %q is no UUID", id)
 		}
 	}
+}
+
+func TestStampedRequestsGoRoundTheirSubjectsWithRisingTimes(t *testing.T) {
+	c, err := newStampable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := newDeliveries("127.0.0.1", []string{"/webhook"}, c.over(stampsPerSecond))
+	latest := map[string]time.Time{}
+	for range 3 * stampsPerSecond {
+		req, body := readRequest(t, d.appendTo(nil, 0))
+		if got, want := req.Header.Get("X-Hub-Signature-256"), newPayload(signingSecret, body).signature; got != want {
+			t.Fatalf("the signature is %q, want %q", got, want)
+		}
+		got := gjson.GetManyBytes(body, "repository.full_name", "pull_request.number", "pull_request.updated_at")
+		subject := "github:" + got[0].Str + "#" + got[1].Raw
+		if !got[2].Time().After(latest[subject]) {
+			t.Fatalf("%s has the time %s after %s", subject, got[2], latest[subject])
+		}
+		latest[subject] = got[2].Time()
+	}
+	if len(latest) != stampsPerSecond || latest[c.firstSubject()].IsZero() {
+		t.Errorf("got %d subjects, want %d with %s among them", len(latest), stampsPerSecond, c.firstSubject())
+	}
+}
+
+func readRequest(t *testing.T, request []byte) (*http.Request, []byte) {
+	t.Helper()
+	req, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(request)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	body, err := io.ReadAll(req.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return req, body
 }

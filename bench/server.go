@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"os"
@@ -12,7 +13,6 @@ import (
 type site struct {
 	addr, dir   string
 	databaseURL string // empty without PostgreSQL
-	rules       bool
 }
 
 // plan is what a suite wants of a server.
@@ -22,6 +22,12 @@ type plan struct {
 	endpoints int
 	// receiver, if set, is a URL under which each endpoint's notices go to its number.
 	receiver string
+	// queue is each endpoint's only one. The default is inbox.
+	queue string
+	// rules, if set, are each webhook's.
+	rules json.RawMessage
+	// manyClaims raises the cap for one subject as far as it goes. It stays on, so that claims pay for it.
+	manyClaims bool
 	// worked has the run fail unless every delivery ends as done.
 	worked bool
 	// stopped, if set, is called once the server has gone and its storage is checked.
@@ -44,7 +50,7 @@ type server struct {
 
 // withSite calls use with empty storage for s, and then removes it.
 func (b *bench) withSite(ctx context.Context, s contender, use func(site) error) (err error) {
-	at := site{rules: s.rules}
+	var at site
 	if at.dir, err = os.MkdirTemp(b.dir, s.name); err != nil {
 		return err
 	}
@@ -63,13 +69,16 @@ func (b *bench) withSite(ctx context.Context, s contender, use func(site) error)
 }
 
 // withServer starts s on empty storage, calls measure, stops s and removes the
-// storage. measure returns how many deliveries were acknowledged, and the run
+// storage. measure returns how many acknowledged deliveries were work, and the run
 // fails unless exactly that many are stored once the server has gone.
 func (b *bench) withServer(ctx context.Context, s contender, p plan, measure func(*server) (int, error)) error {
 	if s.workers > 0 && p.receiver == "" {
 		receiver := newReceiver(func(int, *http.Request) {})
 		defer receiver.Close()
 		p.receiver = receiver.URL
+	}
+	if s.rules {
+		p.rules = tenRules
 	}
 	return b.withSite(ctx, s, func(at site) (err error) {
 		var srv *server
@@ -86,6 +95,9 @@ func (b *bench) withServer(ctx context.Context, s contender, p plan, measure fun
 			return err
 		}
 		err = srv.stored.expect(ctx, acknowledged, "TRUE")
+		if err == nil && s.product {
+			err = srv.stored.beside("events").expect(ctx, 0, p.corpus.wrongSubject())
+		}
 		if err == nil && p.worked {
 			err = srv.stored.expect(ctx, acknowledged, srv.done)
 		}

@@ -19,7 +19,7 @@ func TestARunFailsUnlessEveryDeliveryIsAccountedFor(t *testing.T) {
 		want           string
 	}{
 		"stored":     {acknowledged: 3},
-		"lost":       {acknowledged: 4, want: "4 deliveries were acknowledged, but todos has 3 rows"},
+		"lost":       {acknowledged: 4, want: "todos has 3 rows where TRUE, and what was acknowledged calls for 4"},
 		"never done": {acknowledged: 3, worked: true, want: "has 0 rows where state = 'done'"},
 		"refused":    {forged: true, want: "answered 401"},
 	} {

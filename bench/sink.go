@@ -54,7 +54,7 @@ func timeDeaths(ctx context.Context, srv *server, received <-chan time.Time) ([]
 	defer a.close()
 	var latencies []time.Duration
 	for range deadLetters {
-		l, err := a.claimNext(`{}`)
+		l, err := a.mustClaim(`{}`)
 		if err = cmp.Or(err, sleep(ctx, deathPause)); err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ var suites = []suite{
 	{name: "single", about: "durable ingest over one connection", run: (*bench).measureSingle},
 	{name: "wake", about: "request sent to hook received, also while other hooks hang", run: (*bench).measureWake},
 	{name: "cycle", about: "ingest, claim with the payload and complete, over MCP", run: (*bench).measureCycle},
+	{name: "subjects", about: "what subjects, debounce and waiting todos cost; see -parts and -spreads", run: (*bench).measureSubjects},
 	{name: "sink", about: "dead letter to sink", run: (*bench).measureSink},
 	{name: "large", about: "ingest and claim with a million todos, and ingest while pruning or a digest runs", run: (*bench).measureLarge},
 	{name: "start", about: "start to ready, idle memory and a CLI command", run: (*bench).measureStart},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 )
+
+const highestSubjectCap = 10_000
 
 // switchboard returns the settings for a server at the site, and where it keeps
 // todos. The rate limits are off, as they would cap the load, the metrics are
@@ -62,13 +65,17 @@ func (b *bench) startSwitchboard(ctx context.Context, at site, p plan) (*server,
 	if srv.api.key, err = b.addUser(ctx, settings); err != nil {
 		return nil, srv.abort(err)
 	}
+	queue := cmp.Or(p.queue, "inbox")
 	paths := make([]string, p.endpoints)
 	srv.endpoints = make([]vended, p.endpoints)
 	for i := range paths {
 		e := &srv.endpoints[i]
-		err := srv.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": fmt.Sprint("e", i)}, e)
+		err := srv.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": fmt.Sprint("e", i), "queues": []string{queue}}, e)
+		if err == nil && p.manyClaims && e.SubjectCap > 0 {
+			err = srv.api.call(ctx, http.MethodPatch, "/endpoints/"+e.Slug, map[string]any{"max_subject_claims_per_hour": highestSubjectCap}, e)
+		}
 		if err == nil {
-			paths[i], err = srv.api.createWebhook(ctx, e.Slug, p.corpus.logins, at.rules)
+			paths[i], err = srv.api.createWebhook(ctx, e.Slug, queue, p.corpus.logins, p.rules)
 		}
 		if err == nil && p.receiver != "" {
 			err = srv.api.call(ctx, http.MethodPost, "/endpoints/"+e.Slug+"/hooks", map[string]any{"url": fmt.Sprint(p.receiver, "/", i)}, &struct{}{})
@@ -110,23 +117,25 @@ type operatorAPI struct{ addr, key string }
 type vended struct {
 	Slug  string `json:"slug"`
 	Token string `json:"token"`
+	// SubjectCap is 0 from a release that has none.
+	SubjectCap int `json:"max_subject_claims_per_hour"`
 }
 
 // createWebhook gives an endpoint a GitHub webhook, and returns its path. It
 // trusts a list of logins, so that every delivery pays for the trust check.
-func (api operatorAPI) createWebhook(ctx context.Context, slug string, logins []string, rules bool) (string, error) {
+func (api operatorAPI) createWebhook(ctx context.Context, slug, queue string, logins []string, rules json.RawMessage) (string, error) {
 	var webhook struct {
 		ID        string `json:"id"`
 		IngestURL string `json:"ingest_url"`
 	}
 	err := api.call(ctx, http.MethodPost, "/endpoints/"+slug+"/webhooks", map[string]any{
 		"source_type":    "github",
-		"target_queue":   "inbox",
+		"target_queue":   queue,
 		"signing_secret": signingSecret,
 		"trusted_actors": map[string]any{"logins": logins},
 	}, &webhook)
-	if err == nil && rules {
-		err = api.call(ctx, http.MethodPut, "/webhooks/"+webhook.ID+"/rules", tenRules, &struct{}{})
+	if err == nil && rules != nil {
+		err = api.call(ctx, http.MethodPut, "/webhooks/"+webhook.ID+"/rules", rules, &struct{}{})
 	}
 	return strings.TrimPrefix(webhook.IngestURL, "http://"+api.addr), err
 }

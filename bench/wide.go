@@ -52,12 +52,13 @@ func (b *bench) measureWide(ctx context.Context) error {
 	// All of it is in the overview's charts.
 	large := b.history
 	large.quarantined, large.queued, large.span = cmp.Or(large.quarantined, 20_000), cmp.Or(large.queued, 200_000), 22*time.Hour
-	small := history{finished: 1000, dead: 100, pending: 100, quarantined: 20, queued: 200, span: large.span}
+	large.behind, large.later, large.busySubject = b.waiting, b.waiting, busySubject
+	small := history{behind: 100, later: 100, busySubject: busySubject, finished: 1000, dead: 100, pending: 100, quarantined: 20, queued: 200, span: large.span}
 	for _, s := range b.products() {
 		results := map[string]timings{}
 		visit := func(h history, stages ...string) error {
 			return b.withSite(ctx, s, func(at site) error {
-				log.Printf("%s: seeding %d todos", s.title, h.finished+h.pending)
+				log.Printf("%s: seeding %d todos", s.title, h.finished+h.pending+h.behind+h.later)
 				t, err := b.furnish(ctx, at, h)
 				for _, stage := range stages {
 					if err == nil && stage == crowdedStage {
@@ -77,8 +78,8 @@ func (b *bench) measureWide(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.title, err)
 		}
-		fmt.Printf("\nWide, %s: medians of %d. Large is %d finished todos (%d dead letters), %d pending and %d events (%d in quarantine), in one day\n",
-			s.title, b.rounds, large.finished, large.dead, large.pending, large.quarantined+large.queued, large.quarantined)
+		fmt.Printf("\nWide, %s: medians of %d. Large is %d finished todos (%d dead letters), %d pending, %d waiting and %d events (%d in quarantine), in one day\n",
+			s.title, b.rounds, large.finished, large.dead, large.pending, large.behind+large.later, large.quarantined+large.queued, large.quarantined)
 		if err := printWide(results); err != nil {
 			return err
 		}

@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"net/http"
 )
 
 // crowdSize leaves room under an owner's limit for the endpoints that a tour makes.
 const crowdSize = 990
+
+const busySubject = "github:acme/busy#1"
 
 // furnish seeds a history, with the alerts, hook calls and doorbells that it would have had.
 func (b *bench) furnish(ctx context.Context, at site, h history) (*tour, error) {
@@ -53,26 +54,13 @@ func (t *tour) crowd(ctx context.Context) error {
 	return t.write(ctx,
 		`CREATE TEMPORARY TABLE crowd (serial TEXT PRIMARY KEY, endpoint TEXT, webhook TEXT)`,
 		`INSERT INTO crowd SELECT substr(e.name, 2), e.id, w.id FROM endpoints e JOIN webhooks w ON w.endpoint_id = e.id WHERE e.name LIKE 'c%'`,
-		`UPDATE todos SET endpoint_id = endpoint FROM crowd WHERE serial = substr(id, 23, 3) AND state = 'pending' AND source = 'github'`,
+		`UPDATE todos SET endpoint_id = endpoint, line = replace(line, endpoint_id, endpoint) FROM crowd
+			WHERE serial = substr(id, 23, 3) AND state = 'pending' AND subject LIKE 'github:acme/web#%'`,
 		`UPDATE events SET endpoint_id = endpoint, origin_id = webhook, queue = 'q0' FROM crowd
-			WHERE serial = substr(id, 23, 3) AND substr(id, 22, 1) = '9' AND source = 'github'`)
+			WHERE serial = substr(id, 23, 3) AND substr(id, 22, 1) = '9' AND source = 'github' AND subject <> '`+busySubject+`'`)
 }
 
 func (t *tour) write(ctx context.Context, statements ...string) error {
 	_, stored := t.switchboard()
-	db, err := sql.Open(stored.driver, stored.source)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	db.SetMaxOpenConns(1)
-	if t.databaseURL != "" {
-		statements = append(statements, `CHECKPOINT`) // or the tour competes with it
-	}
-	for _, statement := range statements {
-		if _, err := db.ExecContext(ctx, statement); err != nil {
-			return fmt.Errorf("seed: %w", err)
-		}
-	}
-	return nil
+	return stored.write(ctx, statements...)
 }

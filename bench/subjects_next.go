@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	targetNext = 5 * time.Millisecond
+	handovers  = 300
+	// settlePause lets a claim look at the queue and begin to wait.
+	settlePause = 3 * time.Millisecond
+)
+
+// measureNext times a subject's next todo, from the call of complete for the
+// last one until another worker, which was waiting, has all of its claim.
+func measureNext(ctx context.Context, b *bench, c *corpus) error {
+	heading := fmt.Sprintf("From complete to the subject's next todo at a waiting worker, %d times: %s", handovers, c)
+	p := plan{corpus: c.over(1), endpoints: 1, manyClaims: true, worked: true}
+	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
+		err = b.withServer(ctx, s, p, func(srv *server) (int, error) {
+			got, err = timeHandovers(ctx, srv)
+			return handovers + 1, err
+		})
+		return got, err
+	}))
+	for _, s := range b.products() {
+		for _, f := range []*figure{p50, p99} {
+			b.require("A subject's next todo", r.of(s, "", f), targetNext.Seconds())
+		}
+	}
+	return err
+}
+
+func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
+	if err := srv.deliveries.burst(ctx, 0, handovers+1); err != nil {
+		return nil, err
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	running, err := dialAgent(ctx, srv.addr, srv.endpoints[0])
+	if err != nil {
+		return nil, err
+	}
+	waiting, err := dialAgent(ctx, srv.addr, srv.endpoints[0])
+	if err != nil {
+		return nil, err
+	}
+	last, err := running.mustClaim(`{}`)
+	if err != nil {
+		return nil, err
+	}
+	var latencies []time.Duration
+	for range handovers {
+		var next lease
+		var arrived time.Time
+		var claim errgroup.Group
+		claim.Go(func() (err error) {
+			next, err = waiting.mustClaim(`{"wait_seconds":10}`)
+			arrived = time.Now()
+			return err
+		})
+		time.Sleep(settlePause)
+		sent := time.Now()
+		if err := cmp.Or(running.end(last, "complete", "", "done"), claim.Wait()); err != nil {
+			return nil, err
+		}
+		if arrived.Before(sent) {
+			return nil, errors.New("two todos of one subject were claimed at once")
+		}
+		latencies = append(latencies, arrived.Sub(sent))
+		running, waiting, last = waiting, running, next
+	}
+	return percentiles(latencies), running.end(last, "complete", "", "done")
+}
