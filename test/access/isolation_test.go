@@ -19,7 +19,7 @@ func nobodys() things {
 		ref: id.Slug("agent", ""), key: mint("ak"), pending: mint("td"), done: mint("td"), claimed: map[string]J{},
 		webhook: mint("wh"), event: mint("ev"), held: [3]string{mint("ev"), mint("ev"), mint("ev")}, hook: mint("nh"),
 		connection: mint("cn"), spare: mint("cn"), sink: mint("sk"), notification: mint("nt"), subscriptions: [2]string{mint("su"), mint("su")},
-		ring: mint("rg"), digest: mint("dg"), cairn: mint("cn"),
+		ring: mint("rg"), schedule: "unknown", digest: mint("dg"), cairn: mint("cn"),
 		session: mint("ss"), identity: mint("id"), team: id.Slug("team", ""),
 		members: [2]string{mint("ow"), mint("ow")}, invitations: [2]string{mint("iv"), mint("iv")},
 	}

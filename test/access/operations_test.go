@@ -30,6 +30,7 @@ type things struct {
 	claimed              map[string]J // by the verb that it is for
 	webhook, event, hook string
 	hookURL, ring        string
+	schedule             string
 	grants               [2]string
 	// held is events in quarantine, one for each call that ends it.
 	held [3]string
@@ -43,7 +44,7 @@ type things struct {
 }
 
 // furnish makes an endpoint's things. Its hook hears of a queue that stays
-// empty, its sink only of what its agent says, and its digest is not due for
+// empty, its sink only of what its agent says, and its digest and schedule are not due for
 // most of a day, so nothing changes in the background.
 func furnish(o testbed.Owner, name string) things {
 	o.T.Helper()
@@ -85,6 +86,7 @@ func furnish(o testbed.Owner, name string) things {
 	})
 	x.cairn = o.Do("POST /connections", with(x.newConnection(name+"-cairn"), "kind", "cairn")).OK().Str("id")
 	x.digest = o.Do("POST /digests", J{"name": name, "schedule": testbed.Monday.Add(-time.Hour).Format("15:04")}).OK().Str("id")
+	x.schedule = o.Do("POST /endpoints/"+e.Slug+"/schedules", J{"name": name, "schedule": "0 7 * * *", "title": "daily"}).OK().Str("name")
 	x.ring = ringOnce(e)
 	x.grants = [2]string{e.Authorize().GrantID, e.Authorize().GrantID}
 	return x
@@ -184,6 +186,18 @@ func operations(x, own things) []operation {
 		{"cancel_todo", "POST /todos/{id}/cancel", J{"id": x.pending}, false},
 		{"move_todo", "POST /todos/{id}/retry", J{"id": x.pending, "endpoint": own.ref}, false},
 		{"move_todo", "POST /todos/{id}/retry", J{"id": own.claimed["complete"]["id"], "endpoint": x.ref}, false},
+
+		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": x.ref}, false},
+		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter"}, true},
+		{"cancel_todos", "POST /todos/cancel", J{"state": "pending", "endpoint": x.ref, "search": "no such title"}, false},
+		{"cancel_todos", "POST /todos/cancel", J{"state": "dead_letter"}, true},
+
+		{"create_schedule", "POST /endpoints/{endpoint}/schedules", J{"endpoint": x.ref, "name": "brief", "schedule": "07:00", "title": "work"}, false},
+		{"list_schedules", "GET /endpoints/{endpoint}/schedules", J{"endpoint": x.ref}, false},
+		{"change_schedule", "PATCH /endpoints/{endpoint}/schedules/{name}", J{"endpoint": x.ref, "name": x.schedule, "title": "other"}, false},
+		{"change_schedule", "PATCH /endpoints/{endpoint}/schedules/{name}", J{"endpoint": own.ref, "name": x.schedule, "priority": "low"}, false},
+		{"delete_schedule", "DELETE /endpoints/{endpoint}/schedules/{name}", J{"endpoint": x.ref, "name": "brief"}, false},
+		{"delete_schedule", "DELETE /endpoints/{endpoint}/schedules/{name}", J{"endpoint": own.ref, "name": x.schedule}, false},
 
 		{"create_webhook", "POST /endpoints/{endpoint}/webhooks", J{"endpoint": x.ref, "source_type": "standard", "target_queue": "inbox"}, false},
 		{"list_webhooks", "GET /endpoints/{endpoint}/webhooks", J{"endpoint": x.ref}, false},

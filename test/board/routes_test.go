@@ -103,8 +103,11 @@ var requests = []request{
 	do("discard_event", "_each=id&id=$unwanted", "member"),
 	show("replay_event", "id=$event", "member"),
 	do("retry_todo", "_each=id&id=$dead", "member"),
-	do("cancel_todo", "id=$todo", "admin"),
+	do("cancel_todo", "id=$todo", "member"),
 	do("push_todo", "endpoint=$endpoint&title=more", "admin"),
+	do("create_schedule", "endpoint=$endpoint&name=second&title=more&schedule=0 3 * * *&payload=", "admin"),
+	do("change_schedule", "endpoint=$endpoint&name=second&priority=high", "admin"),
+	do("delete_schedule", "endpoint=$endpoint&name=second", "admin"),
 
 	post("/webhooks/{id}/rules/test", "/webhooks/$webhook/rules/test", someRules, "admin", http.StatusOK),
 	post("/webhooks/{id}/rules", "/webhooks/$webhook/rules", someRules, "admin", http.StatusSeeOther),

@@ -91,6 +91,7 @@ func furnish(o, person testbed.Owner, name string) things {
 		return ids["notification"] != ""
 	})
 	ids["digest"] = made("POST /digests", J{"name": name, "schedule": "03:00"})
+	made(on+"/schedules", J{"name": name, "schedule": "03:00", "title": "chore of " + name, "payload": name})
 	ids["grant"] = e.Authorize().GrantID
 
 	team := o

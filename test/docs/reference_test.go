@@ -100,6 +100,7 @@ var subjects = []struct{ heading, pattern string }{
 	{"Teams", "^/(teams|invitations)"},
 	{"Endpoints", "^/endpoints"},
 	{"Todos", "/(todos|claim|overview)"},
+	{"Schedules", "/schedules"},
 	{"Webhooks and rules", "/webhooks"},
 	{"Events", "^/events"},
 	{"Notify hooks", "/hooks"},

@@ -122,7 +122,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 		testbed.Send(t, http.MethodPost, w.Str("ingest_url"), body, testbed.GitHub(w.Str("signing_secret"), "pull_request", body)...).OK()
 	}
 	testbed.Send(t, http.MethodPost, github.Str("ingest_url"), body, testbed.GitHub("wrong", "pull_request", body)...).Refused("unauthorized")
-	pushed := bytes.Replace(body, []byte(`"opened","number":1,"pull_request":{`), []byte(`"synchronize","number":1,"pull_request":{"updated_at":"2024-03-04T07:00:00Z",`), 1)
+	pushed := bytes.Replace(body, []byte(`"opened","number":1,"pull_request":{`), []byte(`"synchronize","number":1,"pull_request":{"updated_at":"2021-03-22T07:00:00Z",`), 1)
 	testbed.Send(t, http.MethodPost, github.Str("ingest_url"), pushed, testbed.GitHub(github.Str("signing_secret"), "pull_request", pushed)...).Has(J{"todos.#": 1})
 	testbed.Send(t, http.MethodPost, o.URL+k.SecretPath, "").OK()
 	k.LargeTodo = testbed.Send(t, http.MethodPost, o.URL+k.SecretPath, largePayload).OK().Str("todos.0.id")

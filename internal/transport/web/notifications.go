@@ -2,11 +2,9 @@ package web
 
 import (
 	"slices"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/platform/schedule"
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
 
@@ -57,18 +55,6 @@ type digestsData struct {
 // Blank is what the form for a new digest starts with.
 func (digestsData) Blank() digest.Digest {
 	return digest.Digest{Schedule: "TZ=UTC Mon-Fri 09:00", SkipWhenQuiet: true}
-}
-
-// NextRuns writes a digest's next times in its schedule's own zone.
-func (digestsData) NextRuns(d digest.Digest) (runs []string) {
-	zone := time.UTC
-	if times, err := schedule.ParseTimes(d.Schedule); err == nil {
-		zone = times.Zone()
-	}
-	for _, at := range d.NextRuns {
-		runs = append(runs, at.In(zone).Format("Mon 2 Jan 15:04"))
-	}
-	return runs
 }
 
 func digestsPage(v *visit) page {
