@@ -29,6 +29,8 @@ type Story struct {
 	Revoked    bool
 	// ReadyAt is when it last became pending.
 	ReadyAt time.Time
+	// Postponed is how long those of its postponements took that are over.
+	Postponed time.Duration
 	// Attempts is the latest, oldest first.
 	Attempts []Reported
 }
@@ -46,5 +48,5 @@ func (q *Queue) Story(ctx context.Context, who access.Caller, in wire.TodoRef) (
 		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
 		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, wire.MaxSummary)
 	slices.Reverse(reported)
-	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, reported}, err
+	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, time.Duration(r.postponedFor) * time.Microsecond, reported}, err
 }
