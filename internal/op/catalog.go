@@ -94,7 +94,9 @@ func Catalog(p Parts) []*Op {
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
 			"Show an endpoint.").members(),
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
-			"Change an endpoint's grants, shift or hourly cap, or pause it, at once. A queue that open work, a webhook, a rule or a schedule uses cannot be removed."),
+			"Change an endpoint's grants, shift or hourly caps, or pause it, at once. A queue that open work, a webhook, a rule or a schedule uses cannot be removed.").
+			orIfOnly("paused", define("pause_endpoint", "", p.Endpoints.Pause,
+				"A team's member may call it with paused: true alone.").members()),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
 			"Replace an endpoint's token, and disconnect its OAuth clients. Its work, webhooks and hooks stay."),
 		define("list_oauth_clients", "GET /endpoints/{endpoint}/clients", p.OAuth.List,

@@ -5,29 +5,51 @@ import (
 	"strings"
 )
 
-// or lets a second operation share o's route. Its input is o's with more fields,
-// and a call that fills any of those is a call of it. Each keeps its own role,
-// so a field that gives more power can never come under the lesser one.
+// Two operations can share a route. Each keeps its own role, so a field that
+// gives more power can never come under the lesser one.
+
+// or lets a wider operation share o's route. Its input is o's with more fields,
+// and a call that fills any of those is a call of it.
 func (o *Op) or(wider *Op) *Op {
-	route := *o
+	route := o.shared(wider)
 	route.In, route.OwnerInput = wider.In, wider.OwnerInput
-	route.Doc += " " + wider.Doc
-	route.Choices = []*Op{o, wider}
-	return &route
+	route.choose = func(args Args) *Op {
+		for name, raw := range args {
+			if o.OwnerInput().Properties[name] != nil {
+				continue
+			}
+			var value string
+			if wider.OwnerInput().Properties[name] == nil || json.Unmarshal(raw, &value) != nil || strings.TrimSpace(value) != "" {
+				return wider
+			}
+			delete(args, name) // it is blank
+		}
+		return o
+	}
+	return route
 }
 
-// choose returns the operation that args are for. It takes out the wider one's blank fields.
-func (o *Op) choose(args Args) *Op {
-	plain, wider := o.Choices[0], o.Choices[1]
-	for name, raw := range args {
-		if plain.OwnerInput().Properties[name] != nil {
-			continue
+// orIfOnly lets a narrower operation share o's route. A call is one of it if
+// the flag is true, and there is no field that it lacks.
+func (o *Op) orIfOnly(flag string, narrower *Op) *Op {
+	route := o.shared(narrower)
+	route.choose = func(args Args) *Op {
+		for name := range args {
+			if narrower.OwnerInput().Properties[name] == nil {
+				return o
+			}
 		}
-		var value string
-		if wider.OwnerInput().Properties[name] == nil || json.Unmarshal(raw, &value) != nil || strings.TrimSpace(value) != "" {
-			return wider
+		if value, _ := decode(args[flag]); tidy(o.OwnerInput().Properties[flag], value) != true {
+			return o
 		}
-		delete(args, name)
+		return narrower
 	}
-	return plain
+	return route
+}
+
+func (o *Op) shared(other *Op) *Op {
+	route := *o
+	route.Doc += " " + other.Doc
+	route.Choices = []*Op{o, other}
+	return &route
 }

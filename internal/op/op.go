@@ -48,6 +48,8 @@ type Op struct {
 	// OwnerInput and ToolInput give the schemas of what a person and an agent send.
 	OwnerInput, ToolInput func() *huma.Schema
 
+	// choose returns the one of Choices that a call is for.
+	choose func(Args) *Op
 	owners *owner.Owners
 	run    func(context.Context, access.Caller, []byte) (any, error)
 }

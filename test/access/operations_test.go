@@ -285,6 +285,7 @@ func operations(x, own things) []operation {
 		{"get_endpoint", "GET /endpoints/{endpoint}", J{"endpoint": x.ref}, false},
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "max_attempts": 9}, false},
 		{"change_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "shift": "09:00-17:00", "max_claims_per_hour": 1, "paused": true}, false},
+		{"pause_endpoint", "PATCH /endpoints/{endpoint}", J{"endpoint": x.ref, "paused": true}, false},
 		{"list_oauth_clients", "GET /endpoints/{endpoint}/clients", J{"endpoint": x.ref}, false},
 		{"disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", J{"endpoint": own.ref, "id": x.grants[0]}, false},
 		{"disconnect_oauth_client", "DELETE /endpoints/{endpoint}/clients/{id}", J{"endpoint": x.ref, "id": x.grants[1]}, false},

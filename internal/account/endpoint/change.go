@@ -92,6 +92,20 @@ func (s *Endpoints) Change(ctx context.Context, who access.Caller, in ChangeInpu
 	})
 }
 
+// PauseInput is a change that only pauses.
+type PauseInput struct {
+	Ref
+	Paused bool `json:"paused" doc:"It must be true."`
+}
+
+// Pause stops an endpoint's claims and hints. It can undo nothing, so more people may call it than Change.
+func (s *Endpoints) Pause(ctx context.Context, who access.Caller, in PauseInput) (Endpoint, error) {
+	if !in.Paused {
+		return Endpoint{}, fault.Invalid("paused", "must be true; resuming is a change of the endpoint")
+	}
+	return s.Change(ctx, who, ChangeInput{in.Ref, Grants{Paused: &in.Paused}})
+}
+
 // edit calls change with a live endpoint that the caller reaches, under its lock.
 func (s *Endpoints) edit(ctx context.Context, who access.Caller, ref Ref, change func(*db.Tx, *Endpoint) error) (Endpoint, error) {
 	e, err := s.Get(ctx, who, ref)
