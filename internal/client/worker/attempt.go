@@ -34,7 +34,7 @@ type result struct {
 // ending is how to close an attempt.
 type ending struct {
 	result
-	// verb is empty if the todo is no longer ours.
+	// verb is empty if the server would take no report.
 	verb    string
 	summary string
 	forGood bool
@@ -130,6 +130,9 @@ func classify(timeout time.Duration, exit guard.Exit, why error) ending {
 		return ending{verb: "fail", summary: joined("timed out after "+timeout.String(), exit.Summary), result: result{verdict: broken}}
 	case errors.Is(why, errStopping), errors.Is(why, errLapsing):
 		return ending{verb: "release", summary: joined(why.Error(), exit.Summary)}
+	case fault.Is(why, fault.Conflict):
+		// This is refused too, but a canceled run keeps its subject until the server has a report from it.
+		return ending{verb: "release"}
 	}
 	return ending{}
 }

@@ -74,7 +74,10 @@ func (l *loop) run() error {
 		var rested <-chan time.Time
 		switch {
 		case l.callOff != nil:
-		case l.running == 0 && (l.stopping || l.Drain && !l.wanted):
+		case l.running == 0 && l.stopping:
+			return l.outcome()
+		case l.running == 0 && l.Drain && !l.wanted:
+			l.logLeftWaiting()
 			return l.outcome()
 		case l.stopping || !l.wanted || l.running >= l.Concurrency || l.brake.probing:
 		default:
@@ -212,7 +215,7 @@ func (l *loop) start(next wire.Next) {
 
 func (l *loop) finished(r result) {
 	l.running--
-	l.wanted = true
+	l.wanted = true // the next todo of its subject may have its turn now
 	if r.err != nil {
 		l.stop(r.err)
 	}

@@ -23,6 +23,8 @@ type Server interface {
 	// Claim calls claim_next. When enough ends, it has the server answer at once,
 	// and still reads that answer, which may bring a todo.
 	Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error)
+	// List calls list_todos for the endpoint.
+	List(ctx context.Context, in listInput) ([]byte, error)
 }
 
 // ask repeats a call until it is answered or ctx ends, and decodes the answer.
@@ -60,6 +62,11 @@ func (a *Agent) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, e
 	return a.Wait(ctx, enough.Done(), "claim_next", in)
 }
 
+// List needs a verb that a worker may lack.
+func (a *Agent) List(ctx context.Context, in listInput) ([]byte, error) {
+	return a.Call(ctx, "list_todos", in)
+}
+
 // Owner is the Server for the owner's API key, over the API.
 type Owner struct {
 	URL, Endpoint string
@@ -76,6 +83,12 @@ func (o Owner) Call(ctx context.Context, operation string, in any) ([]byte, erro
 		err = fault.New(fault.Unavailable, "%v", err)
 	}
 	return raw, err
+}
+
+// List leaves out the owner's other endpoints.
+func (o Owner) List(ctx context.Context, in listInput) ([]byte, error) {
+	in.Endpoint = o.Endpoint
+	return o.Call(ctx, "list_todos", in)
 }
 
 // Claim calls off a wait by closing the sending half of the connection, since
