@@ -57,6 +57,12 @@ groups:
         annotations:
           summary: Work died as {{ $labels.cause }}. See 'switchboard todo list --state dead_letter'.
 
+      - alert: SwitchboardSubjectCapped
+        expr: sum by (job) (increase(switchboard_subjects_capped_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A subject reached its hourly cap, so an agent may be answering itself. See 'switchboard status'.
+
       - alert: SwitchboardHookDisabled
         expr: sum by (job, reason) (increase(switchboard_notify_hooks_disabled_total{reason!="operator"}[15m])) > 0
         labels: {severity: warning}

@@ -169,3 +169,16 @@ tests:
           - exp_labels: {job: switchboard, severity: warning}
             exp_annotations:
               summary: One delivery in ten takes over 2 s to store, and senders may give up. Check the disk and the database.
+
+  - name: a subject reaches its cap
+    interval: 1m
+    input_series:
+      - {series: 'switchboard_subjects_capped_total{job="switchboard"}', values: 0x5 1x30}
+    alert_rule_test:
+      - {alertname: SwitchboardSubjectCapped, eval_time: 4m, exp_alerts: []}
+      - alertname: SwitchboardSubjectCapped
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: warning}
+            exp_annotations:
+              summary: A subject reached its hourly cap, so an agent may be answering itself. See 'switchboard status'.

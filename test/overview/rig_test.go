@@ -49,7 +49,7 @@ func (s site) github() testbed.Answer {
 // deliver returns the id of the event.
 func (s site) deliver(webhook testbed.Answer, title, sender, author string) string {
 	s.T.Helper()
-	body := fmt.Appendf(nil, `{"action":"opened","issue":{"number":1,"title":%q,"user":{"login":%q}},"sender":{"login":%q}}`, title, author, sender)
+	body := fmt.Appendf(nil, `{"action":"opened","repository":{"full_name":"acme/app"},"issue":{"number":1,"title":%q,"user":{"login":%q}},"sender":{"login":%q}}`, title, author, sender)
 	s.Advance(time.Millisecond)
 	testbed.Send(s.T, http.MethodPost, webhook.Str("ingest_url"), body, testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).OK()
 	return s.get("/events?limit=1&webhook_id=" + webhook.Str("id")).Str("events.0.id")

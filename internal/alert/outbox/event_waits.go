@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // SubjectCapped is the event for a subject that has started perHour runs in an
@@ -13,14 +14,14 @@ import (
 func SubjectCapped(where Where, about string, perHour int, until time.Time) Event {
 	heading, next := "Possible loop", "Further work on it waits until "+until.UTC().Format("15:04")+" UTC."
 	if until.IsZero() {
-		heading, next = "Loop stopped", "It has kept that up for three hours, so further work on it waits until you retry it."
+		heading, next = "Loop stopped", "That makes three hours in a row, so further work on it waits until you retry it."
 	}
 	return Event{
 		Where: where, kind: TypeSubjectCapped, severity: sink.High, key: heading + " " + where.EndpointID + " " + about,
 		subject: subject{
 			Heading: heading + " · " + where.Slug, Title: "capped subject " + Quote(about),
-			Text: fmt.Sprintf("%s has started %d runs on %s within an hour. %s If the agent is answering itself, add its login to the webhook's ignored actors.",
-				Quote(about), perHour, where.Slug, next),
+			Text: fmt.Sprintf("%s has had %s on %s within an hour, which is its cap. %s If the agent is answering itself, add its login to the webhook's ignored actors.",
+				Quote(about), text.Plural(perHour, "run"), where.Slug, next),
 			Path: "/todos?endpoint=" + where.Slug + "&subject=" + url.QueryEscape(about), EventID: where.EventID,
 		},
 	}
@@ -30,8 +31,9 @@ func SubjectCapped(where Where, about string, perHour int, until time.Time) Even
 func Postponed(where Where, count int, since, now time.Time) Event {
 	e := Stalled(where, count, since, now, "")
 	e.key, e.subject.Heading = "postponed "+where.EndpointID+" "+where.Queue, "Work postponed · "+where.Queue
-	e.subject.Text = fmt.Sprintf("The worker of %s has put off work in %s for over an hour, with %d waiting. It may have met a rate or usage limit.",
-		where.Slug, where.Queue, count)
+	e.subject.Title = "postponed work in " + where.Queue + " of " + where.Slug
+	e.subject.Text = fmt.Sprintf("The worker of %s has put off %s in %s for over an hour. It may have met a rate or usage limit.",
+		where.Slug, text.Plural(count, "todo"), where.Queue)
 	e.subject.Path = "/todos?state=waiting&endpoint=" + where.Slug + "&queue=" + where.Queue
 	return e
 }

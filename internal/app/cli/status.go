@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
 )
 
@@ -17,7 +18,7 @@ func drawOverview(s *screen, o overview.Overview) {
 	case o.NextStep == overview.Vend:
 		s.line("There is no endpoint yet. Make one: switchboard endpoint vend demo --source generic")
 	case o.NextStep == overview.Send:
-		s.line("No todo is waiting yet. Send a delivery, or add one: switchboard todo add --endpoint %s Hello", o.Endpoint)
+		s.line("No todo is pending yet. Send a delivery, or add one: switchboard todo add --endpoint %s Hello", o.Endpoint)
 	case o.NextStep == overview.Work:
 		s.line("Nothing has been claimed yet. Start a worker: switchboard work --endpoint %s -- YOUR_AGENT", o.Endpoint)
 	case len(o.Attention) == 0:
@@ -27,17 +28,17 @@ func drawOverview(s *screen, o overview.Overview) {
 		s.heading("Needs attention")
 	}
 	for _, item := range o.Attention {
-		s.line("  %s: %s", item.Title, item.Detail)
+		s.line("  %s: %s", item.Title, item.Detail+text.Prefixed(", until ", cell(item.Until))+text.Prefixed(". Subject: ", item.Subject))
 	}
 	if len(o.Queues) == 0 {
 		return
 	}
 	s.heading("Queues")
-	table(s, "", o.Queues, "QUEUE\tPENDING\tWAITING SINCE\tCLAIMED\tRETRYING\tDEAD", func(q overview.Queue) []any {
+	table(s, "", o.Queues, "QUEUE\tPENDING\tPENDING SINCE\tWAITING\tCLAIMED\tRETRYING\tDEAD", func(q overview.Queue) []any {
 		since := cell(q.Oldest)
 		if q.OldestAtLeast {
 			since += " or before"
 		}
-		return []any{q.Queue, q.Pending.String(), since, q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
+		return []any{q.Queue, q.Pending.String(), since, q.Waiting.String(), q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
 	})
 }

@@ -101,7 +101,7 @@ func drawTimeline(s *screen, entries []timeline.Entry) {
 	s.heading("Timeline")
 	var lines []any
 	for _, e := range entries {
-		lines = append(lines, cell(e.At), e.Text)
+		lines = append(lines, cell(e.At), e.Text+text.Prefixed(", until ", cell(e.Until)))
 	}
 	s.fields(lines...)
 	for _, e := range entries {

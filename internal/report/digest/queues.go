@@ -64,7 +64,7 @@ func (rep *report) queueEntry(name string, q *queueFacts) entry {
 		if q.open.Pending.Count > 0 {
 			open += " · oldest pending " + age(waited)
 		}
-		open = list(" · ", open, fmt.Sprint(q.open.Claimed.Count, " claimed"), some(q.open.Retrying.Count, "awaiting a retry"))
+		open = list(" · ", open, fmt.Sprint(q.open.Claimed.Count, " claimed"), some(q.open.Waiting.Count, "waiting"), some(q.open.Retrying.Count, "awaiting a retry"))
 	}
 	e.facts = list(" · ", rep.unless(titleDeaths, dead), rep.unless(titleLeases, leases), rep.unless(titleOpen, open))
 	switch {

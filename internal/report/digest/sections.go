@@ -3,6 +3,7 @@ package digest
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -68,11 +69,26 @@ func measureDoorbells(ctx context.Context, s *Digests, rep *report, since time.T
 	})
 }
 
-// measureEndpoints draws no attention: being out is by somebody's choice, and
+// measureEndpoints draws attention only to capped subjects. Being out is by somebody's choice, and
 // work that waits too long for it shows in its queue.
 func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
+	subjects, err := s.Queue.CappedSubjects(ctx, rep.ownerID, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	capped, stopped := map[string]int{}, map[string]int{}
+	for _, c := range subjects {
+		capped[c.Place.EndpointID]++
+		if c.Until.IsZero() {
+			stopped[c.Place.EndpointID]++
+		}
+	}
 	found, err := s.Endpoints.Owned(ctx, rep.ownerID)
 	return each(found, err, func(e endpoint.Endpoint) {
+		if capped[e.ID] > 0 && slices.ContainsFunc(e.Queues, rep.covers) {
+			facts := fmt.Sprintf("%d on %s", capped[e.ID], e.Slug) + inBrackets(some(stopped[e.ID], "stopped until you retry"))
+			rep.others = append(rep.others, entry{name: "Capped subjects", facts: facts, attention: true, path: "/todos?state=waiting&endpoint=" + e.Slug})
+		}
 		for _, name := range e.Queues {
 			rep.queue(name).granted = true
 		}

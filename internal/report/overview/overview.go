@@ -106,7 +106,7 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 	}
 	for _, d := range depths {
 		// A queue that nobody drains any more is shown while there is something to see.
-		if hours := day.of(d.Queue); granted[d.Queue] || d.Pending.Count+d.DeadLetters.Count > 0 || len(day.counts[d.Queue]) > 0 {
+		if hours := day.of(d.Queue); granted[d.Queue] || d.Pending.Count+d.Waiting.Count+d.DeadLetters.Count > 0 || len(day.counts[d.Queue]) > 0 {
 			o.Queues = append(o.Queues, Queue{d, hours})
 		}
 		delete(granted, d.Queue)
@@ -148,9 +148,9 @@ func (s *Overviews) nextStep(ctx context.Context, who access.Caller, live []endp
 			return "", "", err
 		}
 	}
-	waiting, err := s.Queue.List(ctx, who, queue.ListInput{State: state.Pending.Info().Filter, Request: page.Request{Limit: 1}})
-	if err != nil || len(waiting.Todos) == 0 {
+	pending, err := s.Queue.List(ctx, who, queue.ListInput{State: state.Pending.Info().Filter, Request: page.Request{Limit: 1}})
+	if err != nil || len(pending.Todos) == 0 {
 		return Send, live[len(live)-1].Slug, err
 	}
-	return Work, waiting.Todos[0].Endpoint, nil
+	return Work, pending.Todos[0].Endpoint, nil
 }

@@ -55,6 +55,7 @@ type Entry struct {
 	At      time.Time       `json:"at"`
 	Kind    string          `json:"kind" enum:"delivery,trust,decision,added,hook,doorbell,attempt,state,alert"`
 	Text    string          `json:"text" doc:"One line. It may quote a sender's or a worker's name."`
+	Until   time.Time       `json:"until,omitzero" doc:"When the wait that it tells of ends, if that is known."`
 	Tone    string          `json:"tone,omitempty" enum:"good,warn,bad,busy"`
 	Attempt *queue.Reported `json:"attempt,omitempty"`
 }
@@ -82,21 +83,26 @@ func (s *Timelines) OfTodo(ctx context.Context, who access.Caller, in wire.TodoR
 	}
 	alerts, err := s.alerts(ctx, who, todo)
 	// This order settles what happened in one instant.
-	t.Entries = slices.Concat(origin, hints, attempts(todo), lastMove(todo), alerts)
+	t.Entries = slices.Concat(origin, firstWait(todo), hints, attempts(todo), postponements(todo), lastMove(todo), alerts)
 	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 	return t, err
 }
 
-// hints takes in those that gave only a count, while the todo waited for its first claim.
+// hints takes in those that gave only a count, while the todo was pending before its first claim.
 func (s *Timelines) hints(ctx context.Context, who access.Caller, todo queue.Story) (entries []Entry, err error) {
-	until := s.Clock.Now()
+	from, until := todo.CreatedAt, s.Clock.Now()
+	if firstWait(todo) != nil {
+		from = todo.ReadyAt
+	}
 	switch {
 	case len(todo.Attempts) > 0:
 		until = todo.Attempts[0].ClaimedAt
 	case !todo.FinishedAt.IsZero():
 		until = todo.FinishedAt
+	case todo.WaitsFor() != "": // it is in no count
+		until = todo.ReadyAt
 	}
-	calls, err := s.Hooks.About(ctx, todo.ID, todo.EndpointID, todo.Queue, todo.CreatedAt, until, maxEach)
+	calls, err := s.Hooks.About(ctx, todo.ID, todo.EndpointID, todo.Queue, from, until, maxEach)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +112,7 @@ func (s *Timelines) hints(ctx context.Context, who access.Caller, todo queue.Sto
 		}
 		entries = append(entries, called(c))
 	}
-	rings, err := s.Doorbells.About(ctx, todo.ID, todo.EndpointID, todo.CreatedAt, until, maxEach)
+	rings, err := s.Doorbells.About(ctx, todo.ID, todo.EndpointID, from, until, maxEach)
 	for _, r := range rings {
 		entries = append(entries, rung(r))
 	}

@@ -107,7 +107,7 @@ func attempts(todo queue.Story) (entries []Entry) {
 	return entries
 }
 
-// Cause says why a todo is a dead letter, or was canceled unasked.
+// Cause says why a todo is a dead letter, or was canceled. It is empty for open work that its owner canceled.
 func Cause(t wire.Todo) string {
 	switch t.Cause {
 	case wire.AttemptsExhausted:
@@ -122,6 +122,12 @@ func Cause(t wire.Todo) string {
 		return "its payload was damaged on disk, so its sender must deliver it again"
 	case wire.Superseded:
 		return "a later delivery took its place"
+	case wire.Withdrawn:
+		return "a later delivery called it off"
+	case wire.Dismissed:
+		return "it was a dead letter, and its owner dismissed it"
+	case wire.PostponedTooLong:
+		return "its worker postponed it for seven days in all"
 	}
 	return ""
 }
@@ -134,7 +140,9 @@ func lastMove(todo queue.Story) []Entry {
 		return []Entry{{At: todo.FinishedAt, Kind: "state", Text: "Became a dead letter: " + Cause(todo.Todo), Tone: bad}}
 	case now == state.Canceled:
 		return []Entry{{At: todo.FinishedAt, Kind: "state", Text: "Canceled" + cmp.Or(text.Prefixed(": ", Cause(todo.Todo)), " by its owner")}}
-	case now == state.Pending && (todo.ReadyAt.After(todo.CreatedAt) || len(todo.Attempts) > 0):
+	case now == state.Waiting:
+		return []Entry{waiting(todo)}
+	case now == state.Pending && len(todo.Attempts) > 0:
 		return []Entry{{At: todo.ReadyAt, Kind: "state", Text: "Pending again in " + todo.Queue}}
 	}
 	return nil

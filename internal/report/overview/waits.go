@@ -1,0 +1,47 @@
+package overview
+
+import (
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/text"
+)
+
+const maxCappedSubjects = 20
+
+// waits is the subjects that are at their cap, and the work that its worker keeps putting off.
+func (s *Overviews) waits(ctx context.Context, ownerID string, live []endpoint.Endpoint) ([]Item, error) {
+	endpoints := map[string]endpoint.Endpoint{}
+	for _, e := range live {
+		endpoints[e.ID] = e
+	}
+	subjects, err := s.Queue.CappedSubjects(ctx, ownerID, maxCappedSubjects)
+	if err != nil {
+		return nil, err
+	}
+	var stopped, capped, postponed []Item
+	for _, c := range subjects {
+		e, ok := endpoints[c.Place.EndpointID]
+		if !ok {
+			continue
+		}
+		found := Item{Subject: c.Subject, Until: c.Until, Path: "todos?endpoint=" + e.Slug + "&subject=" + url.QueryEscape(c.Subject)}
+		if c.Until.IsZero() {
+			found.Kind, found.Title, found.Detail = "subject_stopped", "A loop was stopped on "+e.Name, "its work waits until you start it"
+			stopped = append(stopped, found)
+		} else {
+			found.Kind, found.Title, found.Detail = "subject_capped", "A possible loop on "+e.Name, "at its cap of "+text.Plural(c.PerHour, "run")+" an hour"
+			capped = append(capped, found)
+		}
+	}
+	queues, err := s.Queue.PostponedFor(ctx, longWait)
+	for _, p := range queues {
+		if e, ok := endpoints[p.EndpointID]; ok {
+			postponed = append(postponed, item("postponed", "Work has been postponed for over an hour in "+p.Queue,
+				text.Plural(p.Count, "todo")+" on "+e.Name, "todos?state=waiting&endpoint="+e.Slug+"&queue="+p.Queue))
+		}
+	}
+	return slices.Concat(stopped, capped, postponed), err
+}
