@@ -21,6 +21,7 @@ func TestTheBoard(t *testing.T) {
 		{"a newcomer gets to a first todo", newcomer},
 		{"an alert's link leads to a retry", alertToRetry},
 		{"a delivery is released from quarantine", quarantineRelease},
+		{"waiting work is added, started and cleared up", waitingWork},
 		{"a sink is set up", sinkSetUp},
 		{"keys alone retry a todo", keysAlone},
 		{"a form on another site changes nothing", forgedForm},
@@ -55,10 +56,10 @@ func newcomer(t *testing.T, b *tab) {
 	b.sees("This page moves on when it arrives")
 
 	id := testbed.Send(t, http.MethodPost, b.direct(copied), `{"title": "Hello, agent"}`).OK().Str("todos.0.id")
-	b.seesLive("Your todo is waiting")
+	b.seesLive("Your todo is ready")
 	b.follow("link", "Your todo")
 	b.isAt(b.base + "todos/" + id)
-	b.sees("Waiting to be claimed")
+	b.sees("Ready to be claimed")
 }
 
 // deadLetter takes an endpoint that gives a todo one attempt.
@@ -99,7 +100,7 @@ func alertToRetry(_ *testing.T, b *tab) {
 	b.isAt(b.base + "t/" + team.Team + "/todos/" + id)
 	b.sees("Deploy the site", "Dead letter", "The disk is full")
 	b.follow("button", "Retry")
-	b.sees("Waiting to be claimed")
+	b.sees("Ready to be claimed")
 	team.Do("GET /todos/"+id, nil).Has(testbed.J{"state": "pending"})
 }
 

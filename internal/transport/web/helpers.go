@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -19,21 +20,23 @@ import (
 func (b *Board) helpers() template.FuncMap {
 	count := func(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 	return template.FuncMap{
-		"ago":       func(t time.Time) string { return ago(b.Clock.Since(t)) },
-		"since":     func(t time.Time) string { return span(b.Clock.Since(t)) },
-		"ahead":     func(t time.Time) bool { return t.After(b.Clock.Now()) },
-		"failure":   failure,
-		"iso":       func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"count":     count,
-		"plural":    func(n int, noun ...string) string { return count(n) + " " + text.Noun(n, noun...) },
-		"retryable": retryable,
-		"words":     func(identifier any) string { return text.Words(fmt.Sprint(identifier)) },
-		"join":      strings.Join,
-		"has":       slices.Contains[[]string],
-		"list":      func(items ...any) []any { return items },
-		"json":      indented,
-		"pretty":    prettyJSON,
-		"took":      took,
+		"ago":        func(t time.Time) string { return ago(b.Clock.Since(t)) },
+		"since":      func(t time.Time) string { return span(b.Clock.Since(t)) },
+		"ahead":      func(t time.Time) bool { return t.After(b.Clock.Now()) },
+		"failure":    failure,
+		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"count":      count,
+		"plural":     func(n int, noun ...string) string { return count(n) + " " + text.Noun(n, noun...) },
+		"retryable":  retryable,
+		"cancelable": cancelable,
+		"host":       host,
+		"words":      func(identifier any) string { return text.Words(fmt.Sprint(identifier)) },
+		"join":       strings.Join,
+		"has":        slices.Contains[[]string],
+		"list":       func(items ...any) []any { return items },
+		"json":       indented,
+		"pretty":     prettyJSON,
+		"took":       took,
 	}
 }
 
@@ -58,6 +61,15 @@ func span(d time.Duration) string {
 		return duration.Format(d.Truncate(time.Hour))
 	}
 	return duration.Format(d.Truncate(24 * time.Hour))
+}
+
+// host names a link by where it leads, since a sender wrote it.
+func host(link string) string {
+	u, err := url.Parse(link)
+	if err != nil {
+		return link
+	}
+	return cmp.Or(u.Host, link)
 }
 
 // failure puts the class of a failed call into words.

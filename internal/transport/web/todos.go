@@ -10,13 +10,16 @@ import (
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
-// retryable reports whether the filter lists any todo that its owner may retry.
+// retryable reports whether the filter lists any todo that its owner may retry or start now.
 func retryable(f state.Filter) bool {
-	return slices.ContainsFunc(f.States(), func(s state.State) bool { return !s.Open() || s == state.Retrying })
+	return slices.ContainsFunc(f.States(), func(s state.State) bool { return !s.Open() || s == state.Retrying || s == state.Waiting })
 }
 
+// cancelable reports whether the filter lists any todo that can be canceled or dismissed.
+func cancelable(f state.Filter) bool { return f.TakesOpen() || slices.Contains(f.States(), state.Dead) }
+
 func todosPage(v *visit) page {
-	in := queue.ListInput{Queue: v.Query("queue"), State: state.Filter(v.Query("state"))}
+	in := queue.ListInput{Queue: v.Query("queue"), Subject: v.Query("subject"), State: state.Filter(v.Query("state"))}
 	in.Endpoint, in.Cursor, in.Search.Search = v.Query("endpoint"), v.Query("cursor"), v.Query("search")
 	list := read[queue.List](v, "list_todos", in)
 	live := liveEndpoints(v)
@@ -24,20 +27,22 @@ func todosPage(v *visit) page {
 	for _, name := range live.Queues() {
 		queues.Items = append(queues.Items, menuItem{name, name})
 	}
+	// With no items, this menu shows only while a link has chosen a subject.
+	subject := filterMenu{Name: "subject", Label: "Subject"}
 	return page{Template: "todos", Title: "Todos", Section: "todos", Live: true, Data: struct {
 		queue.List
 		Menus     []filterMenu
 		Endpoints destinations
 		State     state.Filter
 		States    []state.Info
-	}{list, []filterMenu{queues, live.menu()}, live, in.State, state.Table}}
+	}{list, []filterMenu{subject, queues, live.menu()}, live, in.State, state.Table}}
 }
 
 type todoView struct {
 	queue.Detail
 	timeline.Timeline
 	Body payloadView
-	// Availability is its endpoint's, while it is pending.
+	// Availability is its endpoint's, while it is pending or waiting.
 	Availability endpoint.Availability
 	// Endpoints is set if its own is revoked. Those that drain its queue are first.
 	Endpoints destinations
@@ -66,7 +71,7 @@ func todoPage(v *visit) page {
 		drains := func(e endpoint.Endpoint) bool { return slices.Contains(e.Queues, t.Queue) }
 		others := slices.DeleteFunc(slices.Clone(t.Endpoints), drains)
 		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
-	} else if t.Info().State == state.Pending {
+	} else if t.Info().State == state.Pending || t.Info().State == state.Waiting {
 		t.Availability = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint}).Availability
 	}
 	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")

@@ -136,6 +136,8 @@ on("submit", "form[method=post]:not([data-plain])", async (form, event) => {
   if (form.ariaBusy || (question && (!confirmIf || form.querySelector(confirmIf)) && !confirm(question))) return;
   const action = event.submitter?.getAttribute("formaction") ?? form.getAttribute("action");
   const body = new URLSearchParams(new FormData(form, event.submitter));
+  // Only the browser knows the reader's zone.
+  for (const input of all("input[type=datetime-local]", form)) if (input.value) body.set(input.name, new Date(input.value).toISOString());
   form.querySelector(".refusal")?.remove();
   form.ariaBusy = "true";
   try {
