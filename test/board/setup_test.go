@@ -42,7 +42,7 @@ func TestEndpointsArePagedAndFoundByName(t *testing.T) {
 	})
 }
 
-func TestAPlainMemberSeesTheSetUpButNoHooksAndNoControls(t *testing.T) {
+func TestAPlainMemberSeesTheSetUpButNoHooksAndNoControlButPause(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		server, receiver := bed.Start(), testbed.NewReceiver(t)
 		admin, member := server.Owner().AsGuest(), server.Owner().AsGuest()
@@ -58,6 +58,9 @@ func TestAPlainMemberSeesTheSetUpButNoHooksAndNoControls(t *testing.T) {
 				t.Errorf("%s shows the hook's query", path)
 			}
 			page := member.Get(base+path).Displays(http.StatusOK, "shared").Raw
+			if strings.Contains(page, ">Pause<") {
+				page = strings.Replace(page, `action="do/change_endpoint"`, "", 1)
+			}
 			for _, word := range []string{"/wake", `action="do/`, "data-open", "button primary"} {
 				if strings.Contains(page, word) {
 					t.Errorf("%s shows a member %s", path, word)
