@@ -146,7 +146,7 @@ func TestWithZone(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, rows := range [][]row{goodShifts, goodTimes, badShifts, badTimes} {
+	for _, rows := range [][]row{goodShifts, goodTimes, goodCron, badShifts, badTimes, badCron} {
 		for _, r := range rows {
 			f.Add(r.in, uint32(1774745000))
 		}
