@@ -81,8 +81,11 @@ func (c *Change) Debounce(a Arrival, queue string, endpointIDs []string, length 
 
 // Withdraw cancels the open todos that the arrival's webhook made about its subject
 // on some endpoints, running ones too, but none that is newer. It returns how many.
-func (c *Change) Withdraw(a Arrival, endpointIDs []string) (n int, err error) {
-	c.remember(a, "")
+// If only is not nil, it picks the todos by their events, and the subject as a whole goes on.
+func (c *Change) Withdraw(a Arrival, endpointIDs []string, only func(eventID string) (bool, error)) (n int, err error) {
+	if only == nil {
+		c.remember(a, "")
+	}
 	lines := make([]string, len(endpointIDs))
 	for i, endpointID := range endpointIDs {
 		lines[i] = a.line(endpointID)
@@ -96,7 +99,11 @@ func (c *Change) Withdraw(a Arrival, endpointIDs []string) (n int, err error) {
 		}
 	}
 	for _, r := range rows {
-		if r.state.Open() && !a.isOlderThan(r) {
+		ends := r.state.Open() && !a.isOlderThan(r)
+		if ends && only != nil && err == nil {
+			ends, err = only(r.eventID)
+		}
+		if ends {
 			c.Tx.Part()
 			c.cancel(r, wire.Withdrawn)
 			n++
