@@ -119,6 +119,10 @@ func tidy(s *huma.Schema, v any) any {
 		if n, err := v.Float64(); err == nil {
 			return n // 5.0 is 5
 		}
+	case bool:
+		if s.Type == huma.TypeString && len(s.Enum)+len(s.Examples) > 0 {
+			return strconv.FormatBool(v) // the field's own refusal says what it takes
+		}
 	case []any:
 		for i := range v {
 			v[i] = tidy(s.Items, v[i])
