@@ -135,13 +135,13 @@ func TestEveryDigitSurvives(t *testing.T) {
 		w := s.webhook("standard")
 		for _, number := range []string{"1234567890123456789", "-123456789012345678901234567890", "0.10000000000000000000010", "1E+2"} {
 			id := created(t, w.send(`{"type":"order","data":{"id":`+number+`}}`))
-			for door, answer := range map[string]testbed.Answer{
+			for verb, answer := range map[string]testbed.Answer{
 				"the API":           s.Owner.Do("GET /todos/"+id, nil),
 				"get_webhook_event": s.lastEvent(),
 				"claim":             s.agent.Call("claim", J{"id": id}),
 			} {
 				if got := answer.Has(J{"title": "order: " + number}).Get("payload.data.id").Raw; got != number {
-					t.Errorf("%s gives %s for %s", door, got, number)
+					t.Errorf("%s gives %s for %s", verb, got, number)
 				}
 			}
 		}
@@ -170,6 +170,7 @@ func TestALongTitleIsCutAtACharacter(t *testing.T) {
 				if !strings.Contains(todo.Str("payload"), long) {
 					t.Errorf("%s: the payload was cut too", source)
 				}
+				s.Owner.Do("POST /todos/"+todo.Str("id")+"/cancel", nil).OK() // or the next on its subject would wait
 			}
 		}
 	})

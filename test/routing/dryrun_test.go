@@ -90,6 +90,9 @@ func TestAReplayMakesNewTodosByThePresentRules(t *testing.T) {
 		for n := 1; n <= 2; n++ { // a replay is asked for, so once does not stop it
 			todo := r.act("replay", id).Has(J{"disposition": "queued", "todos.#.queue": []string{"reviews"}}).Str("todos.0.id")
 			hook.Nth(n).Has(J{"todo_id": todo, "reason": "created"})
+			if n == 1 {
+				r.agent.Call("complete", r.start(todo)).OK()
+			}
 		}
 		r.lastEvent().Has(J{"id": id, "trace.#.stage": []string{"rule", "replay", "rule", "replay", "rule"}})
 		r.send(pr("opened", 1)).Has(dropped)

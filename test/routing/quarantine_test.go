@@ -89,7 +89,8 @@ func TestAStrangersTextReachesNoAgentUntilItIsReleased(t *testing.T) {
 		for i, id := range ids {
 			todo := r.act("release", id).Has(J{"disposition": "queued", "trace.#.stage": []string{"trusted_actors", "release", "rule"}, "todos.#": 1}).Str("todos.0.id")
 			hook.Nth(i + 1).Has(J{"type": "todo.ready", "reason": "created", "todo_id": todo, "queue": "reviews"})
-			r.agent.Call("claim_next", nil).Has(J{"todo.id": todo, "todo.payload.issue.body": marker + " body"})
+			claim := r.agent.Call("claim_next", nil).Has(J{"todo.id": todo, "todo.payload.issue.body": marker + " body"})
+			r.agent.Call("complete", J{"id": todo, "lease_token": claim.Str("lease_token")}).OK()
 			r.agent.Call("get_webhook_event", J{"id": id}).OK()
 			r.act("release", id).Refused("conflict", "queued")
 		}
@@ -164,14 +165,16 @@ func TestOfReleasesThatRaceOneMakesATodo(t *testing.T) {
 			}) {
 				if a.Code != "conflict" {
 					won++
-					hook.Nth(round + 1).Has(J{"todo_id": a.Has(J{"todos.#": 1}).Str("todos.0.id")})
+					todo := a.Has(J{"todos.#": 1}).Str("todos.0.id")
+					hook.Nth(round + 1).Has(J{"todo_id": todo})
+					r.agent.Call("complete", r.start(todo)).OK()
 				}
 			}
 			if won != 1 {
 				t.Errorf("%v: %d releases succeeded", action, won)
 			}
 		}
-		r.rows(3, "todos WHERE state = 'pending'")
+		r.rows(3, "todos WHERE state = 'done'")
 		r.heardOnly(3, hook)
 	})
 }

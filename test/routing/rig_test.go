@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
@@ -224,4 +225,20 @@ func (r *rig) metric(series string) int {
 		sum += r.back.Metric("switchboard_" + series)
 	}
 	return int(sum)
+}
+
+// standardProof returns the headers that sign a body as Standard Webhooks, if the webhook has a secret.
+func (r *rig) standardProof(id, body string) (headers []string) {
+	r.T.Helper()
+	h := http.Header{}
+	if r.secret == "" {
+		return nil
+	}
+	if err := signature.Sign(h, []string{r.secret}, id, r.Clock.Now(), []byte(body)); err != nil {
+		r.T.Fatal(err)
+	}
+	for name := range h {
+		headers = append(headers, name, h.Get(name))
+	}
+	return headers
 }

@@ -41,7 +41,7 @@ func TestOnceIsPerWebhookSubjectAndQueue(t *testing.T) {
 	})
 }
 
-func TestLatestCancelsOnlyItsSubjectsPendingTodo(t *testing.T) {
+func TestLatestCancelsOnlyItsSubjectsTodoInItsQueue(t *testing.T) {
 	each(t, func(_ *testing.T, r *rig) {
 		r.setRules(rule("closed", `.payload.action == "closed"`, J{"queue": "inbox", "latest": true}), rule("rest", "true", latest))
 		send := func(d delivery) string { return r.send(d).Has(J{"todos.#": 1}).Str("todos.0.id") }
@@ -53,8 +53,10 @@ func TestLatestCancelsOnlyItsSubjectsPendingTodo(t *testing.T) {
 		r.lastEvent().Has(J{"trace.#.stage": []string{"rule", "latest"}})
 		// Neither a repeat nor a replay of an older delivery displaces the newest.
 		r.send(pr("synchronize", 1).as("d1")).Has(J{"todos.0.id": old, "todos.0.created": false})
-		r.act("replay", oldEvent).OK()
-		for id, state := range map[string]string{claimed: "claimed", otherSubject: "pending", otherQueue: "pending", old: "canceled", newest: "pending"} {
+		replayed := r.act("replay", oldEvent).Str("todos.0.id")
+		for id, state := range map[string]string{
+			claimed: "claimed", otherSubject: "pending", otherQueue: "waiting", old: "canceled", newest: "waiting", replayed: "waiting",
+		} {
 			r.todo(id).Has(J{"state": state, "dead_letter": false})
 		}
 	})
@@ -106,18 +108,15 @@ func TestOnceCountsATodoThatWasReleasedPastTheRules(t *testing.T) {
 	})
 }
 
-func TestAReleaseUnderLatestGivesWayToANewerTodo(t *testing.T) {
+func TestAReleaseUnderLatestCancelsOnlyOlderTodos(t *testing.T) {
 	each(t, func(_ *testing.T, r *rig) {
-		other := r.target("other", "reviews")
+		r.target("other", "reviews")
 		r.always(latest)
-		first, second := r.hold(strangersIssue), r.hold(teammatesLabel)
-		r.act("release", r.hold(teammatesComment)).Has(J{"todos.#": 2})
-		r.act("release", first, J{"trust": true}).Has(J{"disposition": "dropped", "todos": []J{}, "trace.3.stage": "latest"})
-		r.rows(2, "todos WHERE state = 'pending'")
+		first, second, third := r.hold(strangersIssue), r.hold(teammatesLabel), r.hold(teammatesLabel)
+		r.act("release", second).Has(J{"todos.#.state": []string{"pending", "pending"}})
+		r.act("release", first).Has(J{"disposition": "queued", "todos.#.state": []string{"waiting", "waiting"}})
 		r.owner.Do("POST /webhooks/"+r.id+"/rules/test", J{"event_id": first}).Has(J{"changed": 0})
-
-		// Each target is judged by its own todos.
-		other.Connect().Call("claim_next", nil).OK()
-		r.act("release", second).Has(J{"todos.#.endpoint": []string{other.Slug}})
+		r.act("release", third).Has(J{"todos.#.state": []string{"pending", "pending"}})
+		r.rows(4, "todos WHERE state = 'canceled'")
 	})
 }

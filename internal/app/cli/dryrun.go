@@ -121,7 +121,7 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 		}
 	}
 	if t := trials.Results[0]; len(trials.Results) == 1 {
-		s.fields("Kind", t.Kind, "Actor", t.Actor, "Subject", t.Subject, "Endpoints", t.Endpoints)
+		s.fields("Kind", t.Kind, "Actor", t.Actor, "Subject", t.Subject, "Endpoints", t.Endpoints, "Effects", strings.Join(t.Effects, "; "))
 	}
 	switch tally := fmt.Sprintf("%d of %d", trials.Changed, len(trials.Results)); {
 	case d.rules != "":

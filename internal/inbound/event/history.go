@@ -80,11 +80,6 @@ func (h *History) Find(ctx context.Context, who access.Caller, in Ref) (e Event,
 
 func visible(who access.Caller, d Disposition) bool { return who.IsOwner() || d.Cleared() }
 
-// WholePayload returns up to 25 MiB, so the caller must first reserve that memory with the upload reader.
-func (h *History) WholePayload(ctx context.Context, e Event) ([]byte, error) {
-	return readPayload(ctx, h.db, e.ID, 0, e.PayloadSize)
-}
-
 // Head returns an event's source and the start of its payload, whoever owns it.
 func (h *History) Head(ctx context.Context, eventID string) (source string, payload []byte, err error) {
 	if source, err = db.Value[string](ctx, h.db, `SELECT source FROM events WHERE id = $1`, eventID); err != nil {

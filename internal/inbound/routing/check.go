@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/inbound/predicate"
+	"github.com/switchboard/switchboard/internal/platform/duration"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/text"
@@ -100,17 +101,17 @@ func storedForm(r, change Rules, targets []Target, checkSink func(field, name st
 	return checked, checked.Default.check("default_action", targets, checkSink)
 }
 
-// check also puts the action's names into their stored form.
+// check also puts the action's names and its debounce into their stored form.
 func (a *Action) check(field string, targets []Target, checkSink func(field, name string) error) error {
 	a.Queue, a.Notify = strings.ToLower(a.Queue), strings.ToLower(a.Notify)
 	queued := a.Queue != ""
 	switch {
+	case a.Cancel && !queued && !a.Drop:
+		return fault.Invalid(field+".cancel", `goes with drop or queue, as in {"drop": true, "cancel": true}`)
 	case queued == (a.Drop || a.Quarantine), a.Drop && a.Quarantine:
 		return fault.Invalid(field, `give exactly one of queue, drop and quarantine, as in {"queue": %q} or {"drop": true}`, targets[0].Queues[0])
 	case !queued && (len(a.Endpoints) > 0 || a.Exclusive || a.Once || a.Supersedes() || a.Priority != "" || a.Parallel || a.WorkOrder):
 		return fault.Invalid(field, "endpoints, exclusive, once, latest, debounce, priority, parallel and work_order go only with queue")
-	case a.Cancel && a.Quarantine:
-		return fault.Invalid(field+".cancel", `goes with drop or queue, as in {"drop": true, "cancel": true}`)
 	case a.Debounce != "" && (a.Quiet() < time.Second || a.Quiet() > time.Hour):
 		return fault.Invalid(field+".debounce", "must be a length of time from 1s to 1h, such as 30s or 5m")
 	case a.Endpoints != nil && len(a.Endpoints) == 0:
@@ -118,7 +119,10 @@ func (a *Action) check(field string, targets []Target, checkSink func(field, nam
 	case a.Once && (a.Supersedes() || a.Cancel):
 		return fault.Invalid(field, "once keeps a subject's first todo, and latest, debounce and cancel its last; choose one")
 	case a.Notify == "" && a.NotifySeverity != "":
-		return fault.Invalid(field+".notify_severity", "name the sink to tell in notify")
+		return fault.Invalid(field+".notify_severity", "name the sink to alert in notify")
+	}
+	if a.Debounce != "" {
+		a.Debounce = duration.Format(a.Quiet())
 	}
 	if a.Notify != "" {
 		if err := checkSink(field+".notify", a.Notify); err != nil {

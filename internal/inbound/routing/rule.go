@@ -19,7 +19,7 @@ type Action struct {
 	Exclusive      bool          `json:"exclusive,omitempty" doc:"Only the first target that drains the queue."`
 	Once           bool          `json:"once,omitempty" doc:"Drop the delivery if its subject has ever had a todo in this queue from this webhook."`
 	Latest         bool          `json:"latest,omitempty" doc:"Take the place of the subject's todos that latest or debounce put in this queue and that are not running. A comment, a review or a message neither takes a place nor loses its own."`
-	Debounce       string        `json:"debounce,omitempty" doc:"latest, and the todo waits until its subject has had no such delivery for this long, or ten times as long in all. From 1s to 1h."`
+	Debounce       string        `json:"debounce,omitempty" example:"30s" doc:"latest, and the todo waits until its subject has had no such delivery for this long, or ten times as long in all. From 1s to 1h."`
 	Cancel         bool          `json:"cancel,omitempty" doc:"Cancel this webhook's open todos on the subject, running ones too, but none that is newer. It goes with drop or queue."`
 	Priority       wire.Priority `json:"priority,omitempty" doc:"Higher ones are claimed first. The default is normal."`
 	Parallel       bool          `json:"parallel,omitempty" doc:"Let the todo run beside others on its subject."`

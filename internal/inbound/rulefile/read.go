@@ -138,6 +138,7 @@ func (f *File) action(a *routing.Action) reader {
 			"queue": word(&a.Queue), "drop": flag(&a.Drop), "quarantine": flag(&a.Quarantine),
 			"endpoints": words(&a.Endpoints), "exclusive": flag(&a.Exclusive),
 			"once": flag(&a.Once), "latest": flag(&a.Latest), "work_order": flag(&a.WorkOrder),
+			"debounce": word(&a.Debounce), "cancel": flag(&a.Cancel), "priority": word((*string)(&a.Priority)), "parallel": flag(&a.Parallel),
 			"notify": word(&a.Notify), "notify_severity": word(&a.NotifySeverity),
 		})
 	}

@@ -122,6 +122,12 @@ func (a *TrustedActors) Allows(f Facts) bool {
 	return len(names) == 0 && !unknown
 }
 
+// AllowsSender is Allows, whoever wrote the delivery's text.
+func (a *TrustedActors) AllowsSender(f Facts) bool {
+	f.Authors = nil
+	return a.Allows(f)
+}
+
 // Strangers says who keeps a delivery from being trusted, in the form that a
 // list stores. unknown is set if the sender or an author has no name, so that
 // no list would do.

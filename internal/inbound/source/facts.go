@@ -50,6 +50,10 @@ type Facts struct {
 	At time.Time
 	// Said marks a comment, a review or a message.
 	Said bool
+	// Session is the agent's session that the delivery belongs to. One subject may have several.
+	Session string
+	// Stop marks a person's order to end the work on Session.
+	Stop bool
 	// Title is one line, and never empty.
 	Title string
 	// Sender is who caused the event, if that is known: a login, or an id where
@@ -83,6 +87,7 @@ func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	}
 	f.Action = text.Line(f.Action, maxKind)
 	f.Subject = storableSubject(f.Subject)
+	f.Session = storableID(f.Session)
 	f.URL = storableURL(f.URL)
 	f.exactNames = s.naming == byActorID
 	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")

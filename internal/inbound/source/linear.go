@@ -56,6 +56,8 @@ func describeLinear(h http.Header, payload string) Facts {
 		At:         timeOf(m.first("createdAt")), // webhookTimestamp is when it was sent
 	}
 	f.Said = f.Kind == "Comment" || m["agentSession"].IsObject() || m.first("notification.commentId", "notification.comment.id") != ""
+	f.Session = m.first("agentSession.id")
+	f.Stop = f.Session != "" && m.first("agentActivity.signal") == "stop"
 	var data gjson.Result
 	for _, key := range []string{"notification", "agentSession", "issueData", "data"} {
 		if m[key].IsObject() {

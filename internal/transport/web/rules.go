@@ -23,7 +23,7 @@ const starterRules = `rules:
     action: {drop: true}
   - name: One review for a burst of pushes
     expr: .kind == "pull_request"
-    action: {queue: %q, latest: true}
+    action: {queue: %q, debounce: 30s}
 params:
   noise: [star, watch]
 `

@@ -70,7 +70,7 @@ func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event,
 		return err
 	}
 	defer release()
-	payload, err := in.History.WholePayload(ctx, e)
+	payload, err := event.WholePayload(ctx, in.DB, e.ID)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type verdict struct {
 	remembered bool
 	// targets is all of the webhook's, on any of which cancel may find todos.
 	targets []routing.Target
+	// ends is set if cancel is for only some of the subject's todos. It picks them by their payloads.
+	ends func(payload []byte) bool
 	// arrival lacks only its event.
 	arrival queue.Arrival
 }
@@ -61,7 +63,9 @@ func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 	switch {
 	case ev.facts.Handshake:
 		return stopped(dropped, event.Handshake, "the sender was testing the URL")
-	case !w.Filter.Wants(ev.facts):
+	case ev.facts.Stop && !w.Filter.Ignores(ev.facts) && (trusted || w.Actors.AllowsSender(ev.facts)):
+		return stopSession(w, ev.facts, dropped)
+	case !w.Filter.Wants(ev.facts) && !ev.facts.Stop:
 		return stopped(dropped, event.EventFilter, eventName(ev.facts)+" is not among the webhook's events")
 	case w.Filter.Ignores(ev.facts):
 		return stopped(dropped, event.IgnoredActor, ev.facts.Sender+" is an ignored actor")
@@ -72,6 +76,15 @@ func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 		return v
 	}
 	return in.route(w, ev)
+}
+
+// stopSession cancels a session's todos with no rule. It passes on no text, so
+// only its sender need be trusted.
+func stopSession(w *webhook.Stored, facts source.Facts, d event.Disposition) verdict {
+	v := stopped(d, event.Cancel, "its sender stopped the agent's session")
+	v.rule.Action, v.targets, v.arrival = routing.Action{Drop: true, Cancel: true}, w.Targets, arrivalOf(w.Source, facts)
+	v.ends = func(payload []byte) bool { return w.Source.Describe(nil, payload).Session == facts.Session }
+	return v
 }
 
 func eventName(facts source.Facts) string {
@@ -97,6 +110,9 @@ func distrust(names []string, unknown bool) string {
 
 // route is the part of decide that comes after trust.
 func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
+	if ev.facts.Stop {
+		return stopSession(w, ev.facts, event.Dropped)
+	}
 	rule, err := in.match(w, predicate.Input{
 		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
@@ -120,6 +136,10 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 		step.Stage, step.Note = event.RuleFault, rule.Label()+" has no target left that drains "+rule.Action.Queue
 	default:
 		v.disposition, step.Note = event.Queued, "queued in "+rule.Action.Queue+" by "+rule.Label()
+		step.Note += text.Prefixed(", with priority ", string(rule.Action.Priority))
+		if rule.Action.Parallel {
+			step.Note += ", to run beside others on its subject"
+		}
 		v.remembered = ev.facts.Subject != "" && w.Table.HasOnce(rule.Action.Queue)
 	}
 	if a := v.rule.Action; ev.facts.Subject == "" && (a.Once || a.Supersedes() || a.Cancel) {

@@ -49,6 +49,7 @@ type Trial struct {
 	Actor   string `json:"actor,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	Outcome
+	Effects    []string `json:"effects,omitempty" doc:"What latest, debounce and cancel would do."`
 	IfReleased *Outcome `json:"if_released,omitempty" doc:"What the rules would do, if it is quarantined for an untrusted actor."`
 	Before     *Outcome `json:"before,omitempty" doc:"What the saved rules do, if others were given; else what became of a stored delivery."`
 	Changed    bool     `json:"changed" doc:"The outcome differs from before."`
@@ -155,9 +156,13 @@ func (r *dryRun) stored(ctx context.Context, who access.Caller, eventID string) 
 
 // try decides on ev. stored is nil for a pasted payload.
 func (r *dryRun) try(stored *event.Event, ev evidence) {
+	v := r.decide(r.proposed, ev)
 	t := Trial{
 		Title: ev.facts.Title, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
-		Outcome: outcomeOf(r.decide(r.proposed, ev)),
+		Outcome: outcomeOf(v),
+	}
+	if t.Subject != "" {
+		t.Effects = v.foresee()
 	}
 	if stored != nil {
 		t.EventID = stored.ID
@@ -201,7 +206,7 @@ func compare(now Outcome, e *event.Event) (happened *Outcome, changed bool) {
 
 func outcomeOf(v verdict) Outcome {
 	o := Outcome{Disposition: v.disposition.Public(), Step: v.last()}
-	if o.Stage == event.RuleMatch || o.Stage == event.Default {
+	if o.Stage == event.RuleMatch || o.Stage == event.Default || o.Stage == event.Cancel {
 		o.Queue, o.Action = v.rule.Action.Queue, &v.rule.Action
 	}
 	for _, t := range v.recipients {

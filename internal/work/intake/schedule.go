@@ -2,6 +2,7 @@ package intake
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,7 +10,9 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -71,18 +74,55 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 		}
 	}
 	if action.Cancel {
-		n, err := c.Withdraw(arrival, endpointIDs(v.targets))
+		n, err := c.Withdraw(arrival, endpointIDs(v.targets), v.only(ctx, c.Tx))
 		if err != nil {
 			return v, quiet, err
 		}
 		if n > 0 {
 			note(event.Cancel, "canceled %d open for this subject", n)
+		} else {
+			v.steps[len(v.steps)-1].Note += ", with nothing open to cancel"
 		}
 	}
 	if action.Debounce != "" {
-		note(event.Debounce, "waits until its subject has been quiet for %s", duration.Format(action.Quiet()))
+		note(event.Debounce, "%s", quietNote(action))
 	}
 	return v, quiet, nil
+}
+
+// only returns what picks the events whose todos the verdict cancels, or nil for all.
+func (v verdict) only(ctx context.Context, tx *db.Tx) func(eventID string) (bool, error) {
+	if v.ends == nil {
+		return nil
+	}
+	return func(eventID string) (bool, error) {
+		payload, err := event.WholePayload(ctx, tx, eventID)
+		if errors.Is(err, event.ErrDamaged) || fault.Is(err, fault.NotFound) { // the second is a repeat in the same group
+			return false, nil
+		}
+		return err == nil && v.ends(payload), err
+	}
+}
+
+// foresee says what schedule may do, for a dry run, which looks at no todos.
+func (v verdict) foresee() (notes []string) {
+	action := v.rule.Action
+	if action.Cancel && v.ends == nil {
+		notes = append(notes, "cancels the subject's open todos, running ones too")
+	}
+	if action.Supersedes() && v.arrival.Said {
+		notes = append(notes, "takes no todo's place, as it is a comment, a review or a message")
+	} else if action.Supersedes() {
+		notes = append(notes, "takes the place of the subject's todos that are not running")
+	}
+	if action.Debounce != "" {
+		notes = append(notes, quietNote(action))
+	}
+	return notes
+}
+
+func quietNote(action routing.Action) string {
+	return "waits until its subject has been quiet for " + duration.Format(action.Quiet())
 }
 
 // overrule drops what the rule would have queued.
