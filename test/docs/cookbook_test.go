@@ -27,15 +27,95 @@ var claims = map[string]func(kitchen){
 		k.pull("opened", "stranger", 3, false).goes("quarantined")
 		k.release().Has(J{"todos.0.queue": "inbox"})
 	},
-	"One review for five pushes": func(k kitchen) {
-		begun := k.pull("opened", "octocat", 1, false).goes("inbox")
-		k.Do("POST /todos/"+begun+"/claim", nil).OK()
-		other, last := k.pull("opened", "octocat", 2, false).goes("inbox"), ""
-		for range 5 {
-			last = k.pull("synchronize", "octocat", 1, false).goes("inbox")
+	"One review for five quick pushes": func(k kitchen) {
+		fivePushes := func() (last string) {
+			for range 5 {
+				last = k.pushed(1, 0).goes("inbox")
+				k.bed.Advance(10 * time.Second)
+				k.pending()
+			}
+			k.bed.Advance(21 * time.Second)
+			return last
 		}
-		k.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 2, "todos.0.id": last, "todos.1.id": other})
-		k.todo(begun).Has(J{"state": "claimed"})
+		review := fivePushes()
+		k.pending(review)
+		k.claim(review)
+		next := fivePushes()
+		k.Do("POST /todos/"+review+"/complete", nil).OK()
+		k.finish(next)
+		k.pending()
+	},
+	"Answer a comment beside a push": func(k kitchen) {
+		comment, review := k.comment("octocat", 1).goes("inbox"), k.pushed(1, 0).goes("inbox")
+		k.comment("agent_login", 1).goes("dropped")
+		k.bed.Advance(31 * time.Second)
+		k.pending(comment)
+		k.finish(comment)
+		k.pending(review)
+	},
+	"Stop when the pull request closes": func(k kitchen) {
+		running := k.pull("opened", "octocat", 1, false).goes("inbox")
+		k.bed.Advance(31 * time.Second)
+		k.claim(running)
+		next := k.pushed(1, 0).goes("inbox")
+		k.pull("closed", "stranger", 1, false).goes("quarantined")
+		k.todo(running).Has(J{"state": "claimed"})
+		k.pull("closed", "octocat", 1, false).goes("dropped")
+		k.todo(running).Has(J{"state": "canceled", "cause": "withdrawn"})
+		k.todo(next).Has(J{"state": "canceled", "cause": "withdrawn"})
+		k.pull("reopened", "octocat", 1, false).goes("inbox")
+	},
+	"Drop a late delivery": func(k kitchen) {
+		newest := k.pushed(1, time.Minute).goes("inbox")
+		k.pushed(1, time.Hour).goes("dropped")
+		k.finish(newest)
+		k.pushed(1, 2*time.Minute).goes("dropped")
+	},
+	"Wait out a rate limit": func(k kitchen) {
+		review := k.pull("opened", "octocat", 1, false).goes("inbox")
+		k.claim(review)
+		k.run(strings.ReplaceAll(k.later, "td_…", review))
+		k.bed.Advance(39 * time.Minute)
+		k.todo(review).Has(J{"state": "waiting", "cause": "postponed"})
+		k.bed.Advance(2 * time.Minute)
+		k.todo(review).Has(J{"state": "pending", "attempt": 0})
+	},
+	"Stop a bot's loop": func(k kitchen) {
+		k.comment("agent_login", 1).goes("dropped")
+		for range 5 {
+			k.finish(k.comment("octocat", 1).goes("inbox"))
+		}
+		k.todo(k.comment("octocat", 1).goes("inbox")).Has(J{"state": "waiting", "cause": "subject_cap"})
+		k.pending(k.comment("octocat", 2).goes("inbox"))
+		if status := k.run("switchboard status"); !strings.Contains(status, "github:acme/api#1") {
+			k.T.Errorf("status says %s", status)
+		}
+	},
+	"Put urgent work first": func(k kitchen) {
+		k.issue("labeled", 1, "bug").goes("inbox")
+		urgent := k.issue("labeled", 2, "outage").goes("inbox")
+		k.agent.Connect().Call("claim_next", nil).Has(J{"todo.id": urgent})
+	},
+	"Run a nightly job": func(k kitchen) {
+		k.bed.Advance(18 * time.Hour)
+		k.pending()
+		for _, wait := range []time.Duration{time.Hour, 24 * time.Hour} {
+			k.bed.Advance(wait)
+			k.Do("GET /todos?state=pending", nil).Has(J{"todos.#.title": []string{"Update the dependencies"}})
+		}
+		k.Do("GET /todos?state=canceled", nil).Has(J{"todos.#.cause": []string{"superseded"}})
+	},
+	"Clear dead letters": func(k kitchen) {
+		var dead []string
+		for number := 1; number <= 3; number++ {
+			id := k.issue("opened", number, "").goes("inbox")
+			k.claim(id)
+			k.Do("POST /todos/"+id+"/fail", J{"retry": false}).Has(J{"dead_letter": true})
+			dead = append(dead, id)
+		}
+		k.run(k.later)
+		k.todo(dead[0]).Has(J{"state": "canceled", "cause": "dismissed"})
+		k.pending(dead[2], dead[1])
 	},
 	"Skip drafts and bots": func(k kitchen) {
 		k.pull("opened", "octocat", 1, true).goes("dropped")
@@ -61,8 +141,7 @@ var claims = map[string]func(kitchen){
 	"Triage each issue once": func(k kitchen) {
 		first := k.issue("opened", 1, "").goes("triage")
 		k.issue("edited", 1, "").goes("dropped")
-		k.Do("POST /todos/"+first+"/claim", nil).OK()
-		k.Do("POST /todos/"+first+"/complete", nil).OK()
+		k.finish(first)
 		k.issue("reopened", 1, "").goes("dropped")
 		k.issue("edited", 2, "").goes("triage")
 	},
@@ -138,6 +217,19 @@ func (k kitchen) pull(action, login string, number int, draft bool) delivered {
 	return k.github("pull_request", login, J{"action": action, "pull_request": J{
 		"number": number, "draft": draft, "user": J{"login": login}, "base": J{"ref": "main"},
 	}})
+}
+
+// pushed is a push to a pull request, which happened some time ago.
+func (k kitchen) pushed(number int, ago time.Duration) delivered {
+	return k.github("pull_request", "octocat", J{"action": "synchronize", "pull_request": J{
+		"number": number, "user": J{"login": "octocat"}, "updated_at": k.bed.Clock.Now().Add(-ago),
+	}})
+}
+
+func (k kitchen) comment(login string, number int) delivered {
+	return k.github("issue_comment", login, J{
+		"action": "created", "issue": J{"number": number, "user": J{"login": "octocat"}}, "comment": J{"user": J{"login": login}},
+	})
 }
 
 func (k kitchen) issue(action string, number int, label string) delivered {

@@ -24,6 +24,11 @@ type kitchen struct {
 	bed     *testbed.Bed
 	phone   *testbed.Receiver
 	webhook gjson.Result
+	// agent is the endpoint that the recipe vended last.
+	agent testbed.Endpoint
+	env   []string
+	// later is the recipe's second block of commands, if it has one.
+	later string
 }
 
 // cook runs a recipe with the switchboard in the folder bin.
@@ -37,18 +42,43 @@ func cook(t *testing.T, bin, recipe string) kitchen {
 			t.Fatal(err)
 		}
 	}
-	env := []string{"SWITCHBOARD_URL=" + k.URL, "SWITCHBOARD_API_KEY=" + k.Key, "PATH=" + bin + ":" + os.Getenv("PATH"), "DIR=" + dir}
-	for command := range strings.Lines(strings.ReplaceAll(blocks(t, recipe, "sh", 1)[0], "\\\n", "")) {
+	k.env = []string{"SWITCHBOARD_URL=" + k.URL, "SWITCHBOARD_API_KEY=" + k.Key, "PATH=" + bin + ":" + os.Getenv("PATH"), "DIR=" + dir}
+	scripts := blocks(t, recipe, "sh", strings.Count(recipe, "```sh"))
+	k.later = strings.Join(scripts[1:], "")
+	k.run(scripts[0])
+	return k
+}
+
+// run returns the last command's answer.
+func (k *kitchen) run(script string) (out string) {
+	for command := range strings.Lines(strings.ReplaceAll(script, "\\\n", "")) {
 		command = strings.NewReplacer("wh_…", k.webhook.Get("id").Str, "https://gotify.example.com", k.phone.URL, "\n", "").Replace(command)
 		if strings.Contains(command, "https://") {
-			t.Fatalf("this would leave loopback: %s", command)
+			k.T.Fatalf("this would leave loopback: %s", command)
 		}
-		out := start(t, env, "bash", "-c", `cd "$DIR" && `+command+" --json <<< "+typedSecret).finish()
+		out = start(k.bed.T, k.env, "bash", "-c", `cd "$DIR" && `+command+" --json <<< "+typedSecret).finish()
 		if made := gjson.Get(out, "webhook"); made.Exists() {
 			k.webhook = made
 		}
+		if token := gjson.Get(out, "token"); token.Exists() {
+			k.agent = testbed.Endpoint{Owner: k.Owner, Slug: gjson.Get(out, "slug").Str, Token: token.Str}
+		}
 	}
-	return k
+	return out
+}
+
+// claim and finish act for the agent.
+func (k kitchen) claim(id string) { k.Do("POST /todos/"+id+"/claim", nil).OK() }
+
+func (k kitchen) finish(id string) {
+	k.claim(id)
+	k.Do("POST /todos/"+id+"/complete", nil).OK()
+}
+
+// pending checks which todos can be claimed, newest first.
+func (k kitchen) pending(ids ...string) {
+	k.T.Helper()
+	k.Do("GET /todos?state=pending", nil).Has(testbed.J{"todos.#.id": append([]string{}, ids...)})
 }
 
 // delivered is the answer to a delivery.
