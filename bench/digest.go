@@ -73,14 +73,14 @@ func (b *bench) measureDigest(ctx context.Context, at site, h history, rounds in
 
 // check adds up the digest's lines.
 func (h history) check(text string) error {
-	for words, want := range map[string]int{"dead letter": h.dead, "pending": h.pending, "held on": h.quarantined} {
+	for pattern, want := range map[string]int{`(\d+) dead letter`: h.dead, `(\d+) pending`: h.pending, `Quarantine: (\d+)`: h.quarantined} {
 		got := 0
-		for _, match := range regexp.MustCompile(`(\d+) `+words).FindAllStringSubmatch(text, -1) {
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			n, _ := strconv.Atoi(match[1])
 			got += n
 		}
 		if got != want || strings.Contains(text, "unavailable") {
-			return fmt.Errorf("want %d %s and nothing unavailable, but the digest counts %d:\n%s", want, words, got, text)
+			return fmt.Errorf("want %d for %s and nothing unavailable, but the digest counts %d:\n%s", want, pattern, got, text)
 		}
 	}
 	return nil

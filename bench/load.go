@@ -17,8 +17,8 @@ import (
 type load struct {
 	connections      int
 	warmUp, duration time.Duration
-	// window, if set, takes a token for each delivery, and so holds the senders
-	// back until whoever finishes the work takes one out.
+	// window, if set, takes a token for each delivery, and so stops the senders
+	// until whoever finishes the work takes one out.
 	window chan struct{}
 }
 

@@ -81,8 +81,10 @@ func (b *bench) withWaiting(ctx context.Context, s contender, c *corpus, cases [
 		srv.deliveries.stamper.sent.Add(1) // its first would be about the busy subject
 		run := func() ([]reading, error) {
 			got, err := b.resume(ctx, srv, func(ctx context.Context, srv *server) ([]reading, int, error) {
+				const delivered = 2*timedClaims + 1
+				before := b.usage(ctx, srv)
 				got, err := timeClaimsBeside(ctx, srv, &busy)
-				return got, 2*timedClaims + 1, err
+				return append(got, b.usage(ctx, srv).since(before, delivered)...), delivered, err
 			})
 			if err != nil {
 				return nil, err

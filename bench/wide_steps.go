@@ -54,6 +54,7 @@ var pages = []step{
 	{page: "/todos?state=pending", shows: "PR #"},
 	{page: "/todos?state=dead_letter", shows: "td_"},
 	{page: "/todos?state=waiting", shows: "PR #"},
+	{page: "/todos?subject=$busyInQuery", shows: "PR #"},
 	{page: "/todos?queue=q1&endpoint=$e", shows: "PR #"},
 	{page: "/todos?search=retry+LOOP", shows: "PR #"},
 	{page: "/todos?search=absent"},
@@ -80,7 +81,7 @@ var pages = []step{
 }
 
 // Each list leaves the site as it found it, but for finished work.
-var operations = slices.Concat(accountSteps, teamSteps, endpointSteps, todoSteps, waitingSteps, webhookSteps, eventSteps, hookSteps, sinkSteps, digestSteps)
+var operations = slices.Concat(accountSteps, teamSteps, endpointSteps, todoSteps, waitingSteps, scheduleSteps, webhookSteps, eventSteps, hookSteps, sinkSteps, digestSteps)
 
 var accountSteps = []step{
 	{cli: "version"},

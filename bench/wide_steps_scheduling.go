@@ -34,3 +34,12 @@ var waitingSteps = []step{
 	{op: "cancel_todos", args: inTheSubject + `,"state":"waiting"`, cli: "todo cancel --state waiting" + bySubject, note: "by subject", shows: "1"},
 	{op: "cancel_todos", args: `"state":"waiting","search":"absent"`, note: "searching in vain", shows: `"count":0`},
 }
+
+const theSchedule = own + `,` + named
+
+var scheduleSteps = []step{
+	{op: "create_schedule", args: theSchedule + `,"schedule":"$weekly","title":"Work"`, cli: "schedule add n$n --schedule $weekly --title Work --endpoint $e"},
+	{op: "list_schedules", args: own, cli: "schedule list --endpoint $e", shows: "n$n"},
+	{op: "change_schedule", args: theSchedule + `,"priority":"low"`, cli: "schedule change n$n --priority low --endpoint $e"},
+	{op: "delete_schedule", args: theSchedule, cli: "schedule delete n$n --endpoint $e"},
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,7 +64,8 @@ func (t *tour) serving(ctx context.Context, use func() error) error {
 	jar, _ := cookiejar.New(nil) // never fails
 	t.client = &http.Client{Timeout: answerTimeout, Transport: &http.Transport{}, Jar: jar,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	t.values = map[string]string{"server": "http://" + t.addr, "service": service.URL, "dir": t.site.dir, "n": unique(), "busy": busySubject, "weekly": "TZ=UTC Mon 09:00"}
+	t.values = map[string]string{"server": "http://" + t.addr, "service": service.URL, "dir": t.site.dir, "n": unique(), "weekly": "TZ=UTC Mon 09:00"}
+	t.values["busy"], t.values["busyInQuery"] = busySubject, url.QueryEscape(busySubject)
 	t.times, t.links = timings{}, map[string]bool{}
 	for name, content := range tourFiles {
 		if err := os.WriteFile(filepath.Join(t.site.dir, name), []byte(content), 0o600); err != nil {
