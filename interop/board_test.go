@@ -114,7 +114,7 @@ func gitHubHook(b *tab, e testbed.Endpoint) (id string, deliver func(login, titl
 		number++
 		// %q leaves angle brackets as they are, as GitHub does.
 		body := fmt.Appendf(nil, `{"action": "opened", "sender": {"login": %[1]q}, "repository": {"full_name": "example/site"},
-			"issue": {"number": %d, "title": %q, "body": %q, "user": {"login": %[1]q}}}`, login, number, title, text)
+			"issue": {"number": %d, "title": %q, "body": %q, "html_url": "https://forge.example/example/site/issues/1", "user": {"login": %[1]q}}}`, login, number, title, text)
 		headers = append(headers, testbed.GitHub(made.Str("signing_secret"), "issues", body)...)
 		return testbed.Send(b.T, http.MethodPost, b.direct(made.Str("ingest_url")), body, headers...).OK()
 	}

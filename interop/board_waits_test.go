@@ -35,7 +35,7 @@ func waitingWork(_ *testing.T, b *tab) {
 	b.visit("")
 	b.sees("A possible loop", "github:example/site#1", "3 waiting")
 	b.visit("todos", "subject")
-	b.sees("Waits for its turn", "high priority", "until Jan 31, 09:00:00")
+	b.sees("Waits for its turn", "high priority", "until Jan 31, 2099, 09:00:00", "forge.example ↗")
 	b.visit("todos/"+later, "subject")
 	b.follow("button", "Start now")
 	b.sees("Ready to be claimed")

@@ -36,7 +36,7 @@ var waits = map[Cause]string{
 	ForSubject: "its turn, behind other work on its subject",
 	Debounce:   "its subject to go quiet",
 	Postponed:  "the time that its worker asked for",
-	Scheduled:  "the time that it was added for",
+	Scheduled:  "its start time",
 	SubjectCap: "room under its endpoint's cap for one subject",
 }
 

@@ -16,7 +16,7 @@ func TestATimelineTellsOfWaits(t *testing.T) {
 		due := s.Clock.Now().Add(time.Hour).UTC().Format(time.RFC3339)
 		todo := s.Vend().Push(J{"not_before": due})
 		path, added := "/todos/"+todo+"/timeline", "Added by its owner"
-		s.lists(s.get(path).Has(J{"timeline.1.until": due}), "timeline.#.text", added, "Waiting for the time that it was added for")
+		s.lists(s.get(path).Has(J{"timeline.1.until": due}), "timeline.#.text", added, "Waiting for its start time")
 		s.Jump(time.Hour)
 		s.lists(s.get(path), "timeline.#.text", added, "Became pending in inbox")
 		s.postpone(todo, 40*time.Minute)

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"net/http"
 	"testing"
 	"time"
+
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func tourScheduling(sh shell) {
@@ -11,7 +14,7 @@ func tourScheduling(sh shell) {
 	later := sh.id("todo add later --subject pr#2 --parallel --not-before 2099-01-31T10:00+01:00")
 	sh.run("todo list --state waiting").prints("waiting (subject)", "waiting (scheduled, until 2099-01-31T09:00:00Z)").hides(first)
 	sh.run("todo list --subject pr#1").prints("first", "second", "pr#1").hides(later)
-	sh.run("todo show", later).prints("the time that it was added for", "2099-01-31T09:00:00Z", "pr#2", "Parallel", "normal")
+	sh.run("todo show", later).prints("its start time", "2099-01-31T09:00:00Z", "pr#2", "Parallel", "normal")
 
 	token := sh.json("todo claim", first).Get("lease_token").Str
 	sh.run("todo release --delay 2d --lease-token", token, first).fails(exitRefused, "--delay")
@@ -28,6 +31,19 @@ func tourScheduling(sh shell) {
 	sh.run("endpoint change --max-subject-claims-per-hour 7").prints("7 runs an hour")
 	sh.run("endpoint change --max-attempts 5").prints("7 runs an hour")
 	sh.run("endpoint change --max-subject-claims-per-hour 0").prints("Cap per subject").hides("runs an hour")
+}
+
+func TestStatusNamesASubjectAtItsCap(t *testing.T) {
+	sh, _ := local(t)
+	webhook := sh.json("endpoint vend agent --source github --trust bot --max-subject-claims-per-hour 1").Get("webhook")
+	for _, action := range []string{"opened", "reopened"} {
+		body := testbed.Bytes(testbed.J{"action": action, "sender": testbed.J{"login": "bot"}, "repository": testbed.J{"full_name": "acme/api"},
+			"issue": testbed.J{"number": 7, "user": testbed.J{"login": "bot"}}}, true)
+		testbed.Send(t, http.MethodPost, webhook.Get("ingest_url").Str, body, testbed.GitHub(webhook.Get("signing_secret").Str, "issues", body)...).OK()
+	}
+	sh.run("todo complete", sh.json("todo claim").Get("todo.id").Str).prints()
+	until := sh.json("todo list --state waiting").Get("todos.0.not_before").Time().Format(time.RFC3339)
+	sh.run("status").prints("A possible loop on agent: at its cap of 1 run an hour, until "+until+". Subject: github:acme/api#7", "WAITING")
 }
 
 func TestNothingActsOnManyTodosByAccident(t *testing.T) {

@@ -24,7 +24,9 @@ function toast(message) {
 // refresh does what depends on the reader, or on what is selected or chosen.
 function refresh() {
   for (const time of all("time[data-exact]:not([title])")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+    const at = new Date(time.dateTime);
+    const year = at.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+    time.textContent = at.toLocaleString([], { year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
   }
   for (const time of all("time:not([title])")) time.title = new Date(time.dateTime).toLocaleString();
   for (const label of all("[data-selected]")) label.textContent = `${all(".rows input:checked", label.closest("form")).length} selected`;
