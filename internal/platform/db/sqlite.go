@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -17,9 +18,11 @@ const syncPragmas = `
 	PRAGMA synchronous = FULL;
 	PRAGMA fullfsync = ON;`
 
+// A connection has 256 MB of memory, and a migration sorts and journals whole
+// tables. So until that is done, what does not fit in the cache goes to TMPDIR.
 const writerPragmas = syncPragmas + `
 	PRAGMA foreign_keys = ON;
-	PRAGMA temp_store = MEMORY;
+	PRAGMA temp_store = FILE;
 	PRAGMA cache_size = -8192;
 	PRAGMA journal_size_limit = 67108864;`
 
@@ -57,7 +60,17 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	}
 	s.log = newCheckpointer(path, conn)
 	s.writer = newWriter(s.commit, 0)
-	return migrated(ctx, s, sqliteDialect)
+	d, err := migrated(ctx, s, sqliteDialect)
+	if errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.FULL) {
+		return nil, fmt.Errorf("%w; it needs room to write both beside the database and in %s (TMPDIR)", err, os.TempDir())
+	} else if err != nil {
+		return nil, err
+	}
+	if err := conn.Exec(`PRAGMA temp_store = MEMORY`); err != nil {
+		d.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return d, nil
 }
 
 // openSQLiteFile makes the first connection to a file, which it creates if need

@@ -10,11 +10,12 @@ import (
 )
 
 // The cache holds the pages of the indexes that a load fills in no order.
+// A load may end in a migration, which needs files as writerPragmas says.
 const wholePragmas = `
 	PRAGMA synchronous = FULL;
 	PRAGMA fullfsync = ON;
 	PRAGMA foreign_keys = ON;
-	PRAGMA temp_store = MEMORY;
+	PRAGMA temp_store = FILE;
 	PRAGMA cache_size = -32768;`
 
 // WholeSQLite opens the database file at path, or creates a blank one. A blank
