@@ -38,21 +38,17 @@ func TestMakeTheNextSample(t *testing.T) {
 	}
 	made := map[string][]byte{"migration.sha256": []byte(checksum(files[len(files)-1]) + "\n")}
 
-	at := dbtest.SQLite(t)
-	fill(t, at, func(known []byte) {
-		var backup bytes.Buffer
-		program.Must(operator(at, "").Backup(t.Context(), &backup))
-		made["sqlite.json"], made["sqlite.backup"] = known, backup.Bytes()
-		compact := filepath.Join(t.TempDir(), "sample.db")
-		conn := program.Must(sqlite3.Open(filepath.Join(at.Dir, "switchboard.db")))
-		program.Check(errors.Join(conn.Exec("VACUUM INTO '"+compact+"'"), conn.Close()))
-		made["sqlite.db.gz"] = zipped(program.Must(os.ReadFile(compact)))
-	})
-	at = dbtest.Postgres(t)
-	fill(t, at, func(known []byte) {
-		dump := program.Must(exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", at.URL).Output())
-		made["postgres.json"], made["postgres.sql.gz"] = known, zipped(psqlCommand.ReplaceAll(dump, nil))
-	})
+	for _, at := range []dbtest.Location{dbtest.SQLite(t), dbtest.Postgres(t)} {
+		fill(t, at, func(known []byte) {
+			if at.URL == "" {
+				var backup bytes.Buffer
+				program.Must(operator(at, "").Backup(t.Context(), &backup))
+				made["sqlite.backup"] = backup.Bytes()
+			}
+			name, content := pack(t, at)
+			made[kindOf(at)+".json"], made[name] = known, content
+		})
+	}
 	if t.Failed() {
 		return
 	}
@@ -63,6 +59,18 @@ func TestMakeTheNextSample(t *testing.T) {
 }
 
 var psqlCommand = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`)
+
+// pack returns the file that unpack reads.
+func pack(t *testing.T, at dbtest.Location) (name string, content []byte) {
+	if at.URL != "" {
+		dump := program.Must(exec.Command("pg_dump", "--inserts", "--no-owner", "--no-privileges", at.URL).Output())
+		return "postgres.sql.gz", zipped(psqlCommand.ReplaceAll(dump, nil))
+	}
+	compact := filepath.Join(t.TempDir(), "sample.db")
+	conn := program.Must(sqlite3.Open(filepath.Join(at.Dir, "switchboard.db")))
+	program.Check(errors.Join(conn.Exec("VACUUM INTO '"+compact+"'"), conn.Close()))
+	return "sqlite.db.gz", zipped(program.Must(os.ReadFile(compact)))
+}
 
 func zipped(data []byte) []byte {
 	var buf bytes.Buffer

@@ -92,6 +92,13 @@ func operator(at dbtest.Location, key string) instance.Operator {
 	}
 }
 
+func kindOf(at dbtest.Location) string {
+	if at.URL == "" {
+		return "sqlite"
+	}
+	return "postgres"
+}
+
 func knownOf(dir, kind string) (k known) {
 	program.Check(json.Unmarshal([]byte(program.Read(dir+"/"+kind+".json")), &k))
 	return k

@@ -5,11 +5,6 @@ ALTER TABLE event_chunks ADD COLUMN checksum BIGINT NOT NULL DEFAULT 0;
 -- Every claim after a todo's first needs its token, so claims says all that this did.
 ALTER TABLE todos DROP COLUMN lost_lease;
 
--- The last column lets an owner's queues be summed up from the index alone.
--- The condition is always true. It keeps queries that name no owner off this index.
-DROP INDEX todos_by_owner;
-CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at, ready_at) WHERE owner_id IS NOT NULL;
-
 -- Endpoints from format 1 keep working as they did, with no cap for one subject.
 ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DEFAULT 0;
 
@@ -31,15 +26,17 @@ ALTER TABLE todos ADD COLUMN said BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE todos ADD COLUMN announced BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE todos ADD COLUMN postponed_for BIGINT NOT NULL DEFAULT 0;
 
+-- These are made again below, which is quicker than keeping them up while every row changes.
+DROP INDEX todos_by_owner;
 DROP INDEX todos_by_queue;
 DROP INDEX todos_by_topic;
 
--- Every todo that is not done gets its subject. Format 1 did not record which todos
--- are comments, so none of them keeps the topic by which it could be superseded.
+-- Finished todos get their subjects too, since a retry must take its turn. Format 1 did not
+-- record which todos are comments, so none keeps the topic by which it could be superseded.
 UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '',
     line = events.subject || '{{"\n"}}' || todos.endpoint_id || CASE WHEN events.source IN ('generic', 'standard') THEN '{{"\n"}}' || events.origin_id ELSE '' END,
     place = CASE WHEN state = 'pending' THEN 2 WHEN state IN ('claimed', 'retrying') THEN 1 ELSE 0 END
-FROM events WHERE events.id = todos.event_id AND events.subject <> '' AND todos.state <> 'done';
+FROM events WHERE events.id = todos.event_id AND events.subject <> '';
 UPDATE todos SET topic = '' WHERE topic <> '';
 
 CREATE INDEX todos_by_line ON todos (line, place, queue, priority, queued_at, id) WHERE line <> '';
@@ -52,6 +49,9 @@ UPDATE todos SET state = 'waiting', cause = 'subject' WHERE line <> '' AND state
 
 -- The last two columns let a backlog be summed up from the index alone.
 CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, priority, created_at, ready_at, trust);
+-- The last column lets an owner's queues be summed up from the index alone.
+-- The condition is always true. It keeps queries that name no owner off this index.
+CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at, ready_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND finished_at IS NULL AND (NOT said OR cause = 'debounce');
 CREATE INDEX todos_postponed ON todos (endpoint_id, queue) WHERE cause = 'postponed';
 
