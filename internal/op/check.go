@@ -31,7 +31,7 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 		switch {
 		case field == nil:
 			return nil, unknownField(name, schema)
-		case field.Nullable && (string(raw) == "null" || strings.Trim(string(raw), `" `) == ""):
+		case field.Nullable && (string(raw) == "null" || field.Type != "" && strings.Trim(string(raw), `" `) == ""):
 			values[name] = cleared[field.Type]
 		case string(raw) == "null":
 		case field.Type == "":

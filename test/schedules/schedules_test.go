@@ -112,6 +112,7 @@ func TestAChangeKeepsWhatIsLeftOut(t *testing.T) {
 		s.Jump(time.Hour)
 		s.Do("PATCH /schedules/CHORE", J{"title": "Sweep", "schedule": "09:00,09:30"}).
 			Has(J{"title": "Sweep", "payload.n": 1, "priority": "low", "queue": "inbox", "next_runs.0": "2021-03-22T09:30:00Z"})
+		s.Do("PATCH /schedules/chore", J{"payload": " "}).Has(J{"payload": " "})
 		if got := s.Do("PATCH /schedules/chore", `{"payload":null}`).Has(J{"title": "Sweep"}); got.Get("payload").Exists() {
 			t.Errorf("the payload stays: %s", got.Raw)
 		}

@@ -56,6 +56,10 @@ func describeInput(described *huma.Operation, o *op.Op) {
 			&huma.Param{Name: name, In: "path", Required: true, Description: field.Description, Schema: field})
 	}
 	rest := o.InputWithout(inPath...)
+	for _, field := range rest.Properties {
+		// Any JSON includes null, and Huma would list an empty type beside it.
+		field.Nullable = field.Nullable && field.Type != ""
+	}
 	switch {
 	case len(rest.Properties) == 0:
 	case o.Method == http.MethodGet:
