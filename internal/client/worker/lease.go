@@ -28,7 +28,7 @@ type lease struct {
 }
 
 // beat is the time between heartbeats, which is also how soon a cancellation is noticed.
-func (l *lease) beat() time.Duration { return min(l.length/4, 10*time.Second) }
+func (l *lease) beat() time.Duration { return min(l.length/4, 5*time.Second) }
 
 // notice is the time between SIGTERM and SIGKILL.
 func (l *lease) notice() time.Duration { return min(l.length/5, 10*time.Second) }
