@@ -281,7 +281,7 @@ func TestSchedulingActionsAreChecked(t *testing.T) {
 		set := func(action J) testbed.Answer {
 			return r.call("set_webhook_rules", J{"rules": []J{rule("all", "true", action)}})
 		}
-		for _, typed := range []any{30, "30", "30 s", " 30 Seconds", "0.5m"} {
+		for _, typed := range []any{30, "30", "30 s", "30 secs", " 30 Seconds", "0.5m"} {
 			set(with(debounced, J{"debounce": typed})).Has(J{"rules.0.action.debounce": "30s"})
 		}
 		for _, bad := range []any{0, -1, true, "soon", "500ms", "61m", 30000} {

@@ -91,12 +91,27 @@ func TestWhatRulesGetPrintsIsTakenBack(t *testing.T) {
 	sh.with("rules: []\nparams: {}").run("webhook rules set", id, "-").prints("No rules.").hides("kept")
 }
 
+func TestSchedulingActionsAsPeopleTypeThem(t *testing.T) {
+	sh, _ := local(t)
+	sh.run("endpoint vend agent").prints()
+	f := addForge(sh)
+	f.open("octocat", "One")
+	const described = "queue inbox, debounce 30s, cancel, priority high, parallel"
+	for _, debounce := range []string{"30", "30 s", "'30s'"} {
+		file := "default_action: {queue: inbox, cancel: yes, priority: High, parallel: true, debounce: " + debounce + "}"
+		sh.with(file).run("webhook rules test --rules -", f.id).prints(described, "running ones too", "quiet for 30s")
+		sh.with(file).run("webhook rules set", f.id, "-").prints(described)
+	}
+}
+
 func TestARefusedRuleIsFoundByItsLine(t *testing.T) {
 	sh, _ := local(t)
 	sh.run("endpoint vend agent").prints()
 	id := addForge(sh).id
 	for _, c := range [][3]string{
 		{`.kind == "issues"`, ".kind ==", "line 6: invalid_argument: rules[1].expr"},
+		{"latest: true", "debounce: soon", "line 7: invalid_argument: rules[1].action.debounce: must be a length of time from 1s to 1h, such as 30s"},
+		{"latest: true", "priority: urgent", "line 7: invalid_argument: rules[1].action.priority"},
 		{"queue: inbox", "queue: nowhere", "line 7: invalid_argument: rules[1].action.queue"},
 		{"drop: true", "drop: no", "line 4: invalid_argument: rules[0].action"},
 		{"drop: true", "dorp: true", "line 4: unknown key"},
