@@ -30,6 +30,8 @@ func TestTheRulesEditorTriesAndSavesItsText(t *testing.T) {
 		b.Submit(path+"/test", url.Values{"text": {rules}, "payload": {`{"noise": 1}`}}).Displays(http.StatusOK, "1 of 1 would change")
 		b.Submit(path+"/test", url.Values{"text": {"rules: []"}, "payload": {"plain text"}}).Displays(http.StatusOK, "Nothing would change")
 		b.Submit(path+"/test", url.Values{"text": {rules}, "payload": {`{"noise"`}}).Displays(http.StatusBadRequest, "payload: is not JSON")
+		b.Submit(path+"/test", url.Values{"text": {"default_action: {queue: inbox, debounce: 30}"}, "payload": {`{"ruleName": "Disk", "ruleId": 1, "state": "ok"}`}}).
+			Displays(http.StatusOK, "queue inbox, debounce 30s", "quiet for 30s")
 		for _, to := range []string{path, path + "/test"} {
 			b.Submit(to, url.Values{"text": {rules + "  - expr: .kind ==\n    action: {drop: true}"}}).Displays(http.StatusBadRequest, "line 4: rules[1].expr")
 			b.Submit(to, url.Values{"text": {rules + "fallback_action: {}"}}).Displays(http.StatusBadRequest, "line 4: ")
