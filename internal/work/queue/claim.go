@@ -27,6 +27,10 @@ const (
 
 var errRevoked = fault.New(fault.Conflict, "the todo's endpoint is revoked; retry the todo on another")
 
+// errNowLimited starts a claim over if its endpoint has just been paused or given
+// a cap. Locking the endpoint after the subject could deadlock.
+var errNowLimited = errors.New("the endpoint must be locked first")
+
 // Claim leases one pending todo.
 func (q *Queue) Claim(ctx context.Context, who access.Caller, in wire.ClaimInput) (wire.Claimed, error) {
 	seen, err := find(ctx, q.DB, who, in.ID)
@@ -86,6 +90,10 @@ func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock f
 		if err != nil || len(rows) == 0 {
 			return err
 		}
+		if rows[0].limited && !rows[0].revoked && (!w.limited || rows[0].endpointID != w.endpointID) {
+			w.limited, w.endpointID = true, rows[0].endpointID
+			return errNowLimited
+		}
 		payloads, counts, err := c.readForClaims(rows)
 		claimers = wanting(claimers) // only now, since one may have left during the wait for the database
 		for i := 0; err == nil && i < len(rows) && len(leased) < len(claimers); i++ {
@@ -103,7 +111,9 @@ func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock f
 		}
 		return err
 	})
-	if err != nil {
+	if errors.Is(err, errNowLimited) {
+		return q.lease(ctx, claimers, w, lock)
+	} else if err != nil {
 		return err
 	}
 	for i, got := range leased {
