@@ -91,7 +91,11 @@ func (c *Change) reachCap(r *row) error {
 
 // readWhere reads the todos at and beside a line's front that meet a condition, so that they are arranged with it.
 func (c *Change) readWhere(line, condition string) ([]*row, error) {
-	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.line <> '' AND t.place > 0 AND t.place <> 2 AND `+condition, line)
+	var found []row
+	for _, place := range []int{front, beside} { // one at a time, or PostgreSQL passes over all those behind
+		db.Later(c.Tx, &found, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.line <> '' AND t.place = $2 AND `+condition, line, place)
+	}
+	err := c.Tx.Flush()
 	return c.keep(found), err
 }
 
@@ -113,9 +117,10 @@ func (c *Change) endCap(b block) error {
 	return err
 }
 
-// SubjectCapChanged has the reaper lift the caps that were reached under an endpoint's old setting.
+// SubjectCapChanged has the reaper lift the caps that were reached under a stricter setting.
+// Lowering the cap must not start a run.
 func SubjectCapChanged(_ context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) error {
-	tx.Exec(`UPDATE line_blocks SET since = $4, until = $4, ends_at = $4 WHERE owner_id = $1 AND endpoint_id = $2 AND run = '' AND cap <> $3`,
+	tx.Exec(`UPDATE line_blocks SET since = $4, until = $4, ends_at = $4 WHERE owner_id = $1 AND endpoint_id = $2 AND run = '' AND ($3 = 0 OR cap < $3)`,
 		e.OwnerID, e.ID, e.MaxSubjectClaimsPerHour, now)
 	return nil
 }
