@@ -33,8 +33,6 @@ type verdict struct {
 	recipients []routing.Target
 	// remembered is set if the queue has once, so that the subject's first todo must be looked up and remembered.
 	remembered bool
-	// targets is all of the webhook's, on any of which cancel may find todos.
-	targets []routing.Target
 	// ends is set if cancel is for only some of the subject's todos. It picks them by their payloads.
 	ends func(payload []byte) bool
 	// arrival lacks only its event.
@@ -118,7 +116,7 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
 	}, ev.released)
 
-	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets), targets: w.Targets, arrival: arrivalOf(w.Source, ev.facts)}
+	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets), arrival: arrivalOf(w.Source, ev.facts)}
 	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}
 	if rule.ID == "" {
 		step.Stage = event.Default

@@ -74,7 +74,7 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 		}
 	}
 	if action.Cancel {
-		n, err := c.Withdraw(arrival, endpointIDs(v.targets), v.only(ctx, c.Tx))
+		n, err := c.Withdraw(arrival, v.only(ctx, c.Tx))
 		if err != nil {
 			return v, quiet, err
 		}

@@ -72,10 +72,14 @@ func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock lockin
 		}
 		open, err := db.All(ctx, c.Tx, (*lease).fields, selectLeases+`WHERE todo_id = ANY($1) AND outcome = ''`, ids)
 		for i, call := range calls {
-			if r := c.byID[call.ID]; err == nil && r != nil && r.reachedBy(call.who) && slices.Index(ids, call.ID) == i {
-				c.Tx.Part()
+			c.Tx.Part()
+			switch r := c.byID[call.ID]; {
+			case err != nil || r == nil || slices.Index(ids, call.ID) != i:
+			case r.reachedBy(call.who):
 				call.refusal, call.row = nil, r
 				err = c.serveLease(call, r, open)
+			case call.LeaseToken != "":
+				err = c.hearFromMoved(call, r)
 			}
 		}
 		return err

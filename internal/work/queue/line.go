@@ -46,6 +46,13 @@ func lineOf(subject, endpointID, privateTo string) string {
 	return subject + "\n" + endpointID + text.Prefixed("\n", privateTo)
 }
 
+// linesOf returns the range that holds a subject's lines on an endpoint or, with none, on
+// all. Every such line begins alike, and none goes on with a byte as high as the tilde.
+func linesOf(subject, endpointID string) (from, to string) {
+	from = lineOf(subject, endpointID, "")
+	return from, from + "~"
+}
+
 // lineOn is the todo's line if it were on another endpoint.
 func (r *row) lineOn(endpointID string) string {
 	return strings.Replace(r.line, "\n"+r.endpointID, "\n"+endpointID, 1)

@@ -54,7 +54,7 @@ func (q *Queue) Move(ctx context.Context, who access.Caller, in MoveInput) (wire
 }
 
 // retry runs a todo on the target. A todo that ends up elsewhere loses its work
-// order, since no rule sent it there. A refusal leaves the todo as it was.
+// order and is not superseded, since no rule sent it there. A refusal leaves the todo as it was.
 func (c *Change) retry(r *row, target endpoint.Endpoint, queue string) (err error) {
 	if r.state == state.Pending || r.state == state.Claimed || r.cause == wire.ForSubject {
 		return fault.New(fault.Conflict, "the todo is %s; cancel it first to start it afresh", r.stateInWords())
@@ -67,8 +67,8 @@ func (c *Change) retry(r *row, target endpoint.Endpoint, queue string) (err erro
 	}
 	moved := r.endpointID != target.ID || r.queue != queue
 	if moved {
-		r.workOrder = nil
-		c.Tx.Exec(`UPDATE todos SET work_order = 'null' WHERE id = $1`, r.id)
+		r.workOrder, r.topic = nil, ""
+		c.Tx.Exec(`UPDATE todos SET work_order = 'null', topic = '' WHERE id = $1`, r.id)
 	}
 	if r.state == state.Dead {
 		r.recordRetry(c.Tx)

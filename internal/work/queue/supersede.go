@@ -79,22 +79,20 @@ func (c *Change) Debounce(a Arrival, queue string, endpointIDs []string, length 
 	return q
 }
 
-// Withdraw cancels the open todos that the arrival's webhook made about its subject
-// on some endpoints, running ones too, but none that is newer. It returns how many.
+// Withdraw cancels the open todos that the arrival's webhook made about its subject,
+// wherever they are now, running ones too, but none that is newer. It returns how many.
 // If only is not nil, it picks the todos by their events, and the subject as a whole goes on.
-func (c *Change) Withdraw(a Arrival, endpointIDs []string, only func(eventID string) (bool, error)) (n int, err error) {
+func (c *Change) Withdraw(a Arrival, only func(eventID string) (bool, error)) (n int, err error) {
 	if only == nil {
 		c.remember(a, "")
 	}
-	lines := make([]string, len(endpointIDs))
-	for i, endpointID := range endpointIDs {
-		lines[i] = a.line(endpointID)
-	}
-	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+`WHERE t.line = ANY($1) AND t.line <> '' AND t.place > 0
-		AND (SELECT origin_id FROM events WHERE id = t.event_id) = $2`, lines, a.Event.OriginID)
+	e := a.Event
+	from, to := linesOf(e.Subject, "")
+	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+`WHERE t.line >= $1 AND t.line < $2 AND t.line <> '' AND t.place > 0
+		AND t.subject = $3 AND (SELECT origin_id FROM events WHERE id = t.event_id) = $4`, from, to, e.Subject, e.OriginID)
 	rows := c.keep(found)
 	for _, r := range c.rows {
-		if r.originID == a.Event.OriginID && slices.Contains(lines, r.line) { // it came in the same batch
+		if r.originID == e.OriginID && r.subject == e.Subject { // it came in the same batch
 			rows = append(rows, r)
 		}
 	}
