@@ -44,6 +44,22 @@ func (h history) leaseOf(t *todo) *lease {
 	return &h.leases[slices.IndexFunc(h.leases, func(l lease) bool { return l.todo == t.id })]
 }
 
+// siblings returns two todos of one subject that each had one attempt, in the order in which they ran.
+func (h history) siblings() (earlier, later *todo) {
+	seen := map[string]*todo{}
+	for i := range h.todos {
+		t := &h.todos[i]
+		if t.subject == "" || len(t.attempts) != 1 {
+			continue
+		}
+		if other := seen[t.endpoint+t.subject]; other != nil && t.attempts[0].from.Before(other.attempts[0].from) {
+			return t, other
+		}
+		seen[t.endpoint+t.subject] = t
+	}
+	panic("no subject had two todos")
+}
+
 func doctorHistory(t *testing.T, kept history) {
 	// In place of their messages, the sink gets a count that is short by so many.
 	countDead := func(h *history, short int) {
@@ -69,8 +85,18 @@ func doctorHistory(t *testing.T, kept history) {
 		"a lease is taken early":  {oneLease, func(h *history, done *todo) { h.leaseOf(done).refused = h.leaseOf(done).granted }},
 		"stored attempts overlap": {oneLease, func(_ *history, done *todo) { done.attempts = slices.Repeat(done.attempts, 2) }},
 		"a todo stays open":       {allEnd, func(h *history, _ *todo) { h.first("dead", false).state = "claimed" }},
-		"a claim is forgotten":    {allEnd, func(_ *history, done *todo) { done.attempts = nil }},
-		"nobody did a done todo":  {allEnd, func(h *history, done *todo) { h.leaseOf(done).outcome = "" }},
+		"a todo is stranded":      {waitsEnd, func(h *history, _ *todo) { h.first("dead", false).state = "waiting" }},
+		"two workers share a subject": {oneRun, func(h *history, _ *todo) {
+			a, b := h.siblings()
+			h.leaseOf(b).granted = h.leaseOf(a).granted
+		}},
+		"a subject's stored attempts overlap": {oneRun, func(h *history, _ *todo) {
+			a, b := h.siblings()
+			b.attempts = slices.Clone(b.attempts)
+			b.attempts[0].from = a.attempts[0].from
+		}},
+		"a claim is forgotten":   {allEnd, func(_ *history, done *todo) { done.attempts = nil }},
+		"nobody did a done todo": {allEnd, func(h *history, done *todo) { h.leaseOf(done).outcome = "" }},
 		"a message is lost, and another repeated": {allTold, func(h *history, _ *todo) {
 			messages := slices.Repeat(h.messages["roomy"], 2)
 			h.messages["roomy"] = slices.DeleteFunc(messages, func(m string) bool { return strings.Contains(m, h.first("dead", false).id) })
@@ -119,6 +145,15 @@ func doctorDatabase(t *testing.T, tr *traffic, kept history) {
 		change(reopen, id)
 	}
 	finds(oneLease, id+" while")
+
+	tr.sent.Add(perIssue - tr.sent.Load()%perIssue) // the next two are about a new issue
+	ahead, behind := tr.deliver(tr.threads).receipts[0][0], tr.deliver(tr.threads).receipts[0][0]
+	finds(waitsEnd, behind)
+	change(`UPDATE todos SET state = 'pending', cause = '', line = '' WHERE id = $1`, behind)
+	for _, id := range []string{ahead, behind} {
+		tr.claim(tr.busy, time.Hour, J{"id": id})
+	}
+	finds(oneRun, behind+" was claimed while "+ahead)
 
 	change(`UPDATE notify_hooks SET disabled_reason = 'gone' WHERE endpoint_id = $1`, tr.quiet.ID)
 	finds(allWoken, tr.deliver(tr.trickle).receipts[0][0])

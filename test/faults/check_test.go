@@ -18,6 +18,8 @@ const (
 	oneTodo   promise = "every acknowledged delivery has exactly one todo per target"
 	oneLease  promise = "no two live leases overlap"
 	allEnd    promise = "every todo ends done or dead"
+	oneRun    promise = "no subject has two live leases"
+	waitsEnd  promise = "every waiting todo ends"
 	allTold   promise = "every dead letter is counted in a message"
 	allWoken  promise = "every hook with waiting work was woken"
 	mostShown         = 10
@@ -30,6 +32,7 @@ func check(h history) map[promise][]string {
 	broken := map[promise][]string{}
 	for p, hold := range map[promise]func(complain){
 		oneTodo: h.checkDeliveries, oneLease: h.checkLeases, allEnd: h.checkEnds, allTold: h.checkMessages, allWoken: h.checkWakes,
+		oneRun: h.checkSubjects, waitsEnd: h.checkWaits,
 	} {
 		hold(func(format string, args ...any) { broken[p] = append(broken[p], fmt.Sprintf(format, args...)) })
 	}
@@ -118,11 +121,51 @@ func (h history) checkLeases(broken complain) {
 	}
 }
 
-// checkEnds also holds each end to what its workers were told.
+// bySubject returns the todos that take turns with one another.
+func (h history) bySubject() map[string][]todo {
+	return groupBy(slices.DeleteFunc(slices.Clone(h.todos), func(t todo) bool { return t.subject == "" }),
+		func(t todo) string { return t.subject + " on " + t.endpoint })
+}
+
+// checkSubjects goes by what workers were told and by the stored attempts, as
+// checkLeases does. It leaves two leases of one todo to that.
+func (h history) checkSubjects(broken complain) {
+	leases := groupBy(h.leases, func(l lease) string { return l.todo })
+	for subject, todos := range h.bySubject() {
+		runs := map[string][]attempt{}
+		for _, t := range todos {
+			runs[t.id] = slices.Clone(t.attempts)
+			for _, l := range leases[t.id] {
+				runs[t.id] = append(runs[t.id], attempt{from: l.granted, until: l.heldUntil()})
+			}
+		}
+		for id, own := range runs {
+			for otherID, others := range runs {
+				if id != otherID && slices.ContainsFunc(own, func(a attempt) bool { return slices.ContainsFunc(others, a.beganDuring) }) {
+					broken("%s was claimed while %s ran, for %s", id, otherID, subject)
+				}
+			}
+		}
+	}
+}
+
+func (a attempt) beganDuring(other attempt) bool {
+	return !a.from.Before(other.from) && (other.until.IsZero() || a.from.Before(other.until))
+}
+
+func (h history) checkWaits(broken complain) {
+	for _, t := range h.todos {
+		if t.state == "waiting" {
+			broken("%s on %s still waits, with the cause %q", t.id, t.endpoint, t.cause)
+		}
+	}
+}
+
+// checkEnds leaves waiting todos to checkWaits. It also holds each end to what its workers were told.
 func (h history) checkEnds(broken complain) {
 	leases := groupBy(h.leases, func(l lease) string { return l.todo })
 	for _, t := range h.todos {
-		if t.state != "done" && t.state != "dead" {
+		if t.state != "done" && t.state != "dead" && t.state != "waiting" {
 			broken("%s on %s is %s, after %v", t.id, t.endpoint, t.state, t.attempts)
 		}
 		completions := 0

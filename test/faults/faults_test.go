@@ -108,7 +108,9 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		figures := h.figures()
 		t.Logf("%v of faults, and %v to settle:%s\n%s", calm.Sub(began).Round(time.Second), settled.Round(time.Second), table(injected), table(figures))
 		requireKept(t, h)
-		for _, name := range []string{"todos done", "todos dead", "attempts lease_expired", "wakes", "failed: delivery network", "failed: delivery unavailable"} {
+		for _, name := range []string{
+			"todos done", "todos dead", "todos made while their subject ran", "attempts lease_expired", "wakes", "failed: delivery network", "failed: delivery unavailable",
+		} {
 			if figures[name] == 0 && (d != nil || name != "failed: delivery unavailable") {
 				t.Errorf("the run shows too little: it has no %q", name)
 			}

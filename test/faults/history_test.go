@@ -63,6 +63,7 @@ type wake struct {
 type todo struct {
 	id, endpoint, delivery string
 	state                  string // "dead" for a dead letter
+	subject, cause         string
 	created                time.Time
 	size                   int
 	sum                    [sha256.Size]byte // zero if the payload is too large to come with it
@@ -86,6 +87,7 @@ func (tr *traffic) history() (h history) {
 			got := owner.Do("GET /todos/"+id.Str, nil).OK().Map()
 			t := todo{
 				id: id.Str, endpoint: got["endpoint"].Str, delivery: deliveryID.FindString(got["title"].Str),
+				subject: got["subject"].Str, cause: got["cause"].Str,
 				state: got["state"].Str, created: got["created_at"].Time(), size: int(got["payload_size"].Int()),
 			}
 			if got["dead_letter"].Bool() {
@@ -123,6 +125,14 @@ func (h history) figures() map[string]int {
 		n["todos "+t.state]++
 		for _, a := range t.attempts {
 			n["attempts "+a.outcome]++
+		}
+	}
+	for _, todos := range h.bySubject() {
+		for _, t := range todos {
+			// It surely waited if it was made during another's attempt.
+			if slices.ContainsFunc(todos, func(o todo) bool { return slices.ContainsFunc(o.attempts, attempt{from: t.created}.beganDuring) }) {
+				n["todos made while their subject ran"]++
+			}
 		}
 	}
 	for _, w := range h.wakes {

@@ -39,6 +39,8 @@ func (tr *traffic) burst(acknowledged int) {
 		w := tr.bulk
 		if i%16 == 0 {
 			w = tr.forge
+		} else if i%2 == 0 {
+			w = tr.threads
 		}
 		tr.senders.Go(func() {
 			tr.deliver(w)
@@ -48,7 +50,11 @@ func (tr *traffic) burst(acknowledged int) {
 	testbed.Eventually(tr.site.t, "a burst is taken", func() bool { return done.Load() >= int64(acknowledged) })
 }
 
-const burstSize = 48
+const (
+	burstSize = 48
+	// perIssue is how many deliveries in a row are about one issue.
+	perIssue = 24
+)
 
 // deliver sends a new delivery until it gets a 2xx, and now and then once more.
 func (tr *traffic) deliver(w webhook) delivery {
@@ -59,7 +65,8 @@ func (tr *traffic) deliver(w webhook) delivery {
 		noise = make([]byte, 300<<10)
 	}
 	_, _ = crand.Read(noise) // never fails
-	body := testbed.Bytes(J{"title": d.id, "action": "opened", "issue": J{"number": 1, "title": d.id, "body": hex.EncodeToString(noise)}}, true)
+	body := testbed.Bytes(J{"title": d.id, "action": "opened", "repository": J{"full_name": "acme/api"},
+		"issue": J{"number": 1 + n/perIssue, "title": d.id, "body": hex.EncodeToString(noise)}}, true)
 	d.size, d.sum = len(body), sha256.Sum256(body)
 	headers := []string{"X-Delivery-Id", d.id}
 	if w.secret != "" {

@@ -21,8 +21,8 @@ type traffic struct {
 	plan
 	// Workers wait for work on busy and shared, and only hooks wake those on copied and quiet.
 	busy, shared, copied, quiet testbed.Endpoint
-	// forge fans out to shared and copied.
-	bulk, forge, trickle webhook
+	// forge fans out to shared and copied. Its deliveries have subjects, and so do those of threads.
+	bulk, threads, forge, trickle webhook
 
 	sending, working         context.Context
 	stopSending, stopWorking context.CancelFunc
@@ -55,10 +55,14 @@ func newTraffic(s *site, p plan) *traffic {
 	s.t.Cleanup(tr.stop)
 
 	owner := s.owner()
-	vend := func(name string) testbed.Endpoint { return owner.Vend(J{"name": name, "max_attempts": 3}) }
+	// A subject at its cap would wait for an hour.
+	vend := func(name string) testbed.Endpoint {
+		return owner.Vend(J{"name": name, "max_attempts": 3, "max_subject_claims_per_hour": 0})
+	}
 	tr.busy, tr.shared, tr.copied, tr.quiet = vend("busy"), vend("shared"), vend("copied"), vend("quiet")
 	tr.bulk, tr.trickle = newWebhook(tr.busy, J{"source_type": "generic"}), newWebhook(tr.quiet, J{"source_type": "generic"})
-	tr.forge = newWebhook(tr.shared, J{"source_type": "github", "trusted_actors": J{"allow_all": true}})
+	github := J{"source_type": "github", "trusted_actors": J{"allow_all": true}}
+	tr.threads, tr.forge = newWebhook(tr.busy, github), newWebhook(tr.shared, github)
 	// The rule picks two of the three targets.
 	tr.forge.targets = []string{tr.shared.Slug, tr.copied.Slug}
 	owner.Do("PATCH /webhooks/"+tr.forge.id, J{"targets": []string{tr.copied.Slug, tr.quiet.Slug}}).OK()
@@ -82,8 +86,9 @@ func newWebhook(e testbed.Endpoint, fields J) webhook {
 
 // start sends 50 deliveries a second.
 func (tr *traffic) start() {
-	for range 22 {
+	for range 11 {
 		tr.senders.Go(func() { tr.keepSending(tr.bulk, 500*time.Millisecond) })
+		tr.senders.Go(func() { tr.keepSending(tr.threads, 500*time.Millisecond) })
 	}
 	for range 4 {
 		tr.workers.Go(func() { tr.keepClaiming(tr.shared) })

@@ -85,6 +85,8 @@ func (tr *traffic) work(e testbed.Endpoint, args J) (looked time.Time, found boo
 	case roll < 40: // the worker comes back late, in a race with the reaper and the next worker
 		pause(tr.working, ttl+rand.N(time.Second))
 		tr.end(e, l, "complete", J{})
+	case roll < 55:
+		tr.end(e, l, "release", J{"delay_seconds": 1})
 	case roll < 70:
 		tr.end(e, l, "release", J{})
 	case roll < 100 && l.first && time.Now().Before(tr.retriesEnd):
