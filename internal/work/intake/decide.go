@@ -80,7 +80,7 @@ func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 // only its sender need be trusted.
 func stopSession(w *webhook.Stored, facts source.Facts, d event.Disposition) verdict {
 	v := stopped(d, event.Cancel, "its sender stopped the agent's session")
-	v.rule.Action, v.targets, v.arrival = routing.Action{Drop: true, Cancel: true}, w.Targets, arrivalOf(w.Source, facts)
+	v.rule.Action, v.arrival = routing.Action{Drop: true, Cancel: true}, arrivalOf(w.Source, facts)
 	v.ends = func(payload []byte) bool { return w.Source.Describe(nil, payload).Session == facts.Session }
 	return v
 }
