@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/switchboard/switchboard/internal/wire/state"
+)
 
 // EndpointRef picks one of an owner's endpoints. An agent always gets its own.
 type EndpointRef struct {
@@ -19,6 +23,16 @@ type Terms struct {
 type Lease struct {
 	LeaseToken    string    `json:"lease_token,omitempty" doc:"Pass it to heartbeat, complete, fail and release."`
 	PriorAttempts []Attempt `json:"prior_attempts,omitzero" doc:"The last five, oldest first."`
+	History       []Earlier `json:"history,omitempty" doc:"The subject's last three finished todos, oldest first."`
+}
+
+// Earlier is a finished todo on the same subject as one that is claimed.
+type Earlier struct {
+	ID       string       `json:"id"`
+	Title    string       `json:"title"`
+	State    state.Public `json:"state"`
+	Summary  string       `json:"summary,omitempty"`
+	Artifact string       `json:"artifact,omitempty"`
 }
 
 // ClaimInput picks a todo to claim.

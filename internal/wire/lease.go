@@ -17,7 +17,8 @@ type LeaseRef struct {
 // HeartbeatInput extends a lease.
 type HeartbeatInput struct {
 	LeaseRef
-	LeaseTTLSeconds int `json:"lease_ttl_seconds,omitempty" minimum:"1" maximum:"86400" doc:"End the lease this long from now. The default is the claim's, and never shortens it."`
+	LeaseTTLSeconds int    `json:"lease_ttl_seconds,omitempty" minimum:"1" maximum:"86400" doc:"End the lease this long from now. The default is the claim's, and never shortens it."`
+	Usage           *Usage `json:"usage,omitempty" doc:"The attempt's total so far."`
 }
 
 // CompleteInput ends an attempt well.
@@ -44,6 +45,7 @@ type ReleaseInput struct {
 type Report struct {
 	Summary  string `json:"summary,omitempty" doc:"What happened, for the next attempt and for a person. At most 2 KiB."`
 	Artifact string `json:"artifact,omitempty" doc:"Where the work is: an https URL, or mcp://cairn/<id>."`
+	Usage    *Usage `json:"usage,omitempty" doc:"The attempt's total."`
 }
 
 // Outcome is how an attempt ended.

@@ -74,5 +74,6 @@ type TodoRef struct {
 // ReadInput picks a part of a todo's payload.
 type ReadInput struct {
 	TodoRef
+	Path string `json:"path,omitempty" doc:"Only this part of a JSON payload, such as pull_request.labels."`
 	Span
 }
