@@ -9,7 +9,7 @@ import (
 
 func TestABadScheduleIsRefusedWithAValidOne(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		for _, bad := range []string{"Mon-Fri 25:00", "TZ=Mars/Olympus Mon-Fri 09:00", "0 9 * * 1-5", "Mon-Fri 09:00-17:00", ""} {
+		for _, bad := range []string{"Mon-Fri 25:00", "TZ=Mars/Olympus Mon-Fri 09:00", "0 9 * *", "Mon-Fri 09:00-17:00", ""} {
 			refusal := r.try("POST /digests", J{"name": "bad", "schedule": bad}).Refused("invalid_argument", "schedule")
 			example := regexp.MustCompile(`"([^"]+)"$`).FindStringSubmatch(refusal.Message)
 			if example == nil {

@@ -30,7 +30,7 @@ var claims = map[string]func(kitchen){
 	"One review for five quick pushes": func(k kitchen) {
 		fivePushes := func() (last string) {
 			for range 5 {
-				last = k.pushed(1, 0).goes("inbox")
+				last = k.pushed(0).goes("inbox")
 				k.bed.Advance(10 * time.Second)
 				k.pending()
 			}
@@ -46,7 +46,7 @@ var claims = map[string]func(kitchen){
 		k.pending()
 	},
 	"Answer a comment beside a push": func(k kitchen) {
-		comment, review := k.comment("octocat", 1).goes("inbox"), k.pushed(1, 0).goes("inbox")
+		comment, review := k.comment("octocat", 1).goes("inbox"), k.pushed(0).goes("inbox")
 		k.comment("agent_login", 1).goes("dropped")
 		k.bed.Advance(31 * time.Second)
 		k.pending(comment)
@@ -57,7 +57,7 @@ var claims = map[string]func(kitchen){
 		running := k.pull("opened", "octocat", 1, false).goes("inbox")
 		k.bed.Advance(31 * time.Second)
 		k.claim(running)
-		next := k.pushed(1, 0).goes("inbox")
+		next := k.pushed(0).goes("inbox")
 		k.pull("closed", "stranger", 1, false).goes("quarantined")
 		k.todo(running).Has(J{"state": "claimed"})
 		k.pull("closed", "octocat", 1, false).goes("dropped")
@@ -66,10 +66,10 @@ var claims = map[string]func(kitchen){
 		k.pull("reopened", "octocat", 1, false).goes("inbox")
 	},
 	"Drop a late delivery": func(k kitchen) {
-		newest := k.pushed(1, time.Minute).goes("inbox")
-		k.pushed(1, time.Hour).goes("dropped")
+		newest := k.pushed(time.Minute).goes("inbox")
+		k.pushed(time.Hour).goes("dropped")
 		k.finish(newest)
-		k.pushed(1, 2*time.Minute).goes("dropped")
+		k.pushed(2 * time.Minute).goes("dropped")
 	},
 	"Wait out a rate limit": func(k kitchen) {
 		review := k.pull("opened", "octocat", 1, false).goes("inbox")
@@ -219,10 +219,10 @@ func (k kitchen) pull(action, login string, number int, draft bool) delivered {
 	}})
 }
 
-// pushed is a push to a pull request, which happened some time ago.
-func (k kitchen) pushed(number int, ago time.Duration) delivered {
+// pushed is a push to the first pull request, which happened some time ago.
+func (k kitchen) pushed(ago time.Duration) delivered {
 	return k.github("pull_request", "octocat", J{"action": "synchronize", "pull_request": J{
-		"number": number, "user": J{"login": "octocat"}, "updated_at": k.bed.Clock.Now().Add(-ago),
+		"number": 1, "user": J{"login": "octocat"}, "updated_at": k.bed.Clock.Now().Add(-ago),
 	}})
 }
 

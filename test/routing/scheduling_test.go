@@ -25,8 +25,9 @@ func (d delivery) at(second int) delivery {
 
 func push(number int) delivery { return pr("synchronize", number) }
 
-func comment(number int) delivery {
-	d := pr("created", number)
+// comment is on the first pull request.
+func comment() delivery {
+	d := pr("created", 1)
 	d.kind = "pull_request_review_comment"
 	return d
 }
@@ -84,10 +85,10 @@ func TestLatestSparesRemarksAndOtherRulesTodos(t *testing.T) {
 		r.setRules(rule("plain", `.payload.action == "labeled"`, J{"queue": "reviews"}), rule("rest", "true", latest))
 		failed := r.queue(push(1).at(1))
 		r.agent.Call("fail", r.start(failed)).Has(J{"state": "failed", "dead_letter": false})
-		said := r.queue(comment(1).at(2))
+		said := r.queue(comment().at(2))
 		r.are("failed", failed)
 		plain, newest := r.queue(pr("labeled", 1).at(3)), r.queue(push(1).at(4))
-		late := r.queue(comment(1).at(0))
+		late := r.queue(comment().at(0))
 		r.are("canceled superseded", failed)
 		for _, id := range []string{said, plain, newest, late} {
 			r.agent.Call("complete", r.start(id)).OK()
@@ -130,7 +131,7 @@ func TestDebounceWaitsForQuiet(t *testing.T) {
 func TestDebounceEndsAfterTenTimesItsLength(t *testing.T) {
 	each(t, func(_ *testing.T, r *rig) {
 		r.always(debounced)
-		said, last := r.queue(comment(1)), ""
+		said, last := r.queue(comment()), ""
 		for range 11 {
 			r.Advance(26 * time.Second)
 			last = r.queue(push(1))
@@ -148,7 +149,7 @@ func TestCancelWithDropEndsAllOfASubjectsTodos(t *testing.T) {
 		r.closing(J{"queue": "reviews"})
 		running := r.queue(push(1).at(1))
 		run := r.start(running)
-		said, elsewhere := r.queue(comment(1).at(2)), r.queue(push(2).at(2))
+		said, elsewhere := r.queue(comment().at(2)), r.queue(push(2).at(2))
 		r.target("other", "reviews")
 		onBoth := r.send(push(1).at(3))
 		r.send(pr("closed", 1).at(4).as("closed")).Has(dropped)
@@ -228,9 +229,10 @@ func TestARaceLeavesTheNewestOnEachTarget(t *testing.T) {
 			answers := r.race(32, func(i int, s *testbed.Server) testbed.Answer {
 				n := i / 2
 				d := push(number).at(n)
-				if n == 2 {
+				switch n {
+				case 2:
 					d = pr("closed", number).at(50)
-				} else if n == 3 {
+				case 3:
 					d = pr("reopened", number).at(99)
 				}
 				return r.sendTo(s, d.as(strconv.Itoa(number*100+n)))
@@ -270,7 +272,7 @@ func TestADryRunSaysWhatSchedulingWouldDo(t *testing.T) {
 			"changed": 1, "results.0.action": J{"queue": "reviews", "debounce": "30s", "priority": "high"},
 			"results.0.effects": []string{"takes the place of the subject's todos that are not running", "waits until its subject has been quiet for 30s"},
 		})
-		try(comment(1), latest).Has(J{"results.0.effects.0": "takes no todo's place, as it is a comment, a review or a message"})
+		try(comment(), latest).Has(J{"results.0.effects.0": "takes no todo's place, as it is a comment, a review or a message"})
 		try(push(1), withdraw).Has(J{"results.0.effects.0": "cancels the subject's open todos, running ones too"})
 		r.are("pending", open)
 	})

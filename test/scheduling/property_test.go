@@ -42,8 +42,8 @@ func one[T any](t *rapid.T, what string, of ...T) T { return rapid.SampledFrom(o
 
 func seldom(t *rapid.T, what string) bool { return one(t, what, false, false, false, true) }
 
-func seconds(t *rapid.T, what string, of ...time.Duration) time.Duration {
-	return one(t, what, of...) * time.Second
+func seconds(t *rapid.T, what string, of ...int) time.Duration {
+	return time.Duration(one(t, what, of...)) * time.Second
 }
 
 func newGame(t *rapid.T, r rig) *game {
@@ -148,7 +148,7 @@ func (g *game) addTodo(t *rapid.T) {
 		fields["not_before"] = notBefore
 	}
 	todo.id = g.endpoints[todo.endpoint].On(g.Replica(one(t, "replica", 0, 1))).Push(fields)
-	g.model.add(todo, notBefore)
+	g.add(todo, notBefore)
 }
 
 func (g *game) claimOne(t *rapid.T) {

@@ -70,11 +70,11 @@ func (l run) with(fields ...J) J {
 	return testbed.With(J{"id": l.id, "lease_token": l.token}, fields...)
 }
 
-// start claims a todo for an hour, unless terms say otherwise.
-func (r rig) start(id string, terms ...J) run {
+// start claims a todo for an hour.
+func (r rig) start(id string) run {
 	r.T.Helper()
 	r.tick()
-	return run{id, r.Agent.Call("claim", testbed.With(J{"id": id, "lease_ttl_seconds": 3600}, terms...)).OK().Str("lease_token")}
+	return run{id, r.Agent.Call("claim", J{"id": id, "lease_ttl_seconds": 3600}).OK().Str("lease_token")}
 }
 
 func (r rig) end(l run, verb string, fields ...J) testbed.Answer {

@@ -56,7 +56,10 @@ func (s State) Info() Info {
 func (s State) Open() bool { return s.Info().Open }
 
 // All is every state, and Open those that are open.
-var All, Open = where(func(Info) bool { return true }), where(func(i Info) bool { return i.Open })
+var (
+	All  = where(func(Info) bool { return true })
+	Open = where(func(i Info) bool { return i.Open })
+)
 
 func where(keep func(Info) bool) (states []State) {
 	for _, info := range Table {

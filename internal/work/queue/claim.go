@@ -152,7 +152,8 @@ func (c *Change) hasTurn(r *row) bool {
 		return true
 	}
 	taken := slices.ContainsFunc(c.rows, func(other *row) bool { return other.line == r.line && other.state == state.Claimed && !other.parallel })
-	return (r.parallel || !taken) && !(r.countsAgainstCap() && c.lines[r.line].cap.reached(c.now))
+	capped := r.countsAgainstCap() && c.lines[r.line].cap.reached(c.now)
+	return (r.parallel || !taken) && !capped
 }
 
 var insertAttempt = db.NewInsert("attempts",

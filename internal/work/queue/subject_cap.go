@@ -80,7 +80,7 @@ func (c *Change) reachCap(r *row) error {
 		l.cap.since = c.now
 	}
 	c.saveBlock(r, "", l.cap, l.cap.until.Add(capMemory))
-	if l.cap.since != before.since || l.cap.stopped() {
+	if !l.cap.since.Equal(before.since) || l.cap.stopped() {
 		c.q.Capped(c.Tx, Capped{r.where(), r.subject, r.subjectCap, l.cap.since, l.cap.ends()})
 		c.Tx.AfterCommit(c.q.metrics.subjectsCapped.Inc)
 	}
