@@ -22,6 +22,7 @@ type Terms struct {
 // Lease comes with every claim.
 type Lease struct {
 	LeaseToken    string    `json:"lease_token,omitempty" doc:"Pass it to heartbeat, complete, fail and release."`
+	SubjectKey    string    `json:"subject_key,omitempty" doc:"With relay: the same for all todos that take turns with this one."`
 	PriorAttempts []Attempt `json:"prior_attempts,omitzero" doc:"The last five, oldest first."`
 	History       []Earlier `json:"history,omitempty" doc:"The subject's last three finished todos, oldest first."`
 }

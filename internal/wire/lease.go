@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// MaxSummary is the most bytes that a report's summary may have.
-const MaxSummary = 2 << 10
-
 // LeaseRef picks a todo that the caller has claimed.
 type LeaseRef struct {
 	TodoRef
@@ -39,13 +36,6 @@ type ReleaseInput struct {
 	LeaseRef
 	Report
 	DelaySeconds int `json:"delay_seconds,omitempty" minimum:"1" maximum:"86400" doc:"Not now: the todo waits this long, as for a rate limit. That costs no attempt. A new todo on its subject ends the wait."`
-}
-
-// Report is what a worker says of its attempt.
-type Report struct {
-	Summary  string `json:"summary,omitempty" doc:"What happened, for the next attempt and for a person. At most 2 KiB."`
-	Artifact string `json:"artifact,omitempty" doc:"Where the work is: an https URL, or mcp://cairn/<id>."`
-	Usage    *Usage `json:"usage,omitempty" doc:"The attempt's total."`
 }
 
 // Outcome is how an attempt ended.

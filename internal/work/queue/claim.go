@@ -201,5 +201,9 @@ func (q *Queue) handOver(ctx context.Context, c *claimer) (wire.Claimed, error) 
 		return wire.Claimed{}, q.stopDamaged(ctx, c.row.id)
 	}
 	prior, err := attempts(ctx, q.DB, c.row.id, c.row.claims-1, priorAttempts)
-	return wire.Claimed{Work: wire.Work{Todo: c.row.todo(), Payload: payload}, Lease: wire.Lease{LeaseToken: c.token, PriorAttempts: prior}}, err
+	lease := wire.Lease{LeaseToken: c.token, PriorAttempts: prior}
+	if c.terms.Relay {
+		lease.SubjectKey = c.row.subjectKey()
+	}
+	return wire.Claimed{Work: wire.Work{Todo: c.row.todo(), Payload: payload}, Lease: lease}, err
 }

@@ -75,7 +75,7 @@ func (c *Change) retryLater(r *row) error {
 
 // end closes the caller's attempt, and leaves it to then where the todo goes.
 func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInput, outcome wire.Outcome, then func(*Change, *row) error) (wire.Todo, error) {
-	if err := checkReport(in.Report, in.Result); err != nil {
+	if err := in.Check(in.Result); err != nil {
 		return wire.Todo{}, err
 	}
 	return q.underLease(ctx, who, in.LeaseRef, outcome, func(c *Change, r *row, _ lease) error {

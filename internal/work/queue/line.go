@@ -2,6 +2,8 @@ package queue
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +58,16 @@ func linesOf(subject, endpointID string) (from, to string) {
 // lineOn is the todo's line if it were on another endpoint.
 func (r *row) lineOn(endpointID string) string {
 	return strings.Replace(r.line, "\n"+r.endpointID, "\n"+endpointID, 1)
+}
+
+// subjectKey lets a worker keep something for a line, which the subject alone would not tell
+// from a private one of the same name. It is empty for a todo that may run beside any other.
+func (r *row) subjectKey() string {
+	if !r.inLine() {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(r.line))
+	return hex.EncodeToString(sum[:12])
 }
 
 // inLine reports whether the todo takes turns now.
