@@ -94,7 +94,7 @@ func Catalog(p Parts) []*Op {
 		define("get_endpoint", "GET /endpoints/{endpoint}", p.Endpoints.Get,
 			"Show an endpoint.").members(),
 		define("change_endpoint", "PATCH /endpoints/{endpoint}", p.Endpoints.Change,
-			"Change an endpoint's grants, shift or hourly caps, or pause it, at once. A queue that open work, a webhook, a rule or a schedule uses cannot be removed.").
+			"Change an endpoint's grants, shift, hourly caps or budget, or pause it, at once. A queue that open work, a webhook, a rule or a schedule uses cannot be removed.").
 			orIfOnly("paused", define("pause_endpoint", "", p.Endpoints.Pause,
 				"A team's member may call it with paused: true alone.").members()),
 		define("rotate_endpoint_token", "POST /endpoints/{endpoint}/token", p.Endpoints.RotateToken,
@@ -135,6 +135,10 @@ func Catalog(p Parts) []*Op {
 			"Claim one pending todo by its id. End it with complete, fail or release."),
 		define("heartbeat", "POST /todos/{id}/heartbeat", p.Queue.Heartbeat,
 			"Extend the lease on a claimed todo. A conflict means that it is no longer yours: stop working on it."),
+		define("write_log", "POST /todos/{id}/log", p.Queue.WriteLog,
+			"Add a part to an attempt's output. The first and last 2 MiB are kept. Over MCP it comes with heartbeat, and is not listed."),
+		define("read_log", "GET /todos/{id}/log", p.Queue.ReadLog,
+			"Read an attempt's output in parts, also while it runs.").members(),
 		define("complete", "POST /todos/{id}/complete", p.Queue.Complete,
 			"Mark a claimed todo as done."),
 		define("fail", "POST /todos/{id}/fail", p.Queue.Fail,

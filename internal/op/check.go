@@ -3,6 +3,7 @@ package op
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -14,18 +15,20 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // cleared is what null, or nothing but spaces, sets a nullable field to.
 // Anywhere else it is as if the field had been left out.
-var cleared = map[string]any{huma.TypeString: "", huma.TypeInteger: 0}
+var cleared = map[string]any{huma.TypeString: "", huma.TypeInteger: 0, huma.TypeNumber: 0}
 
 // check tidies the arguments, validates them and returns them as one object.
 // A field that may hold any JSON is passed on without being decoded, so every
 // digit of its numbers survives.
 func (a Args) check(schema *huma.Schema) ([]byte, error) {
 	values := make(map[string]any, len(a))
+	var blobs []string
 	for name, raw := range a {
 		field := schema.Properties[name]
 		switch {
@@ -34,6 +37,8 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 		case field.Nullable && (string(raw) == "null" || field.Type != "" && strings.Trim(string(raw), `" `) == ""):
 			values[name] = cleared[field.Type]
 		case string(raw) == "null":
+		case field.ContentEncoding != "" && raw[0] == '"': // decoding checks it, in a tenth of the validator's time
+			blobs = append(blobs, name)
 		case field.Type == "":
 			values[name] = raw
 		default:
@@ -59,6 +64,9 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 	if len(result.Errors) > 0 {
 		detail, _ := errors.AsType[*huma.ErrorDetail](result.Errors[0])
 		return nil, fault.Invalid(text.Line(detail.Location, 64), "%s", detail.Message)
+	}
+	for _, name := range blobs {
+		values[name] = a[name]
 	}
 	return encode(values)
 }
@@ -145,6 +153,10 @@ func tidyString(s *huma.Schema, v string) any {
 		if n, err := strconv.Atoi(v); err == nil {
 			return n
 		}
+	case s.Type == huma.TypeNumber: // every fraction that is sent is dollars
+		if n, err := money.ParseDollars(v); err == nil {
+			return n
+		}
 	case s.Type == huma.TypeBoolean:
 		if b, err := strconv.ParseBool(v); err == nil {
 			return b
@@ -159,6 +171,9 @@ func tidyString(s *huma.Schema, v string) any {
 func misfit(err error) error {
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fault.Invalid(e.Field[strings.LastIndex(e.Field, ".")+1:], "is out of range")
+	}
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return fault.Invalid("data", "must be base64, with padding")
 	}
 	return err
 }

@@ -69,7 +69,7 @@ type Next struct {
 
 // Block says why nothing was claimed, whether or not work is pending.
 type Block struct {
-	BlockedBy string    `json:"held,omitempty" enum:"paused,capped,out" doc:"Claims are waiting. Only the owner can lift a pause or the hourly cap."`
+	BlockedBy string    `json:"held,omitempty" enum:"paused,capped,budget,out" doc:"Claims are waiting. Only the owner can lift a pause, the hourly cap or the budget."`
 	Reason    string    `json:"reason,omitempty"`
-	ResumeAt  time.Time `json:"resume_at,omitzero" doc:"When the cap lets the next claim through."`
+	ResumeAt  time.Time `json:"resume_at,omitzero" doc:"When the cap or the budget lets the next claim through."`
 }

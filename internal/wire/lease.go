@@ -54,6 +54,7 @@ const (
 // Attempt is one claim of a todo.
 type Attempt struct {
 	Number    int       `json:"attempt"`
+	Run       int       `json:"run" doc:"Counts every claim of the todo, where attempt repeats after a release or a retry."`
 	Claimant  string    `json:"claimant,omitempty"`
 	Relay     bool      `json:"relay,omitempty"`
 	ClaimedAt time.Time `json:"claimed_at"`
@@ -61,4 +62,5 @@ type Attempt struct {
 	Outcome   Outcome   `json:"outcome,omitempty" enum:"completed,failed,released,lease_expired,canceled,revoked"`
 	Summary   string    `json:"summary,omitempty"`
 	Artifact  string    `json:"artifact,omitempty"`
+	Usage     *Usage    `json:"usage,omitempty"`
 }

@@ -11,7 +11,7 @@ const (
 type LogInput struct {
 	TodoRef
 	LeaseToken string `json:"lease_token" doc:"From the claim. The attempt may have ended."`
-	Offset     int    `json:"offset,omitempty" minimum:"0" doc:"How many bytes of output came before this part, those that were left out included."`
+	Offset     int    `json:"offset,omitempty" minimum:"0" maximum:"100000000000000" doc:"How many bytes of output came before this part, those that were left out included."`
 	Data       []byte `json:"data,omitempty" doc:"At most 256 KiB, in base64."`
 	Last       bool   `json:"last,omitempty" doc:"No more output follows."`
 }

@@ -28,6 +28,7 @@ type Todo struct {
 	NotBefore      time.Time    `json:"not_before,omitzero" doc:"When its wait ends, if that is known."`
 	DeadLetter     bool         `json:"dead_letter" doc:"It failed, and will not be tried again unless its owner retries it."`
 	Cause          Cause        `json:"cause,omitempty" doc:"What it waits for (subject, debounce, postponed, scheduled or subject_cap), why it is a dead letter, or what canceled it (superseded, withdrawn or dismissed)."`
+	Usage          *Usage       `json:"usage,omitempty" doc:"The sum of what its attempts reported."`
 	CreatedAt      time.Time    `json:"created_at"`
 	FinishedAt     time.Time    `json:"finished_at,omitzero"`
 	PayloadSize    int          `json:"payload_size"`

@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -92,6 +93,7 @@ func (c Caller) Manages() bool {
 // May returns a forbidden fault unless the caller is the owner or was granted
 // the verb. A person's role in a team is checked by op, before it makes their Caller.
 func (c Caller) May(verb string) error {
+	verb = cmp.Or(comesWith[verb], verb)
 	if c.isOwner || c.agent != nil && (slices.Contains(c.grant.Verbs, verb) || slices.Contains(Always.Verbs, verb)) {
 		return nil
 	}

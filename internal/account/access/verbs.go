@@ -38,9 +38,16 @@ var Groups = []Group{
 var Always = Group{"presence", []string{"presence", "clock_in", "clock_out", "ack_doorbell"},
 	"Mute its own doorbells and hooks for a while, and answer a doorbell."}
 
+// comesWith is the verbs that are never granted or listed, since only programs call
+// them and models would pay for reading them. Each is allowed with the verb that it names.
+var comesWith = map[string]string{"write_log": "heartbeat"}
+
+// IsUnlisted reports whether the operation is such a verb.
+func IsUnlisted(name string) bool { return comesWith[name] != "" }
+
 // IsVerb reports whether an agent can have the operation as a tool.
 func IsVerb(name string) bool {
-	return slices.Contains(Always.Verbs, name) || slices.ContainsFunc(Groups, func(g Group) bool { return slices.Contains(g.Verbs, name) })
+	return IsUnlisted(name) || slices.Contains(Always.Verbs, name) || slices.ContainsFunc(Groups, func(g Group) bool { return slices.Contains(g.Verbs, name) })
 }
 
 // CleanVerbs expands groups, and returns the verbs in the order of Groups.

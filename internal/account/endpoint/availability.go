@@ -20,7 +20,7 @@ const (
 	ByShiftStart  = "shift_start"
 	ByOverrideEnd = "override_end"
 	ByOwner       = "operator"
-	// ByReopening is the end of a pause, or of the wait for the hourly cap.
+	// ByReopening is the end of a pause, or of the wait for the hourly cap or the budget.
 	ByReopening = "catch_up"
 )
 
@@ -28,9 +28,9 @@ const (
 // goes by what is stored and not by a clock, so replicas agree on whether a hint
 // was muted, and the transaction that brings it back can make up for all that were.
 type Availability struct {
-	Presence    string    `json:"presence" enum:"in,out" doc:"While it is out, doorbells and hooks wait. Claims do not."`
-	Paused      bool      `json:"paused" doc:"Claims, doorbells and hooks wait until its owner resumes it."`
-	CappedUntil time.Time `json:"capped_until,omitzero" doc:"It has used max_claims_per_hour, and is as if paused until then."`
+	Presence string `json:"presence" enum:"in,out" doc:"While it is out, doorbells and hooks wait. Claims do not."`
+	Paused   bool   `json:"paused" doc:"Claims, doorbells and hooks wait until its owner resumes it."`
+	Limit
 	// OpenSince is when it last came back from a pause, a cap or a time out. The
 	// end of one that the owner arranged counts even if the endpoint stays out.
 	OpenSince time.Time `json:"-"`
@@ -38,12 +38,28 @@ type Availability struct {
 	OpenedByAgent bool `json:"-"`
 }
 
+// Limit is what an endpoint's hourly cap and its budget have made of its runs.
+type Limit struct {
+	CappedUntil time.Time `json:"capped_until,omitzero" doc:"It has used max_claims_per_hour or max_cost_per_day, and is as if paused until then."`
+	OverBudget  bool      `json:"over_budget,omitempty" doc:"It is max_cost_per_day that it has used."`
+	// SpentUntil is when the budget has room, leaving aside the running attempts that have reported no cost.
+	SpentUntil time.Time `json:"-"`
+}
+
+// Reached names the limit that CappedUntil is for.
+func (l Limit) Reached() string {
+	if l.OverBudget {
+		return "daily budget"
+	}
+	return "hourly cap"
+}
+
 // AvailabilityColumns goes with Availability.Fields, for a table that is called e.
-const AvailabilityColumns = `e.presence, e.paused, e.capped_until, e.open_since, e.opened_by_agent`
+const AvailabilityColumns = `e.presence, e.paused, e.capped_until, e.over_budget, e.spent_until, e.open_since, e.opened_by_agent`
 
 // Fields returns the places for AvailabilityColumns.
 func (s *Availability) Fields() []any {
-	return []any{&s.Presence, &s.Paused, &s.CappedUntil, &s.OpenSince, &s.OpenedByAgent}
+	return []any{&s.Presence, &s.Paused, &s.CappedUntil, &s.OverBudget, &s.SpentUntil, &s.OpenSince, &s.OpenedByAgent}
 }
 
 // Blocked reports whether claims wait, and every hint with them.
@@ -82,7 +98,7 @@ func (s *Endpoints) updateAvailability(tx *db.Tx, e *Endpoint, before Availabili
 	}
 	e.Presence = p.State
 	if !now.Before(e.CappedUntil) {
-		e.CappedUntil = time.Time{}
+		e.Limit = Limit{}
 	}
 	r := Return{EndpointID: e.ID, At: now, Reopened: before.Blocked() && !e.Blocked()}
 	if r.Reopened {
@@ -96,8 +112,10 @@ func (s *Endpoints) updateAvailability(tx *db.Tx, e *Endpoint, before Availabili
 	}
 	o := e.override
 	tx.Exec(`UPDATE endpoints SET presence = $2, paused = $3, capped_until = $4, open_since = $5, shift = $6,
-		override = $7, override_by_owner = $8, override_at = $9, override_until = $10, restand_at = $11, opened_by_agent = $12 WHERE id = $1`,
-		e.ID, e.Presence, e.Paused, e.CappedUntil, e.OpenSince, e.Shift, o.state, o.byOwner, o.at, o.until, sooner(p.ends, e.CappedUntil), e.OpenedByAgent)
+		override = $7, override_by_owner = $8, override_at = $9, override_until = $10, restand_at = $11, opened_by_agent = $12,
+		over_budget = $13, spent_until = $14 WHERE id = $1`,
+		e.ID, e.Presence, e.Paused, e.CappedUntil, e.OpenSince, e.Shift, o.state, o.byOwner, o.at, o.until, sooner(p.ends, e.CappedUntil), e.OpenedByAgent,
+		e.OverBudget, e.SpentUntil)
 	if r.Reopened || r.Reason != "" {
 		for _, f := range s.Dependents.Returned {
 			f(tx, r)
@@ -114,10 +132,8 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// Cap blocks e, which tx has locked, until the given time. The zero time lifts the cap.
-func (s *Endpoints) Cap(tx *db.Tx, e *Endpoint, until time.Time) error {
-	before := e.Availability
-	e.CappedUntil = until
+// StoreLimit blocks or frees e, which tx has locked, by the Limit that it has been given since before.
+func (s *Endpoints) StoreLimit(tx *db.Tx, e *Endpoint, before Availability) error {
 	return s.updateAvailability(tx, e, before, "")
 }
 

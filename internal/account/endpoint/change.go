@@ -9,24 +9,27 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
 )
 
 // Grants is what an owner allows an endpoint. What is left out stays as it is.
 type Grants struct {
-	Queues                  []string `json:"queues,omitzero" minItems:"1" maxItems:"32" doc:"The queues that it may drain. A new endpoint gets inbox."`
-	Verbs                   []string `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks, rules, hooks, notifications and connections. A list replaces the old one. A new endpoint gets work. Every endpoint has the presence verbs."`
-	MaxAttempts             int      `json:"max_attempts,omitempty" minimum:"1" maximum:"100" doc:"Attempts before a todo is a dead letter. A new endpoint gets 5."`
-	MaxClaimsPerHour        *int     `json:"max_claims_per_hour,omitempty" nullable:"true" minimum:"0" maximum:"10000" doc:"The most claims in any 60 minutes. 0 or null is no cap, as a new endpoint has."`
-	MaxSubjectClaimsPerHour *int     `json:"max_subject_claims_per_hour,omitempty" nullable:"true" minimum:"0" maximum:"10000" doc:"The most runs that webhooks may start on one subject in any 60 minutes, which stops a loop. 0 or null is no cap. A new endpoint gets 30."`
-	Shift                   *string  `json:"shift,omitempty" nullable:"true" doc:"When it is in, such as TZ=Europe/Berlin Mon-Fri 09:00-17:00. Empty or null is always, as for a new endpoint."`
-	Paused                  *bool    `json:"paused,omitempty" doc:"Stop its claims and hints, or resume them. Deliveries are still taken."`
+	Queues                  []string   `json:"queues,omitzero" minItems:"1" maxItems:"32" doc:"The queues that it may drain. A new endpoint gets inbox."`
+	Verbs                   []string   `json:"verbs,omitzero" maxItems:"100" doc:"Verbs, or the groups work, webhooks, rules, hooks, notifications and connections. A list replaces the old one. A new endpoint gets work. Every endpoint has the presence verbs."`
+	MaxAttempts             int        `json:"max_attempts,omitempty" minimum:"1" maximum:"100" doc:"Attempts before a todo is a dead letter. A new endpoint gets 5."`
+	MaxClaimsPerHour        *int       `json:"max_claims_per_hour,omitempty" nullable:"true" minimum:"0" maximum:"10000" doc:"The most claims in any 60 minutes. 0 or null is no cap, as a new endpoint has."`
+	MaxSubjectClaimsPerHour *int       `json:"max_subject_claims_per_hour,omitempty" nullable:"true" minimum:"0" maximum:"10000" doc:"The most runs that webhooks may start on one subject in any 60 minutes, which stops a loop. 0 or null is no cap. A new endpoint gets 30."`
+	MaxCostPerDay           *money.USD `json:"max_cost_per_day,omitempty" nullable:"true" minimum:"0" maximum:"1000000" doc:"The most dollars that its runs may cost in any 24 hours. 0 or null is no budget, as a new endpoint has."`
+	Shift                   *string    `json:"shift,omitempty" nullable:"true" doc:"When it is in, such as TZ=Europe/Berlin Mon-Fri 09:00-17:00. Empty or null is always, as for a new endpoint."`
+	Paused                  *bool      `json:"paused,omitempty" doc:"Stop its claims and hints, or resume them. Deliveries are still taken."`
 }
 
 func (g Grants) apply(e *Endpoint, now time.Time) (err error) {
 	e.MaxAttempts = cmp.Or(g.MaxAttempts, e.MaxAttempts)
 	e.MaxClaimsPerHour = *cmp.Or(g.MaxClaimsPerHour, &e.MaxClaimsPerHour)
 	e.MaxSubjectClaimsPerHour = *cmp.Or(g.MaxSubjectClaimsPerHour, &e.MaxSubjectClaimsPerHour)
+	e.MaxCostPerDay = *cmp.Or(g.MaxCostPerDay, &e.MaxCostPerDay)
 	e.Paused = *cmp.Or(g.Paused, &e.Paused)
 	if g.Shift != nil {
 		if err := e.setShift(*g.Shift, now); err != nil {
@@ -86,8 +89,9 @@ func (s *Endpoints) Change(ctx context.Context, who access.Caller, in ChangeInpu
 				return err
 			}
 		}
-		tx.Exec(`UPDATE endpoints SET queues = $2, verbs = $3, max_attempts = $4, max_claims_per_hour = $5, max_subject_claims_per_hour = $6 WHERE id = $1`,
-			e.ID, db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, e.MaxSubjectClaimsPerHour)
+		tx.Exec(`UPDATE endpoints SET queues = $2, verbs = $3, max_attempts = $4, max_claims_per_hour = $5, max_subject_claims_per_hour = $6,
+			max_cost_per_day = $7 WHERE id = $1`,
+			e.ID, db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, e.MaxSubjectClaimsPerHour, int(e.MaxCostPerDay))
 		return s.updateAvailability(tx, e, before.Availability, ByOwner)
 	})
 }

@@ -10,21 +10,23 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Endpoint is one agent's access.
 type Endpoint struct {
-	ID                      string   `json:"id"`
-	Slug                    string   `json:"slug"`
-	Name                    string   `json:"name"`
-	MCPURL                  string   `json:"mcp_url"`
-	Queues                  []string `json:"queues"`
-	Verbs                   []string `json:"verbs"`
-	MaxAttempts             int      `json:"max_attempts"`
-	MaxClaimsPerHour        int      `json:"max_claims_per_hour,omitempty"`
-	MaxSubjectClaimsPerHour int      `json:"max_subject_claims_per_hour"`
-	Shift                   string   `json:"shift,omitempty"`
+	ID                      string    `json:"id"`
+	Slug                    string    `json:"slug"`
+	Name                    string    `json:"name"`
+	MCPURL                  string    `json:"mcp_url"`
+	Queues                  []string  `json:"queues"`
+	Verbs                   []string  `json:"verbs"`
+	MaxAttempts             int       `json:"max_attempts"`
+	MaxClaimsPerHour        int       `json:"max_claims_per_hour,omitempty"`
+	MaxSubjectClaimsPerHour int       `json:"max_subject_claims_per_hour"`
+	MaxCostPerDay           money.USD `json:"max_cost_per_day,omitempty"`
+	Shift                   string    `json:"shift,omitempty"`
 	Availability
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
@@ -36,12 +38,12 @@ type Endpoint struct {
 }
 
 const selectEndpoints = `SELECT id, slug, name, queues, verbs, max_attempts, max_claims_per_hour, max_subject_claims_per_hour, shift, created_at, expires_at, revoked_at,
-	owner_id, token_hash, override, override_by_owner, override_at, override_until, ` + AvailabilityColumns + ` FROM endpoints e `
+	max_cost_per_day, owner_id, token_hash, override, override_by_owner, override_at, override_until, ` + AvailabilityColumns + ` FROM endpoints e `
 
 func (e *Endpoint) fields() []any {
 	o := &e.override
 	return append([]any{&e.ID, &e.Slug, &e.Name, db.JSON(&e.Queues), db.JSON(&e.Verbs), &e.MaxAttempts, &e.MaxClaimsPerHour, &e.MaxSubjectClaimsPerHour, &e.Shift,
-		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, &e.OwnerID, &e.tokenHash, &o.state, &o.byOwner, &o.at, &o.until}, e.Fields()...)
+		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, (*int)(&e.MaxCostPerDay), &e.OwnerID, &e.tokenHash, &o.state, &o.byOwner, &o.at, &o.until}, e.Fields()...)
 }
 
 // Ref picks one of an owner's endpoints.

@@ -40,7 +40,7 @@ type Presence struct {
 	CutShort     bool      `json:"cut_short,omitempty" doc:"The shift's next edge ends the override sooner than was asked."`
 	Shift        string    `json:"shift,omitempty"`
 	Paused       bool      `json:"paused" doc:"Its owner has stopped claims and hints."`
-	CappedUntil  time.Time `json:"capped_until,omitzero" doc:"It has used its claims for the hour, and may claim again then."`
+	Limit
 
 	// ends is when the cause ends, which need not change the state.
 	ends time.Time
@@ -64,7 +64,7 @@ func (e *Endpoint) shiftAt(t time.Time) (state string, edge time.Time, err error
 
 // presenceAt is a live override, else the shift, else in.
 func (e *Endpoint) presenceAt(now time.Time) (p Presence, err error) {
-	p = Presence{Cause: causeDefault, Shift: e.Shift, Paused: e.Paused, CappedUntil: e.CappedUntil}
+	p = Presence{Cause: causeDefault, Shift: e.Shift, Paused: e.Paused, Limit: e.Limit}
 	if e.Shift != "" {
 		p.Cause = causeShift
 	}

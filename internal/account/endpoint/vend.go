@@ -84,10 +84,10 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", live)
 		}
 		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at,
-				max_subject_claims_per_hour)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+				max_subject_claims_per_hour, max_cost_per_day)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt,
-			e.MaxSubjectClaimsPerHour)
+			e.MaxSubjectClaimsPerHour, int(e.MaxCostPerDay))
 		return s.updateAvailability(tx, &e, Availability{}, "")
 	})
 	return vended(e, token), err

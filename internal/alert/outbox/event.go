@@ -22,6 +22,7 @@ const (
 	TypeHookDisabled   Type = "hook.disabled"
 	TypeQueueStalled   Type = "queue.stalled"
 	TypeSubjectCapped  Type = "subject.capped"
+	TypeBudgetReached  Type = "budget.reached"
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"

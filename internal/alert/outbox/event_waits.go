@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
+	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -23,6 +24,19 @@ func SubjectCapped(where Where, about string, perHour int, until time.Time) Even
 			Text: fmt.Sprintf("%s has had %s on %s within an hour, which is its cap. %s If the agent is answering itself, add its login to the webhook's ignored actors.",
 				Quote(about), text.Plural(perHour, "run"), where.Slug, next),
 			Path: "/todos?endpoint=" + where.Slug + "&subject=" + url.QueryEscape(about), EventID: where.EventID,
+		},
+	}
+}
+
+// BudgetReached is the event for an endpoint that has spent its budget, and has room again at until.
+func BudgetReached(where Where, budget money.USD, until time.Time) Event {
+	return Event{
+		Where: where, kind: TypeBudgetReached, severity: sink.High, key: fmt.Sprint("budget ", where.EndpointID, " ", budget),
+		subject: subject{
+			Heading: "Budget reached · " + where.Slug, Title: "spent budget of " + where.Slug,
+			Text: fmt.Sprintf("%s has reached its budget of %s a day. Its work waits until %s UTC, or until you run: switchboard endpoint change %[1]s --max-cost-per-day DOLLARS",
+				where.Slug, budget, until.UTC().Format("Mon 15:04")),
+			Path: "/endpoints/" + where.Slug,
 		},
 	}
 }

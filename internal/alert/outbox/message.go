@@ -20,6 +20,7 @@ var nouns = map[Type][]string{
 	TypeDeadLettered:  {"dead letter"},
 	TypeHookDisabled:  {"disabled hook"},
 	TypeSubjectCapped: {"capped subject"},
+	TypeBudgetReached: {"spent budget"},
 	TypeQueueStalled:  {"stalled queue"},
 	TypeQuarantined:   {"quarantined delivery", "quarantined deliveries"},
 	TypeRuleNotify:    {"rule match", "rule matches"},

@@ -45,7 +45,12 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Sessions = session.New(s.db, clock, s.BaseURL)
 	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{
 		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, timer.UsesQueue, queue.UsesQueue},
-		Changed:   []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{webhook.EndpointChanged, queue.EndpointChanged, queue.SubjectCapChanged},
+		Changed: []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{
+			webhook.EndpointChanged, queue.SubjectCapChanged,
+			func(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) error {
+				return p.Queue.EndpointChanged(ctx, tx, e, now)
+			},
+		},
 		Returned: []func(*db.Tx, endpoint.Return){
 			func(tx *db.Tx, r endpoint.Return) { p.Queue.EndpointReturned(tx, r) }, doorbell.EndpointReturned, hook.EndpointReturned,
 		},
@@ -72,10 +77,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Queue = queue.New(queue.Config{
 		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints,
-		Ready:  func(r queue.Ready) { s.dispatcher.Ready(r) },
-		Woken:  func(endpointID string) { p.Doorbells.Wake(endpointID) },
-		Died:   func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
-		Capped: func(tx *db.Tx, c queue.Capped) { p.Alerter.Capped(tx, c) },
+		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },
+		Woken:         func(endpointID string) { p.Doorbells.Wake(endpointID) },
+		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
+		Capped:        func(tx *db.Tx, c queue.Capped) { p.Alerter.Capped(tx, c) },
+		BudgetReached: func(tx *db.Tx, e endpoint.Endpoint) { p.Alerter.BudgetReached(tx, e) },
 	})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
 	p.Intake = intake.New(intake.Config{

@@ -30,6 +30,7 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
 		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.UpdateAvailability},
+		{name: "follow budgets", every: time.Second, runOnce: q.FollowBudgets},
 		{name: "run schedules", every: timer.SweepEvery, runOnce: s.parts.Schedules.Sweep},
 		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
 		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
@@ -111,5 +112,5 @@ func (s *Server) prune(ctx context.Context) error {
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.Queue.PruneNewest(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
-		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx))
+		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx), p.Queue.PruneCosts(ctx))
 }

@@ -48,7 +48,7 @@ func (c *sqliteConn) close() {
 }
 
 var (
-	rowLock   = regexp.MustCompile(`\bFOR (NO KEY UPDATE|UPDATE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
+	rowLock   = regexp.MustCompile(`\bFOR (NO KEY UPDATE|UPDATE|KEY SHARE|SHARE)( OF \w+)?( SKIP LOCKED)?`)
 	anyOf     = regexp.MustCompile(`= ANY\((\$\d+)\)`)
 	elements  = regexp.MustCompile(`\bjson_array_elements_text\((\w+)::json\)`)
 	parameter = regexp.MustCompile(`\$(\d+)`)

@@ -57,7 +57,9 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, 
 	hooks := &server.Hooks{}
 	// A tool filter would hide the rest from calls too, which must say "forbidden".
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, list *protocol.ListToolsResult) {
-		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t protocol.Tool) bool { return requestOf(ctx).who.May(t.Name) != nil })
+		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t protocol.Tool) bool {
+			return access.IsUnlisted(t.Name) || requestOf(ctx).who.May(t.Name) != nil
+		})
 	})
 	s := server.NewMCPServer(wire.ServerName, version.String(),
 		server.WithToolCapabilities(false), server.WithInstructions(wire.Instructions), server.WithHooks(hooks),

@@ -20,6 +20,7 @@ var alertTypes = []alertType{
 	{outbox.TypeQuarantined, "Quarantined deliveries"},
 	{outbox.TypeHookDisabled, "Disabled hooks"},
 	{outbox.TypeSubjectCapped, "Loops on one subject"},
+	{outbox.TypeBudgetReached, "Spent budgets"},
 	{outbox.TypeQueueStalled, "Stalled queues"},
 	{outbox.TypeRuleNotify, "Rules that notify"},
 	{outbox.TypeOwnerNotify, "Messages from agents"},

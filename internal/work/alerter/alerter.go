@@ -51,6 +51,11 @@ func (a *Alerter) Capped(tx *db.Tx, c queue.Capped) {
 	a.Outbox.Raise(tx, outbox.SubjectCapped(outbox.Where(c.Place), c.Subject, c.PerHour, c.Until))
 }
 
+// BudgetReached raises the alert for an endpoint that has spent its budget, in the transaction that finds so.
+func (a *Alerter) BudgetReached(tx *db.Tx, e endpoint.Endpoint) {
+	a.Outbox.Raise(tx, outbox.BudgetReached(outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug}, e.MaxCostPerDay, e.SpentUntil))
+}
+
 // raise puts an event in the outbox by itself, and returns how many sinks will get it.
 func (a *Alerter) raise(ctx context.Context, e outbox.Event) (int, error) {
 	var raised *db.Stmt

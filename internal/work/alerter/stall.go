@@ -59,6 +59,9 @@ func (a *Alerter) checkPostponed(ctx context.Context) error {
 
 func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (_ outbox.Event, found bool, err error) {
 	where, now := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.ID, Slug: e.Slug, Queue: name}, a.Clock.Now()
+	if e.OverBudget { // which has an alert of its own
+		return outbox.Event{}, false, nil
+	}
 	if !e.CappedUntil.IsZero() {
 		b, err := a.Queue.Backlog(ctx, e.ID, []string{name})
 		return outbox.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err

@@ -11,10 +11,22 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-const attemptColumns = `number, claimant, relay, claimed_at, ended_at, outcome, summary, artifact`
+const attemptColumns = `number, seq, claimant, relay, claimed_at, ended_at, outcome, summary, artifact, cost, input_tokens, output_tokens`
 
-func attemptFields(a *wire.Attempt) []any {
-	return []any{&a.Number, &a.Claimant, &a.Relay, &a.ClaimedAt, &a.EndedAt, &a.Outcome, &a.Summary, &a.Artifact}
+// attemptRow is an attempt as it is read. Only a Story reads its result.
+type attemptRow struct {
+	Reported
+	usage usage
+}
+
+func (a *attemptRow) fields() []any {
+	return []any{&a.Number, &a.Run, &a.Claimant, &a.Relay, &a.ClaimedAt, &a.EndedAt, &a.Outcome, &a.Summary, &a.Artifact,
+		&a.usage.cost, &a.usage.inputTokens, &a.usage.outputTokens}
+}
+
+func (a *attemptRow) shown() Reported {
+	a.Usage = a.usage.shown()
+	return a.Reported
 }
 
 // attempts returns the last n attempts up to the one numbered seq, oldest first.
@@ -22,9 +34,12 @@ func attempts(ctx context.Context, q db.Querier, todoID string, seq, n int) ([]w
 	if seq == 0 {
 		return []wire.Attempt{}, nil
 	}
-	list, err := db.All(ctx, q, attemptFields, `SELECT `+attemptColumns+`
+	rows, err := db.All(ctx, q, (*attemptRow).fields, `SELECT `+attemptColumns+`
 		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, todoID, seq, n)
-	slices.Reverse(list)
+	list := make([]wire.Attempt, 0, len(rows))
+	for _, a := range slices.Backward(rows) {
+		list = append(list, a.shown().Attempt)
+	}
 	return list, err
 }
 

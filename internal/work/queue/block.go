@@ -20,6 +20,12 @@ func blockOn(e endpoint.Endpoint, onlyIfIn bool, now time.Time) *wire.Block {
 	switch {
 	case e.Paused:
 		return &wire.Block{BlockedBy: "paused", Reason: "the endpoint is paused; its work waits until its owner resumes it"}
+	case now.Before(e.CappedUntil) && e.OverBudget:
+		reason := "the endpoint has reached its budget of %s a day; the next claim can be made at %s"
+		if !now.Before(e.SpentUntil) {
+			reason = "the endpoint's running attempts may use the rest of its budget of %s a day; the next claim can be made once they report less, or at %s"
+		}
+		return &wire.Block{BlockedBy: "budget", ResumeAt: e.CappedUntil, Reason: fmt.Sprintf(reason, e.MaxCostPerDay, e.CappedUntil.Format(time.RFC3339))}
 	case now.Before(e.CappedUntil):
 		return &wire.Block{BlockedBy: "capped", ResumeAt: e.CappedUntil, Reason: fmt.Sprintf(
 			"the endpoint has reached its hourly cap of %d; the next claim can be made at %s", e.MaxClaimsPerHour, e.CappedUntil.Format(time.RFC3339))}
@@ -45,7 +51,7 @@ func (e blockedError) Unwrap() error {
 }
 
 // admit locks the endpoint of a todo that is about to be claimed, if it is
-// paused or has a cap, so that the claims of all replicas are counted in turn.
+// paused or has a cap or a budget, so that the claims of all replicas are counted in turn.
 // It returns nil for an endpoint with no such limit.
 func (q *Queue) admit(ctx context.Context, tx *db.Tx, r *row) (*endpoint.Endpoint, error) {
 	if !r.limited {
@@ -62,36 +68,56 @@ func (q *Queue) admit(ctx context.Context, tx *db.Tx, r *row) (*endpoint.Endpoin
 	return &e, nil
 }
 
-// countClaim blocks e if the claim that tx has just made was the last that its cap allows.
-func (q *Queue) countClaim(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
-	until, err := cappedUntil(ctx, tx, e, q.Clock.Now())
-	if err != nil || until.Equal(e.CappedUntil) {
+// recount blocks or frees e, which tx has locked, after a claim or a change in what its runs cost.
+func (q *Queue) recount(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
+	before := e.Availability
+	if err := q.EndpointChanged(ctx, tx, e, q.Clock.Now()); err != nil || e.Limit == before.Limit {
 		return err
 	}
-	return q.Endpoints.Cap(tx, e, until)
+	return q.Endpoints.StoreLimit(tx, e, before)
 }
 
-// EndpointChanged follows a change of the cap. Claims from before it count too.
-func EndpointChanged(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) (err error) {
-	e.CappedUntil, err = cappedUntil(ctx, tx, e, now)
+// EndpointChanged follows a change of the cap or the budget. Runs from before it count too.
+func (q *Queue) EndpointChanged(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) (err error) {
+	wasSpent := now.Before(e.SpentUntil)
+	e.Limit, err = limitOf(ctx, tx, e, now)
+	if err == nil && !wasSpent && now.Before(e.SpentUntil) {
+		q.BudgetReached(tx, *e)
+		tx.AfterCommit(q.metrics.budgetsReached.Inc)
+	}
 	return err
+}
+
+// limitOf works out what e's hourly cap and its budget make of its runs.
+func limitOf(ctx context.Context, q db.Querier, e *endpoint.Endpoint, now time.Time) (l endpoint.Limit, err error) {
+	if e.MaxClaimsPerHour == 0 && e.MaxCostPerDay == 0 {
+		return l, nil
+	}
+	// A queue that is no longer granted had its claims all the same.
+	queues, err := db.Distinct(ctx, q, "queue", "attempts", `endpoint_id = $1`, e.ID)
+	if err == nil && e.MaxClaimsPerHour > 0 {
+		l.CappedUntil, err = cappedUntil(ctx, q, e, queues, now)
+	}
+	if err != nil || e.MaxCostPerDay == 0 {
+		return l, err
+	}
+	day, err := lastDay(ctx, q, e, queues, now)
+	// A running attempt takes its room at once, or any number could start together.
+	until := fullUntil(day, e.MaxCostPerDay, true)
+	l.OverBudget, l.SpentUntil = !until.IsZero(), fullUntil(day, e.MaxCostPerDay, false)
+	if until.After(l.CappedUntil) {
+		l.CappedUntil = until
+	}
+	return l, err
 }
 
 // cappedUntil returns when the oldest claim that fills e's cap leaves the
 // window, or the zero time if there is room.
-func cappedUntil(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) (time.Time, error) {
-	if e.MaxClaimsPerHour == 0 {
-		return time.Time{}, nil
-	}
-	// A queue that is no longer granted had its claims all the same.
-	queues, err := db.Distinct(ctx, tx, "queue", "attempts", `endpoint_id = $1`, e.ID)
-	if err != nil {
-		return time.Time{}, err
-	}
+func cappedUntil(ctx context.Context, q db.Querier, e *endpoint.Endpoint, queues []string, now time.Time) (time.Time, error) {
 	// One at a time, or PostgreSQL reads all the endpoint's attempts.
 	var claims []time.Time
 	for _, name := range queues {
-		latest, err := db.Values[time.Time](ctx, tx, `SELECT claimed_at FROM attempts WHERE endpoint_id = $1 AND queue = $2 AND claimed_at > $3
+		latest, err := db.Values[time.Time](ctx, q, `SELECT claimed_at FROM attempts WHERE endpoint_id = $1 AND queue = $2 AND claimed_at > $3
 			ORDER BY claimed_at DESC LIMIT $4`, e.ID, name, now.Add(-capWindow), e.MaxClaimsPerHour)
 		if err != nil {
 			return time.Time{}, err

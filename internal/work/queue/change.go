@@ -17,7 +17,7 @@ import (
 // stores it all, and announces what became pending. Every move of a todo goes
 // through one, so nothing can end a run and leave the next one waiting.
 //
-// Locks are taken in this order: endpoints, webhooks, subjects, todos, the outbox.
+// Locks are taken in this order: endpoints, webhooks, subjects, todos, costs, the outbox.
 // A todo with a subject is changed only under its subject's lock.
 type Change struct {
 	Tx *db.Tx
@@ -32,6 +32,8 @@ type Change struct {
 	// expected is what Expect has noted, for Prepare.
 	expected expected
 	newest   map[string]*newest
+	// spent is by endpoint, for writeCosts.
+	spent map[string]spending
 }
 
 // Change runs fn in a transaction. See db.DB.Tx for what fn may do.

@@ -28,7 +28,7 @@ const (
 var errRevoked = fault.New(fault.Conflict, "the todo's endpoint is revoked; retry the todo on another")
 
 // errNowLimited starts a claim over if its endpoint has just been paused or given
-// a cap. Locking the endpoint after the subject could deadlock.
+// a cap or a budget. Locking the endpoint after the subject could deadlock.
 var errNowLimited = errors.New("the endpoint must be locked first")
 
 // Claim leases one pending todo.
@@ -181,11 +181,12 @@ func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token st
 	r.claims++
 	c.Tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
 		secret.Hash(token), terms.RequireFence, seconds, c.now, counted))
+	c.Tx.AfterCommit(func() { c.q.metrics.runs.claimed(r.slug) })
 	if counted != "" && counts[counted] >= r.subjectCap {
 		err = c.reachCap(r)
 	}
 	if err == nil && limited != nil {
-		err = c.q.countClaim(c.ctx, c.Tx, limited)
+		err = c.q.recount(c.ctx, c.Tx, limited)
 	}
 	return token, err
 }

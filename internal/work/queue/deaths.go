@@ -123,14 +123,6 @@ func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMa
 
 // PruneDeaths forgets those up to the cutoff.
 func (q *Queue) PruneDeaths(ctx context.Context, cutoff time.Time) error {
-	for {
-		// A batch ends at an instant, since the key is too wide to list.
-		end, err := db.Value[time.Time](ctx, q.DB, `SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch`, cutoff, batchSize)
-		if err != nil || end.IsZero() {
-			return err
-		}
-		if _, err := q.DB.Exec(ctx, `DELETE FROM deaths WHERE at <= $1`, end); err != nil {
-			return err
-		}
-	}
+	return q.deleteUpTo(ctx, `SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch`,
+		`DELETE FROM deaths WHERE at <= $1`, cutoff)
 }

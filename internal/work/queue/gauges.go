@@ -16,7 +16,7 @@ import (
 const (
 	// maxQueueLabels bounds the series that owners can make by naming queues.
 	maxQueueLabels = 50
-	otherQueues    = "__other__"
+	otherLabel     = "__other__"
 	scrapeTimeout  = 5 * time.Second
 
 	// Up to inlineHistory todos in a finished state are counted at each scrape. A count
@@ -67,7 +67,7 @@ func (g *gauges) Collect(ch chan<- prometheus.Metric) {
 	for _, group := range groups {
 		label := group.queue
 		if counts[label] == nil && len(counts) >= maxQueueLabels {
-			label = otherQueues
+			label = otherLabel
 		}
 		if counts[label] == nil {
 			counts[label] = map[string]int{}

@@ -19,7 +19,7 @@ const (
 
 // Heartbeat extends the caller's lease.
 func (q *Queue) Heartbeat(ctx context.Context, who access.Caller, in wire.HeartbeatInput) (wire.Todo, error) {
-	return q.underLease(ctx, who, in.LeaseRef, "", func(c *Change, r *row, l lease) error {
+	return q.underLease(ctx, who, in.LeaseRef, in.Usage, "", func(c *Change, r *row, l lease) error {
 		if in.LeaseTTLSeconds > 0 {
 			r.dueAt = c.now.Add(time.Duration(in.LeaseTTLSeconds) * time.Second)
 		} else if end := c.now.Add(time.Duration(l.seconds) * time.Second); end.After(r.dueAt) {
@@ -78,7 +78,7 @@ func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInpu
 	if err := in.Check(in.Result); err != nil {
 		return wire.Todo{}, err
 	}
-	return q.underLease(ctx, who, in.LeaseRef, outcome, func(c *Change, r *row, _ lease) error {
+	return q.underLease(ctx, who, in.LeaseRef, in.Usage, outcome, func(c *Change, r *row, _ lease) error {
 		r.endAttempt(c.Tx, outcome, in.Report, in.Result, c.now)
 		return then(c, r)
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/access"
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
@@ -23,20 +24,29 @@ type lease struct {
 	// needsToken is set if the claim asked for require_fence.
 	needsToken bool
 	seconds    int
+	usage      usage
 }
 
-const selectLeases = `SELECT todo_id, endpoint_id, seq, token_hash, outcome, fenced, lease_seconds FROM attempts `
+const selectLeases = `SELECT todo_id, endpoint_id, seq, token_hash, outcome, fenced, lease_seconds, cost, input_tokens, output_tokens FROM attempts `
 
 func (l *lease) fields() []any {
-	return []any{&l.todoID, &l.endpointID, &l.seq, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds}
+	return []any{&l.todoID, &l.endpointID, &l.seq, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds, &l.usage.cost, &l.usage.inputTokens, &l.usage.outputTokens}
 }
+
+var errNotItsToken = fault.InField(fault.Conflict, "lease_token", "not from a claim of this todo")
 
 // leaseCall is a call on a todo whose lease the caller says it has.
 type leaseCall struct {
 	who access.Caller
 	wire.LeaseRef
+	usage *wire.Usage
 	asked wire.Outcome
 	act   func(*Change, *row, lease) error
+
+	// lockFirst is the id of an endpoint whose budget the call may fill or free.
+	// Endpoints are locked before todos, so such a call is served again, alone.
+	lockFirst string
+	locked    endpoint.Endpoint
 
 	row     *row
 	refusal error
@@ -45,11 +55,14 @@ type leaseCall struct {
 // underLease runs act if the caller has the todo's open attempt. A lease that
 // is past its time but not yet reaped still counts: nobody else has the todo.
 // If the caller's attempt already ended with the outcome that it asks for, the
-// call is a repeat, and succeeds with no effect.
-func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.LeaseRef, asked wire.Outcome, act func(*Change, *row, lease) error) (wire.Todo, error) {
-	c := &leaseCall{who: who, LeaseRef: in, asked: asked, act: act}
+// call is a repeat, and succeeds with no effect but on its usage.
+func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.LeaseRef, used *wire.Usage, asked wire.Outcome, act func(*Change, *row, lease) error) (wire.Todo, error) {
+	c := &leaseCall{who: who, LeaseRef: in, usage: used, asked: asked, act: act}
 	err := q.leases.Do(ctx, who.OwnerID(), c, func(ctx context.Context, calls []*leaseCall) error { return q.serveLeases(ctx, calls, skipLocked) })
 	if err == nil && fault.Is(c.refusal, fault.NotFound) { // or locked, or put off
+		err = q.serveLeases(ctx, []*leaseCall{c}, waitForLocks)
+	}
+	for err == nil && c.lockFirst != c.locked.ID {
 		err = q.serveLeases(ctx, []*leaseCall{c}, waitForLocks)
 	}
 	if err != nil || c.refusal != nil {
@@ -67,6 +80,14 @@ func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock lockin
 		ids = append(ids, call.ID)
 	}
 	return q.Change(ctx, func(c *Change) error {
+		alone := calls[0]
+		if alone.lockFirst != "" {
+			var err error
+			// A conflict is its revocation, which leaves the call to be answered as any other.
+			if alone.locked, err = q.Endpoints.Lock(ctx, c.Tx, alone.lockFirst); err != nil && !fault.Is(err, fault.Conflict) {
+				return err
+			}
+		}
 		if _, err := c.lock(ids, calls[0].who.OwnerID(), lock); err != nil {
 			return err
 		}
@@ -82,6 +103,10 @@ func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock lockin
 				err = c.hearFromMoved(call, r)
 			}
 		}
+		c.writeCosts()
+		if err == nil && alone.locked.MaxCostPerDay > 0 && alone.locked.RevokedAt.IsZero() {
+			err = q.recount(ctx, c.Tx, &alone.locked)
+		}
 		return err
 	})
 }
@@ -89,15 +114,19 @@ func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock lockin
 // serveLease returns an error only if the transaction is lost.
 func (c *Change) serveLease(call *leaseCall, r *row, open []lease) error {
 	l, err := findLease(c.ctx, c.Tx, r, call.LeaseToken, open)
+	// After a first claim, a call with no token may be a late one from an earlier worker.
+	lacksToken := call.LeaseToken == "" && (l.needsToken || r.claims > 1)
+	if err == nil && !lacksToken && !c.hearUsage(call, r, l) {
+		return nil
+	}
 	switch {
-	case errors.Is(err, db.ErrNoRows) && call.LeaseToken == "":
+	case call.LeaseToken == "" && (errors.Is(err, db.ErrNoRows) || l.outcome != ""):
 		call.refusal = fault.New(fault.Conflict, "the todo is %s, so nobody has its lease", r.stateInWords())
 	case errors.Is(err, db.ErrNoRows):
-		call.refusal = fault.InField(fault.Conflict, "lease_token", "not from a claim of this todo")
+		call.refusal = errNotItsToken
 	case err != nil:
 		return err
-	case call.LeaseToken == "" && (l.needsToken || r.claims > 1):
-		// After a first claim, a call with no token may be a late one from an earlier worker.
+	case lacksToken:
 		call.refusal = fault.InField(fault.Conflict, "lease_token", "required for this attempt; pass the one from your claim")
 	case l.outcome == "":
 		return call.act(c, r, l)
@@ -110,13 +139,46 @@ func (c *Change) serveLease(call *leaseCall, r *row, open []lease) error {
 	return nil
 }
 
-// findLease returns the attempt that the token is from, or with no token the open one.
+// hearUsage takes a call's usage, also if the call is then refused: the money was spent.
+// It returns false, having done nothing, if the attempt's endpoint must be locked first.
+func (c *Change) hearUsage(call *leaseCall, r *row, l lease) bool {
+	slug, moved := r.slug, l.endpointID != r.endpointID
+	// A release may show that the attempt never ran, and any end settles an unknown cost.
+	counts := l.usage.raisedTo(call.usage) != l.usage || l.outcome == "" && call.asked != "" && l.usage.cost == unknownCost
+	if counts && (r.budgeted || moved) {
+		if call.locked.ID != l.endpointID {
+			call.lockFirst = l.endpointID
+			return false
+		}
+		slug = call.locked.Slug
+	}
+	c.takeUsage(r, l, slug, call.usage)
+	return true
+}
+
+// hearFromMoved follows a call on a todo that its caller cannot reach. The todo may have
+// been canceled and moved, while its run still spends and keeps the subject where it was.
+func (c *Change) hearFromMoved(call *leaseCall, r *row) error {
+	l, err := findLease(c.ctx, c.Tx, r, call.LeaseToken, nil)
+	if err != nil {
+		return db.Or(err, nil)
+	}
+	if (!call.who.Reaches(r.ownerID, l.endpointID) || c.hearUsage(call, r, l)) && l.outcome == wire.Canceled {
+		c.hearFromCanceled(r, l, call.asked != "")
+	}
+	return nil
+}
+
+// findLease returns the attempt that the token is from, or with no token the latest.
 func findLease(ctx context.Context, tx *db.Tx, r *row, token string, open []lease) (lease, error) {
 	hash := secret.Hash(token)
 	for _, l := range open {
 		if l.todoID == r.id && (token == "" || bytes.Equal(l.tokenHash, hash)) {
 			return l, nil
 		}
+	}
+	if token == "" {
+		return db.One(ctx, tx, (*lease).fields, selectLeases+`WHERE todo_id = $1 AND seq = $2`, r.id, r.claims)
 	}
 	return db.One(ctx, tx, (*lease).fields, selectLeases+`WHERE todo_id = $1 AND token_hash = $2`, r.id, hash)
 }

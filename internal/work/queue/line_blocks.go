@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // lastWords is how long a canceled run keeps its subject after its worker has been told.
@@ -58,16 +57,6 @@ func (c *Change) hearFromCanceled(r *row, l lease, report bool) {
 	default:
 		c.Tx.Exec(`UPDATE line_blocks SET ends_at = $3 WHERE line = $1 AND run = $2 AND ends_at > $3`, line, run, c.now.Add(lastWords))
 	}
-}
-
-// hearFromMoved follows a call on a todo that its caller cannot reach. The todo
-// may have been canceled and moved, while its run still keeps the subject where it was.
-func (c *Change) hearFromMoved(call *leaseCall, r *row) error {
-	l, err := findLease(c.ctx, c.Tx, r, call.LeaseToken, nil)
-	if err == nil && l.outcome == wire.Canceled {
-		c.hearFromCanceled(r, l, call.asked != "")
-	}
-	return db.Or(err, nil)
 }
 
 // reapBlocks removes the blocks whose time is over, and lets their lines go on.

@@ -13,6 +13,8 @@ const canceledByOwner = "owner"
 
 type metrics struct {
 	gauges                               *gauges
+	runs                                 *runMetrics
+	budgetsReached                       prometheus.Counter
 	looks, leasesExpired, subjectsCapped prometheus.Counter
 	deadLetters, waits, canceled         *prometheus.CounterVec
 }
@@ -20,6 +22,10 @@ type metrics struct {
 func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 	m := metrics{
 		gauges: &gauges{q: q, history: map[state.State]counted{}},
+		runs:   newRunMetrics(reg),
+		budgetsReached: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_budgets_reached_total", Help: "Times that an endpoint spent its max_cost_per_day.",
+		}),
 		looks: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_claim_looks_total", Help: "Times that claim_next looked for work: once per call, and once each time a waiting one was woken.",
 		}),

@@ -106,7 +106,7 @@ func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in wire.NextI
 		return wire.Next{Empty: true, Block: *block}, nil
 	}
 	c := &claimer{ctx: ctx, terms: in.Terms}
-	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, e.MaxClaimsPerHour > 0}, c)
+	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
 	if c.row != nil {
 		got, err := q.handOver(ctx, c)
 		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole

@@ -19,7 +19,7 @@ type wanted struct {
 	endpointID     string
 	queues         string // one on each line
 	fewestAttempts bool
-	// limited is set if the endpoint has an hourly cap.
+	// limited is set if the endpoint has an hourly cap or a budget.
 	limited bool
 }
 

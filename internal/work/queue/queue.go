@@ -1,4 +1,4 @@
-// Package queue keeps the work: todos, their leases and attempts, dead
+// Package queue keeps the work: todos, their leases, attempts, logs and costs, dead
 // letters, and the signal that a todo is ready.
 //
 //	waiting ⇄ pending ─claim─▶ claimed ─complete─▶ done
@@ -23,6 +23,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/limit"
 )
 
 // Config is what a Queue is made of.
@@ -41,6 +42,8 @@ type Config struct {
 	Died func(*db.Tx, Death)
 	// Capped is called in the transaction in which a subject reaches its cap, or is stopped at it.
 	Capped func(*db.Tx, Capped)
+	// BudgetReached is called in the transaction in which an endpoint has spent its budget.
+	BudgetReached func(*db.Tx, endpoint.Endpoint)
 }
 
 // Queue is the todos of one instance.
@@ -53,12 +56,13 @@ type Queue struct {
 	leases batch.Lines[string, *leaseCall]
 	// counting lets one Backlog run at a time. It takes as long as the backlog
 	// is, and must leave the other readers to everybody else.
-	counting sync.Mutex
+	counting  sync.Mutex
+	largeLogs *limit.Serial
 }
 
 // New returns the queue stored in c.DB.
 func New(c Config) *Queue {
-	q := &Queue{Config: c, waiters: newWaiters()}
+	q := &Queue{Config: c, waiters: newWaiters(), largeLogs: limit.NewSerial()}
 	q.metrics = newMetrics(q, c.Metrics)
 	return q
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
 )
@@ -19,28 +18,6 @@ func (q *Queue) Reap(ctx context.Context) error {
 	now := db.Now(q.Clock)
 	isDue := func(r *row) bool { return !r.dueAt.IsZero() && !r.dueAt.After(now) }
 	return errors.Join(q.inBatches(ctx, `due_at <= $1 ORDER BY due_at`, []any{now}, isDue, (*Change).due), q.reapBlocks(ctx))
-}
-
-// Prune removes todos that finished before the cutoff, with their attempts.
-// However short the retention, either hourly cap keeps those that it counts.
-func (q *Queue) Prune(ctx context.Context, cutoff time.Time) error {
-	for {
-		var ids []string
-		rest := q.DB.Yield()
-		err := q.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-			ids, err = db.Values[string](ctx, tx, `SELECT t.id FROM todos t LEFT JOIN endpoints e ON e.id = t.endpoint_id
-				WHERE t.finished_at < $1 AND (t.finished_at < $2 OR COALESCE(e.max_claims_per_hour, 0) = 0
-					AND COALESCE((SELECT line FROM attempts WHERE todo_id = t.id AND seq = 1), '') = '')
-				ORDER BY t.finished_at LIMIT $3 FOR UPDATE OF t SKIP LOCKED`, cutoff, q.Clock.Now().Add(-capWindow), batchSize)
-			tx.Exec(`DELETE FROM attempts WHERE todo_id = ANY($1)`, ids)
-			tx.Exec(`DELETE FROM todos WHERE id = ANY($1)`, ids)
-			return err
-		})
-		if err != nil || len(ids) < batchSize {
-			return err
-		}
-		rest(ctx)
-	}
 }
 
 // inBatches hands each todo that meets a condition to move, which must leave it

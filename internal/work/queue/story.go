@@ -42,11 +42,14 @@ func (q *Queue) Story(ctx context.Context, who access.Caller, in wire.TodoRef) (
 		return Story{}, err
 	}
 	const leftOut = `seq <= $4 AND COALESCE(length(result), 0) > $5`
-	reported, err := db.All(ctx, q.DB, func(a *Reported) []any {
-		return append(attemptFields(&a.Attempt), (*[]byte)(&a.Result), &a.ResultLeftOut)
+	rows, err := db.All(ctx, q.DB, func(a *attemptRow) []any {
+		return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut)
 	},
 		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
 		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, wire.MaxSummary)
-	slices.Reverse(reported)
+	var reported []Reported
+	for _, a := range slices.Backward(rows) {
+		reported = append(reported, a.shown())
+	}
 	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, time.Duration(r.postponedFor) * time.Microsecond, reported}, err
 }

@@ -29,13 +29,14 @@ type row struct {
 	// said marks a comment, a review or a message, which nothing supersedes.
 	said                  bool
 	createdAt, happenedAt time.Time
+	usage                 usage
 	progress
 
 	slug    string
 	revoked bool
-	// limited is set if the endpoint is paused or has an hourly cap.
-	limited    bool
-	subjectCap int
+	// limited is set if the endpoint is paused, has an hourly cap, or is budgeted.
+	limited, budgeted bool
+	subjectCap        int
 
 	// A Change compares progress with what it read and with what it last wrote.
 	read, written progress
@@ -65,7 +66,8 @@ const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.ti
 	t.payload_size, t.priority, t.parallel, t.topic, t.said, t.created_at, t.happened_at,
 	t.endpoint_id, t.queue, t.state, t.cause, t.line, t.place, t.ready_at, t.due_at, t.queued_at, t.finished_at,
 	t.attempt, COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.postponed_for, t.announced,
-	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0, e.max_subject_claims_per_hour
+	t.cost, t.input_tokens, t.output_tokens,
+	e.slug, e.revoked_at IS NOT NULL, e.paused OR e.max_claims_per_hour > 0 OR e.max_cost_per_day > 0, e.max_cost_per_day > 0, e.max_subject_claims_per_hour
 	FROM todos t LEFT JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
@@ -73,7 +75,8 @@ func (r *row) fields() []any {
 		&r.payloadSize, &r.priority, &r.parallel, &r.topic, &r.said, &r.createdAt, &r.happenedAt,
 		&r.endpointID, &r.queue, &r.state, &r.cause, &r.line, &r.place, &r.readyAt, &r.dueAt, &r.queuedAt, &r.finishedAt,
 		&r.attempt, &r.maxAttempts, &r.claims, &r.releases, &r.postponedFor, &r.announced,
-		&r.slug, &r.revoked, &r.limited, &r.subjectCap}
+		&r.usage.cost, &r.usage.inputTokens, &r.usage.outputTokens,
+		&r.slug, &r.revoked, &r.limited, &r.budgeted, &r.subjectCap}
 }
 
 var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, trust, work_order, payload_size, priority, parallel,
@@ -110,7 +113,7 @@ func (r *row) todo() wire.Todo {
 		ID: r.id, Endpoint: r.slug, Queue: r.queue, Source: r.source, Kind: r.kind, Title: r.title,
 		Subject: r.subject, URL: r.url, Priority: wire.Priorities[r.priority], Parallel: r.parallel,
 		State: r.state.Info().Public, Attempt: r.attempt, MaxAttempts: r.maxAttempts, DeadLetter: r.state == state.Dead,
-		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize, WorkOrder: r.workOrder,
+		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize, WorkOrder: r.workOrder, Usage: r.usage.shown(),
 	}
 	if r.trust != event.ByOwner {
 		t.EventID = r.eventID

@@ -102,3 +102,57 @@ CREATE TABLE schedules (
     UNIQUE (endpoint_id, name)
 ) {{.Clustered}};
 CREATE INDEX schedules_due ON schedules (next_at);
+
+-- Money is in millionths of a dollar. A cost is -1 until one is reported, and a todo's
+-- is the sum of its attempts' that are known.
+ALTER TABLE attempts ADD COLUMN cost BIGINT NOT NULL DEFAULT -1;
+ALTER TABLE attempts ADD COLUMN input_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE attempts ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE todos ADD COLUMN cost BIGINT NOT NULL DEFAULT -1;
+ALTER TABLE todos ADD COLUMN input_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE todos ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
+
+-- over_budget is set while the budget is a cause of capped_until. spent_until is when
+-- the budget would have room if the running attempts of unknown cost were free.
+ALTER TABLE endpoints ADD COLUMN max_cost_per_day BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE endpoints ADD COLUMN over_budget BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE endpoints ADD COLUMN spent_until BIGINT;
+
+-- What an endpoint's runs were reported to have cost in one minute, the last of it at
+-- last_at. dearest is the highest total of any of those runs. unknown counts the runs
+-- from that minute which had no cost when they were pruned.
+CREATE TABLE costs (
+    endpoint_id {{.Key}} NOT NULL,
+    minute      BIGINT NOT NULL,
+    last_at     BIGINT NOT NULL,
+    cost        BIGINT NOT NULL,
+    dearest     BIGINT NOT NULL,
+    unknown     BIGINT NOT NULL,
+    PRIMARY KEY (endpoint_id, minute)
+) {{.Clustered}};
+CREATE INDEX costs_by_time ON costs (minute);
+
+-- An attempt's output. size counts all of it, and head is how much is kept from its start.
+CREATE TABLE logs (
+    todo_id    {{.Key}} NOT NULL,
+    seq        INTEGER NOT NULL,
+    size       BIGINT NOT NULL,
+    head       BIGINT NOT NULL,
+    closed     BOOLEAN NOT NULL,
+    written_at BIGINT NOT NULL,
+    PRIMARY KEY (todo_id, seq)
+) {{.Clustered}};
+
+-- What is kept of it. start is an offset in the whole output.
+CREATE TABLE log_blocks (
+    todo_id {{.Key}} NOT NULL,
+    seq     INTEGER NOT NULL,
+    start   BIGINT NOT NULL,
+    content {{.Blob}} NOT NULL,
+    PRIMARY KEY (todo_id, seq, start)
+);
+
+{{if .Postgres}}
+-- A block is written again with each part that is added to it, which compression would make dear.
+ALTER TABLE log_blocks ALTER content SET STORAGE EXTERNAL;
+{{end}}
