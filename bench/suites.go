@@ -17,6 +17,7 @@ var suites = []suite{
 	{name: "wake", about: "request sent to hook received, also while other hooks hang", run: (*bench).measureWake},
 	{name: "cycle", about: "ingest, claim with the payload and complete, over MCP", run: (*bench).measureCycle},
 	{name: "subjects", about: "what subjects, debounce and waiting todos cost; see -parts and -spreads", run: (*bench).measureSubjects},
+	{name: "logs", about: "ingest and the full cycle beside runs that flood their logs", run: (*bench).measureLogs},
 	{name: "sink", about: "dead letter to sink", run: (*bench).measureSink},
 	{name: "large", about: "ingest and claim with a million todos, and ingest while pruning or a digest runs", run: (*bench).measureLarge},
 	{name: "start", about: "start to ready, idle memory and a CLI command", run: (*bench).measureStart},

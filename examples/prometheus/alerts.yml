@@ -63,6 +63,12 @@ groups:
         annotations:
           summary: A subject reached its hourly cap, so an agent may be answering itself. See 'switchboard status'.
 
+      - alert: SwitchboardBudgetReached
+        expr: sum by (job) (increase(switchboard_budgets_reached_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An endpoint spent its daily budget, so its work waits. See 'switchboard status'.
+
       - alert: SwitchboardHookDisabled
         expr: sum by (job, reason) (increase(switchboard_notify_hooks_disabled_total{reason!="operator"}[15m])) > 0
         labels: {severity: warning}

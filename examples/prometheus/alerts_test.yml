@@ -182,3 +182,16 @@ tests:
           - exp_labels: {job: switchboard, severity: warning}
             exp_annotations:
               summary: A subject reached its hourly cap, so an agent may be answering itself. See 'switchboard status'.
+
+  - name: an endpoint spends its budget
+    interval: 1m
+    input_series:
+      - {series: 'switchboard_budgets_reached_total{job="switchboard"}', values: 0x5 1x30}
+    alert_rule_test:
+      - {alertname: SwitchboardBudgetReached, eval_time: 4m, exp_alerts: []}
+      - alertname: SwitchboardBudgetReached
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: warning}
+            exp_annotations:
+              summary: An endpoint spent its daily budget, so its work waits. See 'switchboard status'.

@@ -29,7 +29,7 @@ func TestEveryFieldRefusesTheWrongTypeByName(t *testing.T) {
 	x := furnish(bed.Start().Owner(), "own")
 	table := operations(x, x)
 	wrong := map[string][]string{
-		"string": {`true`, `{}`, `["a"]`}, "integer": {`"many"`, `1.5`, `-1e30`, `[1]`}, "boolean": {`"maybe"`, `2`},
+		"string": {`true`, `{}`, `["a"]`}, "integer": {`"many"`, `1.5`, `-1e30`, `[1]`}, "number": {`"much"`, `"NaN"`, `-1`, `[1]`}, "boolean": {`"maybe"`, `2`},
 		"array": {`true`, `{}`, `[{}]`, `[null]`, nested(200)}, "object": {`"text"`, `[]`, `{"nothing":1}`},
 	}
 	unchanged := frozen(bed)

@@ -36,7 +36,7 @@ func TestNobodyReachesWhatIsNotTheirs(t *testing.T) {
 		owner := s.Owner()
 		own, sibling, strangers := furnish(owner, "own"), furnish(owner, "sibling"), furnish(s.Owner(), "strangers")
 		agent := own.Connect()
-		tools, unknown := listed(t, agent), operations(nobodys(), own)
+		tools, unknown := append(listed(t, agent), "write_log"), operations(nobodys(), own)
 		checkComplete(t, owner, tools, unknown)
 
 		sameAsUnknown := func(o operation, got, forUnknown testbed.Answer) {
@@ -223,6 +223,8 @@ func TestAToolThatIsNotGrantedIsHiddenAndForbidden(t *testing.T) {
 				case slices.Contains(presenceVerbs, o.name): // below, since they change things
 				case slices.Contains(verbs, o.name):
 					agent.Call(o.name, o.asTool()).OK()
+				case o.name == "write_log":
+					agent.Call(o.name, o.asTool()).Refused("forbidden", "heartbeat")
 				case slices.Contains(tools, o.name):
 					agent.Call(o.name, o.asTool()).Refused("forbidden", o.name)
 				default: // for owners alone

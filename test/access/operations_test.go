@@ -178,6 +178,8 @@ func operations(x, own things) []operation {
 		{"claim", "POST /todos/{id}/claim", J{"id": x.pending}, false},
 		{"claim_next", "POST /endpoints/{endpoint}/claim", J{"endpoint": x.ref}, false},
 		{"heartbeat", "POST /todos/{id}/heartbeat", x.claimed["heartbeat"], false},
+		{"write_log", "POST /todos/{id}/log", with(x.claimed["heartbeat"], "data", []byte("working\n")), false},
+		{"read_log", "GET /todos/{id}/log", J{"id": x.claimed["heartbeat"]["id"]}, false},
 		{"complete", "POST /todos/{id}/complete", x.claimed["complete"], false},
 		{"fail", "POST /todos/{id}/fail", x.claimed["fail"], false},
 		{"release", "POST /todos/{id}/release", x.claimed["release"], false},

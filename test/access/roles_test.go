@@ -19,7 +19,7 @@ var leastRole = map[string]string{
 
 	"member": `get_team list_members
 		list_endpoints get_endpoint presence list_rings list_webhooks get_webhook list_webhook_rules
-		get_overview get_todo_timeline get_event_outcome list_todos get_todo read_payload retry_todo
+		get_overview get_todo_timeline get_event_outcome list_todos get_todo read_log read_payload retry_todo
 		cancel_todo retry_todos cancel_todos pause_endpoint list_schedules
 		list_webhook_events get_webhook_event read_event_payload release_event discard_event replay_event`,
 
@@ -27,7 +27,7 @@ var leastRole = map[string]string{
 	"admin": `set_member_role remove_member create_invitation list_invitations revoke_invitation
 		vend_endpoint change_endpoint rotate_endpoint_token revoke_endpoint clock_in clock_out ack_doorbell
 		list_oauth_clients disconnect_oauth_client
-		push_todo claim_next claim heartbeat complete fail release move_todo release_event_to
+		push_todo claim_next claim heartbeat write_log complete fail release move_todo release_event_to
 		create_schedule change_schedule delete_schedule
 		create_webhook change_webhook rotate_webhook set_trusted_actors delete_webhook set_webhook_rules test_webhook_rules
 		create_notify_hook list_notify_hooks rotate_notify_hook delete_notify_hook enable_notify_hook disable_notify_hook

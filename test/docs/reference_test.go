@@ -82,7 +82,7 @@ func routesReference(catalog []*op.Op, named *shapes) string {
 			inputs = slices.DeleteFunc(inputs, func(f field) bool {
 				return f.meaning() == "" || f.name == "limit" || f.name == "cursor" || strings.Contains(explained.String(), named.line(f))
 			})
-			if o.IsTool() {
+			if o.IsTool() && !access.IsUnlisted(o.Name) {
 				does = fmt.Sprintf("[`%s`](verbs.md#%[1]s)", o.Name)
 			} else if len(inputs) > 0 {
 				fmt.Fprintf(&explained, "\n%s:\n\n%s", route, named.table(inputs))

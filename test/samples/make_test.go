@@ -98,7 +98,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	team.Invite("admin")
 	o.AsGuest()
 
-	e := site.Vend(J{"max_attempts": 1})
+	e := site.Vend(J{"max_attempts": 1, "max_cost_per_day": 500})
 	second := o.Vend(J{"name": "second", "queues": []string{"inbox", "reviews"}})
 	k.Slug, k.Token, k.AccessToken = e.Slug, e.Token, e.Authorize().Access
 
@@ -139,6 +139,8 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	for verb, more := range map[string]J{"complete": {"result": J{"ok": true}}, "fail": {}, "heartbeat": {}} {
 		more["id"] = e.Push(J{"queue": "inbox", "title": fmt.Sprint("to ", verb), "payload": J{"n": 1}})
 		more["lease_token"] = site.Agent.Call("claim", J{"id": more["id"]}).OK().Str("lease_token")
+		site.Agent.Call("write_log", J{"id": more["id"], "lease_token": more["lease_token"], "data": []byte("working ✓\n"), "last": verb != "heartbeat"}).OK()
+		more["usage"] = J{"cost_usd": 0.25, "input_tokens": 1200, "output_tokens": 300}
 		site.Agent.Call(verb, more).OK()
 	}
 	site.Do("POST /schedules", J{"name": "nightly", "schedule": "TZ=UTC 1 8 * * *", "title": "Update dependencies", "payload": J{"n": 1}}).OK()
@@ -147,6 +149,10 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	site.Agent.Call("claim", J{"id": canceled}).OK()
 	e.Push(J{"queue": "inbox", "subject": "release"})
 	o.Do("POST /todos/"+canceled+"/cancel", nil).OK()
+	spender := o.Vend(J{"name": "spender", "max_cost_per_day": 1})
+	spent := spender.Push()
+	o.Do("POST /todos/"+spent+"/claim", nil).OK()
+	o.Do("POST /todos/"+spent+"/complete", J{"usage": J{"cost_usd": 1.5}}).OK()
 	stream.Close()
 	o.SignInLink()
 	checkFilled(t, at)

@@ -131,6 +131,7 @@ var flagsFor = map[string]string{
 	"lease_token":       "--lease-token",
 	"lease_ttl_seconds": "--lease",
 	"wait_seconds":      "--wait",
+	"usage.cost_usd":    "--cost",
 	"delay_seconds":     "--delay",
 
 	"account_key":        "the URL after --gotify, --ntfy, --apprise or --cairn",

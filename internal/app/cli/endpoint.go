@@ -11,6 +11,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/page"
 )
 
@@ -58,13 +59,13 @@ func endpointShow() *cobra.Command {
 
 func endpointChange() *cobra.Command {
 	var in endpoint.ChangeInput
-	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift or hourly caps", func(r *run, ref endpoint.Ref) error {
+	cmd := onEndpoint("change", "Replace an endpoint's queues, verbs, number of attempts, shift, hourly caps or budget", func(r *run, ref endpoint.Ref) error {
 		in.Ref = ref
 		r.settleGrants(&in.Grants)
 		return show(r, "change_endpoint", in, drawEndpoint)
 	})
 	addGrantFlags(cmd, &in.Grants)
-	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour", "max-subject-claims-per-hour")
+	cmd.MarkFlagsOneRequired("queue", "verbs", "max-attempts", "shift", "max-claims-per-hour", "max-subject-claims-per-hour", "max-cost-per-day")
 	return cmd
 }
 
@@ -77,11 +78,16 @@ func addGrantFlags(cmd *cobra.Command, g *endpoint.Grants) {
 	g.MaxClaimsPerHour = cmd.Flags().Int("max-claims-per-hour", 0, "the greatest `number` of claims in any 60 minutes; 0 is no cap")
 	g.MaxSubjectClaimsPerHour = cmd.Flags().Int("max-subject-claims-per-hour", 0,
 		"the greatest `number` of runs that webhooks may start on one subject in any 60 minutes; 0 is no cap (a new endpoint gets 30)")
+	cmd.Flags().Var(&dollars{set: func(amount float64) { g.MaxCostPerDay = new(money.FromDollars(amount)) }}, "max-cost-per-day",
+		"the most that its runs may cost in any 24 hours, such as 20 or 20.50; 0 is no budget")
 }
 
 // settleGrants leaves out the grants whose flags were not given, since an empty one clears.
 func (r *run) settleGrants(g *endpoint.Grants) {
 	*g.Shift = r.zoned(*g.Shift)
+	if g.MaxCostPerDay != nil && *g.MaxCostPerDay == 0 {
+		r.note("A --max-cost-per-day of 0 is no budget. If you typed $20 or the like, the shell made it 0: write 20 or '$20'.")
+	}
 	if r.given("shift") == "" {
 		g.Shift = nil
 	}
@@ -152,7 +158,10 @@ func (r *run) pickEndpoint(ref *endpoint.Ref) error {
 }
 
 func drawEndpoint(s *screen, e endpoint.Endpoint) {
-	var hourly string
+	var hourly, budget string
+	if e.MaxCostPerDay > 0 {
+		budget = e.MaxCostPerDay.String() + " a day"
+	}
 	if e.MaxClaimsPerHour > 0 {
 		hourly = fmt.Sprint(e.MaxClaimsPerHour)
 	}
@@ -162,7 +171,7 @@ func drawEndpoint(s *screen, e endpoint.Endpoint) {
 	}
 	s.heading("Endpoint " + e.Slug)
 	s.fields("Name", e.Name, "State", endpointState(e), "MCP URL", e.MCPURL, "Queues", e.Queues, "Verbs", grouped(e.Verbs), "Max attempts", e.MaxAttempts,
-		"Shift", e.Shift, "Max claims per hour", hourly, "Capped until", e.CappedUntil, "Cap per subject", perSubject,
+		"Shift", e.Shift, "Max claims per hour", hourly, "Budget", budget, "Capped until", e.CappedUntil, "Cap per subject", perSubject,
 		"Created", e.CreatedAt, "Expires", e.ExpiresAt, "Revoked", e.RevokedAt)
 }
 
@@ -183,7 +192,9 @@ func endpointState(e endpoint.Endpoint) string {
 	if e.Paused {
 		states = append(states, "paused")
 	}
-	if !e.CappedUntil.IsZero() {
+	if e.OverBudget {
+		states = append(states, "at its budget")
+	} else if !e.CappedUntil.IsZero() {
 		states = append(states, "capped")
 	}
 	return cmp.Or(cell(states), "live")

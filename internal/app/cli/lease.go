@@ -63,6 +63,7 @@ func todoHeartbeat() *cobra.Command {
 		return show(r, "heartbeat", in, drawState)
 	})
 	addLeaseTokenFlag(cmd, &in.LeaseRef)
+	addUsageFlags(cmd, &in.Usage)
 	cmd.Flags().Var((*seconds)(&in.LeaseTTLSeconds), "lease", "end the lease this long from now (default: as at the claim)")
 	return cmd
 }
@@ -116,6 +117,7 @@ func addLeaseTokenFlag(cmd *cobra.Command, lease *wire.LeaseRef) {
 
 func addReportFlags(cmd *cobra.Command, lease *wire.LeaseRef, report *wire.Report) {
 	addLeaseTokenFlag(cmd, lease)
+	addUsageFlags(cmd, &report.Usage)
 	cmd.Flags().StringVar(&report.Summary, "summary", "", "what happened, for the next attempt and for a person")
 	cmd.Flags().StringVar(&report.Artifact, "artifact", "", "the https `URL` of the work")
 }

@@ -47,7 +47,7 @@ func showPresence(r *run, operation string, ref endpoint.Ref, in any) error {
 			s.line("It is paused, so claims, doorbells and hooks wait until you resume it.")
 		}
 		if !p.CappedUntil.IsZero() {
-			s.line("It is capped, so claims, doorbells and hooks wait until %s.", p.CappedUntil)
+			s.line("It is at its %s, so claims, doorbells and hooks wait until %s.", p.Reached(), p.CappedUntil)
 		}
 	})
 }

@@ -40,7 +40,7 @@ func tourPresence(sh shell) {
 	sh.run("todo claim").fails(exitEmpty, "is paused")
 	sh.run("todo claim", id).fails(exitRefused, "is paused")
 	sh.run("endpoint change --max-claims-per-hour 1").prints("paused, capped", "Capped until")
-	sh.run("endpoint presence").prints("It is paused", "It is capped")
+	sh.run("endpoint presence").prints("It is paused", "It is at its hourly cap")
 	sh.run("endpoint resume").prints("is capped")
 	sh.run("todo claim").fails(exitEmpty, "cap of 1")
 	sh.run("endpoint change --max-claims-per-hour 0").prints("live").hides("per hour")

@@ -5,10 +5,11 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 func statusCommand() *cobra.Command {
-	return remote("status", "Show what needs attention, and how deep each queue is", func(r *run) error {
+	return remote("status", "Show what needs attention, how deep each queue is, and what runs have cost", func(r *run) error {
 		return show(r, "get_overview", struct{}{}, drawOverview)
 	})
 }
@@ -40,5 +41,15 @@ func drawOverview(s *screen, o overview.Overview) {
 			since += " or before"
 		}
 		return []any{q.Queue, q.Pending.String(), since, q.Waiting.String(), q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
+	})
+	if len(o.Costs) == 0 {
+		return
+	}
+	s.heading("Cost in the last 24 hours")
+	table(s, "", o.Costs, "ENDPOINT\tBUDGET\tCOST", func(c queue.Cost) []any {
+		if c.MaxCostPerDay == 0 {
+			return []any{c.Endpoint, "", c}
+		}
+		return []any{c.Endpoint, c.MaxCostPerDay, c}
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 func todoCommand() *cobra.Command {
 	return group("todo", "Add, inspect and work on todos",
-		todoAdd(), todoList(), todoShow(), payloadCommand("read_payload"),
+		todoAdd(), todoList(), todoShow(), todoLogs(), payloadCommand("read_payload"),
 		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(), todoCancel())
 }
 
@@ -90,7 +90,7 @@ func todoShow() *cobra.Command {
 	}
 	return remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
 		return showBoth(r, "get_todo", "get_todo_timeline", wire.TodoRef{ID: r.arg}, func(s *screen, t story) {
-			drawFacts(s, t.Work, "")
+			drawFacts(s, t.Work, "", t.Attempts)
 			drawTimeline(s, t.Entries)
 			drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
 		})
@@ -118,14 +118,14 @@ func drawTimeline(s *screen, entries []timeline.Entry) {
 const wholeTodoPayload = " 'switchboard todo payload' writes them all."
 
 func drawWork(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt) {
-	drawFacts(s, t, leaseToken)
+	drawFacts(s, t, leaseToken, attempts)
 	for _, a := range attempts {
 		drawAttempt(s, a)
 	}
 	drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
 }
 
-func drawFacts(s *screen, t wire.Work, leaseToken string) {
+func drawFacts(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt) {
 	var parallel string
 	if t.Parallel {
 		parallel = "yes"
@@ -133,6 +133,7 @@ func drawFacts(s *screen, t wire.Work, leaseToken string) {
 	s.heading("Todo " + t.ID)
 	s.fields("Title", t.Title, "State", t.Todo.Info().Filter, "Cause", t.Cause, "Waits for", t.WaitsFor(), "Until", t.NotBefore,
 		"Subject", t.Subject, "URL", t.URL, "Priority", t.Priority, "Parallel", parallel, "Attempt", attemptsUsed(t.Todo),
+		"Cost", wire.CostOf(t.Todo, attempts), "Tokens", t.Usage.Tokens(),
 		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
 		"Lease token", leaseToken, "Lease ends", t.LeaseExpiresAt, "Next retry", t.NextRetryAt, "Finished", t.FinishedAt)
 	if o := t.WorkOrder; o != nil {
@@ -144,7 +145,8 @@ func drawFacts(s *screen, t wire.Work, leaseToken string) {
 
 func drawAttempt(s *screen, a wire.Attempt) {
 	s.heading(fmt.Sprint("Attempt ", a.Number))
-	s.fields("Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome, "Summary", a.Summary, "Artifact", a.Artifact)
+	s.fields("Run", a.Run, "Claimant", a.Claimant, "Claimed", a.ClaimedAt, "Ended", a.EndedAt, "Outcome", a.Outcome,
+		"Cost", a.Usage.Cost(), "Tokens", a.Usage.Tokens(), "Summary", a.Summary, "Artifact", a.Artifact)
 }
 
 // drawState says where a change left a todo.

@@ -40,7 +40,8 @@ func (a USD) String() string {
 }
 
 // A comma is taken only between thousands: 20,5 could be meant in two ways.
-var written = regexp.MustCompile(`^\$? ?((?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)((?:[eE]-\d{1,2})?)$`)
+// 00 is refused, since it is what a shell leaves of $100.
+var written = regexp.MustCompile(`^\$? ?((?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d*)?|\.\d+)((?:[eE]-\d{1,2})?)$`)
 
 // ParseDollars reads an amount as people write it, such as 20, 20.5 or $1,000.
 // It also takes 5e-05, which is how programs print a small one.

@@ -31,6 +31,7 @@ var sections = []section{
 	{"quarantine", "Quarantine", measureQuarantine},
 	{"doorbells", "Unheard doorbells", measureDoorbells},
 	{"endpoints", titleEndpoints, measureEndpoints},
+	{"costs", "Cost", measureCosts},
 	{"hooks", "Disabled hooks", measureHooks},
 	{"notifications", "Undelivered notifications", measureNotifications},
 }
@@ -96,7 +97,7 @@ func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time)
 		case e.Paused:
 			rep.aboutEndpoint(e.Slug, e.Queues, "Paused", e.Slug, false)
 		case e.Blocked():
-			rep.aboutEndpoint(e.Slug, e.Queues, "At its hourly cap", e.Slug, false)
+			rep.aboutEndpoint(e.Slug, e.Queues, "At its "+e.Reached(), e.Slug, false)
 		}
 		switch {
 		case e.OutByShift():
@@ -106,6 +107,22 @@ func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time)
 		case e.Presence == endpoint.Out:
 			rep.aboutEndpoint(e.Slug, e.Queues, "Out", e.Slug+" (clocked out by its owner)", false)
 		}
+	})
+}
+
+// runsLookedAt bounds the search for runs of unknown cost.
+const runsLookedAt = 50_000
+
+// measureCosts gives all that an endpoint has spent, in whichever of its queues.
+func measureCosts(ctx context.Context, s *Digests, rep *report, since time.Time) error {
+	live, err := s.Endpoints.Owned(ctx, rep.ownerID)
+	if err != nil {
+		return err
+	}
+	live = slices.DeleteFunc(live, func(e endpoint.Endpoint) bool { return !slices.ContainsFunc(e.Queues, rep.covers) })
+	found, err := s.Queue.Costs(ctx, live, since, runsLookedAt)
+	return each(found, err, func(c queue.Cost) {
+		rep.others = append(rep.others, entry{name: "Cost of " + c.Endpoint, facts: c.String(), path: "/endpoints/" + c.Endpoint})
 	})
 }
 

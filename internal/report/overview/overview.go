@@ -58,12 +58,13 @@ const (
 
 // Overview is one owner's state of affairs.
 type Overview struct {
-	NextStep     Step      `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
-	Endpoint     string    `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
-	SampleTodo   string    `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
-	Attention    []Item    `json:"attention" doc:"The most urgent first."`
-	Queues       []Queue   `json:"queues"`
-	ArrivalsAsOf time.Time `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
+	NextStep     Step         `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
+	Endpoint     string       `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
+	SampleTodo   string       `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
+	Attention    []Item       `json:"attention" doc:"The most urgent first."`
+	Queues       []Queue      `json:"queues"`
+	Costs        []queue.Cost `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
+	ArrivalsAsOf time.Time    `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
 }
 
 // Queue is one queue, by name across endpoints.
@@ -71,6 +72,9 @@ type Queue struct {
 	queue.Depth
 	Arrivals []int `json:"arrivals,omitempty" doc:"Todos made in each of 24 hours. The last is the hour of arrivals_as_of, so far."`
 }
+
+// runsLookedAt bounds the search for runs of unknown cost.
+const runsLookedAt = 2000
 
 // Get returns the caller's overview.
 func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o Overview, err error) {
@@ -91,6 +95,9 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 		}
 	}
 	if o.Attention, err = s.attention(ctx, who, live, depths, o.NextStep != ""); err != nil {
+		return o, err
+	}
+	if o.Costs, err = s.Queue.Costs(ctx, live, s.Clock.Now().Add(-queue.BudgetWindow), runsLookedAt); err != nil {
 		return o, err
 	}
 	day, err := s.lastDay(ctx, who.OwnerID(), depths)

@@ -102,6 +102,9 @@ func attempts(todo queue.Story) (entries []Entry) {
 		if i > 0 && a.Number <= todo.Attempts[i-1].Number && todo.Attempts[i-1].Outcome != wire.Released {
 			what += ", after a retry by its owner"
 		}
+		if a.Usage != nil && a.Usage.CostUSD != nil {
+			what += " (" + a.Usage.Cost() + ")"
+		}
 		entries = append(entries, Entry{At: a.ClaimedAt, Kind: "attempt", Text: what, Tone: outcome.tone, Attempt: &a})
 	}
 	return entries

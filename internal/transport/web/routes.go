@@ -21,6 +21,7 @@ func (b *Board) routes() {
 	b.page("/todos", todosPage)
 	b.page("/todos/{id}", todoPage)
 	b.private("GET /todos/{id}/payload", downloadPayload("read_payload"))
+	b.private("GET /todos/{id}/log/{run}", showLog)
 	b.page("/events", eventsPage)
 	b.page("/events/{id}", eventPage)
 	b.private("GET /events/{id}/payload", downloadPayload("read_event_payload"))

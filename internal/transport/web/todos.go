@@ -42,6 +42,8 @@ type todoView struct {
 	queue.Detail
 	timeline.Timeline
 	Body payloadView
+	// LastLines is the end of its output, if it has failed.
+	LastLines string
 	// Availability is its endpoint's, while it is pending or waiting.
 	Availability endpoint.Availability
 	// Endpoints is set if its own is revoked. Those that drain its queue are first.
@@ -50,6 +52,9 @@ type todoView struct {
 
 // Why is the cause in words.
 func (t todoView) Why() string { return timeline.Cause(t.Todo) }
+
+// Cost is that of all its attempts, in words.
+func (t todoView) Cost() string { return wire.CostOf(t.Todo, t.Attempts) }
 
 // LastSummary is the latest that any attempt gave.
 func (t todoView) LastSummary() string {
@@ -73,6 +78,9 @@ func todoPage(v *visit) page {
 		t.Endpoints = append(slices.DeleteFunc(t.Endpoints, func(e endpoint.Endpoint) bool { return !drains(e) }), others...)
 	} else if t.Info().State == state.Pending || t.Info().State == state.Waiting {
 		t.Availability = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint}).Availability
+	}
+	if t.State == state.Dead.Info().Public {
+		t.LastLines = v.lastLinesOf(ref)
 	}
 	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
 	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}

@@ -98,8 +98,9 @@ func (q *Queue) Costs(ctx context.Context, endpoints []endpoint.Endpoint, since 
 
 // keepUnpriced adds to costs the runs of unknown cost of todos that tx is about to prune.
 func keepUnpriced(tx *db.Tx, todoIDs []string, now time.Time) {
+	// Only the todos may pick an index.
 	tx.Exec(`INSERT INTO costs (endpoint_id, minute, last_at, cost, dearest, unknown)
-		SELECT endpoint_id, claimed_at - claimed_at % 60000000, MAX(claimed_at), 0, -1, COUNT(*) FROM attempts
+		SELECT endpoint_id || '', claimed_at - claimed_at % 60000000, MAX(claimed_at), 0, -1, COUNT(*) FROM attempts
 		WHERE todo_id = ANY($1) AND claimed_at + 0 > $2 AND `+unpriced+` GROUP BY 1, 2 ORDER BY 1, 2`+addCosts, todoIDs, now.Add(-keepCosts))
 }
 

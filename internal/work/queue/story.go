@@ -19,6 +19,7 @@ const wholeResults = 5
 type Reported struct {
 	wire.Attempt
 	Result        json.RawMessage `json:"result,omitempty"`
+	HasLog        bool            `json:"has_log,omitempty" doc:"Its worker has sent output."`
 	ResultLeftOut bool            `json:"result_left_out,omitempty" doc:"Its result is over 2 KiB, and it is not among the last five attempts."`
 }
 
@@ -43,9 +44,10 @@ func (q *Queue) Story(ctx context.Context, who access.Caller, in wire.TodoRef) (
 	}
 	const leftOut = `seq <= $4 AND COALESCE(length(result), 0) > $5`
 	rows, err := db.All(ctx, q.DB, func(a *attemptRow) []any {
-		return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut)
+		return append(a.fields(), (*[]byte)(&a.Result), &a.ResultLeftOut, &a.HasLog)
 	},
-		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`
+		`SELECT `+attemptColumns+`, CASE WHEN NOT (`+leftOut+`) THEN result END, `+leftOut+`,
+			COALESCE((SELECT size FROM logs WHERE todo_id = $1 AND seq = attempts.seq), 0) > 0
 		FROM attempts WHERE todo_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT $3`, r.id, r.claims, shownAttempts, r.claims-wholeResults, wire.MaxSummary)
 	var reported []Reported
 	for _, a := range slices.Backward(rows) {
