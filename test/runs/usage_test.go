@@ -89,13 +89,13 @@ func TestCostIsShownByEndpointAndUnknownIsNeverZero(t *testing.T) {
 		r.Owner.Do("POST /digests", J{"name": "daily", "schedule": "07:00"}).OK()
 		holds(t, r.Owner.Do("POST /digests/daily/preview", nil).OK().Str("text"),
 			"Cost of "+silent.Slug+": unknown for 1 run\n", "Cost of "+paying.Slug+": $3.00, and unknown for 1 run\n")
-		for name, want := range map[string]int{"runs_total": 3, "runs_with_cost_total": 1, "run_cost_dollars_total": 3, "run_tokens_total": 12} {
+		for name, want := range map[string]int{"runs_with_cost_total": 1, "run_cost_dollars_total": 3, "run_tokens_total": 12} {
 			if got := r.Total(name); got != want {
 				t.Errorf("%s is %d, want %d", name, got, want)
 			}
 		}
 		metrics := testbed.Send(t, "GET", r.Replica(1).LocalURL+"/metrics", nil, "Authorization", "Bearer "+testbed.MetricsToken).OK().Raw
-		if holds(t, metrics, `dollars_total{endpoint="`+paying.Slug+`"} 3`); strings.Contains(metrics, `dollars_total{endpoint="`+silent.Slug) {
+		if holds(t, metrics, `dollars_total{endpoint="`+paying.Slug+`"} 3`); strings.Contains(metrics, silent.Slug) {
 			t.Error("an unknown cost has a series")
 		}
 

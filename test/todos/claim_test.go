@@ -78,7 +78,7 @@ func TestAnAttemptRecordsWhoWhenAndWhat(t *testing.T) {
 		s.Advance(7 * time.Second)
 		w.Call("fail", held.with(J{"summary": "tests are red", "artifact": "https://ci.example/7", "result": J{"red": 3}})).OK()
 		failed := J{
-			"attempt": 1, "claimant": "night shift", "claimed_at": began, "ended_at": s.in(0), "outcome": "failed",
+			"attempt": 1, "run": 1, "claimant": "night shift", "claimed_at": began, "ended_at": s.in(0), "outcome": "failed",
 			"summary": "tests are red", "artifact": "https://ci.example/7",
 		}
 		s.todo(held.id).Has(J{"attempts": []J{failed}, "result.red": 3})

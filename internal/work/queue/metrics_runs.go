@@ -12,10 +12,10 @@ import (
 // maxEndpointLabels bounds the series that owners can make by vending endpoints.
 const maxEndpointLabels = 200
 
-// runMetrics counts runs and their usage by endpoint. One whose runs have
+// runMetrics counts what runs report, by endpoint. One whose runs have
 // reported no cost has no series for it, since a zero would pass for free.
 type runMetrics struct {
-	started, priced, dollars, tokens *prometheus.CounterVec
+	priced, dollars, tokens *prometheus.CounterVec
 
 	mu    sync.Mutex
 	slugs map[string]bool
@@ -26,7 +26,6 @@ func newRunMetrics(reg prometheus.Registerer) *runMetrics {
 		return promauto.With(reg).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"endpoint"}, more...))
 	}
 	return &runMetrics{
-		started: counter("switchboard_runs_total", "Claims."),
 		priced:  counter("switchboard_runs_with_cost_total", "Claims that have reported a cost. That of the rest is unknown."),
 		dollars: counter("switchboard_run_cost_dollars_total", "What runs have reported as their cost."),
 		tokens:  counter("switchboard_run_tokens_total", "Tokens that runs have reported.", "direction"),
@@ -45,8 +44,6 @@ func (m *runMetrics) label(slug string) string {
 	}
 	return slug
 }
-
-func (m *runMetrics) claimed(slug string) { m.started.WithLabelValues(m.label(slug)).Inc() }
 
 func (m *runMetrics) used(slug string, before, now, rise usage) {
 	label := m.label(slug)
