@@ -20,12 +20,12 @@ func TestAFailureShowsItsLastLinesAndItsCost(t *testing.T) {
 			o.Do("POST "+todo+"/log", J{"lease_token": report["lease_token"], "data": []byte(output), "last": true}).OK()
 			o.Do("POST "+todo+"/"+verb, report).OK()
 		}
-		run("given back\n", "release", J{})
+		run("not now\n", "release", J{})
 		run("the start\n"+strings.Repeat("filler\n", 20)+"\x1b[31m<b>broke</b>\n", "fail", J{"usage": J{"cost_usd": 3, "input_tokens": 5}})
 
 		page := b.Get(todo).Displays(http.StatusOK, "filler\n&lt;b&gt;broke&lt;/b&gt;", "$3.00, and unknown for 1 attempt", "5 in, 0 out", todo[1:]+"/log/1", todo[1:]+"/log/2")
-		lacks(t, page, "the start", "given back", "<b>broke", "\x1b")
-		if log := b.Get(todo + "/log/1").OK(); log.Raw != "given back\n" || !strings.HasPrefix(log.Header.Get("Content-Type"), "text/plain") {
+		lacks(t, page, "the start", "not now", "<b>broke", "\x1b")
+		if log := b.Get(todo + "/log/1").OK(); log.Raw != "not now\n" || !strings.HasPrefix(log.Header.Get("Content-Type"), "text/plain") {
 			t.Errorf("the first log is %q, as %s", log.Raw, log.Header.Get("Content-Type"))
 		}
 		b.Get(todo+"/log/2").Displays(http.StatusOK, "the start", "\n<b>broke</b>\n")

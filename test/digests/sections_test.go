@@ -13,6 +13,7 @@ import (
 
 // history is what seed made, as far as a digest names it.
 type history struct {
+	patient                string
 	dead                   []string
 	webhook, hook, pauser  string
 	away, offShift, hooked string
@@ -31,6 +32,7 @@ func (r *rig) seed() (h history) {
 
 	// A queue is summed up over its endpoints.
 	patient := r.vend(J{"max_attempts": 5})
+	h.patient = patient.Slug
 	for _, lease := range []time.Duration{time.Minute, time.Minute, day} {
 		r.claim(patient.Push(J{"queue": "reviews"}), lease)
 	}
@@ -98,6 +100,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 			"Unheard doorbells: 2 on " + slug + "\n" + standing +
 			"Undelivered notifications: 3 undeliverable on the sink broken\n" +
 			"Latest dead letters in inbox:\n" + strings.Replace(titles, "\n", " (retried since)\n", 1) + rest +
+			"Cost of " + slug + ": unknown for 9 runs\nCost of " + h.patient + ": unknown for 3 runs\n" +
 			"Since Mon 25 Feb 06:00 UTC.\nBoard: " + board + "/"
 		says(t, r.preview().Str("text"), "7 dead letters") // and uses none up
 		// The broken sink's slow retry is due at the same moment, and may be under way.
@@ -162,6 +165,7 @@ func TestASectionWhoseQueryFailsSaysSo(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		for table, section := range map[string]string{
 			"todos": "Open work", "attempts": "Stalled leases", "deaths": "Dead letters", "events": "Quarantine", "rings": "Unheard doorbells",
+			"costs":     "Cost",
 			"endpoints": "Endpoints", "notify_hooks": "Disabled hooks", "notifications": "Undelivered notifications",
 		} {
 			r.without(table, func() {
@@ -209,7 +213,7 @@ func TestASectionWhoseQueryHangsTimesOut(t *testing.T) {
 				}
 				r.Clock.Advance(10 * time.Second)
 				r.settle()
-			}), "2 unavailable", "Dead letters: unavailable (its query timed out after 10s)")
+			}), "3 unavailable", "Dead letters: unavailable (its query timed out after 10s)")
 		})
 		r.exec(`DROP VIEW deaths`)
 		r.exec(`ALTER TABLE real_deaths RENAME TO deaths`)

@@ -69,10 +69,11 @@ func followLog(r *run, in queue.ReadLogInput) error {
 func readLog(r *run, in *queue.ReadLogInput, take func(queue.LogPart) error) (queue.LogPart, error) {
 	for {
 		part, _, err := fetch[queue.LogPart](r, "read_log", in)
+		in.Run = cmp.Or(in.Run, part.Run)
 		if err != nil || part.NextOffset == in.Offset && !part.Done {
 			return part, err
 		}
-		in.Run, in.Offset = cmp.Or(in.Run, part.Run), part.NextOffset
+		in.Offset = part.NextOffset
 		if err := take(part); err != nil || part.Done {
 			return part, err
 		}

@@ -56,7 +56,8 @@ func TestEveryOperationHasACommand(t *testing.T) {
 			tourAccount(sh, owner)
 			tourTeams(sh, owner)
 			for _, o := range op.Catalog(op.Parts{}) {
-				if _, ok := reached.Load(o.Name); !ok {
+				// Only a worker writes a log.
+				if _, ok := reached.Load(o.Name); !ok && o.Name != "write_log" {
 					t.Errorf("no command calls %s; add one, and add it to the tour", o.Name)
 				}
 			}
@@ -95,6 +96,7 @@ func tourTodos(sh shell) {
 	sh.run("todo retry", id).prints()
 	token = shownToken.FindString(sh.run("todo claim --wait 5s").prints(id).stdout)
 	sh.run(`todo complete --artifact https://example.com/pr --result {"n":12345678901234567891} --lease-token`, token, id).prints("is done")
+	equal(sh.t, sh.json("todo logs", id).Get("[run,done]").Raw, "[4,true]")
 	sh.run("todo show", id).prints("Timeline", "https://example.com/pr", "12345678901234567891")
 	equal(sh.t, sh.json("todo show", id).Get("attempts.0.[claimant,relay]").Raw, `["me",true]`)
 }
