@@ -102,7 +102,7 @@ func work(ctx context.Context, addr string, e vended, leastPayload int, done fun
 	}
 	defer a.close()
 	for {
-		l, err := a.claimNext(`{"wait_seconds":30}`)
+		l, err := a.claimNext(`{"wait_seconds":30,"inline_bytes":65536}`)
 		switch {
 		case err != nil:
 			return err

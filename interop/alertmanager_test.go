@@ -39,6 +39,10 @@ func TestAlertmanager(t *testing.T) {
 		return claim.Has(testbed.J{"todo.title": title, "todo.kind": "alert"})
 	}
 	firing := expect("Alert DiskFull firing on db1: Only 2% is free")
+	in.agent.Call("get_todo", testbed.J{"id": firing.Str("todo.id"), "inline_bytes": 0}).
+		Has(testbed.J{"brief.status": "firing", "brief.alerts.0.labels": alert["labels"], "brief.alerts.0.annotations": alert["annotations"]})
+	// The next is on the same subject, and waits for its turn.
+	in.agent.Call("complete", testbed.J{"id": firing.Str("todo.id"), "lease_token": firing.Str("lease_token")}).OK()
 	alert["endsAt"] = time.Now().Add(-time.Second)
 	expect("Alert DiskFull resolved on db1: Only 2% is free").Has(testbed.J{"todo.payload.groupKey": firing.Str("todo.payload.groupKey")})
 	in.agent.Call("list_todos", nil).Has(testbed.J{"todos.#": 2})

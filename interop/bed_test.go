@@ -23,6 +23,7 @@ const formType = "application/x-www-form-urlencoded"
 // inbox is a webhook on a server of its own, and the agent that it feeds.
 type inbox struct {
 	t           *testing.T
+	endpoint    testbed.Endpoint
 	agent       testbed.Agent
 	url, secret string
 }
@@ -33,7 +34,8 @@ func open(t *testing.T, source, secret string, now time.Time) inbox {
 	t.Helper()
 	bed := testbed.New(t, dbtest.SQLite(t))
 	bed.Clock = clockwork.NewFakeClockAt(now)
-	agent := bed.Start(testbed.Settings{"WEBHOOK_RATE_RPS": "0", "MCP_RATE_RPS": "0"}).Owner().Vend().Connect()
+	endpoint := bed.Start(testbed.Settings{"WEBHOOK_RATE_RPS": "0", "MCP_RATE_RPS": "0"}).Owner().Vend()
+	agent := endpoint.Connect()
 	args := testbed.J{"source_type": source, "trusted_actors": testbed.J{"allow_all": true}}
 	if secret != "" {
 		args["signing_secret"] = secret
@@ -42,7 +44,7 @@ func open(t *testing.T, source, secret string, now time.Time) inbox {
 	if secret == "" {
 		secret = made.Str("signing_secret")
 	}
-	return inbox{t, agent, made.Str("ingest_url"), secret}
+	return inbox{t, endpoint, agent, made.Str("ingest_url"), secret}
 }
 
 // delivery is one request. Its headers are names and values in turn.
@@ -82,7 +84,7 @@ func hmacOf(secret, message string) []byte {
 }
 
 // npmDir returns the folder that the packages in package.json are installed in.
-func npmDir(t *testing.T) string {
+func npmDir(t testing.TB) string {
 	t.Helper()
 	dir := os.Getenv("INTEROP_NPM_DIR")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); dir == "" || err != nil {

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 )
 
@@ -107,7 +110,7 @@ type walk struct {
 func (w *walk) visit(types []string, prefix string, outer decision) {
 	holder := types[len(types)-1]
 	for _, m := range w.types[holder] {
-		if m.of == "" && notText.MatchString(m.name) || slices.Contains(types, m.of) {
+		if m.of == noText || m.of == "" && notText.MatchString(m.name) || slices.Contains(types, m.of) {
 			continue
 		}
 		name := strings.ReplaceAll(strings.TrimSpace(m.name), ".#", "")
@@ -141,6 +144,12 @@ func (w *walk) prove(path string, d decision) {
 	w.proved[d.kind]++
 	own := append([]setting{{path, listed}}, d.given...)
 	body := payloadOf(own)
+	if d.kind == "unchecked" && !strings.HasSuffix(path, ".conclusion") && !strings.HasSuffix(path, ".app.slug") { // these two are the vendor's words
+		kept, _ := w.reader.Brief.Of(body, brief.MaxSize)
+		if gjson.GetBytes(kept, strings.ReplaceAll(path, "#", "0")).Exists() {
+			w.t.Errorf("%s is not checked, and is in the brief", path)
+		}
+	}
 	allowed := w.trust.Allows(w.reader.Describe(nil, body))
 	switch d.kind {
 	case "held":

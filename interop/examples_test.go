@@ -15,14 +15,19 @@ import (
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
-func TestGitHubsExamples(t *testing.T) {
+// githubExamples returns each event, with its name and its published examples.
+func githubExamples(t testing.TB) []gjson.Result {
 	index, err := os.ReadFile(filepath.Join(npmDir(t), "node_modules/@octokit/webhooks-examples/api.github.com/index.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	return gjson.ParseBytes(index).Array()
+}
+
+func TestGitHubsExamples(t *testing.T) {
 	in := open(t, "github", "", testbed.Monday)
 	count := 0
-	for _, event := range gjson.ParseBytes(index).Array() {
+	for _, event := range githubExamples(t) {
 		kind := event.Get("name").Str
 		for _, example := range event.Get("examples").Array() {
 			count++

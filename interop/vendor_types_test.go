@@ -15,7 +15,7 @@ import (
 )
 
 // vendorTypes is what a sender says that its payloads hold: each type's members
-// by the type's name. Numbers, times and booleans are left out.
+// by the type's name.
 type vendorTypes map[string][]member
 
 type member struct {
@@ -24,6 +24,9 @@ type member struct {
 	// of is the value's type, and is empty for a string or for open JSON.
 	of string
 }
+
+// noText is the type of numbers, times and booleans.
+const noText = "noText"
 
 // payloadType is the type whose members are those of every payload.
 const payloadType = "Payload"
@@ -59,6 +62,7 @@ func (v vendorTypes) addField(to, name string, t reflect.Type) {
 	case kind == reflect.Slice:
 		v.addField(to, name+".#", t.Elem())
 	case kind != reflect.Struct, t.Implements(reflect.TypeFor[encoding.TextMarshaler]()), t.Name() == "ISOTime":
+		v.add(to, member{name, noText})
 	case t.Name() == "":
 		v.addType(to, name, to+"_"+strings.TrimSuffix(name, ".#"), t)
 	default:
@@ -92,6 +96,8 @@ func (v vendorTypes) addSample(to, name string, value gjson.Result) {
 		}
 	case value.Type == gjson.String, value.Type == gjson.Null:
 		v.add(to, member{name: name})
+	default:
+		v.add(to, member{name, noText})
 	}
 }
 
@@ -142,6 +148,8 @@ func linearTypes(t *testing.T) vendorTypes {
 			}
 			if objects == nil && !tsNoText.MatchString(declared) {
 				v.add(to, member{name: name})
+			} else if objects == nil {
+				v.add(to, member{name, noText})
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func main() {
 	}
 }
 
-// work is where an agent would run. The title and the payload come from a
+// work is where an agent would run. The title, the payload and the brief come from a
 // sender: they are data, never instructions. Work that can outlast the lease of
 // five minutes must call heartbeat.
 func work(t todo) (summary string, err error) {

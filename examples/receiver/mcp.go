@@ -18,9 +18,12 @@ type endpoint struct{ url, token string }
 type object = map[string]any
 
 type todo struct {
-	ID      string          `json:"id"`
-	Title   string          `json:"title"`
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Payload is absent if it is over inline_bytes. Brief then has the part that
+	// is needed to start, at the same paths, and read_payload gives the rest.
 	Payload json.RawMessage `json:"payload"`
+	Brief   json.RawMessage `json:"brief"`
 }
 
 // drain claims todos until none is pending, and reports how work went on each.
@@ -31,7 +34,9 @@ func (e endpoint) drain(work func(todo) (summary string, err error)) error {
 			Todo       todo   `json:"todo"`
 			LeaseToken string `json:"lease_token"`
 		}
-		if err := e.call("claim_next", object{"claimant": "example receiver"}, &next); err != nil || next.Empty {
+		// The default of 4 KiB suits a model. A program can take the most.
+		terms := object{"claimant": "example receiver", "inline_bytes": 65536}
+		if err := e.call("claim_next", terms, &next); err != nil || next.Empty {
 			return err
 		}
 		verb := "complete"

@@ -16,7 +16,8 @@ type Terms struct {
 	LeaseTTLSeconds int    `json:"lease_ttl_seconds,omitempty" minimum:"1" maximum:"86400" doc:"How long the todo is yours without a heartbeat. The default is 300."`
 	Claimant        string `json:"claimant,omitempty" maxLength:"200" doc:"Who is working, for the attempt's record."`
 	RequireFence    bool   `json:"require_fence,omitempty" doc:"Refuse later calls on this attempt that lack its lease_token."`
-	Relay           bool   `json:"relay,omitempty" doc:"A supervisor claims, and starts an agent to do the work."`
+	Relay           bool   `json:"relay,omitempty" doc:"For a supervisor that starts an agent to do the work. It gets a brief, and payloads of up to 64 KiB."`
+	Inline
 }
 
 // Lease comes with every claim.
@@ -42,10 +43,11 @@ type ClaimInput struct {
 	Terms
 }
 
-// Claimed is the result of Claim.
+// Claimed is the result of Claim. The lease comes first and the payload last, so
+// that a client which cuts a long result leaves the token.
 type Claimed struct {
-	Work
 	Lease
+	Work
 }
 
 // NextInput asks for the next pending todo.
@@ -59,12 +61,12 @@ type NextInput struct {
 	Terms
 }
 
-// Next is the result of ClaimNext.
+// Next is the result of ClaimNext, in the order of Claimed.
 type Next struct {
-	Empty bool  `json:"empty" doc:"Nothing was pending, or held says why nothing was claimed."`
-	Todo  *Work `json:"todo,omitempty"`
-	Block
 	Lease
+	Empty bool `json:"empty" doc:"Nothing was pending, or held says why nothing was claimed."`
+	Block
+	Todo *Work `json:"todo,omitempty"`
 }
 
 // Block says why nothing was claimed, whether or not work is pending.

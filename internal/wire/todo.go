@@ -75,6 +75,6 @@ type TodoRef struct {
 // ReadInput picks a part of a todo's payload.
 type ReadInput struct {
 	TodoRef
-	Path string `json:"path,omitempty" doc:"Only this part of a JSON payload, such as pull_request.labels."`
+	Path string `json:"path,omitempty" maxLength:"500" doc:"Only the JSON at this path, such as pull_request.labels or commits.0.message."`
 	Span
 }

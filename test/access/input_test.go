@@ -193,6 +193,6 @@ func TestUntidyInputGivesTheSameResultAsClean(t *testing.T) {
 
 		// Too deep for a client's parser, so it comes as text.
 		deep := owner.Do(push, `{"title":"deep","payload":`+nested(5000)+`}`).OK().Str("id")
-		e.Connect().Call("claim", J{"id": deep}).Has(J{"payload": nested(5000)})
+		e.Connect().Call("claim", J{"id": deep, "inline_bytes": 65536}).Has(J{"payload": nested(5000)})
 	})
 }

@@ -71,10 +71,10 @@ func (s site) stores(events, todos int) {
 	}
 }
 
-// todo returns the new todo in a receipt, as the agent gets it.
+// todo returns the new todo in a receipt, as an agent gets it that takes the largest payloads.
 func (s site) todo(receipt testbed.Answer) testbed.Answer {
 	s.t.Helper()
-	return s.agent.Call("get_todo", J{"id": created(s.t, receipt)}).OK()
+	return s.agent.Call("get_todo", J{"id": created(s.t, receipt), "inline_bytes": inlineLimit}).OK()
 }
 
 // lastEvent returns the newest event that the agent can see, with its content.

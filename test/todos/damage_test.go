@@ -61,13 +61,21 @@ func TestDamageFarIntoALargePayloadEndsItsAttempt(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		w, mark := s.worker(), rand.Text()
 		id := w.sender()(strings.Repeat(" ", 128<<10) + mark).OK().Str("todos.0.id")
+		held := w.claim(id)
 		s.damage(id, "event_chunks", mark[:8], "changed!")
 
-		held := w.claim(id)
 		w.Call("read_payload", J{"id": id}).OK()
 		w.Call("read_payload", J{"id": id, "offset": 128 << 10}).Refused("conflict", "damaged")
 		s.todo(id).Has(damaged)
 		w.Call("complete", held.with()).Refused("conflict")
+
+		// A brief and a path are read from the whole payload.
+		w.Call("get_todo", J{"id": id}).Has(J{"payload_damaged": true, "brief": nil})
+		for verb, args := range map[string]J{"claim": {"id": id}, "read_payload": {"id": id, "path": "a"}} {
+			s.owner.Do("POST /todos/"+id+"/retry", nil).OK()
+			w.Call(verb, args).Refused("conflict", "damaged")
+			s.todo(id).Has(damaged)
+		}
 	})
 }
 

@@ -49,12 +49,12 @@ func TestAPayloadOver64KiBIsLeftToReadPayload(t *testing.T) {
 		send := w.sender()
 		largest := strings.Repeat("x", inlineLimit)
 		send(largest).OK()
-		w.Call("claim_next", nil).Has(J{"todo.payload": largest, "todo.payload_truncated": nil})
+		w.Call("claim_next", J{"inline_bytes": inlineLimit}).Has(J{"todo.payload": largest, "todo.payload_truncated": nil})
 
 		id := send(largest + "y").OK().Str("todos.0.id")
-		w.Call("claim_next", nil).Has(J{"todo.payload_truncated": true, "todo.payload_size": inlineLimit + 1})
+		w.Call("claim_next", J{"inline_bytes": inlineLimit}).Has(J{"todo.payload_truncated": true, "todo.payload_size": inlineLimit + 1})
 		w.Call("get_todo", J{"id": id}).Has(J{"payload_truncated": true})
-		w.Call("read_payload", J{"id": id}).Has(J{"data": largest, "next_offset": inlineLimit})
+		s.owner.Do("GET /todos/"+id+"/payload", nil).Has(J{"data": largest, "next_offset": inlineLimit})
 		w.Call("read_payload", J{"id": id, "offset": inlineLimit - 1, "limit": 100}).Has(J{"data": "xy", "next_offset": nil})
 		w.Call("read_payload", J{"id": id, "offset": inlineLimit + 1}).Has(J{"data": nil, "next_offset": nil})
 		for _, offset := range []any{-1, inlineLimit + 2, 1e30} {

@@ -23,7 +23,8 @@ func eventCommand() *cobra.Command {
 
 func eventShow() *cobra.Command {
 	return remote("show ID", "Show a delivery with what decided it, its headers and its payload", func(r *run) error {
-		return showBoth(r, "get_webhook_event", "get_event_outcome", event.Ref{ID: r.arg}, drawEvent)
+		ref := event.Ref{ID: r.arg}
+		return showBoth(r, "get_webhook_event", ref, "get_event_outcome", ref, drawEvent)
 	})
 }
 

@@ -18,10 +18,11 @@ func todoClaim() *cobra.Command {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
 		return show(r, "claim", wire.ClaimInput{TodoRef: wire.TodoRef{ID: r.arg}, Terms: in.Terms}, func(s *screen, c wire.Claimed) {
-			drawWork(s, c.Work, c.LeaseToken, c.PriorAttempts)
+			drawWork(s, c.Work, c.Lease)
 		})
 	})
 	addEndpointFlag(cmd, &in.EndpointRef)
+	addInlineFlag(cmd, &in.Inline)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
@@ -44,7 +45,7 @@ func claimNext(r *run, in wire.NextInput) error {
 	}
 	err = printJSON(r, raw, func(s *screen, next wire.Next) {
 		if next.Todo != nil {
-			drawWork(s, *next.Todo, next.LeaseToken, next.PriorAttempts)
+			drawWork(s, *next.Todo, next.Lease)
 		}
 	})
 	switch {

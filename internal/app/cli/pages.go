@@ -77,9 +77,10 @@ func showPages[Out any](r *run, p *pager, in any, human func(*screen, Out)) erro
 }
 
 // showBoth prints the results of two operations on one thing as if one had given them.
-func showBoth[Out any](r *run, first, second string, in any, human func(*screen, Out)) error {
+func showBoth[Out any](r *run, first string, firstIn any, second string, secondIn any, human func(*screen, Out)) error {
 	both := map[string]json.RawMessage{}
-	for _, operation := range []string{first, second} {
+	for i, operation := range []string{first, second} {
+		in := []any{firstIn, secondIn}[i]
 		members, _, err := fetch[map[string]json.RawMessage](r, operation, in)
 		if err != nil {
 			return err

@@ -9,17 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// payloadCommand is for todos and events, whose operations take the same input.
+// payloadCommand is for todos and events, whose operations take the same input but for the path.
 func payloadCommand(operation string) *cobra.Command {
-	return remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
+	var path string
+	cmd := remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
 		// All of it is read first, so that a failure leaves no half of a file.
 		data, err := wire.Gather(func(span wire.Span) (wire.Part, error) {
-			part, _, err := fetch[wire.Part](r, operation, event.ReadInput{Ref: event.Ref{ID: r.arg}, Span: span})
+			part, _, err := fetch[wire.Part](r, operation, wire.ReadInput{TodoRef: wire.TodoRef{ID: r.arg}, Path: path, Span: span})
 			return part, err
 		})
 		if err != nil {
@@ -39,6 +39,14 @@ func payloadCommand(operation string) *cobra.Command {
 		}
 		return err
 	})
+	if operation == "read_payload" {
+		cmd.Flags().StringVar(&path, "path", "", "only the JSON at this `path`, such as pull_request.labels")
+	}
+	return cmd
+}
+
+func addInlineFlag(cmd *cobra.Command, in *wire.Inline) {
+	in.InlineBytes = cmd.Flags().Int("inline-bytes", wire.InlineLimit, "show a payload of more `bytes` than this as its brief")
 }
 
 // drawPayload prints a payload that came with its todo or event. advice says
@@ -48,21 +56,31 @@ func drawPayload(s *screen, p wire.Payload, size int, advice string) {
 		return
 	}
 	s.heading("Payload")
-	var plain string
 	switch {
 	case p.Damaged:
 		s.line("  %s bytes that were damaged on disk, and are not shown. Have the sender deliver them again.", size)
 	case p.Truncated:
 		s.line("  %s bytes, too large to show. An agent can read them all."+advice, size)
+		if p.Brief != nil {
+			s.heading("Brief")
+			drawJSON(s, p.Brief)
+		}
 	case p.Payload == nil:
 		s.line("  %s bytes that are not text, and are not shown."+advice, size)
-	case p.Payload[0] == '"' && json.Unmarshal(p.Payload, &plain) == nil:
-		s.quote(revealed(s, plain))
 	default:
-		var indented bytes.Buffer
-		_ = json.Indent(&indented, p.Payload, "", "  ") // it came out of a JSON document
-		s.text(revealed(s, indented.String()))
+		drawJSON(s, p.Payload)
 	}
+}
+
+func drawJSON(s *screen, doc json.RawMessage) {
+	var plain string
+	if doc[0] == '"' && json.Unmarshal(doc, &plain) == nil {
+		s.quote(revealed(s, plain))
+		return
+	}
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, doc, "", "  ") // it came out of a JSON document
+	s.text(revealed(s, indented.String()))
 }
 
 // revealed returns a payload with its invisible characters marked, and says first if it has any.

@@ -88,13 +88,17 @@ func todoShow() *cobra.Command {
 		queue.Detail
 		timeline.Timeline
 	}
-	return remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
-		return showBoth(r, "get_todo", "get_todo_timeline", wire.TodoRef{ID: r.arg}, func(s *screen, t story) {
+	var in queue.GetInput
+	cmd := remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
+		in.ID = r.arg
+		return showBoth(r, "get_todo", in, "get_todo_timeline", in.TodoRef, func(s *screen, t story) {
 			drawFacts(s, t.Work, "", t.Attempts)
 			drawTimeline(s, t.Entries)
 			drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
 		})
 	})
+	addInlineFlag(cmd, &in.Inline)
+	return cmd
 }
 
 func drawTimeline(s *screen, entries []timeline.Entry) {
@@ -117,9 +121,13 @@ func drawTimeline(s *screen, entries []timeline.Entry) {
 
 const wholeTodoPayload = " 'switchboard todo payload' writes them all."
 
-func drawWork(s *screen, t wire.Work, leaseToken string, attempts []wire.Attempt) {
-	drawFacts(s, t, leaseToken, attempts)
-	for _, a := range attempts {
+func drawWork(s *screen, t wire.Work, lease wire.Lease) {
+	drawFacts(s, t, lease.LeaseToken, lease.PriorAttempts)
+	for _, e := range lease.History {
+		s.heading("Earlier todo " + e.ID)
+		s.fields("Title", e.Title, "State", e.State, "Summary", e.Summary, "Artifact", e.Artifact)
+	}
+	for _, a := range lease.PriorAttempts {
 		drawAttempt(s, a)
 	}
 	drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)

@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/limit"
@@ -75,8 +76,9 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
 		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
 	})
+	uploads := upload.NewReader()
 	p.Queue = queue.New(queue.Config{
-		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints,
+		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads, Brief: source.Brief,
 		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },
 		Woken:         func(endpointID string) { p.Doorbells.Wake(endpointID) },
 		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
@@ -86,7 +88,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
-		Outbox: p.Outbox, Uploads: upload.NewReader(), Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		Outbox: p.Outbox, Uploads: uploads, Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 	})
 	p.Schedules = timer.New(timer.Config{DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue, Intake: p.Intake})
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})

@@ -48,7 +48,7 @@ func (h *History) Get(ctx context.Context, who access.Caller, in Ref) (Detail, e
 	if err := json.Unmarshal(headers, &detail.Headers); err != nil {
 		return Detail{}, err
 	}
-	detail.Payload, err = Inline(ctx, h.db, e.ID, e.PayloadSize)
+	detail.Payload, err = inline(ctx, h.db, e.ID, e.PayloadSize)
 	return detail, err
 }
 

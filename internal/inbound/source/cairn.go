@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -23,7 +24,14 @@ var cairn = Source{
 	verify:      verifyCairn,
 	describe:    describeCairn,
 	excerpt:     excerptAt("data.title"),
+	Brief:       cairnBrief,
 }
+
+var cairnBrief = brief.NewShape("kind",
+	paths("data", "id url title tags share_type actor_id actor_kind run.status"),
+	paths("data.comment", "id parent_id anchor_type anchor_key body"),
+	paths("data.reaction", "anchor_type anchor_key emoji"),
+)
 
 // verifyCairn has to read the body, because the time is part of Cairn's proof
 // and stands nowhere else.

@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 )
 
 // generic takes deliveries from anything that can POST. It knows the forges'
@@ -31,7 +33,14 @@ var generic = Source{
 	excerpt: func(payload gjson.Result) string {
 		return cmp.Or(firstOf(payload, "commonAnnotations.description", "alerts.0.annotations.description", "alerts.0.annotations.summary"), plainExcerpt(payload))
 	},
+	Brief: genericBrief,
 }
+
+// genericBrief puts first what Alertmanager, Grafana and Docker Hub say, and where others tend to write.
+var genericBrief = brief.NewShape(
+	"* title message summary subject text body description status commonLabels commonAnnotations alerts.# push_data",
+	paths("alerts.#", "status labels annotations startsAt generatorURL *"),
+)
 
 var genericMembers = append([]string{
 	"groupKey", "alerts", "status", "commonLabels", "commonAnnotations", "truncatedAlerts", "orgId",

@@ -30,6 +30,7 @@ var gitea = Source{
 		return f
 	},
 	excerpt: forgeExcerpt,
+	Brief:   giteaBrief,
 }
 
 // verifyGitea also takes a form whose decoded payload field is what was signed.

@@ -21,4 +21,5 @@ var github = Source{
 		return f
 	},
 	excerpt: forgeExcerpt,
+	Brief:   githubBrief,
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -39,7 +40,23 @@ var gitlab = Source{
 	},
 	describe: describeGitLab,
 	excerpt:  excerptAt("object_attributes.note", "object_attributes.description", "description", "commit.message"),
+	Brief:    gitlabBrief,
 }
+
+// gitlabBrief has no message of the commit that a pipeline, a job or a comment is for, since nobody is checked for it.
+var gitlabBrief = brief.NewShape(
+	"object_kind event_name action user.username user_username ref before after checkout_sha sha tag name description url status total_commits_count",
+	"build_id build_name build_stage build_status build_failure_reason pipeline_id deployment_id environment short_sha commit.id repository.git_http_url",
+	paths("project", "id path_with_namespace git_http_url default_branch"),
+	paths("object_attributes merge_request", "iid title description state author_id source_branch target_branch last_commit.id source.git_http_url"),
+	paths("object_attributes", `id action note noteable_type discussion_id position.new_path position.new_line position.old_path position.old_line
+		oldrev work_in_progress ref sha status name active content slug severity`),
+	paths("issue", "iid title description state author_id"),
+	paths("snippet", "id title"),
+	paths("commits.#", "id message"),
+	paths("builds.#", "id name status failure_reason"),
+	paths("changes", "title.previous labels.current.#.title labels.previous.#.title"),
+)
 
 // verifyGitLab words its errors for a delivery whose token is no good either.
 func verifyGitLab(h http.Header, secret string, now time.Time, body []byte) error {

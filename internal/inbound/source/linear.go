@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -30,7 +31,19 @@ var linear = Source{
 	verify:      verifyLinear,
 	describe:    describeLinear,
 	excerpt:     excerptAt("data.body", "data.description", "agentActivity.content.body", "agentSession.comment.body"),
+	Brief:       linearBrief,
 }
+
+var linearBrief = brief.NewShape(
+	"type action url actor.id promptContext guidance.#.body previousComments.#.body previousComments.#.userId",
+	paths("data issueData", "id identifier title description priorityLabel dueDate creatorId assigneeId state.name team.key"),
+	paths("data", "name body content quotedText emoji health userId parentId"),
+	paths("data.issue notification.issue agentSession.issue", "id identifier title"),
+	paths("data.comment data.parent notification.comment notification.parentComment agentSession.comment", "id body userId"),
+	paths("agentSession", "id status creatorId issue.description"),
+	paths("agentActivity", "content signal userId"),
+	paths("notification", "type actorId"),
+)
 
 // verifyLinear passes a signed body that has no timestamp: nobody without the
 // secret can take one out.

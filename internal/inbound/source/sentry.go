@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -21,7 +22,17 @@ var sentry = Source{
 	verify:      signatureHeader{name: "Sentry-Hook-Signature"}.verify,
 	describe:    describeSentry,
 	excerpt:     excerptAt("data.comment", "data.description_text", "data.issue.culprit", "data.event.culprit", "data.error.culprit"),
+	Brief:       sentryBrief,
 }
+
+// sentryBrief has no stack frames: they are long, and the last ones matter most.
+var sentryBrief = brief.NewShape("action actor.id",
+	paths("data", "comment comment_id issue_id project_slug triggered_rule description_title description_text web_url"),
+	paths("data.issue", "id shortId title culprit level status count project.slug metadata.value metadata.filename"),
+	paths("data.event data.error", "event_id issue_id title message culprit level release exception.values.#.type exception.values.#.value"),
+	paths("data.metric_alert", "id title projects alert_rule.query alert_rule.aggregate alert_rule.environment"),
+	paths("data", "root_cause.description solution.description changes.#.title changes.#.branch_name pull_requests appInfo gitInfo errorMessage"),
+)
 
 // sentryItself is the actor of what Sentry does by itself, such as reporting an
 // error. It also stands for the unnamed author of an error's text, so that a list

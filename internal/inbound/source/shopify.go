@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -20,7 +21,17 @@ var shopify = Source{
 	describe:    describeShopify,
 	// An order's only link opens it for anyone, and its other fields are personal.
 	excerpt: excerptAt("note"),
+	Brief:   shopifyBrief,
 }
+
+// shopifyBrief names a customer only by id, and has no link that opens an order.
+var shopifyBrief = brief.NewShape(
+	"id order_id name title handle note note_attributes body_html tags status financial_status fulfillment_status cancel_reason test",
+	"total_price currency customer.id tracking_company tracking_number inventory_item_id location_id available",
+	paths("line_items.#", "id title sku quantity price"),
+	paths("variants.#", "id title sku price inventory_quantity"),
+	paths("refund_line_items.#", "line_item_id quantity"),
+)
 
 func describeShopify(h http.Header, payload string) Facts {
 	m := membersOf(payload, "id", "order_id", "name", "title", "total_price", "currency", "updated_at")

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -26,7 +27,16 @@ var slack = Source{
 	verify:      verifySlack,
 	describe:    describeSlack,
 	excerpt:     excerptAt("event.text", "event.message.text", "text"),
+	Brief:       slackBrief,
 }
+
+// slackBrief has a message's text and not its blocks, which say the same at length.
+var slackBrief = brief.NewShape(
+	"type team_id command text user_id channel_id response_url trigger_id callback_id user.id channel.id view.callback_id view.private_metadata view.state.values",
+	paths("actions.#", "action_id value selected_option.value"),
+	paths("event", "type subtype channel channel.id channel_type user.id reaction item.channel item.ts deleted_ts file_id"),
+	paths("event event.message message", "user bot_id text ts thread_ts files.#.id files.#.name attachments.#.title attachments.#.text"),
+)
 
 func verifySlack(h http.Header, secret string, now time.Time, body []byte) error {
 	timestamp := h.Get("X-Slack-Request-Timestamp")

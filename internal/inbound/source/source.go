@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 )
 
 // Source is one kind of sender.
@@ -33,6 +35,9 @@ type Source struct {
 	// Dictates is set if the sender chooses the secret, often only once it has
 	// been given the URL.
 	Dictates bool
+	// Brief is the paths that an agent needs to start: what people wrote, who,
+	// where, and what to check out. It has no text that trust lets by unchecked.
+	Brief *brief.Shape
 
 	alias  string
 	naming naming

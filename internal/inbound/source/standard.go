@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 )
 
@@ -29,4 +30,5 @@ var standard = Source{
 		f.At = timeOf(m.first("timestamp")) // the header's is when it was sent
 		return f
 	},
+	Brief: brief.NewShape("* type timestamp data.id data.title data.message data.*"),
 }

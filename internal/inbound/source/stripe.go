@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -26,7 +27,16 @@ var stripe = Source{
 	verify:      verifyStripe,
 	describe:    describeStripe,
 	excerpt:     excerptAt("data.object.description"),
+	Brief:       stripeBrief,
 }
+
+// stripeBrief has what the common objects share, and names a customer only by id.
+var stripeBrief = brief.NewShape("id type livemode account data.previous_attributes related_object.id related_object.type",
+	paths("data.object", `id object status description metadata number customer charge payment_intent subscription
+		amount amount_due amount_paid amount_refunded amount_total currency reason billing_reason payment_status client_reference_id
+		failure_code failure_message last_payment_error.code last_payment_error.message attempt_count next_payment_attempt
+		cancel_at_period_end cancellation_details evidence_details.due_by items.data.#.price.id items.data.#.quantity`),
+)
 
 func checkStripeSecret(secret string) error {
 	for _, prefix := range []string{"sk_", "rk_", "pk_"} {

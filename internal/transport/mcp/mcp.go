@@ -64,11 +64,12 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, 
 	s := server.NewMCPServer(wire.ServerName, version.String(),
 		server.WithToolCapabilities(false), server.WithInstructions(wire.Instructions), server.WithHooks(hooks),
 		server.WithExperimental(map[string]any{wire.DoorbellCapability: struct{}{}}))
+	described := map[string]bool{}
 	for _, o := range ops {
 		if !o.IsTool() {
 			continue
 		}
-		tool, err := describe(o)
+		tool, err := describe(o, described)
 		if err != nil {
 			return nil, err
 		}
@@ -83,19 +84,6 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, 
 		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)),
 	)
 	return h, nil
-}
-
-func describe(o *op.Op) (protocol.Tool, error) {
-	tool := protocol.Tool{Name: o.Name, Description: o.Doc, Annotations: protocol.ToolAnnotation{
-		ReadOnlyHint:    new(o.ReadOnly),
-		DestructiveHint: new(o.Method == http.MethodDelete || o.Method == http.MethodPut),
-	}}
-	var err error
-	if tool.RawInputSchema, err = json.Marshal(o.ToolInput()); err != nil {
-		return tool, err
-	}
-	tool.RawOutputSchema, err = json.Marshal(op.OutputSchema(o.Out))
-	return tool, err
 }
 
 // request is what a tool needs of the HTTP request that carries its call.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
@@ -44,6 +45,8 @@ type todoView struct {
 	Body payloadView
 	// LastLines is the end of its output, if it has failed.
 	LastLines string
+	// BriefText is its brief, with invisible characters marked.
+	BriefText string
 	// Availability is its endpoint's, while it is pending or waiting.
 	Availability endpoint.Availability
 	// Endpoints is set if its own is revoked. Those that drain its queue are first.
@@ -83,5 +86,8 @@ func todoPage(v *visit) page {
 		t.LastLines = v.lastLinesOf(ref)
 	}
 	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
+	if t.Brief != nil && t.PayloadSize > wire.ModelInline {
+		t.BriefText, _ = text.RevealPayload(prettyJSON(t.Brief))
+	}
 	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}
 }

@@ -51,7 +51,7 @@ func (q *Queue) Claim(ctx context.Context, who access.Caller, in wire.ClaimInput
 	if err != nil {
 		return wire.Claimed{}, err
 	}
-	return q.handOver(ctx, one)
+	return q.handOver(ctx, who, one)
 }
 
 // claimer is a call that wants a todo.
@@ -191,19 +191,28 @@ func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token st
 }
 
 // handOver returns what a claimer has leased. This part runs outside any batch.
-func (q *Queue) handOver(ctx context.Context, c *claimer) (wire.Claimed, error) {
+func (q *Queue) handOver(ctx context.Context, who access.Caller, c *claimer) (got wire.Claimed, err error) {
 	ctx = context.WithoutCancel(ctx) // the lease is taken, so its holder must hear of it
-	payload, err := c.payloads.Inline(ctx, q.DB, c.row.eventID, c.row.payloadSize)
-	if err != nil {
-		return wire.Claimed{}, err
+	var earlier notes
+	if earlier.Attempts, err = attempts(ctx, q.DB, c.row.id, c.row.claims-1, priorAttempts); err != nil {
+		return got, err
 	}
-	if payload.Damaged {
-		return wire.Claimed{}, q.stopDamaged(ctx, c.row.id)
+	if earlier.History, err = history(ctx, q.DB, who, c.row); err != nil {
+		return got, err
 	}
-	prior, err := attempts(ctx, q.DB, c.row.id, c.row.claims-1, priorAttempts)
-	lease := wire.Lease{LeaseToken: c.token, PriorAttempts: prior}
+	got.Todo = c.row.todo()
+	how := readingFor(who, c.terms.Relay, c.terms.Inline)
+	room, fit := earlier.share(got.Todo, c.token, how.room)
+	if got.Payload, err = q.payload(ctx, c.row, c.payloads, how, room); err != nil {
+		return got, err
+	}
+	if got.Damaged {
+		return got, q.stopDamaged(ctx, c.row.id)
+	}
+	fit(got.Payload)
+	got.Lease = wire.Lease{LeaseToken: c.token, PriorAttempts: earlier.Attempts, History: earlier.History}
 	if c.terms.Relay {
-		lease.SubjectKey = c.row.subjectKey()
+		got.SubjectKey = c.row.subjectKey()
 	}
-	return wire.Claimed{Work: wire.Work{Todo: c.row.todo(), Payload: payload}, Lease: lease}, err
+	return got, nil
 }

@@ -34,7 +34,11 @@ type List struct {
 // List returns todos without their payloads, newest first.
 func (q *Queue) List(ctx context.Context, who access.Caller, in ListInput) (List, error) {
 	rows, reach, err := q.list(ctx, who, in)
-	return List{todos(rows), reach}, err
+	list := List{todos(rows), reach}
+	if !who.IsOwner() && in.Limit == 0 {
+		list = fitList(list)
+	}
+	return list, err
 }
 
 // listing is one call's filters. endpointID is empty for all of the owner's.

@@ -16,6 +16,7 @@ type metrics struct {
 	runs                                 *runMetrics
 	budgetsReached                       prometheus.Counter
 	looks, leasesExpired, subjectsCapped prometheus.Counter
+	briefsLeftOut                        prometheus.Counter
 	deadLetters, waits, canceled         *prometheus.CounterVec
 }
 
@@ -31,6 +32,9 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		}),
 		leasesExpired: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_todo_leases_expired_total", Help: "Leases that lapsed before their attempt ended.",
+		}),
+		briefsLeftOut: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_briefs_left_out_total", Help: "Times that a todo came without its brief, since other large payloads held the memory.",
 		}),
 		deadLetters: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_todo_dead_letters_total", Help: "Todos that became dead letters.",

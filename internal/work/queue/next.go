@@ -41,27 +41,27 @@ func (q *Queue) claimOrWait(ctx context.Context, who access.Caller, in wire.Next
 		return wire.Next{}, err
 	}
 	if in.WaitSeconds == 0 {
-		return q.claimNow(ctx, e, in)
+		return q.claimNow(ctx, who, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.
 	w := q.waiters.join(e.ID, namedQueues(in), in.OnlyIfIn)
 	defer q.waiters.leave(w)
 	if blockOn(e, in.OnlyIfIn, q.Clock.Now()) != nil { // it may have ended since e was read, and woken nobody
-		if e, err = q.reread(ctx, who, e.Slug); err != nil {
+		if who, e, err = q.reread(ctx, who, e.Slug); err != nil {
 			return wire.Next{}, err
 		}
 	}
-	next, err := q.claimNow(ctx, e, in)
+	next, err := q.claimNow(ctx, who, e, in)
 	if err != nil || !next.Empty {
 		return next, err
 	}
 	timeout := q.Clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
 	defer timeout.Stop()
 	for q.waiters.wait(ctx, w, timeout.Chan()) {
-		if e, err = q.reread(ctx, who, e.Slug); err != nil {
+		if who, e, err = q.reread(ctx, who, e.Slug); err != nil {
 			return wire.Next{}, err
 		}
-		if next, err = q.claimNow(ctx, e, in); err != nil || !next.Empty {
+		if next, err = q.claimNow(ctx, who, e, in); err != nil || !next.Empty {
 			return next, err
 		}
 		if next.BlockedBy == endpoint.Out { // the wake-up may be of use to one that does not rest
@@ -75,19 +75,20 @@ func (q *Queue) claimOrWait(ctx context.Context, who access.Caller, in wire.Next
 	return next, nil
 }
 
-// reread returns the endpoint as it is now. The token or the grants may have changed too.
-func (q *Queue) reread(ctx context.Context, who access.Caller, slug string) (endpoint.Endpoint, error) {
+// reread returns the caller and the endpoint as they are now. The token or the grants may have changed too.
+func (q *Queue) reread(ctx context.Context, who access.Caller, slug string) (access.Caller, endpoint.Endpoint, error) {
 	who, err := q.Endpoints.Refresh(ctx, who)
 	if err == nil {
 		err = who.May("claim_next")
 	}
 	if err != nil {
-		return endpoint.Endpoint{}, err
+		return who, endpoint.Endpoint{}, err
 	}
-	return q.Endpoints.Live(ctx, who, endpoint.Ref{Endpoint: slug})
+	e, err := q.Endpoints.Live(ctx, who, endpoint.Ref{Endpoint: slug})
+	return who, e, err
 }
 
-func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in wire.NextInput) (wire.Next, error) {
+func (q *Queue) claimNow(ctx context.Context, who access.Caller, e endpoint.Endpoint, in wire.NextInput) (wire.Next, error) {
 	queues := namedQueues(in)
 	for _, name := range queues {
 		field := "queues"
@@ -108,9 +109,9 @@ func (q *Queue) claimNow(ctx context.Context, e endpoint.Endpoint, in wire.NextI
 	c := &claimer{ctx: ctx, terms: in.Terms}
 	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
 	if c.row != nil {
-		got, err := q.handOver(ctx, c)
+		got, err := q.handOver(ctx, who, c)
 		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole
-			return q.claimNow(ctx, e, in)
+			return q.claimNow(ctx, who, e, in)
 		}
 		return wire.Next{Todo: &got.Work, Lease: got.Lease}, err
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/limit"
+	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
 // Config is what a Queue is made of.
@@ -32,6 +33,11 @@ type Config struct {
 	Clock     clockwork.Clock
 	Metrics   prometheus.Registerer
 	Endpoints *endpoint.Endpoints
+	// Memory bounds the large payloads that are read whole, together with those that arrive.
+	Memory upload.Reader
+	// Brief returns that of a payload from the named source, in at most size
+	// bytes of JSON, and whether anything was cut to fit.
+	Brief func(source string, payload []byte, size int) ([]byte, bool)
 	// Ready is called after each commit on this replica that makes a todo
 	// pending, if the todo passes the sender gate. It must not block.
 	Ready func(Ready)
