@@ -178,11 +178,19 @@ func (s *sqlite) applyAll(group []*job) error {
 	if shared.err != nil && s.conn.Exec(`ROLLBACK; BEGIN IMMEDIATE`) != nil {
 		return shared.err
 	}
+	// Nor does a job need one while the transaction holds nothing else.
+	empty := len(shared.stmts) == 0 || shared.err != nil
 	for _, j := range group {
 		switch {
 		case j.fn == nil && shared.err == nil:
 		case j.ctx.Err() != nil:
 			j.err = unavailable(j.ctx.Err())
+		case empty:
+			j.err = (&sqliteSession{conn: s.conn}).run(j)
+			empty = j.err != nil
+			if empty && s.conn.Exec(`ROLLBACK; BEGIN IMMEDIATE`) != nil {
+				return j.err
+			}
 		default:
 			if err := s.apply(j); err != nil {
 				return err
