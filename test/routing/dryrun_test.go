@@ -102,7 +102,7 @@ func TestAReplayMakesNewTodosByThePresentRules(t *testing.T) {
 		for range 10 {
 			r.act("replay", id).Has(J{"disposition": "queued", "todos": []J{}})
 		}
-		r.owner.Do("GET /events/"+id, nil).Has(J{"trace.#": 20, "trace.0.note": "dropped by the rule all", "trace.19.note": "held by the rule all"})
+		r.owner.Do("GET /events/"+id, nil).Has(J{"trace.#": 20, "trace.0.note": "dropped by the rule all", "trace.19.note": "quarantined by the rule all"})
 		r.agent.Call("claim_next", nil).Has(J{"todo.payload.number": 1})
 		r.heardOnly(2, hook)
 	})

@@ -187,8 +187,9 @@ func checkFilled(t *testing.T, at dbtest.Location) {
 	tables := program.Must(operator(at, "").Backup(t.Context(), io.Discard)).Tables
 	if at.URL != "" {
 		const all = `SELECT CAST(tablename AS TEXT) FROM pg_tables WHERE schemaname = current_schema() AND tablename <> 'schema_version'`
-		if present := program.Must(db.Values[string](t.Context(), at.Open(t), all)); len(present) != len(tables) {
-			t.Errorf("PostgreSQL has the tables %v, and a backup has %v", present, tables)
+		present := program.Must(db.Values[string](t.Context(), at.Open(t), all)) // opening migrates it, which may add tables
+		if saved := program.Must(operator(at, "").Backup(t.Context(), io.Discard)).Tables; len(present) != len(saved) {
+			t.Errorf("PostgreSQL has the tables %v, and a backup has %v", present, saved)
 		}
 	}
 	for table, rows := range tables {
