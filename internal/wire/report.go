@@ -34,6 +34,8 @@ func (r Report) Check(result json.RawMessage) error {
 		return fault.Invalid("result", "has %d bytes, and may have %d; link to the rest with artifact", len(result), maxResult)
 	case !Portable(result):
 		return fault.Invalid("result", "may nest %d levels deep, and its numbers must fit a 64-bit float", MaxDepth)
+	case r.Usage != nil && !r.Usage.Possible():
+		return fault.Invalid("usage", "its numbers must not be negative, nor over a million dollars or a million million tokens")
 	case r.Artifact == "":
 		return nil
 	case len(r.Artifact) <= maxArtifact && (cairnHandle.MatchString(r.Artifact) || isHTTPS(r.Artifact)):

@@ -47,3 +47,8 @@ func CostOf(t Todo, attempts []Attempt) string {
 	}
 	return t.Usage.Cost() + ", and unknown for " + text.Plural(unknown, "attempt")
 }
+
+// Possible reports whether each number is in the range that its schema gives.
+func (u Usage) Possible() bool {
+	return (u.CostUSD == nil || *u.CostUSD >= 0 && *u.CostUSD <= 1e6) && min(u.InputTokens, u.OutputTokens) >= 0 && int64(max(u.InputTokens, u.OutputTokens)) <= 1e12
+}

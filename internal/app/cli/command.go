@@ -95,9 +95,15 @@ func personal(use, short string, do func(*run) error) *cobra.Command {
 		}
 		return do(r)
 	})
-	load = addSettings(cmd.Flags(), "DATA_DIR")
-	cmd.Flags().Lookup("data-dir").Usage = "data `folder` of the server on this machine"
+	load = addDataDirFlag(cmd)
 	return cmd
+}
+
+// addDataDirFlag returns what connect takes.
+func addDataDirFlag(cmd *cobra.Command) settingsLoader {
+	load := addSettings(cmd.Flags(), "DATA_DIR")
+	cmd.Flags().Lookup("data-dir").Usage = "data `folder` of the server on this machine"
+	return load
 }
 
 // group makes a command that only holds others. Left to itself, cobra would
@@ -107,7 +113,9 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		var names []string
 		for _, sub := range commands {
-			names = append(names, sub.Name())
+			if !sub.Hidden {
+				names = append(names, sub.Name())
+			}
 		}
 		if len(args) == 0 {
 			return usageError("name a command: " + strings.Join(names, ", "))

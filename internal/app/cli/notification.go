@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
-	"github.com/switchboard/switchboard/internal/work/alerter"
 )
 
 func notificationCommand() *cobra.Command {
@@ -39,24 +38,4 @@ func notificationState(n outbox.Notification) string {
 		return "pending (deferred)"
 	}
 	return n.State
-}
-
-func notifyCommand() *cobra.Command {
-	var in alerter.NotifyInput
-	cmd := withEndpoint("notify TITLE", "Send yourself a one-line message, as an endpoint's agent would", &in.Ref, func(r *run) error {
-		in.Title = r.arg
-		return show(r, "notify_owner", in, func(s *screen, n alerter.Notified) {
-			switch n.Sinks {
-			case 0:
-				s.line("Nobody is told: no enabled sink takes this message. See 'switchboard sink list'.")
-			case 1:
-				s.line("Queued for 1 sink.")
-			default:
-				s.line("Queued for %s sinks.", n.Sinks)
-			}
-		})
-	})
-	cmd.Flags().StringVar((*string)(&in.Severity), "severity", "", "the `severity`: low, normal (the default) or high")
-	cmd.Flags().StringVar(&in.TodoID, "todo", "", "link to the endpoint's todo with this `id`")
-	return cmd
 }
