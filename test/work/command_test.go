@@ -159,7 +159,7 @@ func TestTheCommandInheritsNoCredential(t *testing.T) {
 	id := r.Push()
 	r.set("SWITCHBOARD_API_KEY=k", "SWITCHBOARD_DATABASE_URL=u", "SWITCHBOARD_ANYTHING=x", "SWITCHBOARD_TODO_ID=stale", "MODEL_KEY=kept")
 	env := r.drain(`env`).Output()
-	if strings.Count(env, "SWITCHBOARD_") != 2 || !strings.Contains(env, "SWITCHBOARD_TODO_ID="+id) || !strings.Contains(env, "MODEL_KEY=kept") {
+	if strings.Count(env, "SWITCHBOARD_") != 4 || !strings.Contains(env, "SWITCHBOARD_TODO_ID="+id) || !strings.Contains(env, "MODEL_KEY=kept") {
 		t.Errorf("the environment is:\n%s", env)
 	}
 }

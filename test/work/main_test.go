@@ -38,6 +38,10 @@ type J = testbed.J
 var binary string
 
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == fakeAgentArg {
+		beAnAgent(os.Args[2])
+		return
+	}
 	// These tests mostly wait for a worker's timers. A flag on the command line still wins.
 	program.Check(flag.Set("test.parallel", "8"))
 	program.Main(m, &binary)

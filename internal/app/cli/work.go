@@ -27,6 +27,7 @@ type workFlags struct {
 	endpoint, listen      string
 	queues                []string
 	load                  settingsLoader
+	runs                  runFlags
 }
 
 func workCommand() *cobra.Command {
@@ -52,8 +53,10 @@ func workCommand() *cobra.Command {
 	})
 	cmd.DisableFlagsInUseLine = true
 	cmd.Long = "Claim todos, and run COMMAND for each, without a shell. It gets the todo as JSON on\n" +
-		"standard input. Exit 0 completes the todo, 65 fails it for good, and anything else\n" +
-		"fails it for a retry. Flags go before the --.\n\n" +
+		"standard input. Exit 0 completes the todo, 75 postpones it, 65 fails it for good, and\n" +
+		"anything else fails it for a retry. Flags go before the --.\n\n" +
+		"With --acp, COMMAND is an agent that speaks the Agent Client Protocol. It gets the\n" +
+		"--prompt and the todo, and ends the todo by calling the tool finish.\n\n" +
 		"COMMAND can't read or change the server's data folder. That is no general sandbox.\n\n" +
 		"Set " + mcpclient.URLVariable + " and " + mcpclient.TokenVariable + ", or as the owner use --endpoint."
 	cmd.Args = func(_ *cobra.Command, args []string) error {
@@ -74,6 +77,7 @@ func workCommand() *cobra.Command {
 	flags.BoolVar(&w.Unconfined, "unconfined", false, "let commands read and change the server's data folder, and use sudo")
 	flags.StringVar(&f.listen, "listen", "", "hold no connection, and drain when a notify hook signed with "+worker.SecretVariable+" comes to this `address`")
 	flags.StringVar(&f.endpoint, "endpoint", "", "work as the owner, on the endpoint with this `slug` or name")
+	f.runs.add(cmd)
 	addTeamFlag(cmd)
 	f.load = addSettings(flags, "DATA_DIR")
 	flags.Lookup("data-dir").Usage = "the data `folder` of the server on this machine, which commands are kept from and --endpoint takes its key from"
@@ -86,7 +90,7 @@ func workCommand() *cobra.Command {
 }
 
 func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
-	for _, name := range []string{"listen", "endpoint", "data-dir"} {
+	for _, name := range []string{"listen", "endpoint", "data-dir", "workspace", "prompt", "allow"} {
 		// An unset shell variable must not pass for a flag that was left out.
 		if r.given(name) != "" && strings.TrimSpace(r.cmd.Flag(name).Value.String()) == "" {
 			return usageError("--" + name + " is empty")
@@ -116,30 +120,38 @@ func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
 			return err
 		}
 	}
-	w.Server, err = f.server(r)
+	if w.Agent, err = f.runs.agent(r); err != nil {
+		return err
+	}
+	var credential string
+	if w.Server, credential, err = f.server(r); err != nil {
+		return err
+	}
+	w.Workspaces, err = f.runs.workspaces(credential)
 	return err
 }
 
-func (f *workFlags) server(r *run) (worker.Server, error) {
+// server also returns the token or key that opens it.
+func (f *workFlags) server(r *run) (_ worker.Server, credential string, _ error) {
 	if f.endpoint == "" {
 		if r.given("team") != "" {
-			return nil, usageError("--team goes with --endpoint; an endpoint's token needs none")
+			return nil, "", usageError("--team goes with --endpoint; an endpoint's token needs none")
 		}
 		e, err := mcpclient.FromEnv()
 		if err != nil {
-			return nil, fmt.Errorf("%w. The endpoint's owner can use --endpoint NAME instead", err)
+			return nil, "", fmt.Errorf("%w. The endpoint's owner can use --endpoint NAME instead", err)
 		}
-		return &worker.Agent{Endpoint: e}, nil
+		return &worker.Token{Endpoint: e}, e.Token, nil
 	}
 	c, err := r.connect(f.load)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	// A name that cannot go in a request fails here, or the worker would take that error for an outage.
 	var probe wire.NextInput
 	probe.Endpoint = f.endpoint
 	if _, err := c.request(r.cmd.Context(), "claim_next", probe); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return worker.Owner{URL: c.base, Endpoint: f.endpoint, API: c.call}, nil
+	return worker.Owner{URL: c.base, Endpoint: f.endpoint, API: c.call}, c.key, nil
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -56,7 +57,7 @@ type Confiner struct {
 // New chooses the best mechanism that works here, and fails if a place would
 // be left open. try must call Plan.Try in a helper process, since a system may
 // grant a namespace and then refuse what is done in it.
-func New(places Places, try func(Plan) error) (*Confiner, error) {
+func New(places Places, working string, try func(Plan) error) (*Confiner, error) {
 	c := &Confiner{Mechanism: None, places: places}
 	for _, mechanism := range mechanisms {
 		err := try(Plan{Mechanism: mechanism})
@@ -66,7 +67,7 @@ func New(places Places, try func(Plan) error) (*Confiner, error) {
 		}
 		c.unavailable = errors.Join(c.unavailable, fmt.Errorf("%s: %w", mechanism, err))
 	}
-	plan, err := c.Plan()
+	plan, err := c.Plan(working)
 	if err != nil || c.Mechanism == None {
 		return c, err
 	}
@@ -79,8 +80,8 @@ func New(places Places, try func(Plan) error) (*Confiner, error) {
 }
 
 // Plan looks at the places afresh, since a server may have started since the
-// last command. A nil Confiner gives the zero Plan.
-func (c *Confiner) Plan() (Plan, error) {
+// last command. working is where the command runs, or "" for here. A nil Confiner gives the zero Plan.
+func (c *Confiner) Plan(working string) (Plan, error) {
 	if c == nil {
 		return Plan{}, nil
 	}
@@ -91,11 +92,11 @@ func (c *Confiner) Plan() (Plan, error) {
 		}
 		return Plan{}, nil
 	}
-	working, _ := os.Getwd() // a folder that was removed holds nothing
+	working, _ = filepath.Abs(working) // a folder that was removed holds nothing
 	here := locate(working).path
 	for _, path := range hidden {
 		if inside(here, path) {
-			return Plan{}, fmt.Errorf("the working folder is in %s, which is to be hidden; start the worker in another folder", path)
+			return Plan{}, fmt.Errorf("the working folder is in %s, which is to be hidden; start the worker in another folder, or give it another --workspace", path)
 		}
 	}
 	return Plan{Mechanism: c.Mechanism, Hidden: hidden}, nil

@@ -4,6 +4,7 @@
 package guard
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -13,25 +14,31 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/switchboard/switchboard/internal/client/confine"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 const (
 	summaryVariable = "SWITCHBOARD_SUMMARY_FILE"
-	// summaryRead bounds the read of a file that the command controls. The worker cuts it further.
-	summaryRead = 64 << 10
+	reportVariable  = "SWITCHBOARD_REPORT_FILE"
+	// mostRead bounds the read of a file that the command controls.
+	mostRead = 128 << 10
 	// outputDelay bounds the wait for a process that got away with the command's output.
 	outputDelay = 5 * time.Second
 )
 
 // Command is what to run, and for how long.
 type Command struct {
-	Args, Env      []string
+	Args, Env []string
+	// Dir is the working folder, or "" for the worker's own.
+	Dir            string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Deadlines gives the time by which the command must be gone, each in place
-	// of the last. It starts on the first. Closing the channel ends it now.
+	// of the last. It starts on the first.
 	Deadlines <-chan time.Time
 	// Notice is the time between asking it to end and killing it.
 	Notice time.Duration
@@ -49,8 +56,8 @@ type Exit struct {
 	Ended bool
 	// Unstarted is why the command could not be started.
 	Unstarted string
-	// Summary is what it wrote to its summary file, as clean text.
-	Summary string
+	// These are what it wrote to its two files, as clean text.
+	SummaryFile, ReportFile string
 }
 
 func unstarted(err error) Exit {
@@ -66,11 +73,40 @@ func summaryFolder() (string, error) { return os.MkdirTemp("", "switchboard-work
 func (c Command) cmd() *exec.Cmd {
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Env, c.Stdin, c.Stdout, c.Stderr, outputDelay
+	if c.Dir != "" {
+		cmd.Dir, cmd.Env = c.Dir, append(cmd.Env, "PWD="+c.Dir)
+	}
 	return cmd
 }
 
+// Run returns once nothing is left of the command, which it ends when ctx ends.
+// entry is the arguments that lead this program to Main; the command's follow.
+func (c Command) Run(ctx context.Context, entry ...string) Exit {
+	ctx, over := context.WithCancel(ctx)
+	defer over()
+	// From here on, the end of the deadlines means "end it now".
+	given, passed := c.Deadlines, make(chan time.Time, 1)
+	c.Deadlines = passed
+	go func() {
+		defer close(passed)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case deadline := <-given:
+				select {
+				case <-passed: // not read yet, and out of date
+				default:
+				}
+				passed <- deadline
+			}
+		}
+	}()
+	return c.run(entry)
+}
+
 // supervise runs the command as a child of this process, and returns once
-// nothing is left of it. It owns the summary file, so a killed worker leaves none.
+// nothing is left of it. It owns the two files, so a killed worker leaves none.
 func (c Command) supervise(started func(pid int)) Exit {
 	first, open := <-c.Deadlines
 	if !open || left(first) <= c.Notice {
@@ -81,8 +117,8 @@ func (c Command) supervise(started func(pid int)) Exit {
 		return unstarted(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	summary, cmd := filepath.Join(dir, "summary"), c.cmd()
-	cmd.Env = append(cmd.Env, summaryVariable+"="+summary)
+	summary, report, cmd := filepath.Join(dir, "summary"), filepath.Join(dir, "report.json"), c.cmd()
+	cmd.Env = append(cmd.Env, summaryVariable+"="+summary, reportVariable+"="+report)
 	t, err := startTree(cmd, func() error { return c.Confine.Start(cmd, dir) })
 	if err != nil {
 		return unstarted(err)
@@ -97,7 +133,7 @@ func (c Command) supervise(started func(pid int)) Exit {
 		exit = t.exit
 	default:
 	}
-	exit.Ended, exit.Summary = due, readSummary(summary)
+	exit.Ended, exit.SummaryFile, exit.ReportFile = due, readText(summary), readText(report)
 	return exit
 }
 
@@ -136,9 +172,9 @@ func earlier(a, b time.Time) time.Time {
 	return b
 }
 
-// readSummary ignores anything but a regular file: a pipe would block for ever,
+// readText ignores anything but a regular file: a pipe would block for ever,
 // and a link may lead to a file that is hidden from the command.
-func readSummary(path string) string {
+func readText(path string) string {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
@@ -151,6 +187,7 @@ func readSummary(path string) string {
 	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
 		return ""
 	}
-	data, _ := io.ReadAll(io.LimitReader(file, summaryRead)) // a part is better than none
+	// A byte order mark picks the encoding, since PowerShell's > writes UTF-16.
+	data, _ := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), mostRead)) // a part is better than none
 	return strings.TrimSpace(text.Clean(string(data)))
 }

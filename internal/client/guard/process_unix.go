@@ -39,9 +39,8 @@ type report struct {
 	Exit *Exit
 }
 
-// Run runs the command under a guard process, which is this program again.
-// entry is the arguments that lead the program to Main; the command's follow.
-func (c Command) Run(entry ...string) Exit { return c.underGuard(entry, false) }
+// run starts a guard process, which is this program again.
+func (c Command) run(entry []string) Exit { return c.underGuard(entry, false) }
 
 // Try reports whether a guard can confine the command, which it does not start.
 func (c Command) Try(entry ...string) error {

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Run needs no guard process here: Windows ends a job when the worker, which
+// run needs no guard process here: Windows ends a job when the worker, which
 // holds its only handle, dies. It does not cover a worker that is suspended.
-func (c Command) Run(...string) Exit { return c.supervise(func(int) {}) }
+func (c Command) run([]string) Exit { return c.supervise(func(int) {}) }
 
 // Try has no confinement to try here.
 func (c Command) Try(...string) error { return c.Confine.Try() }

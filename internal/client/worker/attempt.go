@@ -4,64 +4,73 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
+	"strconv"
+	"sync"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/client/guard"
+	"github.com/switchboard/switchboard/internal/client/output"
 	"github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/client/runtools"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// exitForGood is EX_DATAERR of sysexits.h: the input is at fault.
-const exitForGood = 65
-
-var (
-	errTimeout = errors.New("timed out")
-	errUnread  = errors.New("the worker could not read the payload")
-)
-
-// result is what the loop needs to know of a finished attempt.
-type result struct {
+// outcome is what the loop needs to know of a finished attempt.
+type outcome struct {
 	verdict verdict
 	probe   bool
 	// err is set if the worker can't go on.
 	err error
 }
 
-// ending is how to close an attempt.
-type ending struct {
-	result
-	// verb is empty if the server would take no report.
-	verb    string
-	summary string
-	forGood bool
+// attempt is one claimed todo on its way through the worker.
+type attempt struct {
+	*Worker
+	claim wire.Next
+	lease *lease
+	tools *runtools.Run
+	// toolsURL is where the command finds its tools.
+	toolsURL string
+	printed  *printed
 }
 
 // attempt sees one claimed todo through. If stop ends first, it releases it.
-func (w *Worker) attempt(stop context.Context, claim wire.Next) result {
+func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
+	id := claim.Todo.ID
 	l := &lease{
-		LeaseRef: wire.LeaseRef{TodoRef: wire.TodoRef{ID: claim.Todo.ID}, LeaseToken: claim.LeaseToken}, server: w.Server, log: w.Log.With("todo", claim.Todo.ID),
+		LeaseRef: wire.LeaseRef{TodoRef: wire.TodoRef{ID: id}, LeaseToken: claim.LeaseToken}, server: w.Server, log: w.Log.With("todo", id),
 		length: w.Lease, ends: time.Now().Add(w.Lease), deadlines: make(chan time.Time, 1),
 	}
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
-	var output tail
-	exit, why := w.execute(stop, l, claim, &output)
-	if exit.Ended && errors.Is(why, errLapsing) {
+	a := &attempt{Worker: w, claim: claim, lease: l, tools: &runtools.Run{TodoID: id, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call, Mask: w.secrets.Mask}}
+	url, secret, removeTools := w.tools.Add(a.tools)
+	prefix := ""
+	if w.Concurrency > 1 {
+		prefix = id + " | "
+	}
+	a.toolsURL, a.printed = url, w.capture(append(output.Secrets{[]byte(secret)}, w.secrets...), prefix)
+
+	r, why := a.execute(stop)
+	removeTools()
+	if r.Ended && errors.Is(why, errLapsing) {
 		l.logLapsing()
 	}
-	end := classify(w.Timeout, exit, why)
-	end.summary = text.Cut(end.summary, wire.MaxSummary)
-
+	end := w.classify(r, why, claim.PriorAttempts)
+	// The log comes first, so that it is whole when the todo has ended. But the report must not wait long for it.
+	logErr := a.finishLog(stop, min(lastWords, w.Lease/8))
 	err := why
 	if end.verb != "" {
-		err = l.close(stop, end, output.result(exit))
+		err = l.close(stop, end)
+	}
+	if remote.Passing(logErr) && !remote.Passing(err) {
+		logErr = a.finishLog(stop, answerTime)
+	}
+	if logErr != nil && end.verb != "" {
+		l.log.Warn("the end of the log could not be stored", "error", logErr)
 	}
 	switch {
 	case err == nil:
-		return end.result
 	case fault.Is(err, fault.Conflict), fault.Is(err, fault.NotFound):
 		l.log.Warn("the todo is no longer ours", "error", err)
 	case remote.Passing(err):
@@ -72,90 +81,56 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) result {
 		}
 		end.err = cmp.Or(end.err, err)
 	}
-	return end.result
+	return end.outcome
 }
 
-// execute runs the command while it keeps the lease. If the command was ended,
-// or never started, why says what for.
-func (w *Worker) execute(stop context.Context, l *lease, claim wire.Next, output *tail) (_ guard.Exit, why error) {
-	timed, cancel := context.WithTimeoutCause(stop, w.Timeout, errTimeout)
+// execute does the run while it keeps the lease and sends the log. If the run
+// was ended, or never started, why says what for.
+func (a *attempt) execute(stop context.Context) (r ran, why error) {
+	timed, cancel := context.WithTimeoutCause(stop, a.Timeout, errTimeout)
 	defer cancel()
 	ctx, end := context.WithCancelCause(timed)
-	kept := make(chan struct{})
-	go func() {
-		end(l.keep(ctx))
+	running, over := context.WithCancel(context.Background())
+	var beside sync.WaitGroup
+	beside.Go(func() {
+		end(a.lease.keep(ctx))
 		if errors.Is(context.Cause(ctx), errLapsing) {
-			l.logLapsing()
+			a.lease.logLapsing()
 		}
-		close(l.deadlines)
-		close(kept)
-	}()
-	defer func() { end(nil); <-kept }()
+	})
+	beside.Go(func() { a.lease.follow(running, &a.printed.log) })
 
-	input, err := w.input(ctx, claim)
-	if ctx.Err() != nil {
-		return guard.Exit{Code: -1, Ended: true}, context.Cause(ctx)
-	} else if err != nil {
-		return guard.Exit{Code: -1, Ended: true}, fmt.Errorf("%w of %s: %w", errUnread, claim.Todo.ID, err)
+	r, why = a.run(ctx)
+	why = cmp.Or(why, context.Cause(ctx), errLapsing) // the guard needs no word from us to end it
+	end(nil)
+	over()
+	beside.Wait()
+	a.printed.flush()
+	r.Summary, r.Artifact = a.printed.secrets.Mask(r.Summary), a.printed.secrets.Mask(r.Artifact)
+	if a.Agent == nil && r.result == nil {
+		r.result = a.printed.result(r.Code)
 	}
-	plan, err := w.confiner.Plan()
-	if err != nil {
-		return guard.Exit{Code: -1, Unstarted: unconfinable(err).Error()}, nil
-	}
-	restoreModes := plan.KeepModes()
-	defer restoreModes()
-	exit := guard.Command{
-		Args: w.Command, Env: environment(claim.Todo.ID), Deadlines: l.deadlines, Notice: l.notice(), Confine: plan,
-		Stdin: strings.NewReader(input), Stdout: output.through(w.Stdout), Stderr: output.through(w.Stderr),
-	}.Run(w.GuardEntry...)
-	return exit, cmp.Or(context.Cause(ctx), errLapsing) // the guard needs no word from us to end it
+	return r, why
 }
 
-// classify decides what to report for a command that has ended.
-func classify(timeout time.Duration, exit guard.Exit, why error) ending {
-	switch {
-	case exit.Unstarted != "":
-		// The next todo would fare no better. The reason stays here, since it may name a path.
-		return ending{verb: "release", summary: "the worker could not start its command",
-			result: result{err: fmt.Errorf("can't start the command: %s", exit.Unstarted)}}
-	case !exit.Ended && exit.Code == 0:
-		return ending{verb: "complete", summary: exit.Summary, result: result{verdict: healthy}}
-	case !exit.Ended && exit.Code == exitForGood:
-		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), forGood: true}
-	case !exit.Ended:
-		return ending{verb: "fail", summary: cmp.Or(exit.Summary, exit.Status), result: result{verdict: broken}}
-	case errors.Is(why, errUnread) && !fault.Is(why, fault.Conflict): // a damaged payload has made a dead letter, and stops no worker
-		return ending{verb: "release", summary: errUnread.Error(), result: result{err: why}}
-	case errors.Is(why, errTimeout):
-		return ending{verb: "fail", summary: joined("timed out after "+timeout.String(), exit.Summary), result: result{verdict: broken}}
-	case errors.Is(why, errStopping), errors.Is(why, errLapsing):
-		return ending{verb: "release", summary: joined(why.Error(), exit.Summary)}
-	case fault.Is(why, fault.Conflict):
-		// This is refused too, but a canceled run keeps its subject until the server has a report from it.
-		return ending{verb: "release"}
-	}
-	return ending{}
-}
-
-func joined(ours, theirs string) string {
-	if theirs == "" {
-		return ours
-	}
-	return ours + ": " + theirs
+func (a *attempt) finishLog(stop context.Context, patience time.Duration) error {
+	ctx, cancel := outlast(stop, patience)
+	defer cancel()
+	return a.lease.sendLog(ctx, &a.printed.log, true)
 }
 
 // close ends the attempt on the server. The token makes it safe to repeat, so
 // it keeps trying for as long as the lease may last.
-func (l *lease) close(stop context.Context, end ending, result []byte) error {
-	report := wire.Report{Summary: end.summary}
-	done := wire.CompleteInput{LeaseRef: l.LeaseRef, Report: report, Result: result}
+func (l *lease) close(stop context.Context, end ending) error {
+	end.Summary, end.Usage = text.Cut(end.Summary, wire.MaxSummary), cmp.Or(end.Usage, l.usage.Load())
+	done := wire.CompleteInput{LeaseRef: l.LeaseRef, Report: end.Report, Result: end.result}
 	var in any = done
 	said := "completed"
 	switch end.verb {
 	case "fail":
 		in, said = wire.FailInput{CompleteInput: done, Retry: new(!end.forGood)}, "failed"
 	case "release":
-		in, said = wire.ReleaseInput{LeaseRef: l.LeaseRef, Report: report}, "released"
+		in, said = wire.ReleaseInput{LeaseRef: l.LeaseRef, Report: end.Report, DelaySeconds: int(end.delay / time.Second)}, "released"
 	}
 	ctx, cancel := outlast(stop, max(time.Until(l.ends), lastWords))
 	defer cancel()
@@ -164,13 +139,19 @@ func (l *lease) close(stop context.Context, end ending, result []byte) error {
 		return err
 	}
 	var facts []any
-	if end.summary != "" {
-		facts = append(facts, "summary", text.Line(end.summary, 200))
+	if end.Summary != "" {
+		facts = append(facts, "summary", text.Line(end.Summary, 200))
 	}
 	if todo.DeadLetter {
 		facts = append(facts, "dead_letter", true)
 	} else if !todo.NextRetryAt.IsZero() {
 		facts = append(facts, "next_retry_at", todo.NextRetryAt)
+	}
+	if end.delay > 0 {
+		said, facts = "postponed", append(facts, "for", end.delay)
+	}
+	if end.Usage != nil && end.Usage.CostUSD != nil {
+		facts = append(facts, "cost_usd", strconv.FormatFloat(*end.Usage.CostUSD, 'f', 4, 64))
 	}
 	l.log.Info(said, facts...)
 	return nil

@@ -20,21 +20,28 @@ const (
 	unknown verdict = iota
 	healthy
 	broken
+	// limited is for a todo that was postponed for the first time.
+	limited
 )
 
 // brake keeps a command that always fails, as with an expired model key, from
 // using up every todo's attempts. While it is on, one probe runs at a time.
+// So it does while runs are being postponed, as at a rate limit, but with no rest.
 type brake struct {
 	failures, failedProbes int
+	postponed              int
 	until                  time.Time
 	probing                bool
 }
 
 func (b *brake) on() bool { return b.failures > tolerated }
 
+// limited takes two todos, since one may have a reason of its own.
+func (b *brake) limited() bool { return b.postponed > 1 }
+
 // start notes a new run, and reports whether it is a probe.
 func (b *brake) start() (probe bool) {
-	b.probing = b.on()
+	b.probing = b.on() || b.limited()
 	return b.probing
 }
 
@@ -47,7 +54,10 @@ func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
 	switch v {
 	case healthy:
 		*b = brake{}
+	case limited:
+		b.postponed++
 	case broken:
+		probe, b.postponed = probe && b.on(), 0
 		// Runs that were under way when the brake came on don't make the rest longer.
 		b.failures++
 		if probe {

@@ -14,8 +14,8 @@ func (w *Worker) confine() error {
 		w.Log.Warn("commands are not confined", "reason", "--unconfined")
 		return nil
 	}
-	c, err := confine.New(w.Hide, func(plan confine.Plan) error {
-		return guard.Command{Args: w.Command, Env: environment(""), Confine: plan}.Try(w.GuardEntry...)
+	c, err := confine.New(w.Hide, w.folder(), func(plan confine.Plan) error {
+		return guard.Command{Args: w.Command, Env: w.environment(), Confine: plan}.Try(w.GuardEntry...)
 	})
 	if err != nil {
 		return unconfinable(err)
@@ -29,11 +29,19 @@ func (w *Worker) confine() error {
 		w.Log.Info("commands are not confined", "reason", "this system has no way to, and this user can read no data folder")
 		return nil
 	}
-	plan, err := c.Plan()
+	plan, err := c.Plan(w.folder())
 	w.Log.Info("commands are confined", "mechanism", c.Mechanism, "hidden", plan.Hidden)
 	return err
 }
 
 func unconfinable(err error) error {
 	return fmt.Errorf("the command could read the server's keys: %w. Run the worker as another user, who can't read them, or accept that with --unconfined", err)
+}
+
+// folder is where commands run, or "" for the worker's own.
+func (w *Worker) folder() string {
+	if w.Workspaces == nil {
+		return ""
+	}
+	return w.Workspaces.Dir
 }

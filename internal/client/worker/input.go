@@ -22,17 +22,22 @@ func (w *Worker) input(ctx context.Context, claim wire.Next) (string, error) {
 			return "", err
 		}
 		work.Payload = wire.Render(data)
+		work.Brief = claim.Todo.Brief
 	}
 	line, err := text.JSONLine(struct {
 		wire.Work
 		PriorAttempts []wire.Attempt `json:"prior_attempts"`
-	}{work, append([]wire.Attempt{}, claim.PriorAttempts...)})
+		History       []wire.Earlier `json:"history,omitempty"`
+	}{work, append([]wire.Attempt{}, claim.PriorAttempts...), claim.History})
 	return text.EscapeControls(line), err
 }
 
 // environment drops the whole prefix, so that no later setting can be forgotten.
 // Windows takes the names in any letter case.
-func environment(todoID string) []string {
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "SWITCHBOARD_") })
-	return append(inherited, "SWITCHBOARD_TODO_ID="+todoID)
+func (w *Worker) environment() []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "SWITCHBOARD_") })
+	if w.Agent != nil {
+		return w.Agent.Environment(env)
+	}
+	return env
 }

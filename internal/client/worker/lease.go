@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/client/remote"
@@ -22,6 +23,8 @@ type lease struct {
 	ends time.Time
 	// deadlines holds the latest time by which the command must be gone.
 	deadlines chan time.Time
+	// usage is the run's so far, or nil.
+	usage atomic.Pointer[wire.Usage]
 	// trouble is why the last heartbeat failed, if it did.
 	trouble       error
 	loggedLapsing bool
@@ -69,7 +72,7 @@ func (l *lease) renew(ctx context.Context) error {
 		try, cancel := context.WithTimeout(inTime, max(l.beat(), 2*time.Second))
 		defer cancel()
 		sent := time.Now()
-		_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef})
+		_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef, Usage: l.usage.Load()})
 		l.trouble = err
 		if err == nil {
 			l.ends = sent.Add(l.length)

@@ -34,7 +34,7 @@ type loop struct {
 	signals <-chan os.Signal
 	hooks   <-chan struct{}
 	answers chan answer
-	results chan result
+	results chan outcome
 	// runs ends when the commands must.
 	runs  context.Context
 	abort context.CancelCauseFunc
@@ -213,14 +213,18 @@ func (l *loop) start(next wire.Next) {
 	}()
 }
 
-func (l *loop) finished(r result) {
+func (l *loop) finished(r outcome) {
 	l.running--
 	l.wanted = true // the next todo of its subject may have its turn now
 	if r.err != nil {
 		l.stop(r.err)
 	}
 	l.failed, l.succeeded = l.failed || r.verdict == broken, l.succeeded || r.verdict == healthy
+	wasLimited := l.brake.limited()
 	rest := l.brake.finish(r.verdict, r.probe)
+	if l.brake.limited() && !wasLimited && l.Concurrency > 1 {
+		l.Log.Warn("runs are being postponed, so one todo is tried at a time")
+	}
 	switch {
 	case rest == 0 || l.stopping:
 	case l.Drain:

@@ -45,7 +45,7 @@ func TestADrainEndsOnceTheBrakeComesOn(t *testing.T) {
 	runs := 0
 	for ; !l.stopping && runs < 100; runs++ {
 		l.running++
-		l.finished(result{verdict: broken, probe: l.brake.start()})
+		l.finished(outcome{verdict: broken, probe: l.brake.start()})
 	}
 	if runs != 3 || l.err == nil {
 		t.Errorf("after %d runs: %v", runs, l.err)

@@ -23,6 +23,8 @@ type Server interface {
 	// Claim calls claim_next. When enough ends, it has the server answer at once,
 	// and still reads that answer, which may bring a todo.
 	Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error)
+	// Verbs returns what the endpoint is granted.
+	Verbs(ctx context.Context) ([]string, error)
 	// List calls list_todos for the endpoint.
 	List(ctx context.Context, in listInput) ([]byte, error)
 }
@@ -40,14 +42,14 @@ func ask(ctx context.Context, s Server, operation string, in, out any) error {
 	})
 }
 
-// Agent is the Server for the endpoint's own token, over MCP.
-type Agent struct {
+// Token is the Server for the endpoint's own token, over MCP.
+type Token struct {
 	*remote.Endpoint
 	checked bool
 }
 
 // Claim first checks the grants, so that no todo is claimed that can't be read, ended or given back.
-func (a *Agent) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error) {
+func (a *Token) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, error) {
 	if !a.checked {
 		granted, err := a.Tools(ctx)
 		if err != nil {
@@ -62,8 +64,11 @@ func (a *Agent) Claim(ctx, enough context.Context, in wire.NextInput) ([]byte, e
 	return a.Wait(ctx, enough.Done(), "claim_next", in)
 }
 
+// Verbs asks afresh, since grants change at once.
+func (a *Token) Verbs(ctx context.Context) ([]string, error) { return a.Tools(ctx) }
+
 // List needs a verb that a worker may lack.
-func (a *Agent) List(ctx context.Context, in listInput) ([]byte, error) {
+func (a *Token) List(ctx context.Context, in listInput) ([]byte, error) {
 	return a.Call(ctx, "list_todos", in)
 }
 
@@ -78,11 +83,22 @@ func (o Owner) String() string { return o.URL }
 
 // Call calls an operation.
 func (o Owner) Call(ctx context.Context, operation string, in any) ([]byte, error) {
+	if message, ok := in.(wire.NotifyInput); ok { // the one call of a run's that names no todo in its route
+		message.Endpoint = o.Endpoint
+		in = message
+	}
 	raw, err := o.API(ctx, operation, in)
 	if _, refused := errors.AsType[*fault.Error](err); err != nil && !refused {
 		err = fault.New(fault.Unavailable, "%v", err)
 	}
 	return raw, err
+}
+
+// Verbs returns those of the endpoint, although its owner may call any.
+func (o Owner) Verbs(ctx context.Context) ([]string, error) {
+	var e struct{ Verbs []string }
+	err := ask(ctx, o, "get_endpoint", wire.EndpointRef{Endpoint: o.Endpoint}, &e)
+	return e.Verbs, err
 }
 
 // List leaves out the owner's other endpoints.

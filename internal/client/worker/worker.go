@@ -4,14 +4,20 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/client/agent"
+	"github.com/switchboard/switchboard/internal/client/output"
+	"github.com/switchboard/switchboard/internal/client/runtools"
+	"github.com/switchboard/switchboard/internal/client/workspace"
+
 	"github.com/switchboard/switchboard/internal/client/confine"
-	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -19,6 +25,10 @@ import (
 type Worker struct {
 	Server  Server
 	Command []string
+	// Agent is set if the command speaks the Agent Client Protocol. It needs Workspaces.
+	Agent *agent.Agent
+	// Workspaces is nil if commands run in the worker's own folder.
+	Workspaces *workspace.Folders
 	// GuardEntry is the arguments that lead this program to guard.Main.
 	GuardEntry []string
 	// Hide is what commands are kept from, unless Unconfined is set.
@@ -43,20 +53,31 @@ type Worker struct {
 	Log            *slog.Logger
 
 	confiner *confine.Confiner
+	tools    *runtools.Server
+	secrets  output.Secrets
 }
 
 // Run works until a signal, an error that waiting can't mend, or the end of a
 // drain. The first signal stops the claims; the second ends the commands.
 func (w *Worker) Run(signals <-chan os.Signal) error {
-	if err := guard.Check(w.Command[0]); err != nil {
-		return fmt.Errorf("nothing was claimed, since the command can't be run: %w", err)
-	}
-	if err := w.confine(); err != nil {
+	err := w.prepare(signals)
+	if errors.Is(err, errStopping) {
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("nothing was claimed, since %w", err)
 	}
-	l := &loop{Worker: w, signals: signals, wanted: true, answers: make(chan answer), results: make(chan result)}
+	if w.tools, err = runtools.Listen(); err != nil {
+		return fmt.Errorf("nothing was claimed, since a run's tools need a port on 127.0.0.1: %w", err)
+	}
+	defer w.tools.Close()
+	l := &loop{Worker: w, signals: signals, wanted: true, answers: make(chan answer), results: make(chan outcome)}
 	l.runs, l.abort = context.WithCancelCause(context.Background())
+	var pruning sync.WaitGroup
+	defer pruning.Wait()
 	defer l.abort(nil)
+	if w.Workspaces != nil {
+		pruning.Go(func() { w.pruneWorkspaces(l.runs) })
+	}
 	if w.Listener != nil {
 		if err := w.Listener.start(w.Log); err != nil {
 			return err

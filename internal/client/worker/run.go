@@ -1,0 +1,105 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/switchboard/switchboard/internal/client/agent"
+	"github.com/switchboard/switchboard/internal/client/guard"
+	"github.com/switchboard/switchboard/internal/client/runtools"
+	"github.com/switchboard/switchboard/internal/client/workspace"
+	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/wire"
+)
+
+// run starts the command in its folder, and returns once it is gone. An error says why it was not started.
+func (a *attempt) run(ctx context.Context) (ran, error) {
+	c := guard.Command{
+		Args: a.Command, Env: append(a.environment(), "SWITCHBOARD_TODO_ID="+a.claim.Todo.ID, runtools.URLVariable+"="+a.toolsURL),
+		Deadlines: a.lease.deadlines, Notice: a.lease.notice(), Stdout: a.printed.stdout, Stderr: a.printed.stderr,
+	}
+	var folder *workspace.Folder
+	if a.Workspaces != nil {
+		var err error
+		if folder, err = a.Workspaces.Open(cmp.Or(a.claim.Todo.Subject, a.claim.Todo.ID), a.claim.SubjectKey); err != nil {
+			return ran{Exit: guard.Exit{Code: -1, Unstarted: "its workspace: " + err.Error()}}, nil
+		}
+		defer folder.Close()
+		c.Dir = folder.Path
+	}
+	if a.Agent != nil {
+		return a.runAgent(ctx, c, folder), nil
+	}
+	return a.runCommand(ctx, c)
+}
+
+func (a *attempt) runCommand(ctx context.Context, c guard.Command) (r ran, _ error) {
+	r.Exit = guard.Exit{Code: -1, Ended: true}
+	input, err := a.input(ctx, a.claim)
+	if ctx.Err() != nil {
+		return r, nil
+	} else if err != nil {
+		return r, fmt.Errorf("%w of %s: %w", errUnread, a.claim.Todo.ID, err)
+	}
+	c.Stdin = strings.NewReader(input)
+	r.Exit = a.start(ctx, c)
+	// Masked first, since cutting a summary could leave a part of a secret.
+	if r.report, err = parseReport(a.printed.secrets.Mask(r.ReportFile)); err != nil {
+		fmt.Fprintln(a.printed.stderr, "switchboard: not all of the report file could be used:", text.Line(strings.ReplaceAll(err.Error(), "\n", ". "), 1000))
+	}
+	r.Summary = cmp.Or(r.Summary, r.SummaryFile)
+	return r, nil
+}
+
+// exits is the exit status that stands for each outcome of finish.
+var exits = map[string]int{runtools.Done: 0, runtools.Failed: 1, runtools.Later: exitLater}
+
+// runAgent words what came of an agent's run as a command's exit, so that one set of rules ends both.
+func (a *attempt) runAgent(ctx context.Context, c guard.Command, folder *workspace.Folder) (r ran) {
+	o := a.Agent.Run(ctx, agent.Job{
+		Process: a.process(c), Claim: a.claim, Dir: folder.Path, Notes: folder, Log: a.printed.stdout, Mask: a.printed.secrets.Mask,
+		ToolsURL: a.toolsURL, Finished: func() bool { return a.tools.Finished() != nil },
+		Used: func(u wire.Usage) {
+			if u.Possible() {
+				a.lease.usage.Store(&u)
+			}
+		},
+	})
+	switch finish := a.tools.Finished(); {
+	case finish != nil:
+		r.Code, r.Summary, r.Artifact, r.delay = exits[finish.Outcome], finish.Summary, finish.Artifact, delayOf(finish.DelaySeconds)
+	case o.Trouble == "" || o.Exit.Unstarted != "" || ctx.Err() != nil:
+		r.Exit = guard.Exit{Code: -1, Ended: true, Unstarted: o.Exit.Unstarted}
+	case o.Limited:
+		r.Code, r.Summary = exitLater, o.Trouble
+		if wait := time.Until(o.Until); wait > 0 {
+			r.delay = min(wait+time.Second, longestDelay)
+		}
+	default:
+		r.Code, r.Summary = 1, o.Trouble
+	}
+	return r
+}
+
+func (w *Worker) process(c guard.Command) agent.Process {
+	return func(ctx context.Context, stdin io.Reader, stdout io.Writer) guard.Exit {
+		c.Stdin, c.Stdout = stdin, stdout
+		return w.start(ctx, c)
+	}
+}
+
+// start runs a command confined and under a guard, and ends it when ctx ends.
+func (w *Worker) start(ctx context.Context, c guard.Command) guard.Exit {
+	plan, err := w.confiner.Plan(c.Dir)
+	if err != nil {
+		return guard.Exit{Code: -1, Unstarted: unconfinable(err).Error()}
+	}
+	restoreModes := plan.KeepModes()
+	defer restoreModes()
+	c.Confine = plan
+	return c.Run(ctx, w.GuardEntry...)
+}
