@@ -103,9 +103,9 @@ func TestChangingABudgetTakesEffectAtOnce(t *testing.T) {
 func TestARunOfUnknownCostCountsAsTheDearestOrADollar(t *testing.T) {
 	each(t, func(_ *testing.T, r rig) {
 		tomorrow := r.Clock.Now().Add(day)
-		r.Change(J{"max_cost_per_day": 2})
 		r.start().call("complete", cost(0)).OK()
 		r.start().call("complete").OK()
+		r.Change(J{"max_cost_per_day": 2})
 		r.free()
 		r.start().call("fail").OK()
 		r.heldUntil(tomorrow)

@@ -111,7 +111,7 @@ func measureEndpoints(ctx context.Context, s *Digests, rep *report, _ time.Time)
 }
 
 // runsLookedAt bounds the search for runs of unknown cost.
-const runsLookedAt = 50_000
+const runsLookedAt = 10_000
 
 // measureCosts gives all that an endpoint has spent, in whichever of its queues.
 func measureCosts(ctx context.Context, s *Digests, rep *report, since time.Time) error {

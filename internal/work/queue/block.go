@@ -71,14 +71,24 @@ func (q *Queue) admit(ctx context.Context, tx *db.Tx, r *row) (*endpoint.Endpoin
 // recount blocks or frees e, which tx has locked, after a claim or a change in what its runs cost.
 func (q *Queue) recount(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint) error {
 	before := e.Availability
-	if err := q.EndpointChanged(ctx, tx, e, q.Clock.Now()); err != nil || e.Limit == before.Limit {
+	if err := q.setLimit(ctx, tx, e, q.Clock.Now()); err != nil || e.Limit == before.Limit {
 		return err
 	}
 	return q.Endpoints.StoreLimit(tx, e, before)
 }
 
 // EndpointChanged follows a change of the cap or the budget. Runs from before it count too.
-func (q *Queue) EndpointChanged(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) (err error) {
+func (q *Queue) EndpointChanged(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) error {
+	if e.MaxCostPerDay > 0 {
+		if err := countEarlierRuns(ctx, tx, e.ID, now); err != nil {
+			return err
+		}
+	}
+	return q.setLimit(ctx, tx, e, now)
+}
+
+// setLimit changes e in memory, and tells of a budget that it finds newly spent.
+func (q *Queue) setLimit(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) (err error) {
 	wasSpent := now.Before(e.SpentUntil)
 	e.Limit, err = limitOf(ctx, tx, e, now)
 	if err == nil && !wasSpent && now.Before(e.SpentUntil) {
@@ -90,18 +100,11 @@ func (q *Queue) EndpointChanged(ctx context.Context, tx *db.Tx, e *endpoint.Endp
 
 // limitOf works out what e's hourly cap and its budget make of its runs.
 func limitOf(ctx context.Context, q db.Querier, e *endpoint.Endpoint, now time.Time) (l endpoint.Limit, err error) {
-	if e.MaxClaimsPerHour == 0 && e.MaxCostPerDay == 0 {
-		return l, nil
-	}
-	// A queue that is no longer granted had its claims all the same.
-	queues, err := db.Distinct(ctx, q, "queue", "attempts", `endpoint_id = $1`, e.ID)
-	if err == nil && e.MaxClaimsPerHour > 0 {
-		l.CappedUntil, err = cappedUntil(ctx, q, e, queues, now)
-	}
+	l.CappedUntil, err = cappedUntil(ctx, q, e, now)
 	if err != nil || e.MaxCostPerDay == 0 {
 		return l, err
 	}
-	day, err := lastDay(ctx, q, e, queues, now)
+	day, err := lastDay(ctx, q, e.ID, now)
 	// A running attempt takes its room at once, or any number could start together.
 	until := fullUntil(day, e.MaxCostPerDay, true)
 	l.OverBudget, l.SpentUntil = !until.IsZero(), fullUntil(day, e.MaxCostPerDay, false)
@@ -111,9 +114,21 @@ func limitOf(ctx context.Context, q db.Querier, e *endpoint.Endpoint, now time.T
 	return l, err
 }
 
+// claimedQueues includes those that are no longer granted, which had their claims all the same.
+func claimedQueues(ctx context.Context, q db.Querier, endpointID string) ([]string, error) {
+	return db.Distinct(ctx, q, "queue", "attempts", `endpoint_id = $1`, endpointID)
+}
+
 // cappedUntil returns when the oldest claim that fills e's cap leaves the
 // window, or the zero time if there is room.
-func cappedUntil(ctx context.Context, q db.Querier, e *endpoint.Endpoint, queues []string, now time.Time) (time.Time, error) {
+func cappedUntil(ctx context.Context, q db.Querier, e *endpoint.Endpoint, now time.Time) (time.Time, error) {
+	if e.MaxClaimsPerHour == 0 {
+		return time.Time{}, nil
+	}
+	queues, err := claimedQueues(ctx, q, e.ID)
+	if err != nil {
+		return time.Time{}, err
+	}
 	// One at a time, or PostgreSQL reads all the endpoint's attempts.
 	var claims []time.Time
 	for _, name := range queues {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/money"
@@ -27,18 +25,31 @@ type minute struct {
 
 // lastDay returns e's minutes, newest first. It is one statement, so a run that
 // is pruned meanwhile counts once.
-func lastDay(ctx context.Context, q db.Querier, e *endpoint.Endpoint, queues []string, now time.Time) ([]minute, error) {
+func lastDay(ctx context.Context, q db.Querier, endpointID string, now time.Time) ([]minute, error) {
 	since := now.Add(-BudgetWindow)
-	sql := `SELECT last_at, cost, dearest, unknown, 0 FROM costs WHERE endpoint_id = $1 AND last_at > $2 AND minute >= $3`
-	args := []any{e.ID, since, since.Truncate(time.Minute)}
-	for _, name := range queues {
-		args = append(args, name)
-		sql += fmt.Sprintf(` UNION ALL SELECT MAX(claimed_at), 0, 0, COUNT(ended_at), COUNT(*) - COUNT(ended_at) FROM attempts
-			WHERE endpoint_id = $1 AND queue = $%d AND claimed_at > $2 AND %s GROUP BY claimed_at / 60000000`, len(args), unpriced)
-	}
-	day, err := db.All(ctx, q, func(m *minute) []any { return []any{&m.lastAt, &m.cost, &m.dearest, &m.ended, &m.running} }, sql, args...)
+	day, err := db.All(ctx, q, func(m *minute) []any { return []any{&m.lastAt, &m.cost, &m.dearest, &m.ended, &m.running} },
+		`SELECT last_at, cost, dearest, unknown, 0 FROM costs WHERE endpoint_id = $1 AND last_at > $2 AND minute >= $3
+		UNION ALL SELECT MAX(claimed_at), 0, 0, COUNT(ended_at), COUNT(*) - COUNT(ended_at) FROM attempts
+		WHERE endpoint_id = $1 AND claimed_at > $2 AND budgeted AND `+unpriced+` GROUP BY claimed_at / 60000000`, endpointID, since, since.Truncate(time.Minute))
 	slices.SortFunc(day, func(a, b minute) int { return b.lastAt.Compare(a.lastAt) })
 	return day, err
+}
+
+// earlierRuns is how many of each queue's latest claims a new budget looks at.
+const earlierRuns = 500
+
+// countEarlierRuns has a budget count the runs of unknown cost from before it was set.
+// It passes over one that is being reported on, since waiting for that could deadlock.
+func countEarlierRuns(ctx context.Context, tx *db.Tx, endpointID string, now time.Time) error {
+	queues, err := claimedQueues(ctx, tx, endpointID)
+	for i := 0; err == nil && i < len(queues); i++ {
+		var ids []string
+		ids, err = db.Values[string](ctx, tx, `SELECT todo_id FROM (SELECT todo_id, budgeted, cost FROM attempts
+			WHERE endpoint_id = $1 AND queue = $2 AND claimed_at > $3 ORDER BY claimed_at DESC LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED) AS latest
+			WHERE cost < 0 AND NOT budgeted`, endpointID, queues[i], now.Add(-BudgetWindow), earlierRuns)
+		tx.Exec(`UPDATE attempts SET budgeted = TRUE WHERE todo_id = ANY($1) AND cost < 0 AND NOT budgeted`, ids)
+	}
+	return err
 }
 
 // fullUntil returns when enough of the day has left the window to leave room in

@@ -157,7 +157,7 @@ func (c *Change) hasTurn(r *row) bool {
 }
 
 var insertAttempt = db.NewInsert("attempts",
-	"todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at, line", "", "")
+	"todo_id, seq, endpoint_id, queue, number, claimant, relay, token_hash, fenced, lease_seconds, claimed_at, line, budgeted", "", "")
 
 // open begins an attempt on a locked todo, and returns its token.
 func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token string, err error) {
@@ -180,7 +180,7 @@ func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token st
 	r.attempt++
 	r.claims++
 	c.Tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
-		secret.Hash(token), terms.RequireFence, seconds, c.now, counted))
+		secret.Hash(token), terms.RequireFence, seconds, c.now, counted, r.budgeted))
 	if counted != "" && counts[counted] >= r.subjectCap {
 		err = c.reachCap(r)
 	}

@@ -113,6 +113,10 @@ ALTER TABLE todos ADD COLUMN cost BIGINT NOT NULL DEFAULT -1;
 ALTER TABLE todos ADD COLUMN input_tokens BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE todos ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
 
+-- budgeted is set on the claims that a budget counts, so that no others are in the index.
+ALTER TABLE attempts ADD COLUMN budgeted BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX attempts_unpriced ON attempts (endpoint_id, claimed_at) WHERE budgeted AND cost < 0;
+
 -- over_budget is set while the budget is a cause of capped_until. spent_until is when
 -- the budget would have room if the running attempts of unknown cost were free.
 ALTER TABLE endpoints ADD COLUMN max_cost_per_day BIGINT NOT NULL DEFAULT 0;
