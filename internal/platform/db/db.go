@@ -39,15 +39,24 @@ type DB struct {
 	writes atomic.Int64
 }
 
+// engine is SQLite or PostgreSQL. Its exported methods are a DB's.
 type engine interface {
 	Querier
 	transact(ctx context.Context, fn func(session) error) error
 	write(ctx context.Context, stmts []*Stmt) error
-	signal(key string)
-	listen(ctx context.Context, heard func(key string))
-	doubts() int64
-	intact(ctx context.Context) error
-	close()
+	// Signal tells the other replicas' listeners about key, without waiting.
+	// Signals may be merged or lost, so a listener must poll as well.
+	Signal(key string)
+	// Listen calls heard for the other replicas' signals until ctx ends.
+	Listen(ctx context.Context, heard func(key string))
+	// Doubts counts commits whose answer was lost. Each may have taken effect
+	// without its AfterCommit functions running.
+	Doubts() int64
+	// Intact returns an ErrLost if SQLite's files, or PostgreSQL's database or one
+	// of its tables, are gone. Any other error leaves that open.
+	Intact(ctx context.Context) error
+	// Close finishes the writes that are under way and closes every connection.
+	Close()
 }
 
 // Querier is a DB or a Tx.
@@ -59,7 +68,9 @@ type Querier interface {
 type session interface {
 	Querier
 	exec(stmt *Stmt)
-	part()
+	// Part begins statements that touch other rows than those before, so that they
+	// may be merged with them as the writes of a group are.
+	Part()
 	// later is query for rows that are needed only after the next flush.
 	later(sql string, args []any, next func() []any)
 	flush() error
@@ -136,10 +147,6 @@ func (tx *Tx) Add(stmts ...*Stmt) {
 	}
 }
 
-// Part begins statements that touch other rows than those before, so that they
-// may be merged with them as the writes of a group are.
-func (tx *Tx) Part() { tx.part() }
-
 // Exec is Add for a statement whose row count is of no interest.
 func (tx *Tx) Exec(sql string, args ...any) { tx.exec(Statement(sql, args...)) }
 
@@ -156,20 +163,6 @@ func (tx *Tx) LockSelected(sql string, args ...any) { tx.lockNames(sql, args) }
 
 // AfterCommit runs f once the transaction is on disk, and never if it is not.
 func (tx *Tx) AfterCommit(f func()) { tx.after = append(tx.after, f) }
-
-// Signal tells the other replicas' listeners about key, without waiting.
-// Signals may be merged or lost, so a listener must poll as well.
-func (d *DB) Signal(key string) { d.signal(key) }
-
-// Listen calls heard for the other replicas' signals until ctx ends.
-func (d *DB) Listen(ctx context.Context, heard func(key string)) { d.listen(ctx, heard) }
-
-// Doubts counts commits whose answer was lost. Each may have taken effect
-// without its AfterCommit functions running.
-func (d *DB) Doubts() int64 { return d.doubts() }
-
-// Close finishes the writes that are under way and closes every connection.
-func (d *DB) Close() { d.close() }
 
 // unavailable marks a failure that lies with the database or the way to it,
 // and that a later try may not meet.

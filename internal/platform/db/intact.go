@@ -20,13 +20,9 @@ func lost(format string, args ...any) error {
 	return unavailable(fmt.Errorf("%w: %s", ErrLost, fmt.Sprintf(format, args...)))
 }
 
-// Intact returns an ErrLost if SQLite's files, or PostgreSQL's database or one
-// of its tables, are gone. Any other error leaves that open.
-func (d *DB) Intact(ctx context.Context) error { return d.intact(ctx) }
+func (s *sqlite) Intact(context.Context) error { return s.files.check() }
 
-func (s *sqlite) intact(context.Context) error { return s.files.check() }
-
-func (p *postgres) intact(ctx context.Context) error {
+func (p *postgres) Intact(ctx context.Context) error {
 	const noSuchDatabase = "3D000"
 	missing, err := missingTables(ctx, p)
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == noSuchDatabase {

@@ -54,7 +54,7 @@ type migrating struct{}
 func migrated(ctx context.Context, e engine, d dialect) (*DB, error) {
 	ctx = context.WithValue(ctx, migrating{}, true)
 	if err := e.transact(ctx, func(s session) error { return released.migrate(ctx, s, d, released.latest()) }); err != nil {
-		e.close()
+		e.Close()
 		return nil, fmt.Errorf("migrate the database: %w", err)
 	}
 	return &DB{engine: e}, nil

@@ -31,9 +31,9 @@ const plannerSettings = `SET plan_cache_mode = force_generic_plan;
 type postgres struct {
 	pool *pgxpool.Pool
 	// groups is the writer's own connections, which no flood of reads can take.
-	groups  *pgxpool.Pool
-	writer  *writer
-	signals *signals
+	groups *pgxpool.Pool
+	writer *writer
+	*signals
 	doubted atomic.Int64
 }
 
@@ -190,15 +190,11 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 	return err
 }
 
-func (p *postgres) signal(key string) { p.signals.send(key) }
+func (p *postgres) Doubts() int64 { return p.doubted.Load() }
 
-func (p *postgres) listen(ctx context.Context, receive func(string)) { p.signals.listen(ctx, receive) }
-
-func (p *postgres) doubts() int64 { return p.doubted.Load() }
-
-func (p *postgres) close() {
+func (p *postgres) Close() {
 	p.writer.stop()
-	p.signals.stop()
+	p.stopSignals()
 	p.groups.Close()
 	p.pool.Close()
 }

@@ -26,7 +26,7 @@ type pgSession struct {
 // exec sends large content as it comes, since pgx builds a whole batch in memory.
 func (s *pgSession) exec(stmt *Stmt) {
 	if len(s.parts) == 0 {
-		s.part()
+		s.Part()
 	}
 	last := &s.parts[len(s.parts)-1]
 	*last = append(*last, stmt)
@@ -36,7 +36,7 @@ func (s *pgSession) exec(stmt *Stmt) {
 	}
 }
 
-func (s *pgSession) part() { s.parts = append(s.parts, nil) }
+func (s *pgSession) Part() { s.parts = append(s.parts, nil) }
 
 // queue adds a statement after all that are held back.
 func (s *pgSession) queue(sql string, args ...any) *pgx.QueuedQuery {

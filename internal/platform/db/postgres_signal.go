@@ -28,17 +28,17 @@ type signals struct {
 	// origin starts each payload, so that a replica can skip its own.
 	origin string
 
-	mu      sync.Mutex
-	keys    map[string]struct{}
-	waiting chan struct{}
-	stop    context.CancelFunc
+	mu          sync.Mutex
+	keys        map[string]struct{}
+	waiting     chan struct{}
+	stopSignals context.CancelFunc
 }
 
 func startSignals(pool *pgxpool.Pool, pooled bool) *signals {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &signals{
 		pool: pool, pooled: pooled, origin: rand.Text() + " ",
-		keys: map[string]struct{}{}, waiting: make(chan struct{}, 1), stop: stop,
+		keys: map[string]struct{}{}, waiting: make(chan struct{}, 1), stopSignals: stop,
 	}
 	go func() {
 		for {
@@ -54,7 +54,7 @@ func startSignals(pool *pgxpool.Pool, pooled bool) *signals {
 	return s
 }
 
-func (s *signals) send(key string) {
+func (s *signals) Signal(key string) {
 	s.mu.Lock()
 	s.keys[key] = struct{}{}
 	s.mu.Unlock()
@@ -75,7 +75,7 @@ func (s *signals) flush(ctx context.Context) {
 	_, _ = s.pool.Exec(ctx, `SELECT pg_notify('switchboard', $1 || k) FROM unnest($2::text[]) k`, s.origin, keys)
 }
 
-func (s *signals) listen(ctx context.Context, receive func(string)) {
+func (s *signals) Listen(ctx context.Context, receive func(string)) {
 	for !s.pooled && ctx.Err() == nil {
 		s.listenOnce(ctx, receive)
 		select {

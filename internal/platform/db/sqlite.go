@@ -219,11 +219,11 @@ func (s *sqlite) apply(j *job) error {
 
 // A SQLite file has one server, so there is nobody to signal, and a commit's
 // answer cannot be lost.
-func (*sqlite) signal(string)                              {}
-func (*sqlite) listen(ctx context.Context, _ func(string)) { <-ctx.Done() }
-func (*sqlite) doubts() int64                              { return 0 }
+func (*sqlite) Signal(string)                              {}
+func (*sqlite) Listen(ctx context.Context, _ func(string)) { <-ctx.Done() }
+func (*sqlite) Doubts() int64                              { return 0 }
 
-func (s *sqlite) close() {
+func (s *sqlite) Close() {
 	s.writer.stop()
 	s.log.wait()
 	if s.files.check() != nil {

@@ -52,7 +52,7 @@ func (t *sqliteSession) later(sql string, args []any, next func() []any) {
 
 func (t *sqliteSession) flush() error { return t.err }
 
-func (*sqliteSession) part() {}
+func (*sqliteSession) Part() {}
 
 func (*sqliteSession) lockNames(string, []any) {}
 
