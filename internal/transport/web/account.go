@@ -50,11 +50,7 @@ func showAccount(v *visit) error {
 
 // createTeam goes on to the new team's page, which a form cannot name beforehand.
 func createTeam(v *visit) error {
-	form, err := v.form()
-	if err != nil {
-		return err
-	}
-	team, err := call[owner.Team](v, "create_team", owner.TeamInput{Name: form.Get("name")})
+	team, err := call[owner.Team](v, "create_team", owner.TeamInput{Name: v.PostForm.Get("name")})
 	if err != nil {
 		return err
 	}

@@ -126,9 +126,13 @@ func (b *Board) open(pattern string, serve func(*visit) error) {
 }
 
 // private serves a pattern to a person who is signed in, and in the path's team.
+// The fields of a POST are then in PostForm.
 func (b *Board) private(pattern string, serve func(*visit) error) {
 	b.open(pattern, func(v *visit) error {
 		if err := v.identify(); err != nil {
+			return err
+		}
+		if err := v.readForm(); err != nil {
 			return err
 		}
 		return serve(v)

@@ -31,29 +31,25 @@ func (b *Board) consentRoutes() {
 		if err != nil {
 			return err
 		}
-		form, err := v.form()
-		if err != nil {
-			return err
-		}
-		if form.Get("_decision") != "allow" || r.Refusal != nil {
+		if v.PostForm.Get("_decision") != "allow" || r.Refusal != nil {
 			return v.redirect(b.Parts.OAuth.Deny(r))
 		}
-		location, err := v.allow(r, form)
+		location, err := v.allow(r)
 		if err != nil {
-			return v.showConsent(r, form, fault.Public(b.Log, "consent", err))
+			return v.showConsent(r, v.PostForm, fault.Public(b.Log, "consent", err))
 		}
 		return v.redirect(location)
 	})
 }
 
 // allow shows a new endpoint's own token to nobody: the client gets its own.
-func (v *visit) allow(r *oauth.Request, form url.Values) (location string, err error) {
-	e := endpoint.Endpoint{ID: form.Get("_endpoint")}
+func (v *visit) allow(r *oauth.Request) (location string, err error) {
+	e := endpoint.Endpoint{ID: v.PostForm.Get("_endpoint")}
 	if e.ID == newEndpoint && r.Slug == "" {
-		if form.Get("team") == "" { // the person's own
-			form.Del("team")
+		if v.PostForm.Get("team") == "" { // the person's own
+			v.PostForm.Del("team")
 		}
-		vended, err := v.runForm(v.board.ops["vend_endpoint"], form)
+		vended, err := v.runForm(v.board.ops["vend_endpoint"])
 		if err != nil {
 			return "", err
 		}

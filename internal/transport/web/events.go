@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
@@ -89,22 +88,13 @@ func eventPage(v *visit) page {
 	return p
 }
 
-func selectedEvents(v *visit) (url.Values, []string, error) {
-	form, err := v.form()
-	if err != nil {
-		return nil, nil, err
-	}
-	ids, err := selected(form, "id")
-	return form, ids, err
-}
-
 // reviewRelease shows the choices for several deliveries, and changes nothing.
 func reviewRelease(v *visit) error {
-	form, ids, err := selectedEvents(v)
+	ids, err := v.selected("id")
 	if err != nil {
 		return err
 	}
-	choice := releaseChoice{IDs: ids, Next: form.Get("_return")}
+	choice := releaseChoice{IDs: ids, Next: v.PostForm.Get("_return")}
 	for _, id := range ids {
 		outcome := read[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id})
 		choice.WouldTrust = append(choice.WouldTrust, outcome.WouldTrust...)
@@ -117,7 +107,7 @@ func reviewRelease(v *visit) error {
 // releaseEvents says what came of each delivery, since a release may make no todo.
 // It goes on past a refusal.
 func releaseEvents(v *visit) error {
-	form, ids, err := selectedEvents(v)
+	ids, err := v.selected("id")
 	if err != nil {
 		return err
 	}
@@ -127,11 +117,11 @@ func releaseEvents(v *visit) error {
 		Refused  []refusal
 		Next     string
 	}
-	done.Next = v.onBoard(v.Base()+form.Get("_return"), v.Base())
+	done.Next = v.onBoard(v.Base()+v.PostForm.Get("_return"), v.Base())
 	for _, id := range ids {
-		form.Set("id", id)
+		v.PostForm.Set("id", id)
 		var routed intake.Routed
-		result, err := v.runForm(v.board.ops["release_event"], form)
+		result, err := v.runForm(v.board.ops["release_event"])
 		if err == nil {
 			err = json.Unmarshal(result, &routed)
 		}

@@ -30,22 +30,18 @@ func doOperation(v *visit) error {
 	if o == nil {
 		return fault.Missing("operation")
 	}
-	form, err := v.form()
-	if err != nil {
-		return err
-	}
-	if each := form.Get("_each"); each != "" {
-		if err := v.runEach(o, form, each); err != nil {
+	if each := v.PostForm.Get("_each"); each != "" {
+		if err := v.runEach(o, each); err != nil {
 			return err
 		}
-		return v.moveOn(form)
+		return v.moveOn()
 	}
-	result, err := v.runForm(o, form)
+	result, err := v.runForm(o)
 	if err != nil {
 		return err
 	}
 	if v.board.templates()["result_"+o.Name] == nil {
-		return v.moveOn(form)
+		return v.moveOn()
 	}
 	out := reflect.New(o.Out).Interface()
 	if err := json.Unmarshal(result, out); err != nil {
@@ -54,16 +50,16 @@ func doOperation(v *visit) error {
 	return v.show(http.StatusOK, page{Template: "result_" + o.Name, Title: "Done", Data: out})
 }
 
-func (v *visit) form() (url.Values, error) {
+func (v *visit) readForm() error {
 	v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
-	if v.ParseForm() != nil {
-		return nil, fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
+	if v.Method == http.MethodPost && v.ParseForm() != nil {
+		return fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
 	}
-	return v.PostForm, nil
+	return nil
 }
 
-func (v *visit) runForm(o *op.Op, form url.Values) ([]byte, error) {
-	args, err := o.FormArgs(form)
+func (v *visit) runForm(o *op.Op) ([]byte, error) {
+	args, err := o.FormArgs(v.PostForm)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +67,8 @@ func (v *visit) runForm(o *op.Op, form url.Values) ([]byte, error) {
 }
 
 // selected puts the oldest id first, as once and latest expect.
-func selected(form url.Values, field string) ([]string, error) {
-	values := slices.Compact(slices.Sorted(slices.Values(form[field])))
+func (v *visit) selected(field string) ([]string, error) {
+	values := slices.Compact(slices.Sorted(slices.Values(v.PostForm[field])))
 	if len(values) == 0 || len(values) > maxEach {
 		return nil, fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
 	}
@@ -80,16 +76,16 @@ func selected(form url.Values, field string) ([]string, error) {
 }
 
 // runEach goes on past a refusal, so that one stale row does not stop the rest.
-func (v *visit) runEach(o *op.Op, form url.Values, field string) error {
-	values, err := selected(form, field)
+func (v *visit) runEach(o *op.Op, field string) error {
+	values, err := v.selected(field)
 	if err != nil {
 		return err
 	}
 	var first *fault.Error
 	refused := 0
 	for _, value := range values {
-		form.Set(field, value)
-		if _, err := v.runForm(o, form); err != nil {
+		v.PostForm.Set(field, value)
+		if _, err := v.runForm(o); err != nil {
 			first, refused = cmp.Or(first, fault.Public(v.board.Log, o.Name, err)), refused+1
 		}
 	}
@@ -102,9 +98,9 @@ func (v *visit) runEach(o *op.Op, form url.Values, field string) error {
 	return fault.New(first.Code, "That worked for %d of the %d. The first refusal: %s", len(values)-refused, len(values), first.Message)
 }
 
-func (v *visit) moveOn(form url.Values) error {
-	if form.Has("_next") {
-		return v.redirect(v.onBoard(v.Base()+form.Get("_next"), v.Base()))
+func (v *visit) moveOn() error {
+	if v.PostForm.Has("_next") {
+		return v.redirect(v.onBoard(v.Base()+v.PostForm.Get("_next"), v.Base()))
 	}
 	return v.redirect(v.Came())
 }

@@ -33,17 +33,16 @@ func showInvitation(v *visit) error {
 }
 
 func acceptInvitation(v *visit) error {
-	form, err := v.form()
-	if err != nil {
+	if err := v.readForm(); err != nil {
 		return err
 	}
 	var team owner.Team
-	err = v.identify()
+	err := v.identify()
 	switch {
 	case err == nil:
 		team, err = call[owner.Team](v, "accept_invitation", owner.AcceptInput{Invitation: v.PathValue("token")})
-	case fault.Is(err, fault.Unauthorized) && form.Has("name"):
-		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), form.Get("name"))
+	case fault.Is(err, fault.Unauthorized) && v.PostForm.Has("name"):
+		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), v.PostForm.Get("name"))
 		if err == nil {
 			err = v.signIn(team.PersonID)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -55,16 +54,12 @@ func rulesPage(v *visit) page {
 
 // ruleDraft is the editor's form.
 type ruleDraft struct {
-	form  url.Values
 	file  rulefile.File
 	input webhook.RulesInput
 }
 
 func readRuleDraft(v *visit) (d ruleDraft, err error) {
-	if d.form, err = v.form(); err != nil {
-		return d, err
-	}
-	if d.file, err = rulefile.Read(strings.ToValidUTF8(strings.TrimPrefix(d.form.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
+	if d.file, err = rulefile.Read(strings.ToValidUTF8(strings.TrimPrefix(v.PostForm.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
 		return d, fault.New(fault.InvalidArgument, "the text: %v", err)
 	}
 	// The editor shows all that is saved, so a key that was taken out of it is
@@ -86,7 +81,7 @@ func saveRules(v *visit) error {
 	if err != nil {
 		return err
 	}
-	in := webhook.SetRulesInput{RulesInput: d.input, IfVersion: d.form.Get("if_version")}
+	in := webhook.SetRulesInput{RulesInput: d.input, IfVersion: v.PostForm.Get("if_version")}
 	if _, err := call[routing.Rules](v, "set_webhook_rules", in); err != nil {
 		return d.locate(err)
 	}
@@ -98,8 +93,8 @@ func tryRules(v *visit) error {
 	if err != nil {
 		return err
 	}
-	in := intake.DryRunInput{RulesInput: d.input, Kind: d.form.Get("kind")}
-	body := strings.TrimSpace(d.form.Get("payload"))
+	in := intake.DryRunInput{RulesInput: d.input, Kind: v.PostForm.Get("kind")}
+	body := strings.TrimSpace(v.PostForm.Get("payload"))
 	switch {
 	case body == "":
 		in.Kind = "" // it only describes a payload

@@ -74,16 +74,12 @@ func sinksPage(v *visit) page {
 // addSink is create_sink with one menu for two fields: _via is a kind of server,
 // or the id of a connection.
 func addSink(v *visit) error {
-	form, err := v.form()
-	if err != nil {
-		return err
-	}
-	if via := form.Get("_via"); slices.Contains(sink.Names(), via) {
-		form.Set("kind", via)
+	if via := v.PostForm.Get("_via"); slices.Contains(sink.Names(), via) {
+		v.PostForm.Set("kind", via)
 	} else {
-		form.Set("connection", via)
+		v.PostForm.Set("connection", via)
 	}
-	if _, err := v.runForm(v.board.ops["create_sink"], form); err != nil {
+	if _, err := v.runForm(v.board.ops["create_sink"]); err != nil {
 		return err
 	}
 	return v.redirect(v.Base() + "settings/notifications")

@@ -174,7 +174,7 @@ func (v *visit) refuse(err error) {
 	}
 	if e.Code == fault.Unauthorized && v.scripted() {
 		v.w.Header().Set("Board-Refused", "1")
-		_ = v.moveOn(nil) // back to the form's page, which leads to the sign-in
+		_ = v.redirect(v.Came()) // back to the form's page, which leads to the sign-in
 		return
 	}
 	status := e.Status()
