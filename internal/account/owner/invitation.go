@@ -142,10 +142,7 @@ func (o *Owners) acceptAs(ctx context.Context, token string, who func(tx *db.Tx,
 	if err != nil {
 		return Team{}, err
 	}
-	err = o.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := Lock(ctx, tx, invitation.teamID); err != nil {
-			return err
-		}
+	err = Locked(ctx, o.DB, invitation.teamID, func(tx *db.Tx) error {
 		if _, err := db.Value[string](ctx, tx, `DELETE FROM invitations WHERE id = $1 RETURNING id`, invitation.ID); err != nil {
 			return db.Or(err, errSpentInvitation)
 		}

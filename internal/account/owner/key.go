@@ -83,10 +83,7 @@ func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in Ref) error {
 }
 
 func (o *Owners) withKeys(ctx context.Context, ownerID string, fn func(*db.Tx, []Key) error) error {
-	return o.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := Lock(ctx, tx, ownerID); err != nil {
-			return err
-		}
+	return Locked(ctx, o.DB, ownerID, func(tx *db.Tx) error {
 		keys, err := listKeys(ctx, tx, ownerID)
 		if err != nil {
 			return err

@@ -151,6 +151,16 @@ func Lock(ctx context.Context, tx *db.Tx, ownerID string) error {
 	return db.Or(err, fault.Missing("owner"))
 }
 
+// Locked runs fn in a transaction that begins with Lock.
+func Locked(ctx context.Context, d *db.DB, ownerID string, fn func(*db.Tx) error) error {
+	return d.Tx(ctx, func(tx *db.Tx) error {
+		if err := Lock(ctx, tx, ownerID); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
 // MakeRoom takes the owner's lock, and checks that they may have one more of a
 // thing under the name. The thing's table is its plural.
 func MakeRoom(ctx context.Context, tx *db.Tx, ownerID, thing, name string, ceiling int) error {

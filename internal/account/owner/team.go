@@ -151,10 +151,7 @@ func (o *Owners) DeleteTeam(ctx context.Context, t Team, _ struct{}) error {
 
 // inTeam runs fn under the team's lock, if the caller still has the role by then.
 func (o *Owners) inTeam(ctx context.Context, t Team, role Role, fn func(*db.Tx, Team) error) error {
-	return o.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := Lock(ctx, tx, t.ID); err != nil {
-			return err
-		}
+	return Locked(ctx, o.DB, t.ID, func(tx *db.Tx) error {
 		t, err := db.One(ctx, tx, (*Team).fields, selectTeams+`WHERE m.team_id = $1 AND m.person_id = $2`, t.ID, t.PersonID)
 		if err != nil {
 			return db.Or(err, fault.Missing("team"))

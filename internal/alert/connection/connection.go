@@ -208,10 +208,7 @@ func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateIn
 
 // Delete removes a connection that nothing uses.
 func (v *Connections) Delete(ctx context.Context, who access.Caller, in Ref) error {
-	return v.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
-			return err
-		}
+	return owner.Locked(ctx, v.DB, who.OwnerID(), func(tx *db.Tx) error {
 		c, err := v.Open(ctx, tx, who.OwnerID(), in.Name)
 		if err != nil {
 			return err

@@ -55,10 +55,7 @@ func (s *Sink) fields() []any {
 
 // withSink runs fn on one of the caller's sinks, with that owner's settings locked.
 func (n *Outbox) withSink(ctx context.Context, who access.Caller, nameOrID string, fn func(*db.Tx, *Sink) error) error {
-	return n.DB.Tx(ctx, func(tx *db.Tx) error {
-		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
-			return err
-		}
+	return owner.Locked(ctx, n.DB, who.OwnerID(), func(tx *db.Tx) error {
 		s, err := findSink(ctx, tx, who.OwnerID(), nameOrID)
 		if err != nil {
 			return err

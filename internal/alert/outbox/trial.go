@@ -62,10 +62,7 @@ func (n *Outbox) sendTest(ctx context.Context, t target, sinkName string) Trial 
 // TestConnection checks a connection's server and secret, and alerts nobody.
 func (n *Outbox) TestConnection(ctx context.Context, who access.Caller, in connection.Ref) (Trial, error) {
 	var c connection.Opened
-	err := n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
-			return err
-		}
+	err := owner.Locked(ctx, n.DB, who.OwnerID(), func(tx *db.Tx) (err error) {
 		if c, err = n.Connections.Open(ctx, tx, who.OwnerID(), in.Name); err != nil {
 			return err
 		}

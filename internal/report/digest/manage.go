@@ -57,10 +57,7 @@ func (s *Digests) Create(ctx context.Context, who access.Caller, in Input) (_ Di
 // Change alters a digest. Its next report still covers all since its last.
 func (s *Digests) Change(ctx context.Context, who access.Caller, in Input) (Digest, error) {
 	var r row
-	err := s.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
-			return err
-		}
+	err := owner.Locked(ctx, s.DB, who.OwnerID(), func(tx *db.Tx) (err error) {
 		if r, err = find(ctx, tx, who, in.Ref, ` FOR UPDATE`); err != nil {
 			return err
 		}
