@@ -20,12 +20,13 @@ const (
 	gather = 5 * time.Second
 )
 
-// losses maps an id to when the oldest work became ready whose hint was lost.
-type losses map[string]time.Time
-
-func (ls losses) add(key string, since time.Time) {
-	if old, ok := ls[key]; !ok || since.Before(old) {
-		ls[key] = since
+// lose notes that a hint was lost for work that became ready at since. The key
+// is a hook's id, or an endpoint's for all its hooks.
+func (d *Dispatcher) lose(key string, since time.Time) {
+	d.lossesMu.Lock()
+	defer d.lossesMu.Unlock()
+	if old, ok := d.losses[key]; !ok || since.Before(old) {
+		d.losses[key] = since
 	}
 }
 
@@ -42,20 +43,21 @@ func (d *Dispatcher) Sweep(ctx context.Context) error {
 }
 
 func (d *Dispatcher) storeLosses(ctx context.Context) error {
-	d.mu.Lock()
-	byHook, byEndpoint := d.hookLosses, d.endpointLosses
-	d.hookLosses, d.endpointLosses = losses{}, losses{}
-	d.mu.Unlock()
-	if len(byHook)+len(byEndpoint) == 0 {
+	d.lossesMu.Lock()
+	losses := d.losses
+	d.losses = map[string]time.Time{}
+	d.lossesMu.Unlock()
+	if len(losses) == 0 {
 		return nil
 	}
+	keys := slices.Collect(maps.Keys(losses))
 	err := d.DB.Tx(ctx, func(tx *db.Tx) error {
 		rows, err := db.All(ctx, tx, (*row).fields,
 			selectHooks+`WHERE h.id = ANY($1) OR h.endpoint_id = ANY($2) ORDER BY h.id FOR UPDATE OF h`,
-			slices.Collect(maps.Keys(byHook)), slices.Collect(maps.Keys(byEndpoint)))
+			keys, keys)
 		at := db.Now(d.Clock).Add(gather)
 		for _, r := range rows {
-			for _, since := range []time.Time{byHook[r.id], byEndpoint[r.endpointID]} {
+			for _, since := range []time.Time{losses[r.id], losses[r.endpointID]} {
 				if !since.IsZero() {
 					r.planCatchUp(since, at)
 				}
@@ -65,13 +67,8 @@ func (d *Dispatcher) storeLosses(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		for hookID, since := range byHook {
-			d.hookLosses.add(hookID, since)
-		}
-		for endpointID, since := range byEndpoint {
-			d.endpointLosses.add(endpointID, since)
+		for key, since := range losses {
+			d.lose(key, since)
 		}
 	}
 	return err

@@ -155,9 +155,7 @@ func (d *Dispatcher) conclude(hookID string, n *notice, res result, sentAt time.
 		return nil
 	})
 	if err != nil && outcome != delivered {
-		d.mu.Lock()
-		d.hookLosses.add(hookID, n.since)
-		d.mu.Unlock()
+		d.lose(hookID, n.since)
 	}
 	d.metrics.notifications.WithLabelValues(n.kind, outcome).Inc()
 }

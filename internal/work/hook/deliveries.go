@@ -54,7 +54,7 @@ func (d *Dispatcher) offer(r *row, n *notice, now time.Time) {
 		d.byHook[r.id] = ds
 	}
 	if r.paused(now) || !d.place(ds, r, n, now) {
-		d.dropLocked(r, n)
+		d.drop(r, n)
 		return
 	}
 	d.metrics.inMemory.Inc()
@@ -107,15 +107,9 @@ func (d *Dispatcher) next(ds *deliveries) *notice {
 // drop leaves a notice to the hook's catch-up. One that r shows was not yet sent
 // when r was read, so it already covers the work that was ready by then.
 func (d *Dispatcher) drop(r *row, n *notice) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.dropLocked(r, n)
-}
-
-func (d *Dispatcher) dropLocked(r *row, n *notice) {
 	d.metrics.notifications.WithLabelValues(n.kind, dropped).Inc()
 	if !r.catchUpCovers(n.since) {
-		d.hookLosses.add(r.id, n.since)
+		d.lose(r.id, n.since)
 	}
 }
 

@@ -29,7 +29,6 @@ type Dispatcher struct {
 	doubts int64
 
 	unmatched chan queue.Ready
-	matched   chan struct{} // closed when the matcher has stopped
 	closing   chan struct{}
 	// calls ends when deliveries must stop at once.
 	calls      context.Context
@@ -40,8 +39,10 @@ type Dispatcher struct {
 	byHook map[string]*deliveries
 	// inFlight counts deliveries by owner.
 	inFlight map[string]int
-	// Losses that are yet to be stored: by hook, and by endpoint for all its hooks.
-	hookLosses, endpointLosses losses
+
+	lossesMu sync.Mutex
+	// losses is what lose has noted and Sweep has yet to store.
+	losses map[string]time.Time
 }
 
 // Dispatch starts to send notifications for the todos that become ready on this
@@ -53,11 +54,11 @@ func (h *Hooks) Dispatch(ctx context.Context, self *replica.Member) *Dispatcher 
 	}
 	d := &Dispatcher{
 		Hooks: h, replica: self,
-		unmatched: make(chan queue.Ready, maxUnmatched), matched: make(chan struct{}), closing: make(chan struct{}),
-		byHook: map[string]*deliveries{}, inFlight: map[string]int{}, hookLosses: losses{}, endpointLosses: losses{},
+		unmatched: make(chan queue.Ready, maxUnmatched), closing: make(chan struct{}),
+		byHook: map[string]*deliveries{}, inFlight: map[string]int{}, losses: map[string]time.Time{},
 	}
 	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
-	go d.matchLoop()
+	d.running.Go(d.matchLoop)
 	return d
 }
 
@@ -78,15 +79,12 @@ func (d *Dispatcher) Ready(todo queue.Ready) {
 }
 
 func (d *Dispatcher) loseUnmatched(todos ...queue.Ready) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	for _, todo := range todos {
-		d.endpointLosses.add(todo.EndpointID, todo.At)
+		d.lose(todo.EndpointID, todo.At)
 	}
 }
 
 func (d *Dispatcher) matchLoop() {
-	defer close(d.matched)
 	var (
 		batch []queue.Ready
 		// hookless is the endpoints that had no hooks a moment ago. Their todos
@@ -158,7 +156,6 @@ func (d *Dispatcher) match(todos []queue.Ready) (hookless map[string]bool) {
 func (d *Dispatcher) Close(ctx context.Context, quiet bool) error {
 	close(d.closing)
 	abort := time.AfterFunc(closeGrace, d.abortCalls)
-	<-d.matched
 	d.running.Wait()
 	abort.Stop()
 	d.abortCalls()
