@@ -30,10 +30,7 @@ func (s *Server) listen(ctx context.Context) (net.Listener, error) {
 	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}), nil
 }
 
-func addrOf(listener net.Listener) netip.AddrPort {
-	addr, _ := netip.ParseAddrPort(listener.Addr().String())
-	return addr
-}
+func addrOf(listener net.Listener) netip.AddrPort { return listener.Addr().(*net.TCPAddr).AddrPort() }
 
 // clientAddr is who sent a request: the peer, or whoever the trusted proxies
 // in front of it say.

@@ -17,6 +17,7 @@ package schedule
 
 import (
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -83,12 +84,6 @@ func instant(wall time.Time, zone *time.Location) time.Time {
 		return lo
 	}
 	// The clocks jumped over wall, at some second between lo and hi.
-	for hi.Sub(lo) > time.Second {
-		if mid := lo.Add(hi.Sub(lo) / 2).Truncate(time.Second); offset(mid) == before {
-			lo = mid
-		} else {
-			hi = mid
-		}
-	}
-	return hi
+	jump := sort.Search(int(hi.Sub(lo).Seconds()), func(s int) bool { return offset(lo.Add(time.Duration(s)*time.Second)) != before })
+	return lo.Add(time.Duration(jump) * time.Second)
 }

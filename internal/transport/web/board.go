@@ -59,16 +59,15 @@ type Board struct {
 	// life ends at a shutdown, and every live stream with it.
 	life context.Context
 	end  context.CancelFunc
-	mu   sync.Mutex
-	// streams counts each person's live streams.
-	streams map[string]int
+	// streams counts each person's live streams, in an *atomic.Int32.
+	streams sync.Map
 }
 
 // New returns a Board. Call Close before the HTTP server shuts down.
 func New(c Config) (*Board, error) {
 	b := &Board{
 		Config: c, ops: map[string]*op.Op{}, mux: http.NewServeMux(), crossSite: http.NewCrossOriginProtection(),
-		streams: map[string]int{}, metrics: newMetrics(c.Metrics),
+		metrics: newMetrics(c.Metrics),
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	var err error

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"sync/atomic"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -20,16 +21,6 @@ const (
 	keepAlive    = 20 * time.Second
 )
 
-func (b *Board) countStreams(personID string, change int) int {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.streams[personID] += change
-	if b.streams[personID] == 0 {
-		delete(b.streams, personID)
-	}
-	return b.streams[personID]
-}
-
 // Close ends every live stream, now and from now on.
 func (b *Board) Close() { b.end() }
 
@@ -37,9 +28,11 @@ func (b *Board) Close() { b.end() }
 // afresh needs no signal from the write path or from other replicas, misses no
 // kind of change, and checks the visitor's access each time.
 func (v *visit) stream(build func(*visit) page) error {
-	b, personID := v.board, v.Person.ID
-	defer b.countStreams(personID, -1)
-	if b.countStreams(personID, 1) > maxStreams {
+	b := v.board
+	entry, _ := b.streams.LoadOrStore(v.Person.ID, new(atomic.Int32))
+	open := entry.(*atomic.Int32)
+	defer open.Add(-1)
+	if open.Add(1) > maxStreams {
 		return fault.New(fault.RateLimited, "you have %d live pages open", maxStreams)
 	}
 	started := time.Now()

@@ -148,9 +148,4 @@ func lastRung(ctx context.Context, q db.Querier, todos []queue.Ready) (map[strin
 	return last, err
 }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
