@@ -86,7 +86,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	bed.Network = toReceiver(receiver)
 	receiver.Status(http.StatusOK)
 	k := known{Key: secret.NewKey()}
-	k.APIKey = program.Must(owner.New(owner.Config{DB: bed.DB, Clock: bed.Clock}).Add(t.Context(), "operator")).APIKey
+	k.APIKey = program.Must((&owner.Owners{DB: bed.DB, Clock: bed.Clock}).Add(t.Context(), "operator")).APIKey
 	server := bed.Start(testbed.Settings{"SECRET_ENCRYPTION_KEY": k.Key})
 	o := testbed.Owner{T: t, URL: server.LocalURL, Key: k.APIKey}
 	site := &testbed.Site{Bed: bed, Owner: o}

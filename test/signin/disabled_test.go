@@ -13,7 +13,7 @@ func TestADisabledPersonIsOutUntilEnabled(t *testing.T) {
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
 		e, id := s.Vend(), s.Owner.ID()
 		disable := func(disabled bool) {
-			if err := owner.New(owner.Config{DB: s.DB, Clock: s.Clock}).SetDisabled(t.Context(), id, disabled); err != nil {
+			if err := (&owner.Owners{DB: s.DB, Clock: s.Clock}).SetDisabled(t.Context(), id, disabled); err != nil {
 				t.Fatal(err)
 			}
 		}

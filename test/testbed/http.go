@@ -155,7 +155,7 @@ func (s *Server) Owner() Owner {
 
 func (b *Bed) person(serverURL string) Owner {
 	b.T.Helper()
-	added, err := owner.New(owner.Config{DB: b.DB, Clock: b.Clock}).Add(b.T.Context(), rand.Text())
+	added, err := (&owner.Owners{DB: b.DB, Clock: b.Clock}).Add(b.T.Context(), rand.Text())
 	if err != nil {
 		b.T.Fatal(err)
 	}

@@ -53,7 +53,7 @@ func (o Owner) Recruit(role string) Owner {
 func (o Owner) LinkIdentity() string {
 	o.T.Helper()
 	issuer := "https://example.com/" + rand.Text()
-	if err := owner.New(owner.Config{DB: o.bed.DB, Clock: o.bed.Clock}).Link(o.T.Context(), o.ID(), owner.Claims{Issuer: issuer, Subject: "1"}); err != nil {
+	if err := (&owner.Owners{DB: o.bed.DB, Clock: o.bed.Clock}).Link(o.T.Context(), o.ID(), owner.Claims{Issuer: issuer, Subject: "1"}); err != nil {
 		o.T.Fatal(err)
 	}
 	return o.For("").Do("GET /identities", nil).OK().Str(`identities.#(issuer=="` + issuer + `").id`)

@@ -46,8 +46,8 @@ type Added struct {
 	APIKey string `json:"api_key"`
 }
 
-// Config is what Owners is made of. The operator's commands need only DB and Clock.
-type Config struct {
+// Owners is the people and teams of one instance. The operator's commands need only DB and Clock.
+type Owners struct {
 	DB    *db.DB
 	Clock clockwork.Clock
 	// BaseURL begins invitations' links.
@@ -57,12 +57,6 @@ type Config struct {
 	// TeamDeleted is steps that each remove what a team owns, or refuse.
 	TeamDeleted []func(ctx context.Context, tx *db.Tx, teamID string) error
 }
-
-// Owners is the people and teams of one instance.
-type Owners struct{ Config }
-
-// New returns the owners stored in c.DB.
-func New(c Config) *Owners { return &Owners{c} }
 
 // Add creates a person with one API key.
 func (o *Owners) Add(ctx context.Context, name string) (added Added, err error) {

@@ -26,8 +26,8 @@ type Link struct {
 // NewLink returns a link that signs in as the person.
 func (s *Sessions) NewLink(ctx context.Context, personID string, _ struct{}) (Link, error) {
 	token := secret.NewToken("sbo")
-	link := Link{s.baseURL + LinkPath + token, db.Now(s.clock).Add(linkLife)}
-	return link, s.db.Tx(ctx, func(tx *db.Tx) error {
+	link := Link{s.BaseURL + LinkPath + token, db.Now(s.Clock).Add(linkLife)}
+	return link, s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1
 			AND hash NOT IN (SELECT hash FROM sign_in_links WHERE person_id = $1 ORDER BY expires_at DESC LIMIT $2)`, personID, maxLinks-1)
 		tx.Exec(`INSERT INTO sign_in_links (hash, person_id, expires_at) VALUES ($1, $2, $3)`, secret.Hash(token), personID, link.ExpiresAt)
@@ -44,15 +44,15 @@ var errSpent = fault.New(fault.NotFound, "this link has been used, or is over 15
 
 // Peek returns whom a link's token would sign in, and does not use it up.
 func (s *Sessions) Peek(ctx context.Context, token string) (personID string, err error) {
-	personID, err = db.Value[string](ctx, s.db, `SELECT person_id FROM sign_in_links WHERE hash = $1 AND expires_at > $2`, secret.Hash(token), s.clock.Now())
+	personID, err = db.Value[string](ctx, s.DB, `SELECT person_id FROM sign_in_links WHERE hash = $1 AND expires_at > $2`, secret.Hash(token), s.Clock.Now())
 	return personID, db.Or(err, errSpent)
 }
 
 // Redeem uses a link's token up, and returns whom it signs in.
 func (s *Sessions) Redeem(ctx context.Context, token string) (personID string, err error) {
-	err = s.db.Tx(ctx, func(tx *db.Tx) (err error) {
+	err = s.DB.Tx(ctx, func(tx *db.Tx) (err error) {
 		personID, err = db.Value[string](ctx, tx,
-			`DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > $2 RETURNING person_id`, secret.Hash(token), s.clock.Now())
+			`DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > $2 RETURNING person_id`, secret.Hash(token), s.Clock.Now())
 		return err
 	})
 	return personID, db.Or(err, errSpent)

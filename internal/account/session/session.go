@@ -25,14 +25,9 @@ const (
 
 // Sessions is the sessions of one instance.
 type Sessions struct {
-	db      *db.DB
-	clock   clockwork.Clock
-	baseURL string
-}
-
-// New returns the sessions stored in d.
-func New(d *db.DB, clock clockwork.Clock, baseURL string) *Sessions {
-	return &Sessions{d, clock, baseURL}
+	DB      *db.DB
+	Clock   clockwork.Clock
+	BaseURL string
 }
 
 // Session is one browser that is signed in.
@@ -54,8 +49,8 @@ func (s *Session) fields() []any {
 // Start signs a person in, and returns the token for their cookie. It ends the
 // session whose token that cookie had, which nobody could otherwise sign out.
 func (s *Sessions) Start(ctx context.Context, personID, userAgent, replaced string) (token string, err error) {
-	now, token := db.Now(s.clock), secret.NewToken("sbc")
-	return token, s.db.Tx(ctx, func(tx *db.Tx) error {
+	now, token := db.Now(s.Clock), secret.NewToken("sbc")
+	return token, s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`DELETE FROM sessions WHERE hash = $1`, secret.Hash(replaced))
 		tx.Exec(`DELETE FROM sessions WHERE person_id = $1
 			AND id NOT IN (SELECT id FROM sessions WHERE person_id = $1 ORDER BY last_seen_at DESC, id DESC LIMIT $2)`, personID, maxSessions-1)
@@ -67,11 +62,11 @@ func (s *Sessions) Start(ctx context.Context, personID, userAgent, replaced stri
 
 // Authenticate returns the live session with the token, or an unauthorized fault.
 func (s *Sessions) Authenticate(ctx context.Context, token string) (Session, error) {
-	now := db.Now(s.clock)
-	found, err := db.One(ctx, s.db, (*Session).fields, selectSessions+`hash = $2`, now.Add(-Life), secret.Hash(token))
+	now := db.Now(s.Clock)
+	found, err := db.One(ctx, s.DB, (*Session).fields, selectSessions+`hash = $2`, now.Add(-Life), secret.Hash(token))
 	if err == nil && now.Sub(found.LastSeenAt) >= seenEvery {
 		// The board must stay readable on a full disk.
-		_, _ = s.db.Exec(ctx, `UPDATE sessions SET last_seen_at = $2 WHERE id = $1`, found.ID, now)
+		_, _ = s.DB.Exec(ctx, `UPDATE sessions SET last_seen_at = $2 WHERE id = $1`, found.ID, now)
 	}
 	return found, db.Or(err, fault.New(fault.Unauthorized, "you are signed out; sign in again"))
 }
@@ -83,7 +78,7 @@ type List struct {
 
 // List returns the person's sessions, newest first.
 func (s *Sessions) List(ctx context.Context, personID string, _ struct{}) (List, error) {
-	found, err := db.All(ctx, s.db, (*Session).fields, selectSessions+`person_id = $2 ORDER BY id DESC`, s.clock.Now().Add(-Life), personID)
+	found, err := db.All(ctx, s.DB, (*Session).fields, selectSessions+`person_id = $2 ORDER BY id DESC`, s.Clock.Now().Add(-Life), personID)
 	return List{found}, err
 }
 
@@ -95,7 +90,7 @@ type Ref struct {
 // Revoke signs a browser out. It also ends the person's unused links, since
 // that browser could have made one to get back in.
 func (s *Sessions) Revoke(ctx context.Context, personID string, in Ref) error {
-	return s.db.Tx(ctx, func(tx *db.Tx) error {
+	return s.DB.Tx(ctx, func(tx *db.Tx) error {
 		EndLinks(tx, personID)
 		_, err := db.Value[string](ctx, tx, `DELETE FROM sessions WHERE id = $1 AND person_id = $2 RETURNING id`, in.ID, personID)
 		return db.Or(err, fault.Missing("session"))
@@ -104,9 +99,9 @@ func (s *Sessions) Revoke(ctx context.Context, personID string, in Ref) error {
 
 // Prune removes the sessions and links that have ended.
 func (s *Sessions) Prune(ctx context.Context) error {
-	return s.db.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(`DELETE FROM sessions WHERE last_seen_at <= $1`, s.clock.Now().Add(-Life))
-		tx.Exec(`DELETE FROM sign_in_links WHERE expires_at <= $1`, s.clock.Now())
+	return s.DB.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(`DELETE FROM sessions WHERE last_seen_at <= $1`, s.Clock.Now().Add(-Life))
+		tx.Exec(`DELETE FROM sign_in_links WHERE expires_at <= $1`, s.Clock.Now())
 		return nil
 	})
 }

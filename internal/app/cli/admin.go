@@ -50,7 +50,7 @@ func onDatabase(use, short string, create bool, do func(context.Context, *run, *
 			return err
 		}
 		defer d.Close()
-		return do(r.cmd.Context(), r, owner.New(owner.Config{DB: d, Clock: clock}))
+		return do(r.cmd.Context(), r, &owner.Owners{DB: d, Clock: clock})
 	})
 	load = addSettings(cmd.Flags(), "DATA_DIR", "DATABASE_URL")
 	return cmd

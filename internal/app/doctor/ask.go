@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -22,8 +21,8 @@ import (
 // reply is the server's answer to one probe, or why there is none.
 type reply struct {
 	probe.Answer
-	certificate *x509.Certificate
-	failure     *failure
+	tls     *tls.ConnectionState
+	failure *failure
 }
 
 type failure struct {
@@ -46,7 +45,7 @@ func (e *exam) ask(ctx context.Context, base string, size int, timeout time.Dura
 		return reply{failure: unanswered(base, err)}
 	}
 	var genuine bool
-	r.certificate = got.certificate
+	r.tls = got.TLS
 	r.Answer, genuine = probe.Open(e.box, ticket, got.body)
 	switch {
 	case !genuine:
@@ -82,14 +81,12 @@ func unproven(local string, got response, err error) []Finding {
 	if err != nil {
 		return server.fault(unanswered(local, err).detail, startAdvice)
 	}
-	return server.skipped(fmt.Sprintf("%s/healthz answers %d; it takes the database and the key to tell whose server that is", local, got.status))
+	return server.skipped(fmt.Sprintf("%s/healthz answers %d; it takes the database and the key to tell whose server that is", local, got.StatusCode))
 }
 
 type response struct {
-	status      int
-	header      http.Header
-	body        string
-	certificate *x509.Certificate
+	*http.Response
+	body string
 }
 
 func (e *exam) fetch(ctx context.Context, method, target string, header http.Header, body []byte, timeout time.Duration) (response, error) {
@@ -108,11 +105,7 @@ func (e *exam) fetch(ctx context.Context, method, target string, header http.Hea
 	}
 	defer in.Body.Close()
 	content, _ := io.ReadAll(io.LimitReader(in.Body, 64<<10)) // half an answer does not open
-	got := response{status: in.StatusCode, header: in.Header, body: string(content)}
-	if in.TLS != nil {
-		got.certificate = in.TLS.PeerCertificates[0]
-	}
-	return got, nil
+	return response{in, string(content)}, nil
 }
 
 func unanswered(base string, err error) *failure {
@@ -133,19 +126,19 @@ func unanswered(base string, err error) *failure {
 
 // foreign explains an answer that is not ours. It quotes none of its body.
 func foreign(base string, got response) *failure {
-	f := &failure{detail: fmt.Sprintf("%s answers %d %s", base, got.status, http.StatusText(got.status))}
-	switch location := got.header.Get("Location"); {
-	case got.status/100 == 3 && location != "":
+	f := &failure{detail: fmt.Sprintf("%s answers %d %s", base, got.StatusCode, http.StatusText(got.StatusCode))}
+	switch location := got.Header.Get("Location"); {
+	case got.StatusCode/100 == 3 && location != "":
 		f.detail = base + " redirects to " + egress.Redact(strings.TrimSuffix(location, probe.Path))
 		f.advice = "Senders do not follow, or lose the body. Set SWITCHBOARD_BASE_URL to the final URL, and keep any sign-in page away from /in/."
-	case got.status == http.StatusNotFound && strings.Contains(got.body, `"code":"`+string(fault.NotFound)):
+	case got.StatusCode == http.StatusNotFound && strings.Contains(got.body, `"code":"`+string(fault.NotFound)):
 		f.detail = base + " leads to another Switchboard"
 		f.advice = fmt.Sprintf("Point the name or the proxy at this one. If it is this one, the proxy drops the header %s, or two clocks are over %v apart.", probe.Header, probe.Life)
-	case got.status == http.StatusUnauthorized, got.status == http.StatusForbidden:
+	case got.StatusCode == http.StatusUnauthorized, got.StatusCode == http.StatusForbidden:
 		f.advice = "Something in front wants a sign-in, or blocks this machine. Let /in/ through: each webhook checks its own sender."
-	case got.status == http.StatusRequestEntityTooLarge:
+	case got.StatusCode == http.StatusRequestEntityTooLarge:
 		f.advice = limitAdvice
-	case got.status >= http.StatusInternalServerError:
+	case got.StatusCode >= http.StatusInternalServerError:
 		f.advice = "A proxy does not reach the server. Check that the server runs, and that the proxy or tunnel points at SWITCHBOARD_ADDR."
 	default:
 		f.detail += ", and not as this server would"

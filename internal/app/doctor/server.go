@@ -37,7 +37,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 		}
 	}
 	health, err := e.fetch(ctx, http.MethodGet, local+"/healthz", http.Header{}, nil, e.Timeout)
-	if health.status == http.StatusServiceUnavailable && gjson.Get(health.body, "field").Str == db.LostField {
+	if err == nil && health.StatusCode == http.StatusServiceUnavailable && gjson.Get(health.body, "field").Str == db.LostField {
 		return append(server.fault(local+" takes nothing: "+db.ErrLost.Error(), "Its log names what is gone. "+instance.WayBack(e.Config)),
 			baseURL.skipped("it needs a server that has its database")...)
 	}
@@ -91,8 +91,8 @@ func (e *exam) drift(r reply) []Finding {
 
 // way checks what stands between a sender and the server.
 func (e *exam) way(r reply) (found []Finding) {
-	if r.certificate != nil {
-		found = baseURL.expiry(r.certificate)
+	if r.tls != nil {
+		found = baseURL.expiry(r.tls.PeerCertificates[0])
 	}
 	peer, _ := netip.ParseAddrPort(r.Peer)
 	proxy := peer.Addr().Unmap()

@@ -44,7 +44,7 @@ func openFolder(ctx context.Context, c config.Config, clock clockwork.Clock) (*d
 	if u, err := user.Current(); err == nil && u.Username != "" {
 		name = u.Username
 	}
-	err = owner.New(owner.Config{DB: d, Clock: clock}).AddFirst(ctx, name, func(apiKey string) error { return writeFile(c.DataDir, apiKeyFile, apiKey) })
+	err = (&owner.Owners{DB: d, Clock: clock}).AddFirst(ctx, name, func(apiKey string) error { return writeFile(c.DataDir, apiKeyFile, apiKey) })
 	if err != nil {
 		d.Close()
 		return nil, err

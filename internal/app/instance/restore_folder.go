@@ -138,7 +138,7 @@ func (o Operator) admitCLI(ctx context.Context) (name string, err error) {
 		return "", err
 	}
 	defer d.Close()
-	owners := owner.New(owner.Config{DB: d, Clock: o.Clock})
+	owners := &owner.Owners{DB: d, Clock: o.Clock}
 	_, apiKey := Local(o.Config.DataDir)
 	if _, err := owners.Authenticate(ctx, apiKey); err == nil {
 		return "", nil

@@ -35,15 +35,14 @@ import (
 // that is a part which is made later, a closure reads it at the time of the call.
 func (s *Server) assemble(metrics prometheus.Registerer) {
 	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
-	owners := owner.Config{
+	p.Owners = &owner.Owners{
 		DB: s.db, Clock: clock, BaseURL: s.BaseURL,
 		TeamDeleted: []func(context.Context, *db.Tx, string) error{endpoint.CheckNoneLive, digest.DeleteAll, outbox.DeleteAll, connection.DeleteAll},
 	}
 	if c.OIDC.Issuer != "" {
-		s.sso, owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
+		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
 	}
-	p.Owners = owner.New(owners)
-	p.Sessions = session.New(s.db, clock, s.BaseURL)
+	p.Sessions = &session.Sessions{DB: s.db, Clock: clock, BaseURL: s.BaseURL}
 	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{
 		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, timer.UsesQueue, queue.UsesQueue},
 		Changed: []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{

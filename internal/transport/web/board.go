@@ -54,7 +54,9 @@ type Board struct {
 	mux       *http.ServeMux
 	crossSite *http.CrossOriginProtection
 	templates func() map[string]*template.Template
-	metrics   metrics
+
+	pageSeconds *prometheus.HistogramVec
+	openStreams prometheus.Gauge
 
 	// life ends at a shutdown, and every live stream with it.
 	life context.Context
@@ -67,7 +69,12 @@ type Board struct {
 func New(c Config) (*Board, error) {
 	b := &Board{
 		Config: c, ops: map[string]*op.Op{}, mux: http.NewServeMux(), crossSite: http.NewCrossOriginProtection(),
-		metrics: newMetrics(c.Metrics),
+		pageSeconds: promauto.With(c.Metrics).NewHistogramVec(prometheus.HistogramOpts{
+			Name: "switchboard_board_page_seconds", Help: "The time that the board's pages took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 7),
+		}, []string{"page"}),
+		openStreams: promauto.With(c.Metrics).NewGauge(prometheus.GaugeOpts{
+			Name: "switchboard_board_streams", Help: "Pages that are being kept up to date by this replica.",
+		}),
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	var err error
@@ -156,23 +163,7 @@ func (b *Board) page(pattern string, build func(*visit) page) {
 		if v.Header.Get("Accept") == eventStream {
 			return v.stream(build)
 		}
-		defer prometheus.NewTimer(b.metrics.pages.WithLabelValues(pattern)).ObserveDuration()
+		defer prometheus.NewTimer(b.pageSeconds.WithLabelValues(pattern)).ObserveDuration()
 		return v.show(http.StatusOK, build(v))
 	})
-}
-
-type metrics struct {
-	pages   *prometheus.HistogramVec
-	streams prometheus.Gauge
-}
-
-func newMetrics(reg prometheus.Registerer) metrics {
-	return metrics{
-		pages: promauto.With(reg).NewHistogramVec(prometheus.HistogramOpts{
-			Name: "switchboard_board_page_seconds", Help: "The time that the board's pages took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 7),
-		}, []string{"page"}),
-		streams: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
-			Name: "switchboard_board_streams", Help: "Pages that are being kept up to date by this replica.",
-		}),
-	}
 }

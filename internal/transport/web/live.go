@@ -40,8 +40,8 @@ func (v *visit) stream(build func(*visit) page) error {
 	if err != nil {
 		return err
 	}
-	b.metrics.streams.Inc()
-	defer b.metrics.streams.Dec()
+	b.openStreams.Inc()
+	defer b.openStreams.Dec()
 	events := sse.Start(v.w)
 	var sent []byte
 	for quietSince := b.Clock.Now(); ; {

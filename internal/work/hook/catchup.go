@@ -37,7 +37,7 @@ func (d *Dispatcher) Sweep(ctx context.Context) error {
 	return errors.Join(
 		d.storeLosses(ctx),
 		d.settleDoubts(ctx),
-		d.replica.Sweep(ctx, d.planAllCatchUps),
+		d.replica.Sweep(ctx, func(tx *db.Tx) { StartOver(tx, d.Clock.Now()) }),
 		d.catchUp(ctx),
 	)
 }
@@ -74,12 +74,9 @@ func (d *Dispatcher) storeLosses(ctx context.Context) error {
 	return err
 }
 
-// planAllCatchUps is for when hints may have been lost and nobody knows which. Hooks
-// with nothing pending are not called.
-func (d *Dispatcher) planAllCatchUps(tx *db.Tx) { StartOver(tx, d.Clock.Now()) }
-
-// StartOver makes a catch-up due for every hook. After a restore or a copy,
-// receivers cannot know what is pending.
+// StartOver makes a catch-up due for every hook, for when hints may have been lost
+// and nobody knows which, as after a crash, a restore or a copy. Hooks with
+// nothing pending are not called.
 func StartOver(tx *db.Tx, now time.Time) {
 	tx.Exec(`UPDATE notify_hooks SET owed_since = $1, catch_up_at = CASE WHEN owed_since IS NULL THEN $2 ELSE catch_up_at END
 		WHERE id IN (SELECT id FROM notify_hooks WHERE disabled_reason = '' ORDER BY id FOR UPDATE)`, always, now)
@@ -103,7 +100,7 @@ func (d *Dispatcher) settleDoubts(ctx context.Context) error {
 		return nil
 	}
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
-		d.planAllCatchUps(tx)
+		StartOver(tx, d.Clock.Now())
 		tx.AfterCommit(func() { d.doubts = doubts })
 		return nil
 	})
