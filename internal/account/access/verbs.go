@@ -52,26 +52,21 @@ func IsVerb(name string) bool {
 
 // CleanVerbs expands groups, and returns the verbs in the order of Groups.
 func CleanVerbs(names []string) ([]string, error) {
-	unknown := map[string]bool{}
+	given := map[string]bool{}
 	for _, name := range names {
-		unknown[strings.ToLower(name)] = true
-	}
-	for _, verb := range Always.Verbs {
-		delete(unknown, verb)
+		given[strings.ToLower(name)] = true
 	}
 	verbs, groups := []string{}, []string{}
 	for _, group := range Groups {
 		for _, verb := range group.Verbs {
-			if unknown[verb] || unknown[group.Name] {
+			if given[verb] || given[group.Name] {
 				verbs = append(verbs, verb)
 			}
-			delete(unknown, verb)
 		}
-		delete(unknown, group.Name)
 		groups = append(groups, group.Name)
 	}
 	for _, name := range names {
-		if unknown[strings.ToLower(name)] {
+		if lower := strings.ToLower(name); !IsVerb(lower) && !slices.Contains(groups, lower) {
 			return nil, fault.Invalid("verbs", "%.64q is neither a verb nor one of the groups: %s", name, strings.Join(groups, ", "))
 		}
 	}

@@ -1,40 +1,20 @@
 package instance
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
-// Watch finds out whether a server still has the database that it started on.
-type Watch struct {
-	lost atomic.Bool
-	// check is the first key check that was seen. Each installation has its own, even with the same key.
-	check atomic.Pointer[[]byte]
-}
-
-// Lost is what the last Check found, of those that could tell.
-func (w *Watch) Lost() bool { return w.lost.Load() }
-
-// Check returns a db.ErrLost, or another error if it cannot tell.
-func (w *Watch) Check(ctx context.Context, d *db.DB) error {
-	err := d.Intact(ctx)
-	if err == nil {
-		err = w.sameInstallation(ctx, d)
+// Intact finds out whether a server still has the database that it started on,
+// for which Unlock gave it the box. It returns a db.ErrLost, or another error if it cannot tell.
+func Intact(ctx context.Context, d *db.DB, box *secret.Box) error {
+	if err := d.Intact(ctx); err != nil {
+		return err
 	}
-	if err == nil || errors.Is(err, db.ErrLost) {
-		w.lost.Store(err != nil)
-	}
-	return err
-}
-
-func (w *Watch) sameInstallation(ctx context.Context, d *db.DB) error {
 	check, err := secret.StoredCheck(ctx, d)
 	if err != nil {
 		return err
@@ -42,8 +22,7 @@ func (w *Watch) sameInstallation(ctx context.Context, d *db.DB) error {
 	if check == nil {
 		return fmt.Errorf("%w: it was emptied", db.ErrLost)
 	}
-	w.check.CompareAndSwap(nil, &check)
-	if !bytes.Equal(check, *w.check.Load()) {
+	if !box.IsFor(check) {
 		return fmt.Errorf("%w: it holds another installation, or has another key", db.ErrLost)
 	}
 	return nil

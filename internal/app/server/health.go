@@ -17,7 +17,7 @@ const healthTimeout = 3 * time.Second
 
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	switch err := s.watchDatabase(r.Context()); {
-	case s.watch.Lost():
+	case s.lost.Load():
 		refuseAsLost(w)
 	case err != nil:
 		fault.New(fault.Unavailable, "the database does not answer").Write(w)
@@ -31,8 +31,11 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 func (s *Server) watchDatabase(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	err := s.watch.Check(ctx, s.db)
-	if errors.Is(err, db.ErrLost) {
+	err := instance.Intact(ctx, s.db, s.box)
+	if err == nil {
+		s.lost.Store(false)
+	} else if errors.Is(err, db.ErrLost) {
+		s.lost.Store(true)
 		return fmt.Errorf("%w. %s", err, instance.WayBack(s.config))
 	}
 	return err

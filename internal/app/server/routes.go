@@ -72,7 +72,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 		}
 		likely, other := readings(r, base.Path)
 		// An emptied database would answer 404, which senders take as final.
-		if s.watch.Lost() && likely != "/healthz" && likely != "/metrics" {
+		if s.lost.Load() && likely != "/healthz" && likely != "/metrics" {
 			refuseAsLost(w)
 			return
 		}

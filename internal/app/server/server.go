@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -59,7 +60,7 @@ type Server struct {
 	db         *db.DB
 	box        *secret.Box
 	vacate     func()
-	watch      instance.Watch
+	lost       atomic.Bool // what watchDatabase last found, of the times that it could tell
 	client     *egress.Client
 	parts      op.Parts
 	dispatcher *hook.Dispatcher

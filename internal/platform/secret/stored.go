@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -21,6 +22,9 @@ func (b *Box) Fits(check []byte) bool {
 
 // For returns the box for use on the database whose key check is check.
 func (b *Box) For(check []byte) *Box { return &Box{b.aead, check} }
+
+// IsFor reports whether For was given this key check. Each installation has its own, even with the same key.
+func (b *Box) IsFor(check []byte) bool { return bytes.Equal(b.check, check) }
 
 // StoredCheck returns a database's key check, or nil if it has had no key.
 func StoredCheck(ctx context.Context, q db.Querier) ([]byte, error) {

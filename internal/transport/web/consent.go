@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
@@ -75,17 +74,6 @@ func (v *visit) showConsent(r *oauth.Request, form url.Values, problem *fault.Er
 		status = http.StatusBadRequest
 	}
 	return v.show(status, page{Template: "consent", Title: "Allow access", Data: consent{r, form, problem}})
-}
-
-// Verbs is those that the form has checked, singly or by their group.
-func (c consent) Verbs() []string {
-	verbs := slices.Clone(c.Form["verbs"])
-	for _, g := range access.Groups {
-		if slices.Contains(verbs, g.Name) {
-			verbs = append(verbs, g.Verbs...)
-		}
-	}
-	return verbs
 }
 
 // OAuthClients is for the part oauth_clients.

@@ -21,8 +21,8 @@ type verbChoice struct {
 
 type verbChoices []verbChoice
 
-// VerbChoices takes an endpoint's verbs from the view's data. Any other data
-// stands for a new endpoint.
+// VerbChoices takes an endpoint's verbs, or a form's verbs and groups, from the
+// view's data. Any other data stands for a new endpoint.
 func (w view) VerbChoices() verbChoices {
 	granted, ok := w.Data.([]string)
 	if !ok {
@@ -32,7 +32,7 @@ func (w view) VerbChoices() verbChoices {
 	for i, g := range access.Groups {
 		c := verbChoice{Group: g, Default: i == 0}
 		c.Singles = slices.DeleteFunc(slices.Clone(g.Verbs), func(verb string) bool { return !slices.Contains(granted, verb) })
-		c.Whole = len(c.Singles) == len(g.Verbs)
+		c.Whole = slices.Contains(granted, g.Name) || len(c.Singles) == len(g.Verbs)
 		if c.Whole {
 			c.Singles = nil
 		}
