@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,11 +46,7 @@ func onInstance[T any](use, short string, do func(context.Context, *run, instanc
 // loadInstance refuses flags that leave it in doubt which installation is meant.
 func (r *run) loadInstance(load settingsLoader) (c config.Config, err error) {
 	// Left out, each would mean another database or another key.
-	for _, name := range []string{"data-dir", "database-url", "secret-encryption-key"} {
-		if r.given(name) != "" {
-			err = cmp.Or(err, r.filled(name))
-		}
-	}
+	err = r.filled("data-dir", "database-url", "secret-encryption-key")
 	if err == nil {
 		c, err = load()
 	}

@@ -29,11 +29,11 @@ func (r *run) given(flags ...string) string {
 }
 
 // filled refuses a flag that was given no value, as by an unset shell variable,
-// where leaving it out would mean something else.
+// where leaving it out would mean something else. It passes over one that the command lacks.
 func (r *run) filled(flags ...string) error {
 	for _, name := range flags {
 		// A list with nothing in it prints as [].
-		if flag := r.cmd.Flag(name); flag.Changed && strings.Trim(flag.Value.String(), "[] \t\r\n") == "" {
+		if r.given(name) != "" && strings.Trim(r.cmd.Flag(name).Value.String(), "[] \t\r\n") == "" {
 			return usageError("--" + name + " is empty")
 		}
 	}

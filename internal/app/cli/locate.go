@@ -29,15 +29,11 @@ func addTeamFlag(cmd *cobra.Command) {
 
 // connect is findServer for a command. If that takes --team, every call acts for the team.
 func (r *run) connect(load settingsLoader) (*client, error) {
-	flag := r.cmd.Flag("team")
-	if flag == nil {
-		return findServer(load)
-	}
 	if err := r.filled("team"); err != nil {
 		return nil, err
 	}
 	c, err := findServer(load)
-	if err == nil {
+	if flag := r.cmd.Flag("team"); flag != nil && err == nil {
 		c.team = strings.TrimSpace(cmp.Or(flag.Value.String(), os.Getenv(teamVariable)))
 	}
 	return c, err

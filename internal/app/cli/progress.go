@@ -19,13 +19,10 @@ func newProgressBar(r *run) *progressBar {
 	if out := r.cmd.ErrOrStderr(); isTerminal(out) && !r.json {
 		return &progressBar{terminal: out}
 	}
-	return &progressBar{}
+	return &progressBar{terminal: io.Discard}
 }
 
 func (b *progressBar) show(done, total int) {
-	if b.terminal == nil {
-		return
-	}
 	percent := 100 * done / max(total, done)
 	if b.drawn && percent == b.percent {
 		return
