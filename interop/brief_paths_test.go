@@ -84,7 +84,7 @@ func stripeTypes(*testing.T) vendorTypes {
 // shopifyTypes reads the REST resources, which declare only their top level.
 func shopifyTypes(t *testing.T) vendorTypes {
 	v := vendorTypes{}
-	for _, resource := range strings.Fields("order product refund fulfillment inventory_level") {
+	for resource := range strings.FieldsSeq("order product refund fulfillment inventory_level") {
 		code, err := os.ReadFile(filepath.Join(npmDir(t), "node_modules/@shopify/shopify-api/rest/admin/2026-04", resource+".ts"))
 		if err != nil {
 			t.Fatal(err)

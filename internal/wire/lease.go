@@ -8,7 +8,7 @@ import (
 // LeaseRef picks a todo that the caller has claimed.
 type LeaseRef struct {
 	TodoRef
-	LeaseToken string `json:"lease_token,omitempty" doc:"From the claim. Always pass it: it is required after require_fence, and for every claim after a todo's first."`
+	LeaseToken string `json:"lease_token,omitempty" doc:"From the claim. Always pass it."`
 }
 
 // HeartbeatInput extends a lease.

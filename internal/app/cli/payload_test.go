@@ -138,3 +138,15 @@ func TestAFileThatWouldBeMisreadIsRefused(t *testing.T) {
 	sh.run("todo add x --payload-file", t.TempDir()).fails(exitRefused, "--payload-file")
 	sh.run("todo list").prints("No todos.")
 }
+
+func TestABriefAPathAndTheHistoryAreShown(t *testing.T) {
+	sh, _ := local(t)
+	send := inbox(sh)
+	alert := testbed.J{"status": "firing", "groupKey": "disk", "alerts": []testbed.J{{"labels": testbed.J{"host": "db1"}}}}
+	first, second := send(alert), send(alert)
+	equal(t, sh.run("todo payload --path alerts[0].labels", first).prints().stdout, `{"host":"db1"}`)
+	sh.run("todo show --inline-bytes 0", first).prints("Brief", `"host": "db1"`)
+	sh.run("todo claim --inline-bytes 10", first).prints("Brief", `"host": "db1"`)
+	sh.run("todo complete --summary freed", first).prints()
+	sh.run("todo claim", second).prints("Earlier todo "+first, "freed")
+}

@@ -49,7 +49,7 @@ var gitlabBrief = brief.NewShape(
 	"build_id build_name build_stage build_status build_failure_reason pipeline_id deployment_id environment short_sha commit.id repository.git_http_url",
 	paths("project", "id path_with_namespace git_http_url default_branch"),
 	paths("object_attributes merge_request", "iid title description state author_id source_branch target_branch last_commit.id source.git_http_url"),
-	paths("object_attributes", `id action note noteable_type discussion_id position.new_path position.new_line position.old_path position.old_line
+	paths("object_attributes", `id action note discussion_id position.new_path position.new_line position.old_path position.old_line
 		oldrev work_in_progress ref sha status name active content slug severity`),
 	paths("issue", "iid title description state author_id"),
 	paths("snippet", "id title"),

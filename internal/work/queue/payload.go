@@ -50,7 +50,7 @@ func (q *Queue) payload(ctx context.Context, r *row, fetched event.Fetched, how 
 	release, err := q.Memory.Reserve(waiting, r.ownerID, int64(r.payloadSize))
 	if err != nil {
 		q.metrics.briefsLeftOut.Inc()
-		return wire.Payload{Truncated: true}, nil //nolint:nilerr // the todo is of use without its brief
+		return wire.Payload{Truncated: true}, nil // the todo is of use without its brief
 	}
 	defer release()
 	data, err := fetched.Whole(ctx, q.DB, r.eventID, r.payloadSize)
