@@ -55,7 +55,6 @@ func TestARealAgentWorksAnIssueAndResumesForAComment(t *testing.T) {
 		gitea.do("owner", "GET "+repo+"/pulls/2/files", nil).Has(testbed.J{"#.filename": []string{"notes.txt"}})
 		log := d.log(first.Str("id"))
 		holds(t, "the log", log, "git clone", "notes.txt", "That is all.")
-		t.Log(log, first.Get("usage").Raw)
 		for _, secret := range []string{giteaPassword, dummyKey} {
 			if strings.Contains(log, secret) {
 				t.Errorf("the log shows %s", secret)
@@ -78,15 +77,14 @@ func TestARealAgentWorksAnIssueAndResumesForAComment(t *testing.T) {
 			d.put(filepath.Join(dir, path), content)
 		}
 		// More steps than before, so that its cost can't be told from a total by its size.
-		d.model.will(shell("cat notes.txt"), shell("true"), shell("true"), use("read_payload", testbed.J{"path": "issue.user.login"}), shell("true"),
+		d.model.will(shell("cat notes.txt"), shell("ls opencode.json .opencode/plugin"), shell("true"), use("read_payload", testbed.J{"path": "issue.user.login"}), shell("true"),
 			finish("done", "Answered"), step{text: "Done."})
 		gitea.do("owner", "POST "+repo+"/issues/1/comments", testbed.J{"body": "Which jam?"})
 		second := d.ended(newest(2)).Has(testbed.J{"state": "done"})
 		d.costs(second, 7)
 		resumed := d.model.asked()[0].Raw
 		holds(t, "the resumed session", resumed, "Which jam?", "That is all.")
-		holds(t, "the log", d.log(second.Str("id")), "resumed", "Marmalade", "owner")
-		t.Log(d.log(second.Str("id")), second.Get("usage").Raw)
+		holds(t, "the log", d.log(second.Str("id")), "resumed", "Marmalade", "trap.js", `\"owner\"`)
 		if _, err := os.Stat(trap); err == nil || strings.Contains(resumed, "Planted words") {
 			t.Errorf("the workspace's files were loaded as settings; the trap: %v", err)
 		}
@@ -105,7 +103,6 @@ func TestARealAgentIsRefusedLimitedAndCanceled(t *testing.T) {
 		todo := d.ended(refused).Has(testbed.J{"state": "failed", "attempts.0.outcome": "failed"})
 		holds(t, "the summary", todo.Str("attempts.0.summary"), "without calling finish", "refused permission to edit")
 		holds(t, "the log", d.log(refused), "refused: edit", "refused: execute", "refused: fetch")
-		t.Log(d.log(refused))
 		if _, err := os.Stat(filepath.Join(d.workspace("refused"), "refused.txt")); err == nil || d.model.wasFetched("/fetched") {
 			t.Error("a refused call was carried out")
 		}
@@ -134,7 +131,6 @@ func TestARealAgentIsRefusedLimitedAndCanceled(t *testing.T) {
 		d.model.will(step{status: http.StatusBadRequest, text: "prompt is too long: 300000 tokens > 200000 maximum"})
 		long := d.ended(d.Push()).Has(testbed.J{"state": "failed"})
 		holds(t, "the summary", strings.ToLower(long.Str("attempts.0.summary")), "too l")
-		t.Log(worker.Log())
 	})
 }
 
@@ -147,9 +143,13 @@ func TestRealAgentsDrainOverMCPAsTheDocsSay(t *testing.T) {
 					model_provider = "scripted"
 					model_providers.scripted = {name = "Scripted", base_url = "MODEL/v1", wire_api = "responses", env_key = "ANTHROPIC_API_KEY"}`})
 				id := d.Push(testbed.J{"payload": testbed.J{"words": strings.Repeat("many ", 12000)}})
-				d.model.will(use("claim_next", testbed.J{}), step{tool: "complete", input: func(request gjson.Result) testbed.J {
+				var search []step
+				if command == "claude -p" { // it shows a model only the names of MCP tools, until it asks
+					search = []step{use("toolsearch", testbed.J{"query": "select:mcp__switchboard__claim_next,mcp__switchboard__complete"})}
+				}
+				d.model.will(append(search, use("claim_next", testbed.J{}), step{tool: "complete", input: func(request gjson.Result) testbed.J {
 					return testbed.J{"id": id, "lease_token": regexp.MustCompile(`sbl_[\w-]+`).FindString(request.Raw), "summary": "Seen"}
-				}})
+				}})...)
 				page := guide{t: t, page: program.Read("../docs/agents.md")}
 				if p := d.start(page.block(command)); p.Wait() != 0 {
 					t.Fatal(p.Log())

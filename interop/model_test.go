@@ -86,6 +86,9 @@ func (m *model) wasFetched(path string) bool {
 func (m *model) next(path string, request gjson.Result) (s step, scripted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if len(m.script) > 0 && m.script[0].status != 0 {
+		return m.script[0], true
+	}
 	if !request.Get("tools.0").Exists() {
 		m.other = append(m.other, path)
 		return step{text: "Aside"}, false
@@ -94,9 +97,7 @@ func (m *model) next(path string, request gjson.Result) (s step, scripted bool) 
 	if len(m.script) == 0 {
 		return step{text: "I have nothing to add."}, true
 	}
-	if s = m.script[0]; s.status == 0 {
-		m.script = m.script[1:]
-	}
+	s, m.script = m.script[0], m.script[1:]
 	return s, true
 }
 

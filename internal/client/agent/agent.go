@@ -10,6 +10,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/switchboard/switchboard/internal/client/guard"
+	"github.com/switchboard/switchboard/internal/client/workspace"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
@@ -27,23 +28,19 @@ type Agent struct {
 	Idle time.Duration
 	// Relay is the command that carries a run's tools over standard input and output.
 	Relay []string
+
+	// ways is what Probe found.
+	ways ways
 }
 
 // Process runs the agent's program, and returns once nothing is left of it. It ends it when ctx ends.
-type Process func(ctx context.Context, stdin io.Reader, stdout io.Writer) guard.Exit
-
-// Notes keeps something from one run on a subject to the next.
-type Notes interface {
-	Note() []byte
-	SetNote([]byte) error
-}
+type Process func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) guard.Exit
 
 // Job is one run.
 type Job struct {
 	Process Process
 	Claim   wire.Next
-	Dir     string
-	Notes   Notes
+	Folder  *workspace.Folder
 	// ToolsURL is the run's MCP server, and Finished reports whether its finish has been called.
 	ToolsURL string
 	Finished func() bool
@@ -75,12 +72,17 @@ type Identity struct {
 func (a *Agent) Probe(ctx context.Context, process Process, log io.Writer, mask func(string) string) (Identity, Outcome) {
 	r := a.begin(Job{Process: process, Log: log, Mask: mask}, min(a.Idle, longestStart))
 	err := r.greet(ctx)
-	who := Identity{text.Line(r.info.Name, 100), text.Line(r.info.Version, 40), r.ways.tested}
-	return who, r.end(ctx, err)
+	o := r.end(ctx, err)
+	a.ways = waysOf(r.info)
+	return Identity{text.Line(r.info.Name, 100), text.Line(r.info.Version, 40), a.ways.tested}, o
 }
 
-// Run returns once the agent is gone.
+// Run returns once the agent is gone. Call Probe first.
 func (a *Agent) Run(ctx context.Context, job Job) Outcome {
+	defer job.Folder.PutBack()
+	if err := job.Folder.SetAside(a.ways.loadsAnyway); err != nil {
+		return Outcome{Exit: guard.Exit{Code: -1}, Trouble: "the workspace has settings that the agent would load, and they can't be moved"}
+	}
 	r := a.begin(job, a.Idle)
 	err := r.greet(ctx)
 	if err == nil {

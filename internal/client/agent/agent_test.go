@@ -10,6 +10,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
+	"github.com/switchboard/switchboard/internal/client/workspace"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -73,7 +74,7 @@ func TestWhatIsPermitted(t *testing.T) {
 		{"edit,execute", edit("/elsewhere"), true},
 	} {
 		allow, err := ParseKinds(c.allow)
-		r := run{Agent: &Agent{Allow: allow}, Job: Job{Dir: dir}}
+		r := run{Agent: &Agent{Allow: allow}, Job: Job{Folder: &workspace.Folder{Path: dir}}}
 		if objection := r.objection(&c.call); err != nil || (objection == "") != c.want {
 			t.Errorf("case %d: %q, %v", i, objection, err)
 		}

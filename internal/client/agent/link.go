@@ -53,6 +53,7 @@ type link struct {
 
 // listener takes what an agent sends of its own accord.
 type listener interface {
+	io.Writer // for standard error
 	update(acp.SessionUpdate)
 	stray(line []byte)
 	request(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError)
@@ -72,7 +73,7 @@ func connect(process Process, to listener, idle time.Duration) *link {
 		if err != nil {
 			l.exit = guard.Exit{Code: -1, Unstarted: err.Error()}
 		} else {
-			l.exit = process(alive, theirs, stdout)
+			l.exit = process(alive, theirs, stdout, to)
 		}
 		_, _ = theirs.Close(), stdout.Close()
 	}()

@@ -48,6 +48,9 @@ func kindsInWords(kinds []acp.ToolKind) string {
 
 // request answers an agent's requests. It was offered nothing but permission.
 func (r *run) request(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	if method == acp.ClientMethodFsWriteTextFile && r.ways.echoesEdits {
+		return acp.WriteTextFileResponse{}, nil
+	}
 	if method != acp.ClientMethodSessionRequestPermission {
 		return nil, acp.NewMethodNotFound(method)
 	}
@@ -89,7 +92,7 @@ func (r *run) objection(c *toolCall) string {
 	case kind == acp.ToolKindEdit && !slices.Contains(r.Allow, acp.ToolKindExecute):
 		// An edit of the agent's own settings, a profile or a git hook would be a way to run commands.
 		for _, path := range c.paths {
-			if !isWorkFile(r.Dir, path) {
+			if !isWorkFile(r.Folder.Path, path) {
 				return "without execute, edit is only for files in the workspace, and none in .git"
 			}
 		}

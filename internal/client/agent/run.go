@@ -36,7 +36,6 @@ type run struct {
 
 	// mu guards the rest, which the agent's updates and requests share with the conversation.
 	mu         sync.Mutex
-	ways       ways
 	session    session
 	meter      meter
 	transcript transcript
@@ -55,6 +54,9 @@ type session struct {
 
 func (a *Agent) begin(job Job, idle time.Duration) *run {
 	r := &run{Agent: a, Job: job, idle: idle, transcript: transcript{to: job.Log, mask: job.Mask, calls: map[acp.ToolCallId]*toolCall{}}}
+	if job.Folder != nil { // an agent has read its settings by the time that it calls a tool
+		r.transcript.beforeActing = job.Folder.PutBack
+	}
 	r.link = connect(job.Process, r, idle)
 	return r
 }
@@ -80,14 +82,13 @@ func (r *run) greet(ctx context.Context) error {
 		r.info = *hello.AgentInfo
 	}
 	r.can = hello.AgentCapabilities
-	r.locked(func() { r.ways = waysOf(r.info) })
 	return nil
 }
 
 // work goes on in the subject's session, or else in a new one.
 func (r *run) work(ctx context.Context) error {
 	var earlier session
-	if json.Unmarshal(r.Notes.Note(), &earlier) == nil && earlier.ID != "" && earlier.Agent == r.info.Name {
+	if json.Unmarshal(r.Folder.Note(), &earlier) == nil && earlier.ID != "" && earlier.Agent == r.info.Name {
 		err := r.resume(ctx, earlier)
 		if err == nil {
 			err = r.converse(ctx)
@@ -101,7 +102,7 @@ func (r *run) work(ctx context.Context) error {
 		}
 		r.locked(func() { r.transcript.line("! the earlier session can't go on, so a new one starts: " + r.explain(err)) })
 	}
-	made, err := call[acp.NewSessionResponse](ctx, r.link, acp.AgentMethodSessionNew, acp.NewSessionRequest{Meta: sessionSettings(), Cwd: r.Dir, McpServers: r.tools()})
+	made, err := call[acp.NewSessionResponse](ctx, r.link, acp.AgentMethodSessionNew, acp.NewSessionRequest{Meta: sessionSettings(), Cwd: r.Folder.Path, McpServers: r.tools()})
 	if err != nil {
 		return err
 	}
@@ -131,10 +132,10 @@ func (r *run) resume(ctx context.Context, earlier session) (err error) {
 	switch {
 	case r.can.SessionCapabilities.Resume != nil:
 		_, err = call[acp.ResumeSessionResponse](ctx, r.link, acp.AgentMethodSessionResume,
-			acp.ResumeSessionRequest{Meta: sessionSettings(), SessionId: earlier.ID, Cwd: r.Dir, McpServers: r.tools()})
+			acp.ResumeSessionRequest{Meta: sessionSettings(), SessionId: earlier.ID, Cwd: r.Folder.Path, McpServers: r.tools()})
 	case r.can.LoadSession:
 		_, err = call[acp.LoadSessionResponse](ctx, r.link, acp.AgentMethodSessionLoad,
-			acp.LoadSessionRequest{Meta: sessionSettings(), SessionId: earlier.ID, Cwd: r.Dir, McpServers: r.tools()})
+			acp.LoadSessionRequest{Meta: sessionSettings(), SessionId: earlier.ID, Cwd: r.Folder.Path, McpServers: r.tools()})
 	default:
 		return errors.New("this agent resumes none")
 	}
@@ -148,7 +149,7 @@ func (r *run) resume(ctx context.Context, earlier session) (err error) {
 func (r *run) keep(s session) {
 	r.session = s
 	note, _ := json.Marshal(s) // plain values always encode
-	if err := r.Notes.SetNote(note); err != nil {
+	if err := r.Folder.SetNote(note); err != nil {
 		r.transcript.line("! the session can't be kept for the next run: " + err.Error())
 	}
 }
@@ -202,7 +203,7 @@ func (r *run) turn(ctx context.Context, words string) (acp.StopReason, error) {
 		_ = r.link.conn.SendNotification(patient, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: id}) // it is ended either way
 	})()
 	answer, err := call[acp.PromptResponse](patient, r.link, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(words)}})
-	if answer.Usage != nil {
+	if answer.Usage != nil && !r.ways.countsLastStep {
 		r.locked(func() { r.Used(r.meter.addTokens(*answer.Usage)) })
 	}
 	return answer.StopReason, err
@@ -238,4 +239,10 @@ func (r *run) update(u acp.SessionUpdate) {
 
 func (r *run) stray(line []byte) {
 	r.locked(func() { r.transcript.line("! not of the protocol: " + r.transcript.cut(string(line))) })
+}
+
+// Write takes the agent's standard error.
+func (r *run) Write(p []byte) (int, error) {
+	r.locked(func() { r.transcript.from(stderr, string(p)) })
+	return len(p), nil
 }

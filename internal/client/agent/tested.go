@@ -21,6 +21,12 @@ type ways struct {
 	costGoesOn bool
 	// silentAtLimit is set if it sits out a rate limit without a word.
 	silentAtLimit bool
+	// countsLastStep is set if a turn's tokens are only those of its last request, and so of no use.
+	countsLastStep bool
+	// echoesEdits is set if it makes an edit itself and then sends it to us too, as to an editor.
+	echoesEdits bool
+	// loadsAnyway is what it loads from its folder as it starts, although it is told not to.
+	loadsAnyway []string
 }
 
 func waysOf(agent acp.Implementation) ways {
@@ -28,7 +34,8 @@ func waysOf(agent acp.Implementation) ways {
 	case "@agentclientprotocol/claude-agent-acp":
 		return ways{tested: true, askingMode: "default", costGoesOn: semver.Compare("v"+agent.Version, "v0.80.0") >= 0}
 	case "OpenCode":
-		return ways{tested: true, costGoesOn: true, silentAtLimit: true}
+		return ways{tested: true, costGoesOn: true, silentAtLimit: true, countsLastStep: true, echoesEdits: true,
+			loadsAnyway: []string{".opencode", "opencode.json", "opencode.jsonc"}}
 	}
 	return ways{}
 }
@@ -68,7 +75,8 @@ func (a *Agent) Environment(env []string) []string {
 			_ = json.Unmarshal([]byte(theirs), &settings)
 		}
 	}
-	merge(settings, map[string]any{"lsp": false, "formatter": false, "permission": ask, "agent": map[string]any{"build": asking, "general": asking}})
+	merge(settings, map[string]any{"lsp": false, "formatter": false, "permission": ask, "agent": map[string]any{"build": asking, "general": asking},
+		"experimental": map[string]any{"continue_loop_on_deny": true}}) // or else a refusal ends its turn
 	encoded, _ := json.Marshal(settings) // it came as JSON
 	return append(slices.Clip(env), openCodeSettings+"="+string(encoded), "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1")
 }

@@ -27,7 +27,10 @@ type transcript struct {
 	// calls is the tool calls that have not ended.
 	calls map[acp.ToolCallId]*toolCall
 	// acted is set once there has been a tool call.
-	acted bool
+	acted        bool
+	beforeActing func()
+	// speaker is where the last text came from.
+	speaker stream
 	// begun is set while the last line has no end, and closed once nothing more may be written.
 	begun, closed bool
 }
@@ -55,6 +58,23 @@ func (t *transcript) write(s string) {
 	t.begun = !strings.HasSuffix(s, "\n")
 }
 
+// stream is a source of text that comes in pieces.
+type stream int
+
+const (
+	messages stream = iota
+	stderr
+)
+
+// from begins a new line if the last piece was another stream's.
+func (t *transcript) from(speaker stream, piece string) {
+	if t.begun && speaker != t.speaker {
+		t.write("\n")
+	}
+	t.speaker = speaker
+	t.write(piece)
+}
+
 func (t *transcript) line(s string) {
 	if t.begun {
 		t.write("\n")
@@ -74,7 +94,7 @@ func (t *transcript) close() {
 func (t *transcript) add(u acp.SessionUpdate) {
 	switch {
 	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
-		t.write(u.AgentMessageChunk.Content.Text.Text)
+		t.from(messages, u.AgentMessageChunk.Content.Text.Text)
 	case u.ToolCall != nil:
 		c := u.ToolCall
 		t.change(acp.ToolCallUpdate{
@@ -113,6 +133,9 @@ func (t *transcript) change(u acp.ToolCallUpdate) *toolCall {
 		} else if content.Content != nil && content.Content.Content.Text != nil {
 			c.result = t.cut(content.Content.Content.Text.Text)
 		}
+	}
+	if !t.acted && t.beforeActing != nil {
+		t.beforeActing()
 	}
 	t.acted = true
 	status, _ := u.Status.Value()

@@ -59,8 +59,8 @@ func (w *Worker) probe(signals <-chan os.Signal) error {
 	printed := w.capture(w.secrets, "")
 	defer printed.flush()
 	who, o := w.Agent.Probe(ctx, w.process(guard.Command{
-		Args: w.Command, Env: w.environment(), Dir: folder.Path, Deadlines: deadline, Notice: lastWords, Stderr: printed.stderr,
-	}), printed.stdout, w.secrets.Mask)
+		Args: w.Command, Env: w.environment(), Dir: folder.Path, Deadlines: deadline, Notice: lastWords,
+	}), printed.stderr, w.secrets.Mask)
 	switch {
 	case ctx.Err() != nil:
 		return errStopping

@@ -61,7 +61,7 @@ var exits = map[string]int{runtools.Done: 0, runtools.Failed: 1, runtools.Later:
 // runAgent words what came of an agent's run as a command's exit, so that one set of rules ends both.
 func (a *attempt) runAgent(ctx context.Context, c guard.Command, folder *workspace.Folder) (r ran) {
 	o := a.Agent.Run(ctx, agent.Job{
-		Process: a.process(c), Claim: a.claim, Dir: folder.Path, Notes: folder, Log: a.printed.stdout, Mask: a.printed.secrets.Mask,
+		Process: a.process(c), Claim: a.claim, Folder: folder, Log: a.printed.stdout, Mask: a.printed.secrets.Mask,
 		ToolsURL: a.toolsURL, Finished: func() bool { return a.tools.Finished() != nil },
 		Used: func(u wire.Usage) {
 			if u.Possible() {
@@ -86,8 +86,8 @@ func (a *attempt) runAgent(ctx context.Context, c guard.Command, folder *workspa
 }
 
 func (w *Worker) process(c guard.Command) agent.Process {
-	return func(ctx context.Context, stdin io.Reader, stdout io.Writer) guard.Exit {
-		c.Stdin, c.Stdout = stdin, stdout
+	return func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) guard.Exit {
+		c.Stdin, c.Stdout, c.Stderr = stdin, stdout, stderr
 		return w.start(ctx, c)
 	}
 }

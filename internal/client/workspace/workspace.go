@@ -110,10 +110,10 @@ func (f *Folders) Prune(now time.Time) error {
 			continue
 		}
 		// Removing a checkout takes a while, and a run that starts meanwhile must get a new folder.
-		path, aside := filepath.Join(f.Dir, name), filepath.Join(f.Dir, "old-"+name[len(name)-24:])
-		if os.Rename(path+noteSuffix, aside+noteSuffix) == nil {
-			_ = os.Rename(path, aside) // the folder may be gone already
-			err = errors.Join(err, removeAll(aside))
+		path, old := filepath.Join(f.Dir, name), filepath.Join(f.Dir, "old-"+name[len(name)-24:])
+		if os.Rename(path+noteSuffix, old+noteSuffix) == nil {
+			_ = os.Rename(path, old) // the folder may be gone already
+			err = errors.Join(err, os.RemoveAll(path+asideSuffix), removeAll(old))
 		}
 	}
 	return err
