@@ -101,7 +101,7 @@ func (q *Queue) logWriter(ctx context.Context, who access.Caller, in wire.LogInp
 // add stores data, which starts at or past the log's end, and removes what it pushes out of the tail.
 func (l *logRow) add(ctx context.Context, tx *db.Tx, at int, data []byte) error {
 	end := at + len(data)
-	if at == l.head && at == l.size {
+	if l.head == l.size && at == l.size {
 		l.head = min(end, wire.LogEnds)
 	}
 	if block := at - at%logBlock; block < at && len(data) > 0 {
