@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Mergeable is a statement on one row that may be merged with others of its
@@ -86,8 +87,7 @@ func (m *Mergeable) queue(batch *pgx.Batch, rows []*Stmt) {
 	m.once.Do(func() {
 		typed := m.parameters()
 		for i := range typed {
-			name, _ := columns[i].element()
-			typed[i] += "::" + name + "[]"
+			typed[i] += "::" + columns[i].elementType() + "[]"
 		}
 		m.merged = m.many(typed) + " RETURNING " + m.inputs[0]
 	})
@@ -101,4 +101,29 @@ func (m *Mergeable) queue(batch *pgx.Batch, rows []*Stmt) {
 		}
 		return result.Err()
 	})
+}
+
+// column is one input of merged rows, which pgx reads in place as an array.
+type column struct {
+	rows []*Stmt
+	i    int
+}
+
+func (c *column) Dimensions() []pgtype.ArrayDimension {
+	return []pgtype.ArrayDimension{{Length: int32(len(c.rows)), LowerBound: 1}}
+}
+
+func (c *column) Index(row int) any { return pgArg(c.rows[row].args[c.i]) }
+func (c *column) IndexType() any    { return c.Index(0) }
+
+func (c *column) elementType() string {
+	switch c.Index(0).(type) {
+	case string:
+		return "text"
+	case bool:
+		return "boolean"
+	case []byte:
+		return "bytea"
+	}
+	return "bigint"
 }

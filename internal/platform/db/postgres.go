@@ -51,13 +51,11 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		// The next transaction may get another server connection, which
 		// would not know a named statement.
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	}
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) (err error) {
-		encodeColumns(conn.TypeMap())
-		if !pooled {
-			_, err = conn.Exec(ctx, plannerSettings)
+	} else {
+		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, plannerSettings)
+			return err
 		}
-		return err
 	}
 	writers := config.Copy()
 	writers.MaxConns, writers.MinConns, writers.MinIdleConns = 2, 0, 0

@@ -116,11 +116,16 @@ func queue(batch *pgx.Batch, stmt *Stmt) {
 func pgArgs(args []any) []any {
 	args = slices.Clone(args)
 	for i, arg := range args {
-		if t, ok := arg.(time.Time); ok {
-			args[i] = pgtype.Int8{Int64: t.UnixMicro(), Valid: !t.IsZero()}
-		}
+		args[i] = pgArg(arg)
 	}
 	return args
+}
+
+func pgArg(arg any) any {
+	if t, ok := arg.(time.Time); ok {
+		return pgtype.Int8{Int64: t.UnixMicro(), Valid: !t.IsZero()}
+	}
+	return arg
 }
 
 func scanRows(rows pgx.Rows, next func() []any) error {

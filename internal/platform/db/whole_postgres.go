@@ -26,7 +26,6 @@ func WholePostgres(ctx context.Context, url string) (*Whole, error) {
 	if err != nil {
 		return nil, err
 	}
-	encodeColumns(conn.TypeMap())
 	return &Whole{pgConn{conn}, postgresDialect, released}, nil
 }
 
