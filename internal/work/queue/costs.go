@@ -106,6 +106,7 @@ func keepUnpriced(tx *db.Tx, todoIDs []string, now time.Time) {
 
 // PruneCosts forgets those that nothing reads any more.
 func (q *Queue) PruneCosts(ctx context.Context) error {
-	return q.deleteUpTo(ctx, `SELECT MAX(minute) FROM (SELECT minute FROM costs WHERE minute <= $1 ORDER BY minute LIMIT $2) AS batch`,
-		`DELETE FROM costs WHERE minute <= $1`, q.Clock.Now().Add(-keepCosts))
+	return q.DB.DeleteInBatches(ctx, batchSize,
+		`DELETE FROM costs WHERE minute <= (SELECT MAX(minute) FROM (SELECT minute FROM costs WHERE minute <= $1 ORDER BY minute LIMIT $2) AS batch)`,
+		q.Clock.Now().Add(-keepCosts))
 }

@@ -123,6 +123,7 @@ func (q *Queue) deathsIn(ctx context.Context, ownerID, name string, mark DeathMa
 
 // PruneDeaths forgets those up to the cutoff.
 func (q *Queue) PruneDeaths(ctx context.Context, cutoff time.Time) error {
-	return q.deleteUpTo(ctx, `SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch`,
-		`DELETE FROM deaths WHERE at <= $1`, cutoff)
+	// A batch ends at an instant, since the key is too wide to list.
+	return q.DB.DeleteInBatches(ctx, batchSize,
+		`DELETE FROM deaths WHERE at <= (SELECT MAX(at) FROM (SELECT at FROM deaths WHERE at <= $1 ORDER BY at LIMIT $2) AS batch)`, cutoff)
 }

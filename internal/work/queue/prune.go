@@ -56,17 +56,3 @@ func oneStep(found []old) (ids []string) {
 	}
 	return ids
 }
-
-// deleteUpTo removes rows up to a time, in batches, from a table whose key is too
-// wide to list. endOfBatch gives the time up to which one run of remove goes.
-func (q *Queue) deleteUpTo(ctx context.Context, endOfBatch, remove string, cutoff time.Time) error {
-	for {
-		end, err := db.Value[time.Time](ctx, q.DB, endOfBatch, cutoff, batchSize)
-		if err != nil || end.IsZero() {
-			return err
-		}
-		if _, err := q.DB.Exec(ctx, remove, end); err != nil {
-			return err
-		}
-	}
-}
