@@ -126,7 +126,7 @@ func (c Command) supervise(started func(pid int)) Exit {
 	started(cmd.Process.Pid)
 
 	deadline, due := c.watch(t, first)
-	t.end(earlier(deadline, time.Now().Add(c.Notice)))
+	t.end(time.Now().Add(min(left(deadline), c.Notice)))
 	exit := Exit{Code: -1, Status: "it could not be killed"}
 	select {
 	case <-t.exited:
@@ -163,13 +163,6 @@ func (c Command) watch(t *tree, deadline time.Time) (_ time.Time, due bool) {
 // one stops while a laptop sleeps, and the wall clock can be set back.
 func left(deadline time.Time) time.Duration {
 	return min(time.Until(deadline), time.Until(deadline.Round(0)))
-}
-
-func earlier(a, b time.Time) time.Time {
-	if left(a) < left(b) {
-		return a
-	}
-	return b
 }
 
 // readText ignores anything but a regular file: a pipe would block for ever,

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -65,9 +66,9 @@ func (w *Worker) classify(r ran, why error, prior []wire.Attempt) ending {
 	case errors.Is(why, errUnread) && !fault.Is(why, fault.Conflict): // a damaged payload has made a dead letter, and stops no worker
 		end.verb, end.Summary, end.err = "release", errUnread.Error(), why
 	case errors.Is(why, errTimeout):
-		end.verb, end.Summary, end.verdict = "fail", joined("timed out after "+w.Timeout.String(), end.Summary), broken
+		end.verb, end.Summary, end.verdict = "fail", "timed out after "+w.Timeout.String()+text.Prefixed(": ", end.Summary), broken
 	case errors.Is(why, errStopping), errors.Is(why, errLapsing):
-		end.verb, end.Summary = "release", joined(why.Error(), end.Summary)
+		end.verb, end.Summary = "release", why.Error()+text.Prefixed(": ", end.Summary)
 	case fault.Is(why, fault.Conflict):
 		// This is refused too, but a canceled run keeps its subject until the server has a report from it.
 		end.verb = "release"
@@ -83,11 +84,4 @@ func releasesInARow(prior []wire.Attempt) (n int) {
 		n++
 	}
 	return n
-}
-
-func joined(ours, theirs string) string {
-	if theirs == "" {
-		return ours
-	}
-	return ours + ": " + theirs
 }
