@@ -61,3 +61,19 @@ func TestAPrivateSubjectsHistoryIsItsWebhooksAlone(t *testing.T) {
 		w.Call("claim", J{"id": fire(own)}).Has(J{"history.#.id": []string{first}})
 	})
 }
+
+func TestTodosThatWereSupersededBeforeTheyRanAreNoHistory(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		w := s.worker()
+		hook := s.owner.Do("POST /endpoints/"+w.Slug+"/webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK()
+		s.owner.Do("PUT /webhooks/"+hook.Str("id")+"/rules", J{"default_action": J{"queue": "inbox", "latest": true}}).OK()
+		fire := func() string {
+			return testbed.Send(t, http.MethodPost, hook.Str("ingest_url"), J{"status": "firing", "groupKey": "disk", "alerts": []J{}}).OK().Str("todos.0.id")
+		}
+		first := fire()
+		w.Call("complete", w.claim(first).with()).OK()
+		superseded := fire()
+		w.Call("claim", J{"id": fire()}).Has(J{"history.#.id": []string{first}})
+		s.todo(superseded).Has(J{"cause": "superseded"})
+	})
+}

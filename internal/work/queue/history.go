@@ -17,6 +17,7 @@ const (
 )
 
 // history returns the last finished todos in a todo's line that the caller may see, oldest first.
+// Those that were superseded before they ran say nothing, and after a few pushes would be all that it has.
 func history(ctx context.Context, q db.Querier, who access.Caller, r *row) ([]wire.Earlier, error) {
 	if r.line == "" {
 		return nil, nil
@@ -29,7 +30,7 @@ func history(ctx context.Context, q db.Querier, who access.Caller, r *row) ([]wi
 		`SELECT t.id, t.title, t.state, COALESCE(a.summary, ''), COALESCE(a.artifact, '') FROM (
 			SELECT id, title, state, claims, finished_at FROM (
 				SELECT id, title, state, claims, finished_at, queue FROM todos WHERE line = $1 AND line <> '' AND finished_at IS NOT NULL
-				ORDER BY finished_at DESC, id DESC LIMIT $2) AS recent
+				AND (claims > 0 OR cause <> 'superseded') ORDER BY finished_at DESC, id DESC LIMIT $2) AS recent
 			WHERE id <> $3 AND ($4 OR queue = ANY($5)) ORDER BY finished_at DESC, id DESC LIMIT $6) AS t
 		LEFT JOIN attempts a ON a.todo_id = t.id AND a.seq = t.claims ORDER BY t.finished_at, t.id`,
 		r.line, historyRead, r.id, who.IsOwner(), queues, historyShown)

@@ -40,7 +40,7 @@ FROM events WHERE events.id = todos.event_id AND events.subject <> '';
 UPDATE todos SET topic = '' WHERE topic <> '';
 
 CREATE INDEX todos_by_line ON todos (line, place, queue, priority, queued_at, id) WHERE line <> '';
-CREATE INDEX todos_history ON todos (line, finished_at, id) WHERE line <> '' AND finished_at IS NOT NULL;
+CREATE INDEX todos_history ON todos (line, finished_at, id) WHERE line <> '' AND finished_at IS NOT NULL AND (claims > 0 OR cause <> 'superseded');
 
 -- The first of each queue in a line goes to the front, and only it may stay pending.
 UPDATE todos SET place = 1 WHERE id IN (
