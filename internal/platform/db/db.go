@@ -37,6 +37,7 @@ func instant(micros int64, valid bool) time.Time {
 type DB struct {
 	engine
 	writes atomic.Int64
+	crowd  int
 }
 
 // engine is SQLite or PostgreSQL. Its exported methods are a DB's.

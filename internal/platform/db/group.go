@@ -57,3 +57,7 @@ func (w *writer) stop() {
 	defer w.mu.Unlock()
 	w.closed = true
 }
+
+// Crowd is the batch.Lines.Crowd for groups that each take a transaction. SQLite
+// has one writer, so there a second group would only make both smaller.
+func (d *DB) Crowd() int { return d.crowd }

@@ -51,13 +51,13 @@ type migrating struct{}
 
 // migrated brings the schema up to date in one transaction. It closes the
 // engine if it cannot.
-func migrated(ctx context.Context, e engine, d dialect) (*DB, error) {
+func migrated(ctx context.Context, e *DB, d dialect) (*DB, error) {
 	ctx = context.WithValue(ctx, migrating{}, true)
 	if err := e.transact(ctx, func(s session) error { return released.migrate(ctx, s, d, released.latest()) }); err != nil {
 		e.Close()
 		return nil, fmt.Errorf("migrate the database: %w", err)
 	}
-	return &DB{engine: e}, nil
+	return e, nil
 }
 
 // formats is a folder of migrations. Format n is what the first n of them make.

@@ -70,7 +70,7 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	}
 	p.writer = newWriter(p.commit, crowd)
 	p.signals = startSignals(p.pool, pooled)
-	return migrated(ctx, p, postgresDialect)
+	return migrated(ctx, &DB{engine: p, crowd: crowd}, postgresDialect)
 }
 
 func parsePostgresURL(url string) (*pgxpool.Config, error) {

@@ -60,7 +60,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	}
 	s.log = newCheckpointer(path, conn)
 	s.writer = newWriter(s.commit, 0)
-	d, err := migrated(ctx, s, sqliteDialect)
+	d, err := migrated(ctx, &DB{engine: s}, sqliteDialect)
 	if errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.FULL) {
 		return nil, fmt.Errorf("%w; it needs room to write both beside the database and in %s (TMPDIR)", err, os.TempDir())
 	} else if err != nil {
@@ -179,7 +179,7 @@ func (s *sqlite) applyAll(group []*job) error {
 		return shared.err
 	}
 	// Nor does a job need one while the transaction holds nothing else.
-	empty := len(shared.stmts) == 0 || shared.err != nil
+	empty := len(shared.stmts) == 0
 	for _, j := range group {
 		switch {
 		case j.fn == nil && shared.err == nil:

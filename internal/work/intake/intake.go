@@ -59,7 +59,7 @@ type Intake struct {
 func New(c Config) *Intake {
 	return &Intake{
 		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
-		groups: batch.Lines[struct{}, *incoming]{Most: maxGroup, Crowd: crowd},
+		groups: batch.Lines[struct{}, *incoming]{Most: maxGroup, Crowd: c.DB.Crowd()},
 		turns:  turns{usual: limit.NewSerial(), huge: limit.NewSerial()},
 	}
 }

@@ -16,8 +16,6 @@ import (
 const (
 	// maxGroup bounds how long a group's first delivery waits for its last.
 	maxGroup = 128
-	// crowd is how many waiting deliveries are worth a second transaction beside the first.
-	crowd = 16
 	// soloBytes is the size from which a payload would delay its group by more than a commit of its own takes.
 	soloBytes = 1 << 20
 )
