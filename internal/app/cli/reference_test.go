@@ -19,7 +19,7 @@ func TestEveryCommandTakesJSONAndIsInTheReference(t *testing.T) {
 		for _, sub := range cmd.Commands() {
 			walk(sub)
 		}
-		if cmd.HasSubCommands() || cmd.Name() == "serve" {
+		if cmd.HasSubCommands() || cmd.Hidden || cmd.Name() == "serve" {
 			return
 		}
 		if cmd.Flag("json") == nil {

@@ -22,7 +22,7 @@ func (w *Worker) input(ctx context.Context, claim wire.Next) (string, error) {
 			return "", err
 		}
 		work.Payload = wire.Render(data)
-		work.Brief = claim.Todo.Brief
+		work.Brief, work.BriefCut = claim.Todo.Brief, claim.Todo.BriefCut
 	}
 	line, err := text.JSONLine(struct {
 		wire.Work
