@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/app/server"
+	"github.com/switchboard/switchboard/internal/platform/heap"
 	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
@@ -34,6 +35,7 @@ func serveCommand() *cobra.Command {
 		context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 		spareThreads()
+		heap.Pace()
 		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		s, err := server.Start(ctx, c, server.Options{Log: log})
 		if err != nil {
