@@ -36,13 +36,13 @@ func (s *Shape) Of(payload []byte, size int) (brief []byte, cut bool) {
 
 func (s *Shape) read(payload []byte) *value {
 	r := newReader(payload)
-	root := r.read(s.root)
+	root := r.read(s.root())
 	if r.err == nil {
 		if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
 			r.err = errors.New("more follows")
 		}
 	}
-	open := s.root.inner[anyMember] != nil
+	open := s.root().inner[anyMember] != nil
 	switch {
 	case r.known && !open: // even if it broke off, since its start as text could hold what the paths leave out
 		return root

@@ -5,6 +5,7 @@ package brief
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -18,7 +19,8 @@ const (
 // Shape is the paths that a brief keeps.
 type Shape struct {
 	Paths []string
-	root  *place
+	// root is built at the first use, since most commands need no brief.
+	root func() *place
 }
 
 // Unknown keeps what fits of the top levels.
@@ -27,9 +29,15 @@ var Unknown = NewShape(anyMember)
 // NewShape takes lists of paths, with white space between them. A path that ends
 // at an object or a list keeps what fits of it, unless another path leads further in.
 func NewShape(lists ...string) *Shape {
-	s := &Shape{Paths: strings.Fields(strings.Join(lists, " ")), root: &place{}}
+	s := &Shape{Paths: strings.Fields(strings.Join(lists, " "))}
+	s.root = sync.OnceValue(s.tree)
+	return s
+}
+
+func (s *Shape) tree() *place {
+	root := &place{}
 	for _, path := range s.Paths {
-		at := s.root
+		at := root
 		for name := range strings.SplitSeq(path, ".") {
 			if at.inner == nil {
 				at.inner = map[string]*place{}
@@ -41,7 +49,7 @@ func NewShape(lists ...string) *Shape {
 		}
 		at.ends = true
 	}
-	return s
+	return root
 }
 
 // place is a step of one or more paths.

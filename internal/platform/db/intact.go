@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -34,16 +36,23 @@ func (p *postgres) Intact(ctx context.Context) error {
 	return err
 }
 
-var latestTables = sync.OnceValues(func() ([]Table, error) { return released.tables(context.Background(), released.latest()) })
+var createsTable = regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`)
+
+// latestTables goes by the migrations' text, as long as none drops a table. Running them
+// on a scratch database, as tables does, would cost each start 50 ms and 7 MB.
+var latestTables = sync.OnceValue(func() (names []string) {
+	for _, file := range released.files() {
+		sql, _ := fs.ReadFile(released, file) // it is embedded
+		for _, match := range createsTable.FindAllSubmatch(sql, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	return append(names, "schema_version")
+})
 
 // missingTables lists those of the latest format that a PostgreSQL database lacks.
 func missingTables(ctx context.Context, q Querier) (string, error) {
-	tables, err := latestTables()
-	if err != nil {
-		return "", err
-	}
-	missing, err := Values[string](ctx, q, `SELECT name FROM unnest(CAST($1 AS TEXT[])) AS name WHERE to_regclass(name) IS NULL`,
-		append(tableNames(tables), "schema_version"))
+	missing, err := Values[string](ctx, q, `SELECT name FROM unnest(CAST($1 AS TEXT[])) AS name WHERE to_regclass(name) IS NULL`, latestTables())
 	return strings.Join(missing, ", "), err
 }
 

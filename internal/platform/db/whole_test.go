@@ -3,6 +3,7 @@ package db
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -63,5 +64,12 @@ func TestADanglingReferenceIsFoundBeforeItIsBackedUp(t *testing.T) {
 	}
 	if err := w.Read(ctx, func(Querier, Snapshot) error { return nil }); !strings.Contains(fmt.Sprint(err), "doorbells refers to a row that is gone") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheMigrationsTextNamesEveryTable(t *testing.T) {
+	want := append(tableNames(must(released.tables(t.Context(), released.latest()))), "schema_version")
+	if got := latestTables(); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
