@@ -87,13 +87,27 @@ func (v *Connections) Open(ctx context.Context, q db.Querier, ownerID, nameOrID 
 // CreateInput describes a new connection.
 type CreateInput struct {
 	Name       string `json:"name" doc:"Up to 64 letters, digits, dots, dashes and underscores."`
-	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, or cairn for digests."`
+	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, cairn for digests, or github or gitea (and Forgejo) for webhooks."`
 	AccountKey string `json:"account_key" doc:"The server's base URL. It must be https and public, unless the operator allows more."`
-	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn, GitHub and Gitea: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+}
+
+var errOwnersOnly = fault.New(fault.Forbidden, "only the owner may create, change or delete a connection to a forge")
+
+// openToChange is Open for a caller who will change or delete the connection.
+func (v *Connections) openToChange(ctx context.Context, q db.Querier, who access.Caller, nameOrID string) (Opened, error) {
+	c, err := v.Open(ctx, q, who.OwnerID(), nameOrID)
+	if err == nil && c.Service.API != nil && !who.IsOwner() {
+		return Opened{}, errOwnersOnly
+	}
+	return c, err
 }
 
 // Create stores a connection. Several may share a server.
 func (v *Connections) Create(ctx context.Context, who access.Caller, in CreateInput) (Connection, error) {
+	if kind, _ := sink.Lookup(in.Kind); kind != nil && kind.API != nil && !who.IsOwner() {
+		return Connection{}, errOwnersOnly
+	}
 	c, err := v.Draft(ctx, in)
 	if err != nil {
 		return Connection{}, err
@@ -191,7 +205,7 @@ type RotateInput struct {
 // Rotate replaces the secret in place, so whatever uses the connection goes on.
 // The URL cannot be changed: that would send the secret somewhere new.
 func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateInput) (Connection, error) {
-	c, err := v.Open(ctx, v.DB, who.OwnerID(), in.Name)
+	c, err := v.openToChange(ctx, v.DB, who, in.Name)
 	if err != nil {
 		return Connection{}, err
 	}
@@ -209,7 +223,7 @@ func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateIn
 // Delete removes a connection that nothing uses.
 func (v *Connections) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	return owner.Locked(ctx, v.DB, who.OwnerID(), func(tx *db.Tx) error {
-		c, err := v.Open(ctx, tx, who.OwnerID(), in.Name)
+		c, err := v.openToChange(ctx, tx, who, in.Name)
 		if err != nil {
 			return err
 		}

@@ -102,6 +102,8 @@ type Kind struct {
 	CheckAccount func(Account) error
 	// MaxBody is the most bytes that a message's body should have.
 	MaxBody int
+	// API is set for a forge. It gives the root of the API for an account's BaseURL.
+	API func(baseURL string) string
 
 	options      []string // the names of those that it takes
 	checkOptions func(Account, Options) error
@@ -125,16 +127,19 @@ func Names() (names []string) {
 
 // Lookup returns the kind of connection with the name, in any letter case.
 func Lookup(name string) (*Kind, error) {
-	for _, k := range append(slices.Clip(kinds), &Cairn) {
-		if strings.EqualFold(k.Name, name) {
+	for _, k := range append(slices.Clip(kinds), &Cairn, &GitHub, &Gitea) {
+		if strings.EqualFold(k.Name, name) || k == &Gitea && strings.EqualFold(name, "forgejo") {
 			return k, nil
 		}
 	}
-	return nil, fault.Invalid("kind", "must be one of: %s, %s", strings.Join(Names(), ", "), Cairn.Name)
+	return nil, fault.Invalid("kind", "must be one of: %s, cairn, github, gitea", strings.Join(Names(), ", "))
 }
 
 // CheckOptions refuses options that the kind does not take, or cannot send with.
 func (k *Kind) CheckOptions(a Account, o Options) error {
+	if k.API != nil {
+		return fault.Invalid("connection", "%s is a forge, so it cannot be a sink; give it to a webhook", k.Name)
+	}
 	if k.message == nil {
 		return fault.Invalid("connection", "%s tells nobody, so it cannot be a sink; give it to a digest as cairn_connection", k.Name)
 	}

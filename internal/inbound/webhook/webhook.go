@@ -54,6 +54,8 @@ type Stored struct {
 	Table   *routing.Table
 	// Targets begins with the webhook's own endpoint.
 	Targets []routing.Target
+	// Forge is zero unless the webhook was made at a forge through a connection.
+	Forge Link
 
 	rules                routing.Rules
 	sourceName           string
@@ -62,13 +64,13 @@ type Stored struct {
 }
 
 const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
-	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, e.id, e.slug, e.name, e.queues
+	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, w.forge, e.id, e.slug, e.name, e.queues
 	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
 
 func (w *Stored) fields() []any {
 	w.Targets = make([]routing.Target, 1)
 	return append([]any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
-		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt}, targetFields(&w.Targets[0])...)
+		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt, db.JSON(&w.Forge)}, targetFields(&w.Targets[0])...)
 }
 
 // Size is about how many bytes the webhook keeps alive.

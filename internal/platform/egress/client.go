@@ -60,14 +60,20 @@ type Request struct {
 	Method, URL string
 	Header      http.Header
 	Body        []byte
+	// MaxBody is set by a caller that needs the answer's body. Up to that many
+	// bytes are then read for as long as the context lasts, and a body that
+	// breaks off is an error.
+	MaxBody int64
 }
 
 // Response is the receiver's answer, whatever its status.
 type Response struct {
 	Status int
 	Header http.Header
-	// Body is as much of the first 64 KiB as arrived promptly.
+	// Body is as much of the first 64 KiB as arrived promptly, unless the request has a MaxBody.
 	Body []byte
+	// Cut is set if the body was longer than the request's MaxBody.
+	Cut bool
 }
 
 // New returns a Client with the given bounds.
@@ -99,7 +105,8 @@ func New(cfg Config) *Client {
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Do makes one call, for as long as ctx lasts. A redirect is returned and not
-// followed. The error is always an *Error, and means that no status arrived.
+// followed. The error is always an *Error, and means that no status arrived,
+// or not the body that MaxBody asked for.
 func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -137,9 +144,22 @@ func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	defer in.Body.Close()
 	res := Response{Status: in.StatusCode, Header: in.Header}
 	// After a 101 the body is the bare connection, which no context interrupts.
-	if in.StatusCode != http.StatusSwitchingProtocols {
+	if in.StatusCode == http.StatusSwitchingProtocols {
+		return res, nil
+	}
+	if req.MaxBody == 0 {
 		defer time.AfterFunc(bodyTimeout, cancel).Stop()
 		res.Body, _ = io.ReadAll(io.LimitReader(in.Body, maxResponseBody))
+		return res, nil
+	}
+	res.Body, err = io.ReadAll(io.LimitReader(in.Body, req.MaxBody+1))
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Response{}, &Error{Class: ClassTimeout}
+	case err != nil:
+		return Response{}, &Error{Class: ClassConnection}
+	case int64(len(res.Body)) > req.MaxBody:
+		res.Body, res.Cut = res.Body[:req.MaxBody], true
 	}
 	return res, nil
 }

@@ -161,3 +161,6 @@ CREATE TABLE log_blocks (
 -- A block is written again with each part that is added to it, which compression would make dear.
 ALTER TABLE log_blocks ALTER content SET STORAGE EXTERNAL;
 {{end}}
+
+-- The connection and the repository of a webhook that was made at a forge, as JSON.
+ALTER TABLE webhooks ADD COLUMN forge TEXT NOT NULL DEFAULT '{}';
