@@ -78,9 +78,9 @@ type Return struct {
 	Reason string
 }
 
-// updateAvailability works out and stores the availability of e, which tx has locked and
+// StoreAvailability works out and stores the availability of e, which tx has locked and
 // which was as before. reason is for a return that the clock alone would not have caused.
-func (s *Endpoints) updateAvailability(tx *db.Tx, e *Endpoint, before Availability, reason string) error {
+func (s *Endpoints) StoreAvailability(tx *db.Tx, e *Endpoint, before Availability, reason string) error {
 	now := db.Now(s.Clock)
 	p, err := e.presenceAt(now)
 	if err != nil {
@@ -132,11 +132,6 @@ func sooner(a, b time.Time) time.Time {
 	return a
 }
 
-// StoreLimit blocks or frees e, which tx has locked, by the Limit that it has been given since before.
-func (s *Endpoints) StoreLimit(tx *db.Tx, e *Endpoint, before Availability) error {
-	return s.updateAvailability(tx, e, before, "")
-}
-
 // updateBatch keeps a transaction short when many shifts begin at once.
 const updateBatch = 100
 
@@ -154,7 +149,7 @@ func (s *Endpoints) UpdateAvailability(ctx context.Context) error {
 		err = s.DB.Tx(ctx, func(tx *db.Tx) (err error) {
 			found, err = s.all(ctx, tx, due+` ORDER BY restand_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED`, now, updateBatch)
 			for i := 0; err == nil && i < len(found); i++ {
-				err = s.updateAvailability(tx, &found[i], found[i].Availability, "")
+				err = s.StoreAvailability(tx, &found[i], found[i].Availability, "")
 			}
 			return err
 		})

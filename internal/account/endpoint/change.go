@@ -92,7 +92,7 @@ func (s *Endpoints) Change(ctx context.Context, who access.Caller, in ChangeInpu
 		tx.Exec(`UPDATE endpoints SET queues = $2, verbs = $3, max_attempts = $4, max_claims_per_hour = $5, max_subject_claims_per_hour = $6,
 			max_cost_per_day = $7 WHERE id = $1`,
 			e.ID, db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, e.MaxSubjectClaimsPerHour, int(e.MaxCostPerDay))
-		return s.updateAvailability(tx, e, before.Availability, ByOwner)
+		return s.StoreAvailability(tx, e, before.Availability, ByOwner)
 	})
 }
 

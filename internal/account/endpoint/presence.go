@@ -173,7 +173,7 @@ func (s *Endpoints) setOverride(ctx context.Context, who access.Caller, ref Ref,
 		if who.IsOwner() {
 			reason = ByOwner
 		}
-		if err := s.updateAvailability(tx, e, e.Availability, reason); err != nil {
+		if err := s.StoreAvailability(tx, e, e.Availability, reason); err != nil {
 			return err
 		}
 		p, err = e.presenceAt(now)

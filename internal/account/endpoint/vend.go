@@ -88,7 +88,7 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 			e.ID, e.OwnerID, e.Slug, e.Name, secret.Hash(token), db.JSON(&e.Queues), db.JSON(&e.Verbs), e.MaxAttempts, e.MaxClaimsPerHour, now, e.ExpiresAt,
 			e.MaxSubjectClaimsPerHour, int(e.MaxCostPerDay))
-		return s.updateAvailability(tx, &e, Availability{}, "")
+		return s.StoreAvailability(tx, &e, Availability{}, "")
 	})
 	return vended(e, token), err
 }

@@ -74,7 +74,7 @@ func (q *Queue) recount(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint) er
 	if err := q.setLimit(ctx, tx, e, q.Clock.Now()); err != nil || e.Limit == before.Limit {
 		return err
 	}
-	return q.Endpoints.StoreLimit(tx, e, before)
+	return q.Endpoints.StoreAvailability(tx, e, before, "")
 }
 
 // EndpointChanged follows a change of the cap or the budget. Runs from before it count too.
