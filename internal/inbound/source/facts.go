@@ -105,9 +105,7 @@ func (f *Facts) addAuthor(login string) {
 	if len(f.Authors) >= maxAuthors && !slices.Contains(f.Authors, login) {
 		login = unknownAuthor
 	}
-	if !slices.Contains(f.Authors, login) {
-		f.Authors = append(f.Authors, login)
-	}
+	f.Authors = appendNew(f.Authors, login)
 }
 
 // validLogin returns login, or "" if it cannot be one. Cleaning it instead

@@ -61,13 +61,10 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 
 // Wants reports whether the delivery is of a listed event type.
 func (f Filter) Wants(facts Facts) bool {
-	for _, name := range f.Events {
-		takesKind := func(kind string) bool { return takes(name, kind, facts.Action) }
-		if takesKind(facts.Kind) || slices.ContainsFunc(facts.otherKinds, takesKind) {
-			return true
-		}
+	listed := func(kind string) bool {
+		return slices.ContainsFunc(f.Events, func(name string) bool { return takes(name, kind, facts.Action) })
 	}
-	return len(f.Events) == 0
+	return len(f.Events) == 0 || listed(facts.Kind) || slices.ContainsFunc(facts.otherKinds, listed)
 }
 
 // takes reports whether name is kind, its start up to a boundary, or kind and

@@ -114,10 +114,8 @@ func secretName(name string) bool {
 	if name == "idempotency-key" || name == "x-idempotency-key" {
 		return false
 	}
-	for _, hint := range credentialHints {
-		if strings.Contains(name, hint) {
-			return true
-		}
+	if slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(name, hint) }) {
+		return true
 	}
 	// These are short enough to occur inside harmless words, so they count only
 	// as whole parts of the name.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -70,12 +71,9 @@ func (f *Facts) listedIn(list []string, name string) bool {
 		return false
 	}
 	number := f.numbers[name]
-	for _, entry := range list {
-		if entry == name || !f.exactNames && equalFold(entry, name) || number != "" && entry == number {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(list, func(entry string) bool {
+		return entry == name || !f.exactNames && equalFold(entry, name) || number != "" && entry == number
+	})
 }
 
 // equalFold folds only ASCII, as text.LowerASCII does.

@@ -133,18 +133,13 @@ func (s *Source) Verify(h http.Header, secret string, now time.Time, body []byte
 // Reply is the answer to an accepted delivery.
 type Reply struct {
 	Status int
-	// Own is set if the sender needs Body, which may be empty, in place of the
-	// usual receipt.
-	Own         bool
-	ContentType string
-	Body        []byte
+	// Own is set if the sender needs Body, which is plain text and may be empty,
+	// in place of the usual receipt.
+	Own  bool
+	Body []byte
 }
 
 // Reply returns the answer to a delivery that Describe gave f for.
 func (s *Source) Reply(f Facts) Reply {
-	r := Reply{Status: cmp.Or(s.status, http.StatusAccepted)}
-	if f.ownReply {
-		r.Own, r.ContentType, r.Body = true, "text/plain; charset=utf-8", []byte(f.reply)
-	}
-	return r
+	return Reply{Status: cmp.Or(s.status, http.StatusAccepted), Own: f.ownReply, Body: []byte(f.reply)}
 }

@@ -66,9 +66,7 @@ func answer(rw http.ResponseWriter, reply source.Reply, receipt Receipt) {
 		_ = json.NewEncoder(rw).Encode(receipt)
 		return
 	}
-	if reply.ContentType != "" {
-		rw.Header().Set("Content-Type", reply.ContentType)
-	}
+	rw.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	rw.Header().Set("X-Content-Type-Options", "nosniff") // the body repeats the sender's text
 	rw.WriteHeader(reply.Status)
 	_, _ = rw.Write(reply.Body)
