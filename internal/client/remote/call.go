@@ -93,11 +93,8 @@ func (e *Endpoint) Tools(ctx context.Context) (names []string, err error) {
 		return nil, err
 	}
 	list := gjson.GetBytes(body, "result.tools.#.name")
-	if !list.IsArray() {
+	if json.Unmarshal([]byte(list.Raw), &names) != nil {
 		return nil, e.foreign(http.StatusOK)
-	}
-	for _, name := range list.Array() {
-		names = append(names, name.Str)
 	}
 	return names, nil
 }

@@ -92,7 +92,7 @@ func (s *start) later(ctx context.Context, q db.Querier, seq int) (chunk, error)
 	c, err := db.One(ctx, q, func(c *chunk) []any { return []any{&c.content, &c.checksum} },
 		`SELECT content, checksum FROM event_chunks WHERE event_id = $1 AND seq = $2`, s.eventID, seq)
 	if errors.Is(err, db.ErrNoRows) {
-		stored, err := (&Event{ID: s.eventID}).Stored(ctx, q)
+		stored, err := db.Value[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM events WHERE id = $1)`, s.eventID)
 		if err != nil || !stored { // it has just been pruned
 			return c, cmp.Or[error](err, fault.Missing("event"))
 		}

@@ -175,8 +175,3 @@ func First(ctx context.Context, q db.Querier, originID, deliveryID string) (Even
 	return db.One(ctx, q, (*Event).fields,
 		`SELECT `+columns+` FROM events WHERE dedup_key = $1`, dedupKey(originID, deliveryID))
 }
-
-// Stored reports whether the event is there, as far as q can see.
-func (e *Event) Stored(ctx context.Context, q db.Querier) (bool, error) {
-	return db.Value[bool](ctx, q, `SELECT EXISTS (SELECT 1 FROM events WHERE id = $1)`, e.ID)
-}

@@ -54,6 +54,7 @@ type Handler struct {
 // New returns a Handler for the operations that are tools.
 func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) (*Handler, error) {
 	h := &Handler{endpoints: endpoints, oauth: provider, doorbells: doorbells, rate: rate, clock: clock, log: log, tools: map[string]*op.Op{}}
+	h.waits.cancels = map[waitKey][]*context.CancelFunc{}
 	hooks := &server.Hooks{}
 	// A tool filter would hide the rest from calls too, which must say "forbidden".
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, list *protocol.ListToolsResult) {

@@ -21,9 +21,6 @@ func (ws *waits) begin(ctx context.Context, key waitKey) (_ context.Context, don
 	ctx, cancel := context.WithCancel(ctx)
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.cancels == nil {
-		ws.cancels = map[waitKey][]*context.CancelFunc{}
-	}
 	ws.cancels[key] = append(ws.cancels[key], &cancel)
 	return ctx, func() {
 		cancel()

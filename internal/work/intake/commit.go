@@ -74,7 +74,9 @@ func (in *Intake) committed(fx effects) {
 	for i, alert := range fx.alerts {
 		in.Outbox.Raised(alert, fx.notices[i])
 	}
-	in.metrics.decided(fx.steps...)
+	for _, step := range fx.steps {
+		in.metrics.decisions.WithLabelValues(string(step.Stage)).Inc()
+	}
 }
 
 // incoming is a delivery that has been decided on, and is yet to be stored.

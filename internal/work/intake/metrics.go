@@ -41,12 +41,6 @@ func newMetrics(reg prometheus.Registerer, history *event.History) metrics {
 	return m
 }
 
-func (m metrics) decided(steps ...event.Step) {
-	for _, step := range steps {
-		m.decisions.WithLabelValues(string(step.Stage)).Inc()
-	}
-}
-
 var quarantineDesc = prometheus.NewDesc("switchboard_quarantined_events", "Deliveries that wait for their owner in quarantine.", nil, nil)
 
 // quarantineGauge is left out if its query fails, since a zero would pass for calm.
