@@ -95,12 +95,8 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 
 // RotateToken replaces the endpoint's token. The old one stops working at once.
 func (s *Endpoints) RotateToken(ctx context.Context, who access.Caller, ref Ref) (Vended, error) {
-	e, err := s.Live(ctx, who, ref)
-	if err != nil {
-		return Vended{}, err
-	}
 	token := secret.NewToken("sbe")
-	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
+	e, err := s.edit(ctx, who, ref, func(tx *db.Tx, e *Endpoint) error {
 		tx.Exec(`UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
 		s.Dependents.TokenEnded(tx, e.ID)
 		return nil

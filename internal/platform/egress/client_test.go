@@ -57,7 +57,7 @@ func TestACallIsPinnedAndKeepsItsName(t *testing.T) {
 		fmt.Fprintln(w, r.TLS.ServerName, r.Host, r.Method, r.RequestURI, r.Header.Get("Webhook-Id"), string(body))
 	})
 	c := n.resolveTo("169.254.169.254", "93.184.216.34", "10.0.0.1").client(t, cfg)
-	res, err := c.Do(t.Context(), Request{"POST", "https://Example.com:8443/a%2Fb?k=v#f", http.Header{"Webhook-Id": {"m1"}}, []byte("hi")})
+	res, err := c.Do(t.Context(), Request{Method: "POST", URL: "https://Example.com:8443/a%2Fb?k=v#f", Header: http.Header{"Webhook-Id": {"m1"}}, Body: []byte("hi")})
 	if err != nil || res.Status != 202 || res.Header.Get("Retry-After") != "3" || string(res.Body) != "example.com example.com:8443 POST /a%2Fb?k=v m1 hi\n" {
 		t.Errorf("got %d %q, %v", res.Status, res.Body, err)
 	}
