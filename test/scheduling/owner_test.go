@@ -21,7 +21,7 @@ func TestAddingATodoForLater(t *testing.T) {
 				"state": "waiting", "cause": "scheduled", "not_before": "2021-03-22T09:00:00Z", "subject": written, "priority": "high", "parallel": true,
 			}).Str("id"))
 		}
-		for _, written := range []string{"tomorrow", "2021-03-23", "2021-03-23T09:00:00"} {
+		for _, written := range []string{"tomorrow", "2021-03-23", "2021-03-23T09:00:00", "9999-12-31T23:59:59-10:00"} {
 			add(J{"not_before": written}).Refused("invalid_argument", "not_before", "2030-01-31T09:00:00Z")
 		}
 		add(J{"priority": "urgent"}).Refused("invalid_argument", "priority")

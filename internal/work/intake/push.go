@@ -124,7 +124,8 @@ func parseNotBefore(written string) (time.Time, error) {
 	}
 	tidy := strings.Replace(strings.ToUpper(written), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
-		if at, err := time.Parse(layout, tidy); err == nil {
+		// A zone can push the last day of 9999 into a year that JSON cannot write.
+		if at, err := time.Parse(layout, tidy); err == nil && at.UTC().Year() <= 9999 {
 			return at.UTC().Truncate(time.Microsecond), nil
 		}
 	}
