@@ -20,7 +20,7 @@ import (
 )
 
 // cleared is what null, or nothing but spaces, sets a nullable field to.
-// Anywhere else it is as if the field had been left out.
+// Anywhere else it is as if the field had been left out, unless it has a least length.
 var cleared = map[string]any{huma.TypeString: "", huma.TypeInteger: 0, huma.TypeNumber: 0}
 
 // check tidies the arguments, validates them and returns them as one object.
@@ -51,6 +51,8 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 			}
 			if tidied := tidy(field, v); tidied != nil {
 				values[name] = tidied
+			} else if field.MinLength != nil {
+				return nil, fault.Invalid(name, "is empty; give it a value, or leave it out")
 			}
 		}
 	}

@@ -73,6 +73,12 @@ func TestClearingUpInBulk(t *testing.T) {
 		}
 		r.Owner.Do("POST /todos/cancel", J{"state": "done"}).Refused("invalid_argument", "state")
 		r.Owner.Do("POST /todos/cancel", J{}).Refused("invalid_argument", "state")
+		for _, filter := range []string{"endpoint", "queue", "subject", "search"} {
+			for _, blank := range []string{"", " "} {
+				r.Owner.Do("POST /todos/cancel", J{"state": "waiting", filter: blank}).Refused("invalid_argument", filter, "leave it out")
+				r.Owner.Do("POST /todos/retry", J{"state": "dead_letter", filter: blank}).Refused("invalid_argument", filter, "leave it out")
+			}
+		}
 		r.Owner.Do("POST /todos/cancel", J{"state": "waiting", "queue": "reviews"}).Has(J{"count": 0})
 		r.Owner.Do("POST /todos/cancel", J{"state": "waiting", "search": "no such title"}).Has(J{"count": 0})
 		r.Owner.Do("POST /todos/cancel", J{"state": pending, "subject": pull(1)}).Has(J{"count": 1})

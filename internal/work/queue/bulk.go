@@ -11,13 +11,14 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-// Match picks the todos that a list with the same filters would show.
+// Match picks the todos that a list with the same filters would show. An empty filter
+// is refused, so that an unset variable cannot turn a call on a few into one on all.
 type Match struct {
-	State state.Filter `json:"state" doc:"failed includes dead letters."`
-	endpoint.Ref
-	Queue   string `json:"queue,omitempty" doc:"Only this queue."`
-	Subject string `json:"subject,omitempty" doc:"Only this subject."`
-	Search  string `json:"search,omitempty" maxLength:"200" doc:"Text in the title, in any letter case, or an id or its start."`
+	State    state.Filter `json:"state" doc:"failed includes dead letters."`
+	Endpoint string       `json:"endpoint,omitempty" minLength:"1" doc:"Only the endpoint with this slug or name."`
+	Queue    string       `json:"queue,omitempty" minLength:"1" doc:"Only this queue."`
+	Subject  string       `json:"subject,omitempty" minLength:"1" doc:"Only this subject."`
+	Search   string       `json:"search,omitempty" minLength:"1" maxLength:"200" doc:"Text in the title, in any letter case, or an id or its start."`
 }
 
 // Count is how many todos a call changed.
@@ -78,7 +79,7 @@ func (q *Queue) CancelAll(ctx context.Context, who access.Caller, in Match) (Cou
 // are each on one endpoint. It finds them all first, so it ends even while more come.
 func (q *Queue) eachMatch(ctx context.Context, who access.Caller, in Match, act func(c *Change, endpointID string, ids []string) (Count, error)) (total Count, err error) {
 	byEndpoint := map[string][]string{}
-	list := ListInput{Ref: in.Ref, Queue: in.Queue, State: in.State, Subject: in.Subject, Search: page.Search{Search: in.Search}, Request: page.Request{Limit: batchSize}}
+	list := ListInput{Ref: endpoint.Ref{Endpoint: in.Endpoint}, Queue: in.Queue, State: in.State, Subject: in.Subject, Search: page.Search{Search: in.Search}, Request: page.Request{Limit: batchSize}}
 	for more := true; more; {
 		rows, reach, err := q.list(ctx, who, list)
 		if err != nil {
