@@ -56,3 +56,27 @@ func TestWorkThatIsPostponedForAnHourIsToldOnce(t *testing.T) {
 		r.rows("").Has(J{"#.event_type": []string{"queue.stalled"}, "#.count": []int{1}})
 	})
 }
+
+func TestAScheduleWhoseTodosReplaceOneAnotherStallsItsQueue(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.owner("POST /endpoints/"+r.endpoint.Slug+"/schedules", J{"name": "chore", "schedule": "*/20 * * * *", "title": "Tidy up"}).OK()
+		const step = 20 * time.Minute
+		waits := func(n int) {
+			t.Helper()
+			r.owner("GET /overview", nil).Has(J{`attention.#(kind=="waiting")#|#`: n})
+		}
+		r.jump(step, step, step, step-time.Minute)
+		r.phone.shows(0)
+		waits(0)
+		r.jump(time.Minute, time.Minute)
+		says(t, r.phone.shows(1), "Queue stalled", "1 pending")
+		waits(1)
+		r.jump(step, step, step, step)
+		r.rows("").Has(J{"#.event_type": []string{"queue.stalled"}, "#.count": []int{1}})
+
+		id := r.owner("GET /todos?state=pending", nil).Str("todos.0.id")
+		r.owner("POST /todos/"+id+"/complete", r.claim(id)).OK()
+		r.jump(step, step)
+		waits(0)
+	})
+}

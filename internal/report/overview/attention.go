@@ -50,13 +50,11 @@ func (s *Overviews) attention(ctx context.Context, who access.Caller, live []end
 	if err != nil {
 		return nil, err
 	}
-	items = append(items, waits...)
-	for _, d := range depths {
-		if d.Pending.Count > 0 && now.Sub(d.Oldest) >= longWait {
-			waited := some(queue.Tally{Count: int(now.Sub(d.Oldest).Hours())}, "hour")
-			items = append(items, item("waiting", "Work has waited over "+waited+" in "+d.Queue, d.Pending.String()+" pending", "todos?state=pending&queue="+d.Queue))
-		}
+	old, err := s.longPending(ctx, live, depths)
+	if err != nil {
+		return nil, err
 	}
+	items = slices.Concat(items, waits, old)
 	if who.Manages() {
 		silent, err := s.silences(ctx, who, now)
 		if err != nil {

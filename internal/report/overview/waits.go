@@ -1,12 +1,14 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 const maxCappedSubjects = 20
@@ -44,4 +46,21 @@ func (s *Overviews) waits(ctx context.Context, ownerID string, live []endpoint.E
 		}
 	}
 	return slices.Concat(stopped, capped, postponed), err
+}
+
+// longPending is the queues in which work has been pending for long, counting the todos that a schedule has since replaced.
+func (s *Overviews) longPending(ctx context.Context, live []endpoint.Endpoint, depths []queue.Depth) (items []Item, err error) {
+	ids := make([]string, len(live))
+	for i, e := range live {
+		ids[i] = e.ID
+	}
+	unstarted, err := s.Schedules.UnstartedSince(ctx, ids...)
+	for _, d := range depths {
+		waited := max(s.Clock.Since(d.Oldest), s.Clock.Since(cmp.Or(unstarted[d.Queue], d.Oldest)))
+		if d.Pending.Count > 0 && waited >= longWait {
+			hours := some(queue.Tally{Count: int(waited.Hours())}, "hour")
+			items = append(items, item("waiting", "Work has waited over "+hours+" in "+d.Queue, d.Pending.String()+" pending", "todos?state=pending&queue="+d.Queue))
+		}
+	}
+	return items, err
 }

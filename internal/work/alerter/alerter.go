@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // Alerter raises the alerts of one instance.
@@ -21,6 +22,7 @@ type Alerter struct {
 	Clock     clockwork.Clock
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
+	Schedules *timer.Schedules
 	Outbox    *outbox.Outbox
 }
 

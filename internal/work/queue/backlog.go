@@ -61,13 +61,16 @@ func (q *Queue) PendingQueues(ctx context.Context, endpointID string) ([]string,
 
 // StalledSince returns since when work has waited in the queues with nothing
 // claimed from them, and how much waits. If that is for less than atLeast, it
-// returns the zero time.
-func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
+// returns the zero time. replaced, if set, is since when work waited whose place a pending todo took.
+func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration, replaced time.Time) (since time.Time, waiting int, err error) {
 	since, err = q.LastClaim(ctx, endpointID, queues)
 	if err != nil || q.Clock.Since(since) < atLeast {
 		return time.Time{}, 0, err
 	}
 	b, err := q.Backlog(ctx, endpointID, queues)
+	if !replaced.IsZero() && replaced.Before(b.Oldest) {
+		b.Oldest = replaced
+	}
 	if err != nil || b.Pending == 0 || q.Clock.Since(b.Oldest) < atLeast {
 		return time.Time{}, 0, err
 	}

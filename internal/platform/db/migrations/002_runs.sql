@@ -87,6 +87,7 @@ CREATE TABLE newest (
 ) {{.Clustered}};
 
 -- What adds a todo at set times. payload is JSON, or empty. last_todo may have been pruned.
+-- unstarted_since is when the first of those came that last_todo has replaced, or else last_at.
 CREATE TABLE schedules (
     id          {{.Key}} PRIMARY KEY,
     endpoint_id {{.Key}} NOT NULL REFERENCES endpoints,
@@ -99,6 +100,7 @@ CREATE TABLE schedules (
     next_at     BIGINT NOT NULL,
     last_at     BIGINT,
     last_todo   TEXT NOT NULL DEFAULT '',
+    unstarted_since BIGINT,
     created_at  BIGINT NOT NULL,
     UNIQUE (endpoint_id, name)
 ) {{.Clustered}};
