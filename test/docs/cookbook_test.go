@@ -73,12 +73,13 @@ var claims = map[string]func(kitchen){
 	},
 	"Wait out a rate limit": func(k kitchen) {
 		review := k.pull("opened", "octocat", 1, false).goes("inbox")
-		k.claim(review)
-		k.run(strings.ReplaceAll(k.later, "td_…", review))
-		k.bed.Advance(39 * time.Minute)
-		k.todo(review).Has(J{"state": "waiting", "cause": "postponed"})
-		k.bed.Advance(2 * time.Minute)
-		k.todo(review).Has(J{"state": "pending", "attempt": 0})
+		for range 2 { // only a first claim can do without its token
+			k.run(strings.NewReplacer("td_…", review, "sbl_…", k.claim(review)).Replace(k.later))
+			k.bed.Advance(39 * time.Minute)
+			k.todo(review).Has(J{"state": "waiting", "cause": "postponed"})
+			k.bed.Advance(2 * time.Minute)
+			k.todo(review).Has(J{"state": "pending", "attempt": 0})
+		}
 	},
 	"Stop a bot's loop": func(k kitchen) {
 		k.comment("agent_login", 1).goes("dropped")

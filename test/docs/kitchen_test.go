@@ -68,7 +68,9 @@ func (k *kitchen) run(script string) (out string) {
 }
 
 // claim and finish act for the agent.
-func (k kitchen) claim(id string) { k.Do("POST /todos/"+id+"/claim", nil).OK() }
+func (k kitchen) claim(id string) (token string) {
+	return k.Do("POST /todos/"+id+"/claim", nil).OK().Str("lease_token")
+}
 
 func (k kitchen) finish(id string) {
 	k.claim(id)
