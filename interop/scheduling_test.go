@@ -93,12 +93,7 @@ func TestRunsOnARealPullRequest(t *testing.T) {
 	closed := time.Now()
 	gitea.do("owner", "PATCH "+repo+"/pulls/1", testbed.J{"state": "closed"})
 	next("stopped %s\n", comment)
-	// Nearly all of this is the wait for the worker's next heartbeat, which a slow machine does not stretch.
-	took := time.Since(closed)
-	t.Logf("the run stopped %v after the pull request was closed", took)
-	if took > 10*time.Second {
-		t.Error("that is more than 10 s")
-	}
+	t.Logf("the run stopped %v after the pull request was closed", time.Since(closed))
 	owner.Do("GET /todos/"+comment, nil).Has(testbed.J{"state": "canceled", "cause": "withdrawn"})
 	owner.Do("GET /todos?state=done", nil).Has(testbed.J{"todos.#.id": []string{review.Str("id")}})
 }

@@ -1,8 +1,12 @@
 package outbox_test
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func TestALoopIsToldWhenItReachesItsCapAndWhenItIsStopped(t *testing.T) {
@@ -78,5 +82,22 @@ func TestAScheduleWhoseTodosReplaceOneAnotherStallsItsQueue(t *testing.T) {
 		r.owner("POST /todos/"+id+"/complete", r.claim(id)).OK()
 		r.jump(step, step)
 		waits(0)
+	})
+}
+
+func TestDeliveriesThatReplaceOneAnotherStallTheirQueue(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		hook := r.owner("POST /endpoints/"+r.endpoint.Slug+"/webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK()
+		r.owner("PUT /webhooks/"+hook.Str("id")+"/rules", J{"default_action": J{"queue": "inbox", "debounce": "30s"}}).OK()
+		_, path, _ := strings.Cut(hook.Str("ingest_url"), "/in/") // its host is the public one
+		for range 4 {
+			r.phone.shows(0)
+			for range 2 {
+				testbed.Send(t, http.MethodPost, r.endpoint.Owner.URL+"/in/"+path, J{"status": "firing", "groupKey": "disk", "alerts": []J{}}).OK()
+			}
+			r.jump(time.Minute, 17*time.Minute)
+		}
+		says(t, r.phone.shows(1), "Queue stalled", "1 pending")
+		r.owner("GET /overview", nil).Has(J{`attention.#(kind=="waiting")#|#`: 1})
 	})
 }

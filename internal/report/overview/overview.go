@@ -21,7 +21,6 @@ import (
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
-	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // Config is what overviews are made of.
@@ -29,7 +28,6 @@ type Config struct {
 	Clock     clockwork.Clock
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
-	Schedules *timer.Schedules
 	History   *event.History
 	Webhooks  *webhook.Webhooks
 	Hooks     *hook.Hooks

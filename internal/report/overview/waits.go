@@ -48,15 +48,15 @@ func (s *Overviews) waits(ctx context.Context, ownerID string, live []endpoint.E
 	return slices.Concat(stopped, capped, postponed), err
 }
 
-// longPending is the queues in which work has been pending for long, counting the todos that a schedule has since replaced.
+// longPending is the queues in which work has been pending for long, counting the todos that have since been superseded.
 func (s *Overviews) longPending(ctx context.Context, live []endpoint.Endpoint, depths []queue.Depth) (items []Item, err error) {
 	ids := make([]string, len(live))
 	for i, e := range live {
 		ids[i] = e.ID
 	}
-	unstarted, err := s.Schedules.UnstartedSince(ctx, ids...)
+	replaced, err := s.Queue.ReplacedSince(ctx, ids...)
 	for _, d := range depths {
-		waited := max(s.Clock.Since(d.Oldest), s.Clock.Since(cmp.Or(unstarted[d.Queue], d.Oldest)))
+		waited := max(s.Clock.Since(d.Oldest), s.Clock.Since(cmp.Or(replaced[d.Queue], d.Oldest)))
 		if d.Pending.Count > 0 && waited >= longWait {
 			hours := some(queue.Tally{Count: int(waited.Hours())}, "hour")
 			items = append(items, item("waiting", "Work has waited over "+hours+" in "+d.Queue, d.Pending.String()+" pending", "todos?state=pending&queue="+d.Queue))

@@ -13,7 +13,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
-	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
 // Alerter raises the alerts of one instance.
@@ -22,7 +21,6 @@ type Alerter struct {
 	Clock     clockwork.Clock
 	Endpoints *endpoint.Endpoints
 	Queue     *queue.Queue
-	Schedules *timer.Schedules
 	Outbox    *outbox.Outbox
 }
 

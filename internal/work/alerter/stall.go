@@ -66,11 +66,7 @@ func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (
 		b, err := a.Queue.Backlog(ctx, e.ID, []string{name})
 		return outbox.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err
 	}
-	unstarted, err := a.Schedules.UnstartedSince(ctx, e.ID)
-	if err != nil {
-		return outbox.Event{}, false, err
-	}
-	since, waiting, err := a.Queue.StalledSince(ctx, e.ID, []string{name}, stalledAfter, unstarted[name])
+	since, waiting, err := a.Queue.StalledSince(ctx, e.ID, []string{name}, stalledAfter)
 	if err != nil || since.IsZero() {
 		return outbox.Event{}, false, err
 	}

@@ -24,7 +24,7 @@ func (d *Dispatcher) Remind(ctx context.Context) error {
 }
 
 func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error {
-	stalled, _, err := d.Queue.StalledSince(ctx, r.endpointID, r.scope(now), queue.Reminders[0], time.Time{})
+	stalled, _, err := d.Queue.StalledSince(ctx, r.endpointID, r.scope(now), queue.Reminders[0])
 	if err != nil || stalled.IsZero() {
 		return err
 	}

@@ -148,7 +148,11 @@ func (c *Change) Read() error {
 }
 
 // Add stores a draft with the Change. Its arrival must have been expected.
-func (c *Change) Add(d *Draft) { c.byID[d.row.id], c.rows = &d.row, append(c.rows, &d.row) }
+func (c *Change) Add(d *Draft) {
+	d.row.replacedSince = c.replaced[d.row.line]
+	delete(c.replaced, d.row.line)
+	c.byID[d.row.id], c.rows = &d.row, append(c.rows, &d.row)
+}
 
 // OfEvent returns the todos that an event made, oldest first.
 func (q *Queue) OfEvent(ctx context.Context, eventID string) ([]wire.Todo, error) {

@@ -61,23 +61,41 @@ func (q *Queue) PendingQueues(ctx context.Context, endpointID string) ([]string,
 
 // StalledSince returns since when work has waited in the queues with nothing
 // claimed from them, and how much waits. If that is for less than atLeast, it
-// returns the zero time. replaced, if set, is since when work waited whose place a pending todo took.
-func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration, replaced time.Time) (since time.Time, waiting int, err error) {
+// returns the zero time.
+func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
 	since, err = q.LastClaim(ctx, endpointID, queues)
 	if err != nil || q.Clock.Since(since) < atLeast {
 		return time.Time{}, 0, err
 	}
 	b, err := q.Backlog(ctx, endpointID, queues)
-	if !replaced.IsZero() && replaced.Before(b.Oldest) {
-		b.Oldest = replaced
+	if err != nil || b.Pending == 0 {
+		return time.Time{}, 0, err
 	}
-	if err != nil || b.Pending == 0 || q.Clock.Since(b.Oldest) < atLeast {
+	replaced, err := q.ReplacedSince(ctx, endpointID)
+	for _, name := range queues {
+		if at, found := replaced[name]; found && at.Before(b.Oldest) {
+			b.Oldest = at
+		}
+	}
+	if err != nil || q.Clock.Since(b.Oldest) < atLeast {
 		return time.Time{}, 0, err
 	}
 	if b.Oldest.After(since) {
 		since = b.Oldest
 	}
 	return since, b.Pending, nil
+}
+
+// ReplacedSince returns, by queue, since when the endpoints have had work pending that nobody claimed
+// and that a newer todo has superseded. Under latest or a schedule, the todos' own ages would hide a dead worker.
+func (q *Queue) ReplacedSince(ctx context.Context, endpointIDs ...string) (map[string]time.Time, error) {
+	groups, err := db.All(ctx, q.DB, func(g *group) []any { return []any{&g.queue, &g.oldest} }, `SELECT queue, MIN(replaced_since) FROM todos
+		WHERE endpoint_id = ANY($1) AND replaced_since IS NOT NULL AND state = 'pending' AND claims = 0 GROUP BY queue`, endpointIDs)
+	since := map[string]time.Time{}
+	for _, g := range groups {
+		since[g.queue] = g.oldest
+	}
+	return since, err
 }
 
 // LastClaim returns when a todo was last claimed from any of the queues, or the zero time.

@@ -32,6 +32,8 @@ type Change struct {
 	// expected is what Expect has noted, for Prepare.
 	expected expected
 	newest   map[string]*newest
+	// replaced is what Supersede leaves for Add: each line's replacedSince.
+	replaced map[string]time.Time
 	// spent is by endpoint, for writeCosts.
 	spent map[string]spending
 }
@@ -39,7 +41,7 @@ type Change struct {
 // Change runs fn in a transaction. See db.DB.Tx for what fn may do.
 func (q *Queue) Change(ctx context.Context, fn func(*Change) error) error {
 	return q.DB.Tx(ctx, func(tx *db.Tx) error {
-		c := &Change{Tx: tx, q: q, ctx: ctx, now: db.Now(q.Clock), byID: map[string]*row{}, lines: map[string]*line{}}
+		c := &Change{Tx: tx, q: q, ctx: ctx, now: db.Now(q.Clock), byID: map[string]*row{}, lines: map[string]*line{}, replaced: map[string]time.Time{}}
 		if err := fn(c); err != nil {
 			return err
 		}

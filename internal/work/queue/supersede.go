@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -50,6 +51,9 @@ func (c *Change) Supersede(a Arrival, queue string, endpointIDs []string) (n int
 		// The owner's own todo is superseded only if it has not started, since a schedule's runs are not versions of one another.
 		started := r.state == state.Claimed || r.trust == event.ByOwner && r.claims > 0
 		if !r.said && !started && !a.isOlderThan(r) {
+			if r.claims == 0 && (r.state == state.Pending || !r.replacedSince.IsZero()) {
+				c.replaced[r.line] = cmp.Or(r.replacedSince, r.readyAt)
+			}
 			c.cancel(r, wire.Superseded)
 			n++
 		}

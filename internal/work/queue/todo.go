@@ -30,6 +30,8 @@ type row struct {
 	said                  bool
 	createdAt, happenedAt time.Time
 	usage                 usage
+	// replacedSince is since when work had been pending, unclaimed, whose place it took.
+	replacedSince time.Time
 	progress
 
 	slug    string
@@ -63,7 +65,7 @@ type progress struct {
 
 // selectTodos has an outer join, so that no planner starts from the endpoints.
 const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.title, t.subject, t.url, t.trust, t.work_order,
-	t.payload_size, t.priority, t.parallel, t.topic, t.said, t.created_at, t.happened_at,
+	t.payload_size, t.priority, t.parallel, t.topic, t.said, t.created_at, t.happened_at, t.replaced_since,
 	t.endpoint_id, t.queue, t.state, t.cause, t.line, t.place, t.ready_at, t.due_at, t.queued_at, t.finished_at,
 	t.attempt, COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.postponed_for, t.announced,
 	t.cost, t.input_tokens, t.output_tokens,
@@ -72,7 +74,7 @@ const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.ti
 
 func (r *row) fields() []any {
 	return []any{&r.id, &r.ownerID, &r.eventID, &r.source, &r.kind, &r.title, &r.subject, &r.url, &r.trust, db.JSON(&r.workOrder),
-		&r.payloadSize, &r.priority, &r.parallel, &r.topic, &r.said, &r.createdAt, &r.happenedAt,
+		&r.payloadSize, &r.priority, &r.parallel, &r.topic, &r.said, &r.createdAt, &r.happenedAt, &r.replacedSince,
 		&r.endpointID, &r.queue, &r.state, &r.cause, &r.line, &r.place, &r.readyAt, &r.dueAt, &r.queuedAt, &r.finishedAt,
 		&r.attempt, &r.maxAttempts, &r.claims, &r.releases, &r.postponedFor, &r.announced,
 		&r.usage.cost, &r.usage.inputTokens, &r.usage.outputTokens,
@@ -80,7 +82,7 @@ func (r *row) fields() []any {
 }
 
 var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, trust, work_order, payload_size, priority, parallel,
-	topic, said, created_at, happened_at, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
+	topic, said, created_at, happened_at, replaced_since, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
 // insert stores a new todo, if the statements before it stored its event.
@@ -91,7 +93,7 @@ func (r *row) insert() *db.Stmt {
 		workOrder = string(encoded)
 	}
 	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.subject, r.url, string(r.trust), workOrder, r.payloadSize,
-		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.endpointID, r.queue, string(r.state), string(r.cause),
+		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.replacedSince, r.endpointID, r.queue, string(r.state), string(r.cause),
 		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
 }
 

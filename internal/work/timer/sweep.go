@@ -71,8 +71,6 @@ func (s *Schedules) run(ctx context.Context, c *queue.Change, d due) error {
 	if err != nil {
 		return err
 	}
-	// This comes first, while the last todo is still as the workers left it.
-	c.Tx.Exec(`UPDATE schedules SET unstarted_since = $2 WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM todos t WHERE `+unstarted+`)`, r.ID, now)
 	if _, err := todo.Store(c, target, true); err != nil {
 		return err
 	}

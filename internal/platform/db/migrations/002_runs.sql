@@ -13,7 +13,8 @@ ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DE
 -- subject. place is 0 outside any line, 1 at its front, 2 behind that, and 3 beside it.
 -- A priority is 0 for high, 1 for normal and 2 for low. queued_at orders a line.
 -- happened_at is the sender's own time for the event. said marks a comment, a review
--- or a message. postponed_for is in microseconds.
+-- or a message. postponed_for is in microseconds. replaced_since is when the first of
+-- the todos became pending whose place this one took before any was claimed.
 ALTER TABLE todos ADD COLUMN subject TEXT NOT NULL DEFAULT '';
 ALTER TABLE todos ADD COLUMN url TEXT NOT NULL DEFAULT '';
 ALTER TABLE todos ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
@@ -22,6 +23,7 @@ ALTER TABLE todos ADD COLUMN priority INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE todos ADD COLUMN parallel BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE todos ADD COLUMN queued_at BIGINT;
 ALTER TABLE todos ADD COLUMN happened_at BIGINT;
+ALTER TABLE todos ADD COLUMN replaced_since BIGINT;
 ALTER TABLE todos ADD COLUMN said BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE todos ADD COLUMN announced BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE todos ADD COLUMN postponed_for BIGINT NOT NULL DEFAULT 0;
@@ -54,6 +56,7 @@ CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, priority, creat
 -- The condition is always true. It keeps queries that name no owner off this index.
 CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at, ready_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND finished_at IS NULL AND (NOT said OR cause = 'debounce');
+CREATE INDEX todos_replacing ON todos (endpoint_id, queue, replaced_since) WHERE replaced_since IS NOT NULL AND state = 'pending' AND claims = 0;
 CREATE INDEX todos_postponed ON todos (endpoint_id, queue) WHERE cause = 'postponed';
 
 -- line is set on the claims that count against their subject's cap.
@@ -87,7 +90,6 @@ CREATE TABLE newest (
 ) {{.Clustered}};
 
 -- What adds a todo at set times. payload is JSON, or empty. last_todo may have been pruned.
--- unstarted_since is when the first of those came that last_todo has replaced, or else last_at.
 CREATE TABLE schedules (
     id          {{.Key}} PRIMARY KEY,
     endpoint_id {{.Key}} NOT NULL REFERENCES endpoints,
@@ -100,7 +102,6 @@ CREATE TABLE schedules (
     next_at     BIGINT NOT NULL,
     last_at     BIGINT,
     last_todo   TEXT NOT NULL DEFAULT '',
-    unstarted_since BIGINT,
     created_at  BIGINT NOT NULL,
     UNIQUE (endpoint_id, name)
 ) {{.Clustered}};
