@@ -19,7 +19,7 @@ import (
 
 // Run is the tools of one attempt.
 type Run struct {
-	TodoID string
+	TodoID, LeaseToken string
 	// CanFinish offers finish, for an agent whose exit status says nothing.
 	CanFinish bool
 	// Verbs returns what the endpoint is granted, and Call calls one of them for it.
@@ -37,25 +37,42 @@ type Run struct {
 type relayed struct {
 	name, doc, schema string
 	// input makes the verb's input of the tool's arguments, of which it passes on only those that it names.
-	input func(todoID string, arguments []byte) (any, error)
+	input func(r *Run, arguments []byte) (any, error)
 }
 
 var relayedTools = []relayed{
 	{"read_payload", "Read the todo's payload, for what its brief leaves out.",
 		`{"type":"object","properties":{"path":{"type":"string","description":"Only this part, such as pull_request.labels."},` +
 			`"offset":{"type":"integer","description":"The next_offset of the part before."}}}`,
-		func(todoID string, arguments []byte) (any, error) {
+		func(r *Run, arguments []byte) (any, error) {
 			var in wire.ReadInput
 			err := json.Unmarshal(arguments, &in)
-			in.ID = todoID
+			in.ID = r.TodoID
 			return in, err
 		}},
 	{"notify_owner", "Send your owner a one-line message, which may reach their phone. No reply comes back.",
 		`{"type":"object","required":["title"],"properties":{"title":{"type":"string"},"severity":{"type":"string","enum":["low","normal","high"]}}}`,
-		func(todoID string, arguments []byte) (any, error) {
+		func(r *Run, arguments []byte) (any, error) {
 			var in wire.NotifyInput
 			err := json.Unmarshal(arguments, &in)
-			in.Endpoint, in.TodoID = "", todoID
+			in.Endpoint, in.TodoID = "", r.TodoID
+			return in, err
+		}},
+	{"read_diff", "Read the diff of the todo's pull request. While a page has next_offset, more follows.",
+		`{"type":"object","properties":{"offset":{"type":"integer","description":"The next_offset of the page before."}}}`,
+		func(r *Run, arguments []byte) (any, error) {
+			var in wire.DiffInput
+			err := json.Unmarshal(arguments, &in)
+			in.ID = r.TodoID
+			return in, err
+		}},
+	{"reply", "Comment on the todo's pull request or issue. A todo has one reply: another call replaces its text.",
+		`{"type":"object","required":["body"],"properties":{"body":{"type":"string","description":"Markdown, at most 16 KiB."}}}`,
+		func(r *Run, arguments []byte) (any, error) {
+			var in wire.ReplyInput
+			err := json.Unmarshal(arguments, &in)
+			// JSON has many spellings of a secret, so the decoded text is masked too.
+			in.ID, in.LeaseToken, in.Body = r.TodoID, r.LeaseToken, r.Mask(in.Body)
 			return in, err
 		}},
 }
@@ -96,7 +113,7 @@ func (r *Run) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 // relay checks the grant itself, since a worker with its owner's key would be refused nothing.
 func (r *Run) relay(ctx context.Context, tool relayed, arguments []byte) ([]byte, error) {
-	in, err := tool.input(r.TodoID, []byte(r.Mask(string(arguments))))
+	in, err := tool.input(r, []byte(r.Mask(string(arguments))))
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument, "%v", err)
 	}

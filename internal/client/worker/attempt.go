@@ -43,13 +43,14 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 		length: w.Lease, ends: time.Now().Add(w.Lease), deadlines: make(chan time.Time, 1),
 	}
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
-	a := &attempt{Worker: w, claim: claim, lease: l, tools: &runtools.Run{TodoID: id, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call, Mask: w.secrets.Mask}}
+	a := &attempt{Worker: w, claim: claim, lease: l, tools: &runtools.Run{TodoID: id, LeaseToken: claim.LeaseToken, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call}}
 	url, secret, removeTools := w.tools.Add(a.tools)
 	prefix := ""
 	if w.Concurrency > 1 {
 		prefix = id + " | "
 	}
-	a.toolsURL, a.printed = url, w.capture(append(output.Secrets{[]byte(secret)}, w.secrets...), prefix)
+	secrets := append(output.Secrets{[]byte(secret)}, w.secrets...)
+	a.toolsURL, a.tools.Mask, a.printed = url, secrets.Mask, w.capture(secrets, prefix)
 
 	r, why := a.execute(stop)
 	removeTools()
