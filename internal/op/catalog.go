@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -28,6 +29,7 @@ type Parts struct {
 	Endpoints   *endpoint.Endpoints
 	OAuth       *oauth.Provider
 	Queue       *queue.Queue
+	ForgeVerbs  *forge.Verbs
 	Alerter     *alerter.Alerter
 	Intake      *intake.Intake
 	Schedules   *timer.Schedules
@@ -145,6 +147,10 @@ func Catalog(p Parts) []*Op {
 			"End an attempt that did not work. The todo is retried later, until its attempts run out and it becomes a dead letter."),
 		define("release", "POST /todos/{id}/release", p.Queue.Release,
 			"Give a claimed todo back without using an attempt. After five times this counts as a failure. With delay_seconds, as for a rate limit, it waits that long and never counts."),
+		define("read_diff", "GET /todos/{id}/diff", p.ForgeVerbs.ReadDiff,
+			"Read the diff of a todo's pull request in pages, at the commit that its delivery names."),
+		define("reply", "POST /todos/{id}/reply", p.ForgeVerbs.Reply,
+			"Comment on a claimed todo's pull request or issue. A todo has one reply: another call replaces its text."),
 		define("retry_todo", "POST /todos/{id}/retry", p.Queue.Retry,
 			"Run a finished todo again, or start a waiting one now, with a fresh budget of attempts.").members().
 			or(define("move_todo", "", p.Queue.Move,

@@ -10,9 +10,9 @@ import (
 )
 
 var (
-	leaseVerbs    = []string{"heartbeat", "complete", "fail", "release"}
+	leaseVerbs    = []string{"heartbeat", "complete", "fail", "release", "reply"}
 	presenceVerbs = []string{"presence", "clock_in", "clock_out", "ack_doorbell"}
-	everyGroup    = []string{"work", "webhooks", "rules", "hooks", "notifications", "connections"}
+	everyGroup    = []string{"work", "webhooks", "rules", "hooks", "notifications", "connections", "forge"}
 )
 
 // toolsFor is what an endpoint with these verbs lists.
@@ -52,7 +52,12 @@ func furnish(o testbed.Owner, name string) things {
 	x := things{Endpoint: e, ref: e.Slug, claimed: map[string]J{}, hookURL: testbed.NewReceiver(o.T).URL}
 	x.furnishAccount(o, name)
 	for _, verb := range leaseVerbs {
-		id := e.Push()
+		var id string
+		if verb == "reply" {
+			id = testbed.NewPulls(o.T).Link(nil, e, "acme/api").Deliver("pull_request", testbed.Opened()).Str("todos.0.id")
+		} else {
+			id = e.Push()
+		}
 		x.claimed[verb] = J{"id": id, "lease_token": o.Do("POST /todos/"+id+"/claim", nil).OK().Str("lease_token")}
 	}
 	x.done = e.Push()
@@ -180,6 +185,8 @@ func operations(x, own things) []operation {
 		{"heartbeat", "POST /todos/{id}/heartbeat", x.claimed["heartbeat"], false},
 		{"write_log", "POST /todos/{id}/log", with(x.claimed["heartbeat"], "data", []byte("working\n")), false},
 		{"read_log", "GET /todos/{id}/log", J{"id": x.claimed["heartbeat"]["id"]}, false},
+		{"read_diff", "GET /todos/{id}/diff", J{"id": x.claimed["reply"]["id"]}, false},
+		{"reply", "POST /todos/{id}/reply", with(x.claimed["reply"], "body", "Fine."), false},
 		{"complete", "POST /todos/{id}/complete", x.claimed["complete"], false},
 		{"fail", "POST /todos/{id}/fail", x.claimed["fail"], false},
 		{"release", "POST /todos/{id}/release", x.claimed["release"], false},

@@ -16,8 +16,8 @@ type Group struct {
 }
 
 // Groups holds every verb that can be granted. Only the first is granted by default: the others
-// let an agent choose who can send it work, where the server calls out to, and
-// what its owner is told.
+// let an agent choose who can send it work, where the server calls out to, what
+// its owner is told, and what is posted at a forge.
 var Groups = []Group{
 	{"work", []string{"list_todos", "get_todo", "claim", "claim_next", "heartbeat", "complete", "fail", "release", "read_payload"},
 		"Claim todos in its queues, read their payloads and finish them."},
@@ -32,6 +32,8 @@ var Groups = []Group{
 		"Message you, and redirect or silence all your alerts."},
 	{"connections", []string{"list_connections", "create_connection", "rotate_connection", "delete_connection"},
 		"Add, replace and delete the credentials that your alerts are sent with."},
+	{"forge", []string{"read_diff", "reply"},
+		"Read the diff of a todo's pull request, and comment on its subject as the user whose token you connected."},
 }
 
 // Always is the verbs that every endpoint has.

@@ -17,7 +17,7 @@ import (
 
 func todoCommand() *cobra.Command {
 	return group("todo", "Add, inspect and work on todos",
-		todoAdd(), todoList(), todoShow(), todoLogs(), payloadCommand("read_payload"),
+		todoAdd(), todoList(), todoShow(), todoLogs(), payloadCommand("read_payload"), todoDiff(), todoReply(),
 		todoClaim(), todoHeartbeat(), todoComplete(), todoFail(), todoRelease(), todoRetry(), todoCancel())
 }
 

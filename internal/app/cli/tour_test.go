@@ -53,6 +53,7 @@ func TestEveryOperationHasACommand(t *testing.T) {
 			for _, part := range []func(shell){tourKeys, tourTodos, tourScheduling, tourWebhooks, tourRouting, tourHooks, tourSchedules, tourAlerts, tourDigests, tourPresence, tourClients(owner), tourEndpoints} {
 				part(sh)
 			}
+			tourReviews(sh, owner)
 			tourAccount(sh, owner)
 			tourTeams(sh, owner)
 			for _, o := range op.Catalog(op.Parts{}) {
@@ -235,4 +236,11 @@ func TestAdminWorksBesideARunningServer(t *testing.T) {
 
 func TestAdminMakesNoDatabaseForAMistypedFolder(t *testing.T) {
 	shell{t: t}.run("admin user list --data-dir", t.TempDir()+"/typo").fails(exitRefused, "--data-dir")
+}
+
+func tourReviews(sh shell, owner testbed.Owner) {
+	id := testbed.NewPulls(sh.t).Link(nil, owner.Vend(), "acme/api").Deliver("pull_request", testbed.Opened()).Str("todos.0.id")
+	sh.run("todo diff " + id).prints("diff --git a/a b/a")
+	token := owner.Do("POST /todos/"+id+"/claim", nil).OK().Str("lease_token")
+	sh.run("todo reply " + id + " --body Fine. --lease-token " + token).prints("https://example.com/comment/")
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
 // Sealed is every column that holds secrets under the encryption key, apart from the key check.
-var Sealed = slices.Concat(webhook.Sealed, hook.Sealed, connection.Sealed, outbox.Sealed)
+var Sealed = slices.Concat(webhook.Sealed, hook.Sealed, connection.Sealed, outbox.Sealed, forge.Sealed)
 
 // Rotated is the result of a rotation.
 type Rotated struct {

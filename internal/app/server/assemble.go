@@ -24,6 +24,7 @@ import (
 	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -85,9 +86,13 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		BudgetReached: func(tx *db.Tx, e endpoint.Endpoint) { p.Alerter.BudgetReached(tx, e) },
 	})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
+	p.ForgeVerbs = forge.NewVerbs(forge.VerbsConfig{
+		DB: s.db, Clock: clock, Metrics: metrics, Box: box, HTTP: s.client, Memory: uploads, Connections: p.Connections, Webhooks: p.Webhooks, Queue: p.Queue,
+	})
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Outbox: p.Outbox, Uploads: uploads, Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		IsReply: p.ForgeVerbs.IsReply,
 	})
 	p.Schedules = timer.New(timer.Config{DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue, Intake: p.Intake})
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
@@ -104,5 +109,6 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Timelines = &timeline.Timelines{
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,
+		Forge: p.ForgeVerbs,
 	}
 }

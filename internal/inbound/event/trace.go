@@ -11,6 +11,7 @@ type Stage string
 // The stages, in the order in which a delivery meets them. The last three are its owner's doing.
 const (
 	Handshake    Stage = "handshake"
+	OwnReply     Stage = "reply"
 	EventFilter  Stage = "events"
 	IgnoredActor Stage = "ignore_actors"
 	Distrust     Stage = "trusted_actors"
@@ -35,7 +36,7 @@ const (
 
 // Step is one decision about an event.
 type Step struct {
-	Stage     Stage     `json:"stage" enum:"handshake,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
+	Stage     Stage     `json:"stage" enum:"handshake,reply,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
 	RuleID    string    `json:"rule_id,omitempty"`
 	Note      string    `json:"note"`
 	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`

@@ -15,6 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -33,6 +34,7 @@ type Timelines struct {
 	Doorbells *doorbell.Doorbells
 	Outbox    *outbox.Outbox
 	Intake    *intake.Intake
+	Forge     *forge.Verbs
 }
 
 // Timeline is what happened to a todo.
@@ -53,7 +55,7 @@ const (
 // Entry is one thing that happened.
 type Entry struct {
 	At      time.Time       `json:"at"`
-	Kind    string          `json:"kind" enum:"delivery,trust,decision,added,hook,doorbell,attempt,state,alert"`
+	Kind    string          `json:"kind" enum:"delivery,trust,decision,added,hook,doorbell,attempt,forge,state,alert"`
 	Text    string          `json:"text" doc:"One line. It may quote a sender's or a worker's name."`
 	Until   time.Time       `json:"until,omitzero" doc:"When the wait that it tells of ends, if that is known."`
 	Tone    string          `json:"tone,omitempty" enum:"good,warn,bad,busy"`
@@ -81,9 +83,13 @@ func (s *Timelines) OfTodo(ctx context.Context, who access.Caller, in wire.TodoR
 	if err != nil {
 		return t, err
 	}
+	activity, err := s.Forge.Activity(ctx, todo.ID)
+	if err != nil {
+		return t, err
+	}
 	alerts, err := s.alerts(ctx, who, todo)
 	// This order settles what happened in one instant.
-	t.Entries = slices.Concat(origin, firstWait(todo), hints, attempts(todo), postponements(todo), lastMove(todo), alerts)
+	t.Entries = slices.Concat(origin, firstWait(todo), hints, attempts(todo), atForge(activity), postponements(todo), lastMove(todo), alerts)
 	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 	return t, err
 }

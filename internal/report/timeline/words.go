@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -11,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
@@ -33,7 +35,7 @@ func Arrival(e event.Event) []Entry {
 		switch step.Stage {
 		case event.Distrust:
 			entry.Kind, entry.Text, entry.Tone = "trust", "Quarantined: "+step.Note, doubtful
-		case event.Handshake, event.EventFilter, event.IgnoredActor:
+		case event.Handshake, event.OwnReply, event.EventFilter, event.IgnoredActor:
 			entry.Text = "Dropped: " + step.Note
 		case event.RuleFault:
 			entry.Text, entry.Tone = "Quarantined: "+step.Note, bad
@@ -108,6 +110,14 @@ func attempts(todo queue.Story) (entries []Entry) {
 		entries = append(entries, Entry{At: a.ClaimedAt, Kind: "attempt", Text: what, Tone: outcome.tone, Attempt: &a})
 	}
 	return entries
+}
+
+func atForge(a forge.Activity) []Entry {
+	return slices.DeleteFunc([]Entry{
+		{At: a.ReadAt, Kind: "forge", Text: fmt.Sprintf("Its diff was asked for, at the commit %.12s", a.Commit)},
+		{At: a.PostedAt, Kind: "forge", Text: "Its reply was posted" + text.Prefixed(": ", a.ReplyURL), Tone: good},
+		{At: a.EditedAt, Kind: "forge", Text: "Its reply was last edited"},
+	}, func(e Entry) bool { return e.At.IsZero() })
 }
 
 // Cause says why a todo is a dead letter, or was canceled. It is empty for open work that its owner canceled.

@@ -74,10 +74,15 @@ func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event,
 	if err != nil {
 		return err
 	}
-	facts := w.Source.Describe(headerOf(kept), payload)
+	header := headerOf(kept)
+	facts := w.Source.Describe(header, payload)
 	// Its header may have been cut, or left out for lack of room.
 	facts.Kind = e.Kind
-	look(evidence{facts: facts, trust: e.Trust, headers: headers, payload: payload, cleared: e.Disposition.Cleared()})
+	ev := evidence{facts: facts, trust: e.Trust, headers: headers, payload: payload, cleared: e.Disposition.Cleared()}
+	if err := in.findReply(ctx, w, header, &ev); err != nil {
+		return err
+	}
+	look(ev)
 	return nil
 }
 

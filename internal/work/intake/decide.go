@@ -2,6 +2,8 @@ package intake
 
 import (
 	"cmp"
+	"context"
+	"net/http"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -22,6 +24,16 @@ type evidence struct {
 	cleared bool
 	// released is set if its owner let it out of quarantine.
 	released bool
+	// reply is set if it tells of a comment that an agent of the same owner's posted.
+	reply bool
+}
+
+// findReply sets ev.reply. Gitea sends GitHub's header too, by which a generic webhook's comments are known.
+func (in *Intake) findReply(ctx context.Context, w *webhook.Stored, header http.Header, ev *evidence) (err error) {
+	if ev.facts.Kind == "issue_comment" || header.Get("X-Github-Event") == "issue_comment" {
+		ev.reply, err = in.IsReply(ctx, w.OwnerID, ev.payload)
+	}
+	return err
 }
 
 // verdict is what should become of a delivery.
@@ -61,6 +73,8 @@ func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 	switch {
 	case ev.facts.Handshake:
 		return stopped(dropped, event.Handshake, "the sender was testing the URL")
+	case ev.reply:
+		return stopped(dropped, event.OwnReply, "the comment is an agent's own reply")
 	case ev.facts.Stop && !w.Filter.Ignores(ev.facts) && (trusted || w.Actors.AllowsSender(ev.facts)):
 		return stopSession(w, ev.facts, dropped)
 	case !w.Filter.Wants(ev.facts) && !ev.facts.Stop:

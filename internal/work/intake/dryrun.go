@@ -83,7 +83,7 @@ func (in *Intake) DryRun(ctx context.Context, who access.Caller, p DryRunInput) 
 	case pasted && (p.EventID != "" || p.Limit != 0), p.EventID != "" && p.Limit != 0:
 		err = fault.New(fault.InvalidArgument, "give only one of payload, event_id and limit")
 	case pasted:
-		err = run.pasted(p)
+		err = run.pasted(ctx, p)
 	case p.Kind != "" || p.Headers != nil:
 		err = fault.Invalid("payload", "is required with kind or headers")
 	case p.EventID != "":
@@ -101,7 +101,7 @@ type dryRun struct {
 }
 
 // pasted takes the payload as proved in the sender's usual way.
-func (r *dryRun) pasted(p DryRunInput) error {
+func (r *dryRun) pasted(ctx context.Context, p DryRunInput) error {
 	sender, header := r.saved.Source, headerOf(p.Headers)
 	switch {
 	case p.Kind != "" && sender.KindHeader != "":
@@ -129,6 +129,9 @@ func (r *dryRun) pasted(p DryRunInput) error {
 		facts.Kind = text.Line(p.Kind, maxTitle)
 	}
 	ev := evidence{facts: facts, trust: r.saved.Trust(), headers: source.KeptHeaders(header), payload: payload}
+	if err := r.findReply(ctx, r.saved, header, &ev); err != nil {
+		return err
+	}
 	r.try(nil, ev)
 	return nil
 }

@@ -43,6 +43,8 @@ type Config struct {
 	Rate *limit.Rate
 	// ClientAddr says who sent a request, for the log and the refusals.
 	ClientAddr func(*http.Request) string
+	// IsReply reports whether a comment event's payload is about a reply of one of the owner's agents.
+	IsReply func(ctx context.Context, ownerID string, payload []byte) (bool, error)
 }
 
 // Intake takes deliveries and pushed work.
@@ -144,7 +146,11 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		content.Payload = payload
 	}
 	d.facts = w.Source.Describe(d.header, payload)
-	v := in.decide(w, evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload})
+	ev := evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload}
+	if err := in.findReply(ctx, w, d.header, &ev); err != nil {
+		return Receipt{}, err
+	}
+	v := in.decide(w, ev)
 	now := in.order.Next(in.Clock.Now())
 	next := &incoming{webhook: w, verdict: v, event: event.Event{
 		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,

@@ -140,6 +140,30 @@ CREATE TABLE costs (
 ) {{.Clustered}};
 CREATE INDEX costs_by_time ON costs (minute);
 
+-- What a todo's agents did at its forge. base and head are the commits of its diff. turns counts
+-- the calls that set out to write its reply, the first at tried_at; one is at it until turn_until.
+-- comment_id and author_id are the forge's own numbers.
+CREATE TABLE reviews (
+    todo_id    {{.Key}} PRIMARY KEY REFERENCES todos ON DELETE CASCADE,
+    base       TEXT NOT NULL DEFAULT '',
+    head       TEXT NOT NULL DEFAULT '',
+    read_at    BIGINT,
+    turns      INTEGER NOT NULL DEFAULT 0,
+    turn_until BIGINT,
+    tried_at   BIGINT,
+    comment_id BIGINT NOT NULL DEFAULT 0,
+    author_id  BIGINT NOT NULL DEFAULT 0,
+    url        TEXT NOT NULL DEFAULT '',
+    posted_at  BIGINT,
+    edited_at  BIGINT
+) {{.Clustered}};
+
+-- Its one row holds the sealed key by which replies are known when they come back as deliveries.
+CREATE TABLE reply_key (
+    id     {{.Key}} PRIMARY KEY,
+    secret {{.Blob}} NOT NULL
+) {{.Clustered}};
+
 -- An attempt's output. size counts all of it, and head is how much is kept from its start.
 CREATE TABLE logs (
     todo_id    {{.Key}} NOT NULL,
