@@ -144,6 +144,8 @@ func scan(stmt *sqlite3.Stmt, i int, dest any) error {
 		*d = stmt.ColumnText(i)
 	case *int:
 		*d = stmt.ColumnInt(i)
+	case *int64:
+		*d = stmt.ColumnInt64(i)
 	case *bool:
 		*d = stmt.ColumnBool(i)
 	case *[]byte:
