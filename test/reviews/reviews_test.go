@@ -129,7 +129,7 @@ func TestATodoHasOneReply(t *testing.T) {
 	each(t, "acme/api", func(t *testing.T, bed *testbed.Bed, r *rig) {
 		id := r.open()
 		first := r.claim(id)
-		r.agent.Call("reply", testbed.With(first, J{"lease_token": ""})).Refused("conflict", "lease_token")
+		r.agent.Call("reply", testbed.With(first, J{"lease_token": "sbl_0"})).Refused("conflict", "lease_token")
 		r.agent.Call("reply", testbed.With(first, J{"body": " \n"})).Refused("invalid_argument", "body")
 		r.agent.Call("reply", testbed.With(first, J{"body": strings.Repeat("a", 16<<10+1)})).Refused("too_large", "16384")
 		var calls sync.WaitGroup
