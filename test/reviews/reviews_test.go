@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/app/config"
+	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
@@ -16,6 +19,7 @@ type J = testbed.J
 
 type rig struct {
 	testbed.Endpoint
+	key     string
 	server  *testbed.Server
 	pulls   *testbed.Pulls
 	webhook testbed.Answer
@@ -24,7 +28,8 @@ type rig struct {
 
 func each(t *testing.T, link string, test func(*testing.T, *testbed.Bed, *rig)) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		r := &rig{server: bed.Start(), pulls: testbed.NewPulls(t)}
+		r := &rig{key: secret.NewKey(), pulls: testbed.NewPulls(t)}
+		r.server = bed.Start(testbed.Settings{"SECRET_ENCRYPTION_KEY": r.key})
 		r.Endpoint = r.server.Owner().Vend(J{"verbs": []string{"work", "forge"}})
 		r.webhook, r.agent = r.pulls.Link(bed, r.Endpoint, link), r.Connect()
 		test(t, bed, r)
@@ -40,9 +45,16 @@ func (r *rig) claim(id string) J {
 	return J{"id": id, "lease_token": r.agent.Call("claim", J{"id": id}).OK().Str("lease_token"), "body": "Fine."}
 }
 
+// restart also replaces the encryption key.
 func (r *rig) restart(bed *testbed.Bed) {
 	r.server.Stop()
-	r.server = bed.Start(testbed.Settings{"ADDR": strings.TrimPrefix(r.Owner.URL, "http://")})
+	next := secret.NewKey()
+	operator := instance.Operator{Config: config.Config{DataDir: bed.At.Dir, DatabaseURL: bed.At.URL, EncryptionKey: r.key}, Clock: bed.Clock}
+	if _, err := operator.RotateKey(bed.T.Context(), func() (instance.Key, error) { return instance.ParseKey(next, "the test") }); err != nil {
+		bed.T.Fatal(err)
+	}
+	r.key = next
+	r.server = bed.Start(testbed.Settings{"ADDR": strings.TrimPrefix(r.Owner.URL, "http://"), "SECRET_ENCRYPTION_KEY": next})
 	r.agent = r.Connect()
 }
 

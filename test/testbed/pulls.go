@@ -19,9 +19,10 @@ import (
 
 // What Pulls knows: the repository acme/api, its token's user, and two commits.
 const (
-	RepoID, TokenUser = 4200, 77
-	BaseCommit        = "1111111111111111111111111111111111111111"
-	HeadCommit        = "2222222222222222222222222222222222222222"
+	RepoID     = 4200
+	TokenUser  = 77
+	BaseCommit = "1111111111111111111111111111111111111111"
+	HeadCommit = "2222222222222222222222222222222222222222"
 )
 
 // Pulls stands in for the part of GitHub's API that read_diff and reply call.
