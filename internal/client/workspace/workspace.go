@@ -62,6 +62,8 @@ type Folder struct {
 
 	notes sealer
 	fresh bool
+	// aside is the names that SetAside was given.
+	aside []string
 }
 
 // Open returns the folder for a claim's subject_key, or a fresh one if there is none.

@@ -72,6 +72,24 @@ func TestLinksThatARunLeavesAreNotFollowed(t *testing.T) {
 	}
 }
 
+func TestSettingAsideMovesNothingThroughALink(t *testing.T) {
+	folders, hidden := must(New(t.TempDir(), "credential")), t.TempDir()
+	a, names := must(folders.Open("a", keyA)), []string{"settings"}
+	check(os.WriteFile(filepath.Join(hidden, "key"), nil, 0o600))
+	check(os.WriteFile(filepath.Join(a.Path, "settings"), nil, 0o600))
+	check(os.Symlink(hidden, a.Path+asideSuffix))
+	check(a.SetAside(names))
+	if exists(filepath.Join(a.Path, "settings")) {
+		t.Error("nothing was set aside")
+	}
+	check(os.RemoveAll(a.Path))
+	check(os.Symlink(hidden, a.Path))
+	a.PutBack()
+	if left := must(os.ReadDir(hidden)); len(left) != 1 || left[0].Name() != "key" {
+		t.Errorf("the hidden folder now has %v", left)
+	}
+}
+
 func TestOnlyUnusedWorkspacesArePruned(t *testing.T) {
 	folders := must(New(t.TempDir(), "credential"))
 	old, used, theirs := must(folders.Open("old", keyA)), must(folders.Open("used", keyB)), filepath.Join(folders.Dir, "theirs")
