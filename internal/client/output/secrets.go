@@ -1,23 +1,25 @@
 package output
 
 import (
-	"github.com/switchboard/switchboard/internal/platform/text"
-
 	"bytes"
 	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // shortestSecret spares values such as "true", which would be masked all over the output.
 const shortestSecret = 6
 
 var (
-	secretName = regexp.MustCompile(`(?i)(KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIE|(^|_)(PASS|PAT|AUTH|AUTHORIZATION|DSN|WEBHOOK|HEADERS)|_PWD)(_|\d*$)`)
+	secretName = regexp.MustCompile(`(?i)(KEYS?|TOKEN|SECRETS?|PASSWORDS?|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIE|(^|_)(PASS|PAT|AUTH|AUTHORIZATION|DSN|WEBHOOK|HEADERS)|_PWD)(_|\d*$)`)
 	// placeName is for a variable that only says where a secret is.
 	placeName = regexp.MustCompile(`(?i)_(FILE|PATH|DIR|SOCK)$`)
+	// urlPassword finds one as it is written, which url.Parse would refuse or spell in another way.
+	urlPassword = regexp.MustCompile(`://[^\s/:]*:([^\s/]+)@`)
 )
 
 // Secrets is the texts to mask.
@@ -37,11 +39,10 @@ func SecretsIn(env []string) (secrets Secrets) {
 	}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if link, err := url.Parse(value); err == nil {
-			password, _ := link.User.Password()
-			_, written, _ := strings.Cut(link.User.String(), ":")
-			add(password)
-			add(written)
+		for _, match := range urlPassword.FindAllStringSubmatch(value, -1) {
+			decoded, _ := url.PathUnescape(match[1]) // it is empty if a % stands for itself
+			add(match[1])
+			add(decoded)
 		}
 		if secretName.MatchString(name) && !placeName.MatchString(name) {
 			for line := range strings.Lines(value) { // a key of several lines may be printed in pieces
