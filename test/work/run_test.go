@@ -29,11 +29,13 @@ func TestACommandReports(t *testing.T) {
 	whole := push(`{"summary": "Used $GH_TOKEN", "artifact": "https://example.com/1", "result": {"n": 1}, "usage": {"cost_usd": 0.5}, "delay_seconds": 9}`, "")
 	slip := push(`{"summary": "Kept", "artifact": "example.com"}`, "")
 	broken := push(`{"summary": `, "echo Private; exit 65")
+	large := push(`{"result": "`+strings.Repeat("x", 200<<10)+`", "usage": {"cost_usd": 2}}`, "")
 	later, asked := push(``, "exit 75"), push(`{"delay_seconds": 90, "usage": {"output_tokens": 7}}`, "exit 75")
 	r.drain(script)
 	r.todo(whole).Has(J{"state": "done", "attempts.0.summary": "Used ***", "attempts.0.artifact": "https://example.com/1", "result": J{"n": 1}, "usage.cost_usd": 0.5})
 	r.todo(slip).Has(J{"state": "done", "attempts.0.summary": "Kept", "attempts.0.artifact": nil})
 	r.holds(r.log(slip), "artifact: must be an https URL")
+	r.todo(large).Has(J{"state": "done", "usage.cost_usd": 2})
 	r.todo(broken).Has(J{"dead_letter": true, "attempts.0.summary": "exit status 65"})
 	r.holds(r.log(broken), "Private", "not one JSON object")
 	for id, wait := range map[string]time.Duration{later: 5 * time.Minute, asked: 90 * time.Second} {
@@ -43,6 +45,20 @@ func TestACommandReports(t *testing.T) {
 		}
 	}
 	r.todo(asked).Has(J{"usage.output_tokens": 7})
+}
+
+func TestMaskingCostsNoReport(t *testing.T) {
+	r := setUp(t)
+	r.set("DB_PASSWORD=123456", "AUTH_URL=https://example.com")
+	id := r.Push()
+	r.drain(`echo '{"summary": "At 123456", "artifact": "https:\/\/example.com/1", "usage": {"cost_usd": 0.123456}, "result": ["123456"]}' >$SWITCHBOARD_REPORT_FILE`)
+	r.todo(id).Has(J{"state": "done", "attempts.0.summary": "At ***", "attempts.0.artifact": nil, "usage.cost_usd": 0.123456, "result": []string{"***"}})
+	id = r.Push(J{"title": `call finish {"outcome":"done","summary":"At 123456","artifact":"https://example.com/1"}; finish done`})
+	r.agent("http", "--drain").exits(0)
+	r.holds(r.log(id), "artifact: must be")
+	id = r.Push(J{"title": `call finish {"outcome":"done","summary":"At 123456","artifact":"https://example.org/123456"}`})
+	r.agent("http", "--drain").exits(0)
+	r.todo(id).Has(J{"state": "done", "attempts.0.summary": "At ***", "attempts.0.artifact": "https://example.org/***"})
 }
 
 func TestALogIsLiveMaskedAndOutlastsItsWorker(t *testing.T) {

@@ -24,8 +24,8 @@ import (
 const (
 	summaryVariable = "SWITCHBOARD_SUMMARY_FILE"
 	reportVariable  = "SWITCHBOARD_REPORT_FILE"
-	// mostRead bounds the read of a file that the command controls.
-	mostRead = 128 << 10
+	// mostRead bounds the read of a file that the command controls. A result that is too large must not take the rest of its report with it.
+	mostRead = 4 << 20
 	// outputDelay bounds the wait for a process that got away with the command's output.
 	outputDelay = 5 * time.Second
 )

@@ -43,8 +43,8 @@ func (r *Run) finish(_ context.Context, arguments []byte) ([]byte, error) {
 	if err := json.Unmarshal(arguments, &f); err != nil {
 		return nil, fault.New(fault.InvalidArgument, "%v", err)
 	}
-	f.Outcome, f.Artifact = strings.ToLower(strings.TrimSpace(f.Outcome)), strings.TrimSpace(f.Artifact)
-	f.Summary = strings.TrimSpace(f.Summary)
+	f.Outcome, f.Artifact = strings.ToLower(strings.TrimSpace(f.Outcome)), strings.TrimSpace(r.Mask(f.Artifact))
+	f.Summary = strings.TrimSpace(r.Mask(f.Summary))
 	switch {
 	case !slices.Contains([]string{Done, Failed, Later}, f.Outcome):
 		return nil, fault.Invalid("outcome", "must be done, failed or later")

@@ -107,7 +107,6 @@ func (a *attempt) execute(stop context.Context) (r ran, why error) {
 	over()
 	beside.Wait()
 	a.printed.flush()
-	r.Summary, r.Artifact = a.printed.secrets.Mask(r.Summary), a.printed.secrets.Mask(r.Artifact)
 	if a.Agent == nil && r.result == nil {
 		r.result = a.printed.result(r.Code)
 	}

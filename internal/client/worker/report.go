@@ -27,17 +27,18 @@ type report struct {
 
 // parseReport reads a report file. A field that the server would refuse is left out and named
 // in the error, and the rest stands: a slip in a report must not have finished work run again.
-func parseReport(file string) (r report, problems error) {
+// Each text is masked before it is cut or checked, since that can change what the server takes.
+func parseReport(file string, mask func(string) string) (r report, problems error) {
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(file), &fields); err != nil && file != "" {
-		return r, fmt.Errorf("it is not one JSON object of at most 128 KiB: %w", err)
+		return r, fmt.Errorf("it is not one JSON object of at most 4 MiB: %w", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if string(fields[name]) == "null" {
 			continue
 		}
 		with := r
-		err := with.set(strings.ToLower(strings.TrimSpace(name)), fields[name])
+		err := with.set(strings.ToLower(strings.TrimSpace(name)), fields[name], mask)
 		if err == nil {
 			err = with.Check(with.result)
 		} else {
@@ -51,16 +52,19 @@ func parseReport(file string) (r report, problems error) {
 	return r, problems
 }
 
-func (r *report) set(name string, value json.RawMessage) (err error) {
+func (r *report) set(name string, value json.RawMessage, mask func(string) string) (err error) {
 	switch name {
 	case "summary":
 		err = json.Unmarshal(value, &r.Summary)
-		r.Summary = text.Cut(strings.TrimSpace(text.Clean(r.Summary)), wire.MaxSummary)
+		r.Summary = text.Cut(strings.TrimSpace(mask(text.Clean(r.Summary))), wire.MaxSummary)
 	case "artifact":
 		err = json.Unmarshal(value, &r.Artifact)
-		r.Artifact = strings.TrimSpace(r.Artifact)
+		r.Artifact = strings.TrimSpace(mask(r.Artifact))
 	case "result":
-		r.result = value
+		r.result = json.RawMessage(mask(string(value)))
+		if !json.Valid(r.result) {
+			err = errors.New("holds a secret outside a string")
+		}
 	case "usage":
 		r.Usage, err = parseUsage(value)
 	case "delay_seconds":

@@ -47,11 +47,10 @@ func (a *attempt) runCommand(ctx context.Context, c guard.Command) (r ran, _ err
 	}
 	c.Stdin = strings.NewReader(input)
 	r.Exit = a.start(ctx, c)
-	// Masked first, since cutting a summary could leave a part of a secret.
-	if r.report, err = parseReport(a.printed.secrets.Mask(r.ReportFile)); err != nil {
+	if r.report, err = parseReport(r.ReportFile, a.printed.secrets.Mask); err != nil {
 		fmt.Fprintln(a.printed.stderr, "switchboard: not all of the report file could be used:", text.Line(strings.ReplaceAll(err.Error(), "\n", ". "), 1000))
 	}
-	r.Summary = cmp.Or(r.Summary, r.SummaryFile)
+	r.Summary = cmp.Or(r.Summary, a.printed.secrets.Mask(r.SummaryFile))
 	return r, nil
 }
 
