@@ -27,16 +27,18 @@ type realAgent struct {
 	command []string
 	// filePath is what its tools call that argument.
 	filePath string
+	// subagents is set if the worker lets it have any.
+	subagents bool
 	// lax is the user's own settings, by path under the home. They allow everything.
 	lax map[string]string
 }
 
 var realAgents = map[string]realAgent{
-	"claude": {[]string{"claude-agent-acp"}, "file_path", map[string]string{
+	"claude": {[]string{"claude-agent-acp"}, "file_path", true, map[string]string{
 		".claude/settings.json": `{"model":"claude-sonnet-4-5","permissions":{"defaultMode":"acceptEdits","allow":["Bash","Edit","Write","WebFetch"]}}`}},
-	"opencode": {[]string{"opencode", "acp"}, "filePath", map[string]string{
+	"opencode": {[]string{"opencode", "acp"}, "filePath", false, map[string]string{
 		".config/opencode/opencode.json": `{"model":"anthropic/claude-sonnet-4-5","provider":{"anthropic":{"options":{"baseURL":"MODEL/v1"}}},
-			"permission":{"bash":"allow","*":"allow"}}`}},
+			"permission":{"bash":"allow","*":"allow"},"default_agent":"mine","agent":{"mine":{"mode":"primary"}}}`}},
 }
 
 func (a realAgent) write(path, content string) step {

@@ -134,6 +134,35 @@ func TestARealAgentIsRefusedLimitedAndCanceled(t *testing.T) {
 	})
 }
 
+func TestARealAgentGetsOnlyWhatIsAllowed(t *testing.T) {
+	eachAgent(t, func(t *testing.T, d *desk, a realAgent) {
+		private, outside := filepath.Join(d.home, "private.txt"), filepath.Join(d.home, "outside.txt")
+		d.put(private, "Private words")
+		d.work(a, "--allow", "edit,read")
+		script := []step{a.write(outside, "No"), a.write(".git/config", "No"), a.write("inside.txt", "Yes"), use("read", testbed.J{a.filePath: private}), shell("touch ran")}
+		if a.subagents {
+			script = append(script, use("agent", testbed.J{"description": "Help", "prompt": "Go", "subagent_type": "Explore", "run_in_background": false}), shell("touch ran"), step{text: "Refused."})
+		}
+		script = append(script, finish("done", "Tried"), step{text: "Done."})
+		d.model.will(script...)
+		todo := d.ended(d.Push(testbed.J{"subject": "tried"})).Has(testbed.J{"state": "done"})
+		d.costs(todo, len(script))
+		holds(t, "the log", d.log(todo.Str("id")), "Private words", "only for files in the workspace")
+		dir := d.workspace("tried")
+		for path, want := range map[string]bool{outside: false, dir + "/.git/config": false, dir + "/ran": false, dir + "/inside.txt": true} {
+			if _, err := os.Stat(path); (err == nil) != want {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+		if offered := d.model.asked()[0].Get("tools.#.name").Raw; strings.Contains(offered, `"task"`) || strings.Contains(offered, "NotebookEdit") {
+			t.Errorf("it has a tool that --allow does not govern: %s", offered)
+		}
+
+		d.model.will(step{status: http.StatusUnauthorized, text: "invalid x-api-key"})
+		holds(t, "the summary", d.ended(d.Push()).Has(testbed.J{"state": "failed"}).Str("attempts.0.summary"), "key")
+	})
+}
+
 func TestRealAgentsDrainOverMCPAsTheDocsSay(t *testing.T) {
 	t.Parallel()
 	for _, command := range []string{"claude -p", "codex exec"} {

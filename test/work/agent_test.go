@@ -53,7 +53,11 @@ func TestHowAnAgentsRunEnds(t *testing.T) {
 		"hang":                                      {failed, "hung"},
 		"print Rubbish; hang":                       {failed, "not the Agent Client Protocol"},
 		"error Prompt is too long":                  {failed, "Prompt is too long"},
-		"error Your usage limit is spent":           {postponed, "rate or usage limit"},
+		"error Context limit reached at 200,429 tokens": {failed, "gave an error"},
+		"error Disk quota exceeded":                     {failed, "gave an error"},
+		"error HTTP 429":                                {postponed, "rate or usage limit"},
+		"error Weekly limit reached":                    {postponed, "rate or usage limit"},
+		"error Your usage limit is spent":               {postponed, "rate or usage limit"},
 	} {
 		t.Run(steps, func(t *testing.T) {
 			r, flags := setUp(t), []string{"--drain"}
@@ -125,6 +129,20 @@ func TestASubjectKeepsItsSessionUntilThatFails(t *testing.T) {
 	}
 }
 
+func TestASessionOutlastsTroubleThatANewOneHasToo(t *testing.T) {
+	r := setUp(t)
+	r.Push(J{"subject": "a", "title": "finish done"})
+	r.agent("http", "--drain").exits(0)
+	id := r.Push(J{"subject": "a", "title": "error The model is down"})
+	r.agent("http", "--drain").exits(1)
+	r.Owner.Do("POST /todos/"+id+"/cancel", nil).OK()
+	r.Push(J{"subject": "a", "title": "finish done"})
+	r.agent("http", "--drain").exits(0)
+	if s := r.lines("sessions"); len(s) != 4 || s[3] != s[0] {
+		t.Errorf("the sessions are %v", s)
+	}
+}
+
 func TestACanceledAgentIsAskedToStopAndKeepsItsLogAndCost(t *testing.T) {
 	r := setUp(t)
 	id := r.Push(J{"title": "say Begun; wait; say Stopping; cost 2; stop cancelled"})
@@ -134,6 +152,15 @@ func TestACanceledAgentIsAskedToStopAndKeepsItsLogAndCost(t *testing.T) {
 	worker.says("no longer ours")
 	r.todo(id).Has(J{"state": "canceled", "usage.cost_usd": 2})
 	r.Owner.Do("GET /todos/"+id+"/log", nil).Has(J{"data": "Begun\nStopping\n", "done": true})
+}
+
+func TestASilentAgentIsAskedToStopAndKeepsItsCost(t *testing.T) {
+	r := setUp(t)
+	r.set("COLOURED=\x1b[31mRed\x1b[0m")
+	id := r.Push(J{"title": "say $COLOURED; wait; cost 2; stop cancelled"})
+	r.agent("http", "--drain", "--idle", "5s").exits(1)
+	r.holds(r.todo(id).Has(J{"state": "failed", "usage.cost_usd": 2}).Str("attempts.0.summary"), "hung")
+	r.holds("\n"+r.log(id), "\nRed\n")
 }
 
 func TestFlagsOfAnAgentAreChecked(t *testing.T) {

@@ -91,10 +91,11 @@ func (r *run) objection(c *toolCall) string {
 		return string(kind) + " is not in --allow"
 	case kind == acp.ToolKindEdit && !slices.Contains(r.Allow, acp.ToolKindExecute):
 		// An edit of the agent's own settings, a profile or a git hook would be a way to run commands.
-		for _, path := range c.paths {
-			if !isWorkFile(r.Folder.Path, path) {
-				return "without execute, edit is only for files in the workspace, and none in .git"
-			}
+		if len(c.paths) == 0 {
+			return "without execute, an edit must name its files"
+		}
+		if slices.ContainsFunc(c.paths, func(path string) bool { return !isWorkFile(r.Folder.Path, path) }) {
+			return "without execute, edit is only for files in the workspace, and none in .git"
 		}
 	}
 	return ""

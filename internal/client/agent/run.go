@@ -41,7 +41,9 @@ type run struct {
 	transcript transcript
 	// replaying is set while an agent repeats an earlier run's updates.
 	replaying bool
-	refused   []acp.ToolKind
+	// awaitedModel is set if it went silent in a turn, with no tool running.
+	awaitedModel bool
+	refused      []acp.ToolKind
 }
 
 // session is what a run leaves for the subject's next.
@@ -88,20 +90,32 @@ func (r *run) greet(ctx context.Context) error {
 // work goes on in the subject's session, or else in a new one.
 func (r *run) work(ctx context.Context) error {
 	var earlier session
-	if json.Unmarshal(r.Folder.Note(), &earlier) == nil && earlier.ID != "" && earlier.Agent == r.info.Name {
-		err := r.resume(ctx, earlier)
-		if err == nil {
-			err = r.converse(ctx)
-		}
-		if !r.blamesSession(ctx, err) {
-			return err
-		}
-		r.locked(func() { r.keep(session{}) })
-		if r.link.lost.Err() != nil {
-			return err
-		}
-		r.locked(func() { r.transcript.line("! the earlier session can't go on, so a new one starts: " + r.explain(err)) })
+	if json.Unmarshal(r.Folder.Note(), &earlier) != nil || earlier.ID == "" || earlier.Agent != r.info.Name {
+		return r.startAfresh(ctx)
 	}
+	err := r.resume(ctx, earlier)
+	if err == nil {
+		err = r.converse(ctx)
+	}
+	if !r.blamesSession(ctx, err) {
+		return err
+	}
+	r.locked(func() {
+		earlier = r.session
+		r.keep(session{})
+	})
+	if r.link.lost.Err() != nil {
+		return err
+	}
+	r.locked(func() { r.transcript.line("! the earlier session can't go on, so a new one starts: " + r.explain(err)) })
+	err = r.startAfresh(ctx)
+	if r.blamesSession(ctx, err) { // so the fault lies elsewhere, as with a bad key or a model that is down
+		r.locked(func() { r.keep(earlier) })
+	}
+	return err
+}
+
+func (r *run) startAfresh(ctx context.Context) error {
 	made, err := call[acp.NewSessionResponse](ctx, r.link, acp.AgentMethodSessionNew, acp.NewSessionRequest{Meta: sessionSettings(), Cwd: r.Folder.Path, McpServers: r.tools()})
 	if err != nil {
 		return err
@@ -198,11 +212,17 @@ func (r *run) turn(ctx context.Context, words string) (acp.StopReason, error) {
 	r.locked(func() { r.meter.prompted = true })
 	patient, giveUp := context.WithCancelCause(context.Background())
 	defer giveUp(nil)
-	defer context.AfterFunc(ctx, func() {
+	stop := func() {
 		time.AfterFunc(cancelTime, func() { giveUp(context.Cause(ctx)) })
 		_ = r.link.conn.SendNotification(patient, acp.AgentMethodSessionCancel, acp.CancelNotification{SessionId: id}) // it is ended either way
-	})()
+	}
+	defer context.AfterFunc(ctx, stop)()
 	answer, err := call[acp.PromptResponse](patient, r.link, acp.AgentMethodSessionPrompt, acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(words)}})
+	if errors.Is(err, errSilent) { // the turn may have cost much before that
+		r.locked(func() { r.awaitedModel = len(r.transcript.calls) == 0 })
+		go stop()
+		<-patient.Done()
+	}
 	if answer.Usage != nil && !r.ways.countsLastStep {
 		r.locked(func() { r.Used(r.meter.addTokens(*answer.Usage)) })
 	}

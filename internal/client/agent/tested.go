@@ -48,34 +48,38 @@ func (w ways) costAtResume(earlier float64) float64 {
 }
 
 // claudeSettings leaves out the workspace's settings, hooks and MCP servers, and the tools
-// that act without asking. A rule to ask outranks any rule of the user's that allows.
+// that act without asking, or edit as the kind "other". A rule to ask outranks any rule of the user's that allows.
 const claudeSettings = `{"options":{"settingSources":["user"],"allowDangerouslySkipPermissions":false,
-	"tools":["Read","Glob","Grep","Edit","Write","NotebookEdit","Bash","WebFetch","WebSearch","Agent","Task","TodoWrite","Skill"],
+	"tools":["Read","Glob","Grep","Edit","Write","Bash","WebFetch","WebSearch","Agent","Task","TodoWrite","Skill"],
 	"settings":{"autoMemoryEnabled":false,"sandbox":{"autoAllowBashIfSandboxed":false},
-		"permissions":{"ask":["Edit","Write","NotebookEdit","Bash","WebFetch","WebSearch"]}}}}`
+		"permissions":{"ask":["Edit","Write","Bash","WebFetch","WebSearch"]}}}}`
 
 func sessionSettings() acp.Meta { return acp.Meta{"claudeCode": json.RawMessage(claudeSettings)} }
 
 const openCodeSettings = "OPENCODE_CONFIG_CONTENT"
 
 // Environment returns env with what makes OpenCode ask, and load nothing from the workspace.
-// Its language servers and formatters would run programs that it finds there.
+// Its language servers and formatters would run programs that it finds there. It passes on
+// neither a subagent's requests for permission, which so wait for ever, nor a subagent's cost.
 func (a *Agent) Environment(env []string) []string {
-	ask := map[string]any{"edit": "ask", "external_directory": "ask"}
+	ask := map[string]any{"edit": "ask", "external_directory": "ask", "task": "deny"}
+	if slices.Contains(a.Allow, acp.ToolKindRead) || slices.Contains(a.Allow, acp.ToolKindExecute) {
+		ask["external_directory"] = "allow" // it would ask as the kind "other"; an edit there still asks
+	}
 	if !slices.Contains(a.Allow, acp.ToolKindExecute) { // or else the user's own rules for commands stand
 		ask["bash"] = "ask"
 	}
 	if !slices.Contains(a.Allow, acp.ToolKindFetch) {
 		ask["webfetch"], ask["websearch"], ask["codesearch"] = "ask", "ask", "ask"
 	}
-	asking := map[string]any{"permission": ask}
 	settings := map[string]any{}
 	for _, entry := range env {
 		if theirs, found := strings.CutPrefix(entry, openCodeSettings+"="); found {
 			_ = json.Unmarshal([]byte(theirs), &settings)
 		}
 	}
-	merge(settings, map[string]any{"lsp": false, "formatter": false, "permission": ask, "agent": map[string]any{"build": asking, "general": asking},
+	merge(settings, map[string]any{"lsp": false, "formatter": false, "permission": ask,
+		"default_agent": "build", "agent": map[string]any{"build": map[string]any{"permission": ask}},
 		"experimental": map[string]any{"continue_loop_on_deny": true}}) // or else a refusal ends its turn
 	encoded, _ := json.Marshal(settings) // it came as JSON
 	return append(slices.Clip(env), openCodeSettings+"="+string(encoded), "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1")

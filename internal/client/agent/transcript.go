@@ -46,15 +46,11 @@ type toolCall struct {
 }
 
 func (t *transcript) write(s string) {
+	s = text.Output(s)
 	if s == "" || t.closed {
 		return
 	}
-	_, _ = io.WriteString(t.to, strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && text.Steers(r) {
-			return -1
-		}
-		return r
-	}, s))
+	_, _ = io.WriteString(t.to, s)
 	t.begun = !strings.HasSuffix(s, "\n")
 }
 

@@ -13,15 +13,19 @@ import (
 )
 
 // limitWords finds a limit in an error's message or data. The protocol has no code for one.
-var limitWords = regexp.MustCompile(`(?i)rate.?limit|usage.?limit|limit reached|too many requests|\b(429|529)\b|quota|overloaded|billing_error|credit balance`)
+// otherLimits is words of those that no waiting mends, and numbers that are no HTTP status.
+var (
+	limitWords  = regexp.MustCompile(`(?i)rate.?limit|usage.?limit|limit reached|too many requests|\b(429|529)\b|quota|overloaded|billing_error|credit balance`)
+	otherLimits = regexp.MustCompile(`(?i)(context|window|length|size|output|turns?|steps?) limit|disk quota|\d+([,.:]\d+)+`)
+)
 
 // limit reports whether an error is a rate or usage limit, and when that ends if the agent says.
 func (r *run) limit(err error) (limited bool, until time.Time) {
 	if errors.Is(err, errSilent) {
-		return r.ways.silentAtLimit && r.meter.prompted && len(r.transcript.calls) == 0 && !r.link.rubbish.Load(), until
+		return r.ways.silentAtLimit && r.awaitedModel && !r.link.rubbish.Load(), until
 	}
 	refusal, ok := errors.AsType[*acp.RequestError](err)
-	if !ok || wantsSignIn(err) || !limitWords.MatchString(refusal.Message+" "+string(refusal.Data)) {
+	if !ok || wantsSignIn(err) || !limitWords.MatchString(otherLimits.ReplaceAllString(refusal.Message+" "+string(refusal.Data), " ")) {
 		return false, until
 	}
 	if at := gjson.GetBytes(refusal.Data, "rateLimit.resetsAt").Int(); at > 0 {
