@@ -111,7 +111,8 @@ func TestAConfinedCommandKeepsTheRest(t *testing.T) {
 			{"link-across", `ln .local/share/other/file project/file`},
 			{"temporary", `rm $(mktemp)`},
 			{"summary", `echo x >$SWITCHBOARD_SUMMARY_FILE`},
-			{"own-child", `sleep 9 & grep -a PATH= /proc/$!/environ; found=$?; kill $!; exit $found`},
+			// A child's environment reads as empty while it changes its program.
+			{"own-child", `sleep 9 & until grep -a PATH= /proc/$!/environ; do kill -0 $! || exit 1; done; kill $!`},
 		}
 		if h.mechanism == "namespaces" {
 			kept = append(kept, [2]string{"replace-settings", `echo new >.agent.tmp && mv .agent.tmp .agent.json`})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"strconv"
@@ -40,6 +41,7 @@ func beAnAgent(kind string) {
 	case "deaf":
 		time.Sleep(time.Hour)
 	}
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // or the library's last line would be in some logs and not in others
 	a := &fakeAgent{kind: kind, canceled: make(chan struct{})}
 	ready := make(chan struct{})
 	a.conn = acp.NewConnection(func(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {

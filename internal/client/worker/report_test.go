@@ -18,7 +18,7 @@ func TestAReportIsReadAsPeopleWriteIt(t *testing.T) {
 	if err != nil || r.Summary != "Done" || r.delay != 91*time.Second || *r.Usage.CostUSD != 0.25 || r.Usage.InputTokens != 1000 || string(r.result) != "[1]" {
 		t.Errorf("%+v, %v", r, err)
 	}
-	for field, bad := range map[string]string{"artifact": `"ftp://x"`, "usage": `{"cost": 1}`, "delay_seconds": `"5m"`, "sumary": `""`, "result": `[123456]`} {
+	for field, bad := range map[string]string{"artifact": `"ftp://x"`, "usage": `{"cost": 1}`, "delay_seconds": `"5m"`, "comment": `""`, "result": `[123456]`} {
 		r, err := parseReport(fmt.Sprintf(`{"summary": "Kept", %q: %s}`, field, bad), mask)
 		if err == nil || !strings.Contains(err.Error(), field) || r.Summary != "Kept" || r.Artifact != "" || r.Usage != nil {
 			t.Errorf("%s: %+v, %v", field, r, err)

@@ -41,7 +41,7 @@ func (a *attempt) runCommand(ctx context.Context, c guard.Command) (r ran, _ err
 	r.Exit = guard.Exit{Code: -1, Ended: true}
 	input, err := a.input(ctx, a.claim)
 	if ctx.Err() != nil {
-		return r, nil
+		return r, context.Cause(ctx)
 	} else if err != nil {
 		return r, fmt.Errorf("%w of %s: %w", errUnread, a.claim.Todo.ID, err)
 	}
