@@ -38,6 +38,7 @@ type Parts struct {
 	Hooks       *hook.Hooks
 	Doorbells   *doorbell.Doorbells
 	Connections *connection.Connections
+	ForgeHooks  *forge.Keeper
 	Outbox      *outbox.Outbox
 	Digests     *digest.Digests
 	Overviews   *overview.Overviews
@@ -183,7 +184,7 @@ func Catalog(p Parts) []*Op {
 			"Set or replace a webhook's secret, or its URL if that is the secret. The old one works for 24 more hours."),
 		define("set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", p.Webhooks.SetTrustedActors,
 			"Replace whose deliveries a webhook lets through. Those from anyone else are quarantined."),
-		define("delete_webhook", "DELETE /webhooks/{webhook_id}", deletes(p.Webhooks.Delete),
+		define("delete_webhook", "DELETE /webhooks/{webhook_id}", p.Webhooks.Delete,
 			"Delete a webhook. Its events and todos stay."),
 		define("list_webhook_events", "GET /events", p.Webhooks.Events,
 			"List the deliveries that webhooks took, newest first, each with what decided it, and the latest that they refused. Only an owner sees those in quarantine or from untrusted actors.").members(),
@@ -223,7 +224,7 @@ func Catalog(p Parts) []*Op {
 			"Stop a hook until you enable it."),
 
 		define("create_connection", "POST /connections", p.Connections.Create,
-			"Store a server's URL and secret, for sinks or digests to use. The secret is never returned.").creates(),
+			"Store a server's URL and secret, for sinks, digests or webhooks to use. The secret is never returned.").creates(),
 		define("list_connections", "GET /connections", p.Connections.List,
 			"List the owner's connections, without their secrets."),
 		define("rotate_connection", "POST /connections/{name}/rotate", p.Connections.Rotate,
@@ -231,7 +232,7 @@ func Catalog(p Parts) []*Op {
 		define("test_connection", "POST /connections/{name}/test", p.Outbox.TestConnection,
 			"Check a connection's server and token without sending anything."),
 		define("delete_connection", "DELETE /connections/{name}", deletes(p.Connections.Delete),
-			"Delete a connection that no sink or digest uses."),
+			"Delete a connection that no sink, digest or webhook uses."),
 
 		define("create_sink", "POST /sinks", p.Outbox.Create,
 			"Add a place where you are told of dead letters and other events, perhaps with its connection and a test. A refusal or a failed test keeps nothing.").creates(),

@@ -28,6 +28,9 @@ const maxInput = 1 << 20
 // ownersField picks an endpoint. Agents have no such choice, so tools lack it.
 const ownersField = "endpoint"
 
+// forgeField spends the owner's token, which agents may not.
+const forgeField = "forge"
+
 // Op is one operation.
 type Op struct {
 	// Name is the tool's name and the route's operationId.
@@ -62,7 +65,7 @@ func define[In, Out any](name, route string, fn func(context.Context, access.Cal
 		Role: owner.AsAdmin, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
 	}
 	o.OwnerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
-	o.ToolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField) })
+	o.ToolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField, forgeField) })
 	o.run = func(ctx context.Context, who access.Caller, input []byte) (any, error) {
 		var in In
 		if err := json.Unmarshal(input, &in); err != nil {

@@ -108,6 +108,12 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	o.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
 	o.Do("POST /digests", J{"name": "morning", "schedule": "TZ=UTC 08:01", "skip_when_quiet": false}).OK()
 
+	// Rows are written directly, since the sample's network leads to no forge.
+	forge := o.Do("POST /connections", J{"name": "forge", "kind": "github", "account_key": elsewhere, "secret": "sample-token"}).OK().Str("id")
+	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO forge_hooks (webhook_id, owner_id, endpoint_id, connection_id, repo, hook_id)
+		SELECT 'wh_deleted', owner_id, 'ep_revoked', id, 'example/api', 1 FROM connections WHERE id = $1`, forge))
+	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO forge_failures VALUES ('wh_deleted', 'sample-guid', 1, 1, 'recovered', 1, 1)`))
+
 	hook := site.Do("POST /hooks", J{"url": elsewhere + "/wake?token=sample"}).OK()
 	k.HookSecrets = []string{hook.Str("signing_secret"), o.Do("POST /hooks/"+hook.Str("id")+"/rotate", nil).OK().Str("signing_secret")}
 

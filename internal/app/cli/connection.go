@@ -16,9 +16,11 @@ const (
 	gotify  = "gotify"
 	ntfy    = "ntfy"
 	apprise = "apprise"
+	github  = "github"
+	gitea   = "gitea"
 )
 
-var kinds = []string{gotify, ntfy, apprise, cairn}
+var kinds = []string{gotify, ntfy, apprise, cairn, github, gitea}
 
 // connectionSecrets is what each kind of connection holds.
 var connectionSecrets = map[string]question{
@@ -26,10 +28,12 @@ var connectionSecrets = map[string]question{
 	ntfy:    {what: "the ntfy token", optional: true},
 	apprise: {what: "the Apprise URLs", optional: true},
 	cairn:   {what: "the Cairn token"},
+	github:  {what: "the GitHub token"},
+	gitea:   {what: "the Gitea or Forgejo token"},
 }
 
 func connectionCommand() *cobra.Command {
-	return group("connection", "Manage the servers and secrets that sinks and digests use",
+	return group("connection", "Manage the servers and secrets that sinks, digests and webhooks use",
 		connectionAdd(), connectionRotate(),
 		remote("list", "List your connections, without their secrets", func(r *run) error {
 			return show(r, "list_connections", struct{}{}, func(s *screen, list connection.List) {
@@ -41,13 +45,13 @@ func connectionCommand() *cobra.Command {
 		remote("test NAME", "Check a connection's server and token without sending anything", func(r *run) error {
 			return showTrial(r, "test_connection", connection.Ref{Name: r.arg}, "The server of %s answers as it should. No message was sent.")
 		}),
-		remote("delete NAME", "Delete a connection that no sink or digest uses", func(r *run) error {
+		remote("delete NAME", "Delete a connection that no sink, digest or webhook uses", func(r *run) error {
 			return confirm(r, "delete_connection", connection.Ref{Name: r.arg}, "Deleted %s.", r.arg)
 		}))
 }
 
 func connectionAdd() *cobra.Command {
-	cmd := remote("add NAME", "Store a server's URL and secret, for sinks or digests to use", func(r *run) (err error) {
+	cmd := remote("add NAME", "Store a server's URL and secret, for sinks, digests or webhooks to use", func(r *run) (err error) {
 		in := r.namedServer()
 		if in.Secret, err = r.ask(connectionSecrets[in.Kind]); err != nil {
 			return err
@@ -55,15 +59,20 @@ func connectionAdd() *cobra.Command {
 		return show(r, "create_connection", in, func(s *screen, c connection.Connection) {
 			s.heading("Connection " + c.Name)
 			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
-			if c.Kind == cairn {
+			switch c.Kind {
+			case github, gitea:
+				s.line("\nTo use it: %s", s.server.suggest("webhook add --source "+c.Kind+" --repo OWNER/REPO --connection "+c.Name+" --trust YOUR_LOGIN"))
+			case cairn:
 				s.line("\nTo use it: %s", s.server.suggest("digest add NAME --schedule TIMES --cairn "+c.Name))
-			} else {
+			default:
 				s.line("\nTo use it: %s", s.server.suggest("sink add NAME --connection "+c.Name))
 			}
 		})
 	})
 	cmd.Flags().String(cairn, "", "the `URL` of a Cairn server, for digests")
-	addServerFlags(cmd, cairn)
+	cmd.Flags().String(github, "", "the `URL` of GitHub, such as https://github.com, for webhooks")
+	cmd.Flags().String(gitea, "", "the `URL` of a Gitea or Forgejo server, for webhooks")
+	addServerFlags(cmd, cairn, github, gitea)
 	return cmd
 }
 
@@ -85,14 +94,14 @@ func connectionRotate() *cobra.Command {
 	return cmd
 }
 
-// addServerFlags goes with namedServer. Exactly one of them, or the flag
+// addServerFlags goes with namedServer. Exactly one of them, or of the flags
 // called instead, must be given.
-func addServerFlags(cmd *cobra.Command, instead string) {
+func addServerFlags(cmd *cobra.Command, instead ...string) {
 	cmd.Flags().String(gotify, "", "the `URL` of a Gotify server")
 	cmd.Flags().String(ntfy, "", "the `URL` of an ntfy server")
 	cmd.Flags().String(apprise, "", "the `URL` of an Apprise API server")
 	addAnswerFlag(cmd)
-	choices := []string{gotify, ntfy, apprise, instead}
+	choices := append([]string{gotify, ntfy, apprise}, instead...)
 	cmd.MarkFlagsOneRequired(choices...)
 	cmd.MarkFlagsMutuallyExclusive(choices...)
 }

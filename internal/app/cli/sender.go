@@ -16,7 +16,7 @@ import (
 const cairn = "cairn"
 
 // senderFlags are those of addSenderFlags that mean nothing without --source.
-var senderFlags = []string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile}
+var senderFlags = []string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile, "repo", "connection"}
 
 // addSenderFlags goes with describeSender.
 func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
@@ -26,6 +26,9 @@ func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
 	addTrustFlags(cmd, in.TrustedActors)
 	addFilterFlags(cmd, &in.Filter)
 	addSecretFlag(cmd)
+	cmd.Flags().StringVar(&in.Forge.Repo, "repo", "", "also make the hook at the forge, in this `repository` (acme/api) or organization (acme)")
+	cmd.Flags().StringVar(&in.Forge.Connection, "connection", "", "the `name` of the connection to that forge")
+	cmd.MarkFlagsRequiredTogether("repo", "connection")
 }
 
 func (r *run) describeSender(in *webhook.CreateInput) (err error) {
@@ -69,6 +72,12 @@ func sourceNamed(sourceType string) *source.Source {
 func senderOf(w webhook.Webhook) *source.Source { return sourceNamed(w.SourceType) }
 
 func drawNewWebhook(s *screen, w webhook.Revealed) {
+	if !w.Forge.IsZero() {
+		s.heading(fmt.Sprintf("Webhook %s (%s). Its hook is set up for you, so there is nothing to copy.", w.ID, senderOf(w.Webhook).Label))
+		s.fields(slices.Concat([]any{"URL", w.IngestURL}, settingsOf(w.Webhook))...)
+		drawForgeProblem(s, w.ForgeProblem)
+		return
+	}
 	sender, urlLabel, contentType := senderOf(w.Webhook), "URL", ""
 	if w.SourceType == "github" { // in the words of GitHub's form
 		urlLabel, contentType = "Payload URL", "application/json"
@@ -97,10 +106,21 @@ func drawNeedsSecret(s *screen, w webhook.Webhook) {
 	}
 }
 
+func drawForgeProblem(s *screen, problem string) {
+	if problem != "" {
+		s.line("The forge has not followed yet, and the server keeps trying: %s", problem)
+	}
+}
+
 // settingsOf returns labels and values for screen.fields.
 func settingsOf(w webhook.Webhook) []any {
+	var events any = orAll(w.Events)
+	if len(w.Events) == 0 && !w.Forge.IsZero() {
+		events = "issues, pull requests, comments and reviews"
+	}
 	return []any{
-		"Queue", w.TargetQueue, "Events", orAll(w.Events), "Ignores", w.IgnoreActors, "Trusts", trusts(w.TrustedActors),
+		"Repo", w.Forge.Repo, "Connection", w.Forge.Connection,
+		"Queue", w.TargetQueue, "Events", events, "Ignores", w.IgnoreActors, "Trusts", trusts(w.TrustedActors),
 		"Hint", ignoredHint(w), "Also feeds", w.Targets,
 	}
 }

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -31,6 +34,7 @@ func drawOverview(s *screen, o overview.Overview) {
 	for _, item := range o.Attention {
 		s.line("  %s: %s", item.Title, item.Detail+text.Prefixed(", until ", cell(item.Until))+text.Prefixed(". Subject: ", item.Subject))
 	}
+	drawForges(s, o.Forges)
 	if len(o.Queues) == 0 {
 		return
 	}
@@ -51,5 +55,16 @@ func drawOverview(s *screen, o overview.Overview) {
 			return []any{c.Endpoint, "", c}
 		}
 		return []any{c.Endpoint, c.MaxCostPerDay, c}
+	})
+}
+
+func drawForges(s *screen, hooks []forge.HookStatus) {
+	hooks = slices.DeleteFunc(hooks, func(h forge.HookStatus) bool { return h.Deleted || !h.Recovers })
+	if len(hooks) == 0 {
+		return
+	}
+	s.heading("Failed deliveries from GitHub in the last 7 days")
+	table(s, "", hooks, "REPO\tWEBHOOK\tRECOVERED\tMISSING\tGIVEN UP\tLAST LOOKED", func(h forge.HookStatus) []any {
+		return []any{h.Repo, h.WebhookID, h.Recovered, h.Missing, h.GivenUp, h.LookedAt}
 	})
 }

@@ -20,7 +20,10 @@ func webhookCommand() *cobra.Command {
 		}),
 		webhookSet(), webhookSecret(), webhookRotate(), webhookTrust(), rulesCommand(),
 		remote("delete ID", "Delete a webhook; its events and todos stay", func(r *run) error {
-			return confirm(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, "Deleted %s.", r.arg)
+			return show(r, "delete_webhook", webhook.Ref{WebhookID: r.arg}, func(s *screen, d webhook.Deleted) {
+				s.line("Deleted %s.", r.arg)
+				drawForgeProblem(s, d.ForgeProblem)
+			})
 		}))
 }
 
@@ -147,5 +150,6 @@ func drawWebhook(s *screen, w webhook.Webhook) {
 	s.heading("Webhook " + w.ID)
 	s.fields(slices.Concat([]any{"Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
 		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt})...)
+	drawForgeProblem(s, w.ForgeProblem)
 	drawNeedsSecret(s, w)
 }

@@ -79,7 +79,7 @@ func Run(ctx context.Context, in Input) Report {
 
 	e.egress = egress.New(egress.Config{AllowCIDRs: in.Config.AllowCIDRs, AllowHTTP: in.Config.AllowHTTP, Self: listenAddr(in.Config)})
 	defer e.egress.Close()
-	checks := []func(context.Context) []Finding{e.server, e.hooks, e.sinks}
+	checks := []func(context.Context) []Finding{e.server, e.hooks, e.sinks, e.forges}
 	return report(found, sideBySide(checks, func(check func(context.Context) []Finding) []Finding { return check(ctx) }))
 }
 

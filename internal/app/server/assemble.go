@@ -56,7 +56,10 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 			func(tx *db.Tx, r endpoint.Return) { p.Queue.EndpointReturned(tx, r) }, doorbell.EndpointReturned, hook.EndpointReturned,
 		},
 		TokenEnded: oauth.DisconnectAll,
-		Revoked:    []func(*db.Tx, string){webhook.EndpointRevoked, hook.EndpointRevoked, timer.EndpointRevoked},
+		Revoked: []func(*db.Tx, string){
+			webhook.EndpointRevoked, hook.EndpointRevoked, timer.EndpointRevoked,
+			func(tx *db.Tx, endpointID string) { p.ForgeHooks.EndpointRevoked(tx, endpointID) },
+		},
 	}})
 	p.OAuth = oauth.New(oauth.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
@@ -66,11 +69,16 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Box: box, Endpoints: p.Endpoints, History: p.History, BaseURL: s.BaseURL, PerEndpoint: c.MaxWebhooks, LockSink: outbox.LockSink,
 	})
 	p.Connections = &connection.Connections{
-		DB: s.db, Clock: clock, Box: box, Client: s.client, Users: []connection.User{outbox.UsesConnection, digest.UsesConnection},
+		DB: s.db, Clock: clock, Box: box, Client: s.client, Users: []connection.User{outbox.UsesConnection, digest.UsesConnection, forge.UsesConnection},
 		Rotated: func(ctx context.Context, tx *db.Tx, ownerID, id string) error {
+			p.ForgeHooks.ConnectionRotated(tx, id)
 			return p.Outbox.ConnectionRotated(ctx, tx, ownerID, id)
 		},
 	}
+	p.ForgeHooks = forge.NewKeeper(forge.KeeperConfig{
+		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Connections: p.Connections, Webhooks: p.Webhooks,
+	})
+	p.Webhooks.Forges = p.ForgeHooks
 	p.Outbox = outbox.New(outbox.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Connections: p.Connections,
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
@@ -106,6 +114,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Overviews = overview.New(overview.Config{
 		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
+		ForgeHooks: p.ForgeHooks,
 	})
 	p.Timelines = &timeline.Timelines{
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,

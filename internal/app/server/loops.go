@@ -12,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
@@ -42,6 +43,8 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
 		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
 		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory},
+		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks},
+		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
 		{name: "sweep the outbox", every: outbox.SweepEvery, runOnce: s.sender.Sweep},
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -26,6 +27,7 @@ type Settings struct {
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
 	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are quarantined."`
+	Forge         Link                  `json:"forge,omitzero" doc:"For github and gitea: also make the hook at the forge, and keep it in step. With no events it is sent issues, pull requests, comments and reviews."`
 	source.Filter
 }
 
@@ -40,6 +42,9 @@ func (in Settings) apply(w *Stored) (err error) {
 	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
 		return err
 	}
+	if w.Forge, err = in.Forge.clean(); err != nil {
+		return err
+	}
 	w.Filter, err = w.Source.CheckFilter(in.Filter)
 	return err
 }
@@ -51,11 +56,14 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		return shown, err
 	}
 	now := db.Now(s.Clock)
-	w := &Stored{ID: id.New("wh", now), Targets: []routing.Target{targetOf(e)}, createdAt: now}
+	w := &Stored{ID: id.New("wh", now), OwnerID: who.OwnerID(), EndpointID: e.ID, Targets: []routing.Target{targetOf(e)}, createdAt: now}
 	if err := in.apply(w); err != nil {
 		return shown, err
 	}
-	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
+	if err := w.mayChange(who); err != nil {
+		return shown, err
+	}
+	insert := func(tx *db.Tx) error {
 		if e, err = s.Endpoints.Lock(ctx, tx, e.ID); err != nil {
 			return err
 		}
@@ -72,11 +80,26 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		if used >= s.PerEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
 		}
-		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at)
-			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8)`, w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now)
+		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge)
+			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9)`,
+			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge))
 		return nil
+	}
+	if w.Forge.IsZero() {
+		err = s.DB.Tx(ctx, insert)
+		return shown, err
+	}
+	// The owner's lock keeps the connection from being deleted.
+	err = owner.Locked(ctx, s.DB, w.OwnerID, func(tx *db.Tx) error {
+		if err := s.Forges.Adding(ctx, tx, w); err != nil {
+			return err
+		}
+		return insert(tx)
 	})
-	return shown, err
+	if err != nil {
+		return Revealed{}, err
+	}
+	return shown, s.Forges.Make(ctx, w)
 }
 
 // List is all of an endpoint's webhooks.
@@ -105,7 +128,11 @@ type Ref struct {
 
 // Get returns one webhook.
 func (s *Webhooks) Get(ctx context.Context, who access.Caller, in Ref) (Webhook, error) {
-	return s.shown(s.Find(ctx, who, in.WebhookID))
+	w, err := s.Find(ctx, who, in.WebhookID)
+	if err == nil && !w.Forge.IsZero() {
+		w.forgeProblem = s.Forges.Problem(ctx, w.ID)
+	}
+	return s.shown(w, err)
 }
 
 func (s *Webhooks) shown(w *Stored, err error) (Webhook, error) {
@@ -172,12 +199,30 @@ func (s *Webhooks) Trust(ctx context.Context, tx *db.Tx, w *Stored, names []stri
 	return err
 }
 
+const deleteWebhook = `DELETE FROM webhooks WHERE id = $1`
+
+// Deleted is the result of Delete.
+type Deleted struct {
+	Deleted      bool   `json:"deleted"`
+	ForgeProblem string `json:"forge_problem,omitempty" doc:"Why its hook is still at the forge. The server keeps trying."`
+}
+
 // Delete closes the URL at once. Its events and todos stay.
-func (s *Webhooks) Delete(ctx context.Context, who access.Caller, in Ref) error {
+func (s *Webhooks) Delete(ctx context.Context, who access.Caller, in Ref) (Deleted, error) {
 	w, err := s.Find(ctx, who, in.WebhookID)
 	if err != nil {
-		return err
+		return Deleted{}, err
 	}
-	_, err = s.DB.Exec(ctx, `DELETE FROM webhooks WHERE id = $1`, w.ID)
-	return err
+	if err := w.mayChange(who); err != nil {
+		return Deleted{}, err
+	}
+	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
+		tx.Exec(deleteWebhook, w.ID)
+		s.Forges.Deleting(tx, w.ID)
+		return nil
+	})
+	if err != nil || w.Forge.IsZero() {
+		return Deleted{Deleted: true}, err
+	}
+	return Deleted{true, s.Forges.Sync(ctx, w.ID)}, nil
 }

@@ -46,6 +46,9 @@ func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, erro
 		w.secrets.Current = s.Box.Seal(w.ID, minted)
 	}
 	shown := Revealed{s.view(w), minted}
+	if !w.Forge.IsZero() {
+		shown.SigningSecret = "" // the forge is given it, and nobody else needs it
+	}
 	if token != "" {
 		shown.IngestURL = s.BaseURL + Path + w.ID + "/" + token
 	}
@@ -67,7 +70,15 @@ type Rotated struct {
 // Rotate replaces a webhook's secret, or gives it its first. The old one stays
 // good for a day, so that nothing is refused while the sender is being changed.
 func (s *Webhooks) Rotate(ctx context.Context, who access.Caller, in RotateInput) (out Rotated, err error) {
-	_, err = s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+	var problem string
+	if seen, err := s.Find(ctx, who, in.WebhookID); err == nil && seen.AwaitsForge() && who.IsOwner() {
+		problem = s.Forges.Sync(ctx, seen.ID)
+	}
+	w, err := s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		// The forge signs with either of the two secrets, so neither can be pushed out.
+		if w.AwaitsForge() {
+			return fault.New(fault.Conflict, "the forge has yet to take the last new secret: %s", cmp.Or(problem, "try again in a moment"))
+		}
 		if in.SigningSecret == "" && w.Source.Dictates {
 			return fault.Invalid("signing_secret", "required, because %s makes the secret; copy it from there", w.Source.Label)
 		}
@@ -76,11 +87,20 @@ func (s *Webhooks) Rotate(ctx context.Context, who access.Caller, in RotateInput
 		if repeat := err == nil && current == in.SigningSecret; !repeat && w.secrets.Current != nil {
 			w.rotatedAt = db.Now(s.Clock)
 			w.secrets.Previous, w.secrets.PreviousUntil = w.secrets.Current, w.rotatedAt.Add(secret.Overlap)
+			if !w.Forge.IsZero() {
+				w.secrets.PreviousUntil = untilTaken
+			}
 		}
 		out.PreviousSecretValidUntil = w.secrets.PreviousUntil
 		out.Revealed, err = s.setSecret(tx, w, in.SigningSecret)
 		return err
 	})
+	if err == nil && w.AwaitsForge() {
+		out.ForgeProblem, out.PreviousSecretValidUntil = w.forgeProblem, time.Time{}
+		if w.forgeProblem == "" {
+			out.PreviousSecretValidUntil = db.Now(s.Clock).Add(secret.Overlap)
+		}
+	}
 	return out, err
 }
 

@@ -5,6 +5,7 @@ package webhook
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -40,6 +41,9 @@ type Webhook struct {
 	RuleCount int       `json:"rule_count"`
 	CreatedAt time.Time `json:"created_at"`
 	RotatedAt time.Time `json:"rotated_at,omitzero"`
+
+	Forge        Link   `json:"forge,omitzero" doc:"Where it was made through a connection."`
+	ForgeProblem string `json:"forge_problem,omitempty" doc:"Why the hook there is not in step yet. The server keeps trying."`
 }
 
 // Stored is a webhook as the database has it.
@@ -57,6 +61,7 @@ type Stored struct {
 	// Forge is zero unless the webhook was made at a forge through a connection.
 	Forge Link
 
+	forgeProblem         string
 	rules                routing.Rules
 	sourceName           string
 	secrets              secret.Ring
@@ -110,6 +115,8 @@ type Config struct {
 // Webhooks is the webhooks of one instance.
 type Webhooks struct {
 	Config
+	// Forges is set once it has been made, which takes these Webhooks.
+	Forges    Forges
 	refused   refusalLog
 	compiling *limit.Serial
 	// saving lets an owner have one proposal on its way to the database.
@@ -165,7 +172,7 @@ func (s *Webhooks) view(w *Stored) Webhook {
 	view := Webhook{
 		ID: w.ID, WebhookID: w.ID, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
 		NeedsSecret: w.secrets.Current == nil, TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
-		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt,
+		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt, Forge: w.Forge, ForgeProblem: w.forgeProblem,
 	}
 	for _, t := range w.Targets[1:] {
 		view.Targets = append(view.Targets, t.Slug)
@@ -183,10 +190,16 @@ func (s *Webhooks) edit(ctx context.Context, who access.Caller, ref Ref, change 
 	if err != nil {
 		return nil, err
 	}
+	if err := w.mayChange(who); err != nil {
+		return nil, err
+	}
 	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
 		w, err = s.editIn(ctx, tx, w, change)
 		return err
 	})
+	if err == nil && !w.Forge.IsZero() {
+		w.forgeProblem = s.Forges.Sync(ctx, w.ID)
+	}
 	return w, err
 }
 
@@ -201,8 +214,14 @@ func (s *Webhooks) editIn(ctx context.Context, tx *db.Tx, seen *Stored, change f
 	if err != nil {
 		return nil, err
 	}
+	events, awaited := w.Filter.Events, w.AwaitsForge()
 	if err := change(tx, w); err != nil {
 		return nil, err
+	}
+	if !w.Forge.IsZero() && (!slices.Equal(events, w.Filter.Events) || awaited != w.AwaitsForge()) {
+		if err := s.Forges.Changing(tx, w); err != nil {
+			return nil, err
+		}
 	}
 	tx.Exec(`UPDATE webhooks SET version = version + 1, queue = $2, trusted_actors = $3, filter = $4, rules = $5,
 		secret = $6, prev_secret = $7, prev_secret_until = $8, rotated_at = $9 WHERE id = $1`,

@@ -19,20 +19,22 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/page"
 	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 // Config is what overviews are made of.
 type Config struct {
-	Clock     clockwork.Clock
-	Endpoints *endpoint.Endpoints
-	Queue     *queue.Queue
-	History   *event.History
-	Webhooks  *webhook.Webhooks
-	Hooks     *hook.Hooks
-	Doorbells *doorbell.Doorbells
-	Outbox    *outbox.Outbox
+	Clock      clockwork.Clock
+	Endpoints  *endpoint.Endpoints
+	Queue      *queue.Queue
+	History    *event.History
+	Webhooks   *webhook.Webhooks
+	Hooks      *hook.Hooks
+	Doorbells  *doorbell.Doorbells
+	Outbox     *outbox.Outbox
+	ForgeHooks *forge.Keeper
 }
 
 // Overviews makes them.
@@ -58,13 +60,14 @@ const (
 
 // Overview is one owner's state of affairs.
 type Overview struct {
-	NextStep     Step         `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
-	Endpoint     string       `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
-	SampleTodo   string       `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
-	Attention    []Item       `json:"attention" doc:"The most urgent first."`
-	Queues       []Queue      `json:"queues"`
-	Costs        []queue.Cost `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
-	ArrivalsAsOf time.Time    `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
+	NextStep     Step               `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
+	Endpoint     string             `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
+	SampleTodo   string             `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
+	Attention    []Item             `json:"attention" doc:"The most urgent first."`
+	Queues       []Queue            `json:"queues"`
+	Costs        []queue.Cost       `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
+	Forges       []forge.HookStatus `json:"forges,omitempty" doc:"The hooks that were made at forges, with what was recovered."`
+	ArrivalsAsOf time.Time          `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
 }
 
 // Queue is one queue, by name across endpoints.
@@ -97,6 +100,10 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 	if o.Attention, err = s.attention(ctx, who, live, depths, o.NextStep != ""); err != nil {
 		return o, err
 	}
+	if o.Forges, err = s.ForgeHooks.Statuses(ctx, who.OwnerID()); err != nil {
+		return o, err
+	}
+	o.Attention = slices.Insert(o.Attention, 0, forgeTroubles(o.Forges)...)
 	if o.Costs, err = s.Queue.Costs(ctx, live, s.Clock.Now().Add(-queue.BudgetWindow), runsLookedAt); err != nil {
 		return o, err
 	}

@@ -191,3 +191,46 @@ ALTER TABLE log_blocks ALTER content SET STORAGE EXTERNAL;
 
 -- The connection and the repository of a webhook that was made at a forge, as JSON.
 ALTER TABLE webhooks ADD COLUMN forge TEXT NOT NULL DEFAULT '{}';
+
+-- A webhook's hook at a forge. The row outlives the webhook until the hook is gone too.
+-- hook_id is 0 until the forge has confirmed it. sync_at is set while the two may
+-- differ, and changes counts the reasons. sync_until and recover_until end a
+-- replica's lease, and the latter also a rate limit. Deliveries have been read up
+-- to read_to, and those before ours_since are another's; both are by the forge's clock.
+CREATE TABLE forge_hooks (
+    webhook_id    {{.Key}} PRIMARY KEY,
+    owner_id      {{.Key}} NOT NULL,
+    endpoint_id   {{.Key}} NOT NULL,
+    connection_id {{.Key}} NOT NULL REFERENCES connections ON DELETE CASCADE,
+    repo          TEXT NOT NULL,
+    hook_id       BIGINT NOT NULL DEFAULT 0,
+    changes       INTEGER NOT NULL DEFAULT 0,
+    sync_at       BIGINT,
+    sync_until    BIGINT,
+    sync_failures INTEGER NOT NULL DEFAULT 0,
+    sync_error    TEXT NOT NULL DEFAULT '',
+    recover_at    BIGINT,
+    recover_until BIGINT,
+    recover_error TEXT NOT NULL DEFAULT '',
+    looked_at     BIGINT,
+    read_to       BIGINT,
+    ours_since    BIGINT
+) {{.Clustered}};
+CREATE INDEX forge_hooks_by_owner ON forge_hooks (owner_id, webhook_id);
+CREATE INDEX forge_hooks_by_endpoint ON forge_hooks (endpoint_id);
+CREATE INDEX forge_hooks_by_connection ON forge_hooks (connection_id);
+CREATE INDEX forge_hooks_to_sync ON forge_hooks (sync_at) WHERE sync_at IS NOT NULL;
+CREATE INDEX forge_hooks_to_recover ON forge_hooks (recover_at) WHERE recover_at IS NOT NULL;
+
+-- A delivery that GitHub lists as failed. state is open, recovered, given_up, or
+-- arrived if it came without being asked for. changed_at is that of the last ask or state.
+CREATE TABLE forge_failures (
+    webhook_id  {{.Key}} NOT NULL REFERENCES forge_hooks ON DELETE CASCADE,
+    guid        {{.Key}} NOT NULL,
+    delivery_id BIGINT NOT NULL,
+    failed_at   BIGINT NOT NULL,
+    state       TEXT NOT NULL,
+    asks        INTEGER NOT NULL,
+    changed_at  BIGINT NOT NULL,
+    PRIMARY KEY (webhook_id, guid)
+) {{.Clustered}};
