@@ -39,7 +39,7 @@ func nextPage(h http.Header) url.Values {
 
 // look stores the failures since the last look, and returns the GUIDs that got through.
 // When nothing much has happened that takes one call.
-func (k *Keeper) look(ctx context.Context, p place, h kept) (passed map[string]bool, err error) {
+func (k *Keeper) look(ctx context.Context, p hookList, h kept) (passed map[string]bool, err error) {
 	passed = map[string]bool{}
 	var failed []delivery
 	since, newest := h.readTo.Add(-listedLate), h.readTo

@@ -28,14 +28,14 @@ type hookConfig struct {
 	Secret      string `json:"secret,omitempty"`
 }
 
-// place is the hooks of one repository or organization.
-type place struct {
+// hookList is the hooks of one repository or organization.
+type hookList struct {
 	*Client
 	repo string
 }
 
-// call makes a request to the place's hooks, or to what is at rest beneath them.
-func (p place) call(method, rest string, in, out any) Call {
+// call makes a request to the list, or to what is at rest beneath them.
+func (p hookList) call(method, rest string, in, out any) Call {
 	if strings.Contains(p.repo, "/") {
 		return Call{Method: method, Path: "/repos/" + p.repo + "/hooks" + rest, In: in, Out: out, Needs: Permission{
 			GitHub: "the permission Webhooks: read and write (classic: admin:repo_hook) as an admin of " + p.repo,
@@ -50,7 +50,7 @@ func (p place) call(method, rest string, in, out any) Call {
 
 // find returns the hooks that are the webhook's, the known one first. They are
 // also told by their URL, since the answer that held an id may have been lost.
-func (p place) find(ctx context.Context, h kept) (found []remoteHook, err error) {
+func (p hookList) find(ctx context.Context, h kept) (found []remoteHook, err error) {
 	const maxPages = 40
 	seen := map[int64]bool{}
 	for page := 1; page <= maxPages; page++ {
@@ -78,7 +78,7 @@ func (p place) find(ctx context.Context, h kept) (found []remoteHook, err error)
 	return found, nil
 }
 
-func (p place) create(ctx context.Context, want remoteHook) (id int64, err error) {
+func (p hookList) create(ctx context.Context, want remoteHook) (id int64, err error) {
 	if p.IsGitHub() {
 		want.Name = "web"
 	} else {
@@ -95,7 +95,7 @@ func (p place) create(ctx context.Context, want remoteHook) (id int64, err error
 // put leaves one hook that is as wanted, in place of those found. Gitea ignores a
 // secret in a change, so there a new secret takes a new hook. That is made before
 // the old one goes: an event in between comes twice, and is not lost.
-func (p place) put(ctx context.Context, found []remoteHook, want remoteHook, newSecret bool) (id int64, err error) {
+func (p hookList) put(ctx context.Context, found []remoteHook, want remoteHook, newSecret bool) (id int64, err error) {
 	if len(found) == 0 || newSecret && !p.IsGitHub() {
 		id, err = p.create(ctx, want)
 	} else {
@@ -108,7 +108,7 @@ func (p place) put(ctx context.Context, found []remoteHook, want remoteHook, new
 	return id, p.remove(ctx, found)
 }
 
-func (p place) remove(ctx context.Context, hooks []remoteHook) error {
+func (p hookList) remove(ctx context.Context, hooks []remoteHook) error {
 	for _, hook := range hooks {
 		if _, err := p.Do(ctx, p.call(http.MethodDelete, fmt.Sprint("/", hook.ID), nil, nil)); err != nil {
 			return err

@@ -81,7 +81,7 @@ func (k *Keeper) recoverAll(ctx context.Context, h kept) (asked bool, err error)
 	if err != nil {
 		return false, err
 	}
-	p := place{c, h.repo}
+	p := hookList{c, h.repo}
 	passed, err := k.look(ctx, p, h)
 	if err != nil {
 		return false, err
@@ -117,7 +117,7 @@ func (k *Keeper) recoverAll(ctx context.Context, h kept) (asked bool, err error)
 }
 
 // ask counts the ask afterwards. A crash in between repeats it, which the delivery's id makes harmless.
-func (k *Keeper) ask(ctx context.Context, p place, h kept, f failedDelivery) error {
+func (k *Keeper) ask(ctx context.Context, p hookList, h kept, f failedDelivery) error {
 	_, err := p.Do(ctx, p.call(http.MethodPost, fmt.Sprintf("/%d/deliveries/%d/attempts", h.hookID, f.deliveryID), nil, nil))
 	// A refusal of this one delivery, as for its age, must not hold up the others.
 	if err != nil && !fault.Is(err, fault.InvalidArgument) && !fault.Is(err, fault.NotFound) {

@@ -75,14 +75,14 @@ func Examine(ctx context.Context, q db.Querier, box *secret.Box) (all []Examined
 			if err != nil {
 				return "", err
 			}
-			return place{&Client{opened, through, clockwork.NewRealClock()}, h.repo}.compare(ctx, h, w, baseURL)
+			return hookList{&Client{opened, through, clockwork.NewRealClock()}, h.repo}.compare(ctx, h, w, baseURL)
 		}})
 	}
 	return all, err
 }
 
 // compare cannot see a secret that was changed at the forge. That shows as refused deliveries.
-func (p place) compare(ctx context.Context, h kept, w *webhook.Stored, baseURL string) (string, error) {
+func (p hookList) compare(ctx context.Context, h kept, w *webhook.Stored, baseURL string) (string, error) {
 	found, err := p.find(ctx, h)
 	if err != nil {
 		return "", err

@@ -92,7 +92,7 @@ func (k *Keeper) sync(ctx context.Context, webhookID string, dueBy time.Time) er
 	return k.settle(ctx, h, failure)
 }
 
-func (k *Keeper) find(ctx context.Context, h kept) (p place, found []remoteHook, err error) {
+func (k *Keeper) find(ctx context.Context, h kept) (p hookList, found []remoteHook, err error) {
 	p.repo = h.repo
 	if p.Client, err = k.open(ctx, k.DB, h.ownerID, h.connectionID); err != nil {
 		return p, nil, err
@@ -117,7 +117,7 @@ func (k *Keeper) reconcile(ctx context.Context, h kept) error {
 	return k.push(ctx, p, h, w, found)
 }
 
-func (k *Keeper) push(ctx context.Context, p place, h kept, w *webhook.Stored, found []remoteHook) (err error) {
+func (k *Keeper) push(ctx context.Context, p hookList, h kept, w *webhook.Stored, found []remoteHook) (err error) {
 	want := remoteHook{Active: true, Config: hookConfig{URL: k.Webhooks.BaseURL + webhook.Path + w.ID, ContentType: "json"}}
 	if want.Events, err = hookEvents(w); err != nil {
 		return err
