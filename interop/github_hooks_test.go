@@ -12,7 +12,6 @@ import (
 )
 
 func TestHookCallsAndTheStandInFitGoGitHubsTypes(t *testing.T) {
-	t.Parallel()
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
 		g := testbed.NewGitHubHooks(s.Bed, "token")
 		s.Vend(testbed.J{"queues": []string{"inbox"}})

@@ -16,7 +16,6 @@ type J = testbed.J
 var linked = J{"source_type": "github", "target_queue": "inbox", "trusted_actors": J{"allow_all": true}, "forge": J{"connection": "hub", "repo": "acme/api"}}
 
 func each(t *testing.T, test func(*testing.T, *testbed.Site, *testbed.GitHubHooks)) {
-	t.Parallel()
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
 		g := testbed.NewGitHubHooks(s.Bed, "the-token")
 		s.Vend(J{"queues": []string{"inbox"}, "verbs": []string{"work", "webhooks", "rules", "connections"}})
