@@ -7,7 +7,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
-	"github.com/switchboard/switchboard/internal/work/forge"
+	forges "github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -58,13 +58,13 @@ func drawOverview(s *screen, o overview.Overview) {
 	})
 }
 
-func drawForges(s *screen, hooks []forge.HookStatus) {
-	hooks = slices.DeleteFunc(hooks, func(h forge.HookStatus) bool { return h.Deleted || !h.Recovers })
+func drawForges(s *screen, hooks []forges.HookStatus) {
+	hooks = slices.DeleteFunc(hooks, func(h forges.HookStatus) bool { return h.Deleted || !h.Recovers })
 	if len(hooks) == 0 {
 		return
 	}
 	s.heading("Failed deliveries from GitHub in the last 7 days")
-	table(s, "", hooks, "REPO\tWEBHOOK\tRECOVERED\tMISSING\tGIVEN UP\tLAST LOOKED", func(h forge.HookStatus) []any {
+	table(s, "", hooks, "REPO\tWEBHOOK\tRECOVERED\tMISSING\tGIVEN UP\tLAST LOOKED", func(h forges.HookStatus) []any {
 		return []any{h.Repo, h.WebhookID, h.Recovered, h.Missing, h.GivenUp, h.LookedAt}
 	})
 }
