@@ -35,9 +35,9 @@ func TestTheReadmeWorksAsPasted(t *testing.T) {
 	machine := func(t *testing.T) newcomer {
 		return newcomer{t, []string{"GOBIN=" + bin, "PATH=" + bin + ":" + os.Getenv("PATH"), "SWITCHBOARD_DATA_DIR=" + t.TempDir(), "SWITCHBOARD_ADDR=127.0.0.1:0"}}
 	}
-	// The first screen installs the program, so the rest needs it.
+	// The first screen installs the program, so the rest needs it. The second needs a forge, and is followed in interop.
 	if t.Run("the first screen", func(t *testing.T) { machine(t).firstScreen(sections[0]) }) {
-		t.Run("the notify hook", func(t *testing.T) { machine(t).notifyHook(sections[1]) })
+		t.Run("the notify hook", func(t *testing.T) { machine(t).notifyHook(sections[2]) })
 	}
 }
 

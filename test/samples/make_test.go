@@ -3,10 +3,12 @@ package samples_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -83,7 +85,13 @@ func zipped(data []byte) []byte {
 // fill uses every part of the product, and calls keep while the server still runs.
 func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	bed, receiver := testbed.New(t, at), testbed.NewReceiver(t)
-	bed.Network = toReceiver(receiver)
+	pulls, elsewhereOnly := testbed.NewPulls(t), toReceiver(receiver).Dial
+	bed.Network.Dial = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		if "http://"+addr == pulls.URL {
+			return new(net.Dialer).DialContext(ctx, network, addr)
+		}
+		return elsewhereOnly(ctx, network, addr)
+	}
 	receiver.Status(http.StatusOK)
 	k := known{Key: secret.NewKey()}
 	k.APIKey = program.Must((&owner.Owners{DB: bed.DB, Clock: bed.Clock}).Add(t.Context(), "operator")).APIKey
@@ -159,7 +167,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	spent := spender.Push()
 	o.Do("POST /todos/"+spent+"/claim", nil).OK()
 	o.Do("POST /todos/"+spent+"/complete", J{"usage": J{"cost_usd": 1.5}}).OK()
-	reviewer, pulls := o.Vend(J{"name": "reviewer"}), testbed.NewPulls(t)
+	reviewer := o.Vend(J{"name": "reviewer"})
 	reviewed := "/todos/" + pulls.Link(bed, reviewer, "acme/api").Deliver("pull_request", testbed.Opened()).Str("todos.0.id")
 	o.Do("GET "+reviewed+"/diff", nil).OK()
 	o.Do("POST "+reviewed+"/reply", J{"lease_token": o.Do("POST "+reviewed+"/claim", nil).OK().Str("lease_token"), "body": "Fine."}).OK()
