@@ -25,7 +25,7 @@ var tourFiles = map[string]string{"secret": "tk_0123456789abcdefghijklmnopqrs", 
 
 // furnishing is done once, before the alerts are seeded.
 var furnishing = []step{
-	{op: "change_endpoint", args: `"endpoint":"e0","queues":[` + allQueues + `],"verbs":["work","webhooks","rules","hooks","notifications","connections"]`},
+	{op: "change_endpoint", args: `"endpoint":"e0","queues":[` + allQueues + `],"verbs":["work","webhooks","rules","hooks","notifications","connections","forge"]`},
 	{op: "create_connection", args: `"name":"phone","kind":"ntfy","account_key":"$service"`},
 	{op: "create_sink", args: `"name":"phone","connection":"phone","options":{"topic":"bench"},"enabled":false`},
 }
@@ -81,7 +81,7 @@ var pages = []step{
 }
 
 // Each list leaves the site as it found it, but for finished work.
-var operations = slices.Concat(accountSteps, teamSteps, endpointSteps, todoSteps, waitingSteps, scheduleSteps, webhookSteps, eventSteps, hookSteps, sinkSteps, digestSteps)
+var operations = slices.Concat(accountSteps, teamSteps, endpointSteps, todoSteps, waitingSteps, scheduleSteps, reviewSteps, webhookSteps, eventSteps, hookSteps, sinkSteps, digestSteps)
 
 var accountSteps = []step{
 	{cli: "version"},

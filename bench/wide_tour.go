@@ -26,6 +26,8 @@ type step struct {
 	cli      string
 	// http is a method and a URL. args is then the body.
 	http string
+	// event has the body signed as a GitHub event of that type.
+	event string
 	// page is a path on the board.
 	page string
 	// note tells it from other steps of the same name.
@@ -49,6 +51,7 @@ type tour struct {
 	values  map[string]string
 	client  *http.Client // signed in to the board
 	offered offer
+	reviews reviewForge
 	// payload names the one in $payload, while the sweep runs.
 	payload string
 	times   timings
@@ -57,7 +60,11 @@ type tour struct {
 
 // serving calls use while the server runs, beside a stand-in for ntfy and for hooks.
 func (t *tour) serving(ctx context.Context, use func() error) error {
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/review/") {
+			t.reviews.ServeHTTP(w, r)
+			return
+		}
 		_, _ = io.WriteString(w, `{"id":"1","event":"message","healthy":true}`)
 	}))
 	defer service.Close()

@@ -50,6 +50,9 @@ func (t *tour) request(ctx context.Context, s step) (string, error) {
 	if method == http.MethodPost {
 		headers = []string{"Content-Type", t.values["type"]}
 	}
+	if s.event != "" {
+		headers = t.reviews.sign(s.event, t.fill(s.args))
+	}
 	return send(ctx, &client, method, address, t.fill(s.args), headers...)
 }
 
