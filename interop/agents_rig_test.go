@@ -38,7 +38,7 @@ var realAgents = map[string]realAgent{
 		".claude/settings.json": `{"model":"claude-sonnet-4-5","permissions":{"defaultMode":"acceptEdits","allow":["Bash","Edit","Write","WebFetch"]}}`}},
 	"opencode": {[]string{"opencode", "acp"}, "filePath", false, map[string]string{
 		".config/opencode/opencode.json": `{"model":"anthropic/claude-sonnet-4-5","provider":{"anthropic":{"options":{"baseURL":"MODEL/v1"}}},
-			"permission":{"bash":"allow","*":"allow"},"default_agent":"mine","agent":{"mine":{"mode":"primary"}}}`}},
+			"permission":{"bash":"allow","*":"allow"},"default_agent":"mine","agent":{"mine":{"mode":"primary"},"build":{"permission":{"bash":"allow","*":"allow"}}}}`}},
 }
 
 func (a realAgent) write(path, content string) step {

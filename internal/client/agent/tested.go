@@ -7,6 +7,8 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 	"golang.org/x/mod/semver"
+
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // This file has all that is particular to the agents that the tests run. Settings go to
@@ -79,7 +81,8 @@ func (a *Agent) Environment(env []string) []string {
 		}
 	}
 	merge(settings, map[string]any{"lsp": false, "formatter": false, "permission": ask,
-		"default_agent": "build", "agent": map[string]any{"build": map[string]any{"permission": ask}},
+		// An agent's rules come after all others, and the last that matches wins. So it runs as one that only we describe.
+		"default_agent": wire.ServerName, "agent": map[string]any{wire.ServerName: map[string]any{"mode": "primary", "permission": ask}},
 		"experimental": map[string]any{"continue_loop_on_deny": true}}) // or else a refusal ends its turn
 	encoded, _ := json.Marshal(settings) // it came as JSON
 	return append(slices.Clip(env), openCodeSettings+"="+string(encoded), "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_EXTERNAL_SKILLS=1")
