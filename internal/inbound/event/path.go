@@ -23,15 +23,17 @@ var bracketed = regexp.MustCompile(`\[(\d+)\]`)
 
 // At returns the value at a path in a JSON payload, as it was sent. The path has
 // dots between members' names and items' numbers. It may also be written as in a
-// rule: .payload.commits[0].id.
+// rule, .payload.commits[0].id, unless the payload has a member named payload.
 func At(payload []byte, path string) ([]byte, error) {
 	payload = bytes.TrimPrefix(payload, []byte("\uFEFF"))
 	found, err := follow(payload, path)
 	tidied := strings.TrimPrefix(bracketed.ReplaceAllString(path, ".$1"), ".")
-	for _, other := range []string{tidied, strings.TrimPrefix(tidied, "payload.")} {
-		if err != nil && other != path {
-			path = other
-			found, err = follow(payload, path)
+	if err != nil && tidied != path {
+		found, err = follow(payload, tidied)
+	}
+	if rest, asInRule := strings.CutPrefix(tidied, "payload."); err != nil && asInRule {
+		if own, _ := follow(payload, "payload"); own == nil { // an error says only that there is none
+			return follow(payload, rest)
 		}
 	}
 	return found, err

@@ -30,6 +30,15 @@ func TestAPathIsReadAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
+func TestAMemberNamedPayloadIsNotPassedOver(t *testing.T) {
+	envelope := []byte(`{"id":"outer","payload":{"name":"inner"}}`)
+	for _, path := range []string{"payload.id", ".payload.id"} {
+		if got, err := At(envelope, path); err == nil || !strings.Contains(err.Error(), `payload has no "id"; it has name`) {
+			t.Errorf("%s: got %s, %v", path, got, err)
+		}
+	}
+}
+
 // FuzzAt holds a path to a refusal or to JSON from the payload, and a member's name to what the standard library finds.
 func FuzzAt(f *testing.F) {
 	for _, payload := range []string{sample, `{"pr":1,"pr":2}`, `[[1]]`, `{"pr":`, `{"pr":1]`, "text", "", `{"":{"":1}}`} {
