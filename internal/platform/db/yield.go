@@ -41,3 +41,6 @@ func (d *DB) DeleteInBatches(ctx context.Context, size int, sql string, args ...
 		rest(ctx)
 	}
 }
+
+// Shared says that a transaction is about to stand for n writes, so that Yield sees how busy the server is.
+func (d *DB) Shared(n int) { d.writes.Add(int64(n - 1)) }

@@ -33,6 +33,7 @@ func (in *Intake) commitScheduled(ctx context.Context, d *incoming) error {
 
 // commitGroup sets err on a delivery that fails alone, and returns an error if all the others do.
 func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
+	in.DB.Shared(len(group))
 	err := in.Queue.Change(ctx, func(c *queue.Change) error { return in.storeGroup(ctx, c, group) })
 	switch {
 	case errors.Is(err, errUnstored):
