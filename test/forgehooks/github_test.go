@@ -76,9 +76,7 @@ func TestFailedDeliveriesAreEachTakenOnce(t *testing.T) {
 
 func TestAnOldPushStartsNoRunAndAHopelessOneIsGivenUp(t *testing.T) {
 	each(t, func(t *testing.T, s *testbed.Site, g *testbed.GitHubHooks) {
-		id := s.Do("POST /webhooks", linked).OK().Str("id")
-		s.Owner.Do("PUT /webhooks/"+id+"/rules", J{"default_action": J{"queue": "inbox", "debounce": "30s"},
-			"rules": []J{{"expr": `.payload.action == "closed"`, "action": J{"drop": true, "cancel": true}}}}).OK()
+		debounced(s)
 		g.Happen("push", pull(1, "synchronize", 1))
 		g.Target = s.Replica(0).LocalURL
 		g.Happen("close", pull(1, "closed", 2))

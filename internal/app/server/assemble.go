@@ -92,6 +92,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
 		Capped:        func(tx *db.Tx, c queue.Capped) { p.Alerter.Capped(tx, c) },
 		BudgetReached: func(tx *db.Tx, e endpoint.Endpoint) { p.Alerter.BudgetReached(tx, e) },
+		Behind:        p.ForgeHooks.Behind,
 	})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
 	p.ForgeVerbs = forge.NewVerbs(forge.VerbsConfig{

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -73,8 +72,7 @@ func (k *Keeper) Make(ctx context.Context, w *webhook.Stored) error {
 		if refusal == nil {
 			return k.settle(ctx, h, nil)
 		}
-		_, said := errors.AsType[*fault.Error](refusal)
-		unsure = !said || fault.Is(refusal, fault.Unavailable)
+		unsure = isOutage(refusal)
 	}
 	err := k.Webhooks.Undo(ctx, w.ID)
 	switch {

@@ -16,6 +16,8 @@ const (
 	lookEvery = 5 * time.Minute
 	// lookAfterAsking is sooner, to count what came.
 	lookAfterAsking = 30 * time.Second
+	// outagePause follows a call that GitHub did not answer, or failed at.
+	outagePause = time.Minute
 	// recoverLease is renewed after each call, and so need only outlast one.
 	recoverLease = callTimeout + 5*time.Second
 	// maxAsks are spread over more than a day, since the way to this server may be down that long.
@@ -50,6 +52,9 @@ func (k *Keeper) recoverHook(ctx context.Context, webhookID string) error {
 	}
 	now = db.Now(k.Clock)
 	next, limit := now.Add(lookEvery), now.Add(limitedFor(failure))
+	if isOutage(failure) {
+		limit = now.Add(outagePause)
+	}
 	switch {
 	case limit.After(now):
 		next = limit

@@ -20,6 +20,12 @@ func (c *Client) unreached(err error) error {
 	return fault.New(fault.Unavailable, "%s did not answer through the connection %s (%v)", c.label(), c.Name, err)
 }
 
+// isOutage tells a failure that may pass, the forge's or ours, from the forge's own no.
+func isOutage(err error) bool {
+	refusal, said := errors.AsType[*fault.Error](err)
+	return err != nil && (!said || refusal.Code == fault.Unavailable)
+}
+
 func (c *Client) refusal(call Call, res egress.Response) error {
 	said, needs := c.said(res.Body), call.Needs.Gitea
 	if c.IsGitHub() {

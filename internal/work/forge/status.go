@@ -92,7 +92,7 @@ func (p hookList) compare(ctx context.Context, h kept, w *webhook.Stored, baseUR
 		return "its hook was deleted there", nil
 	case !found[0].Active:
 		return "its hook is disabled there", nil
-	case !strings.HasPrefix(found[0].Config.URL, baseURL) || !strings.HasSuffix(found[0].Config.URL, webhook.Path+w.ID): // baseURL may be unset
+	case !sendsTo(found[0].Config.URL, baseURL, w.ID):
 		return "its hook sends to another URL than this server's", nil
 	case w.AwaitsForge():
 		return "its hook has yet to take the new secret", nil
@@ -102,4 +102,10 @@ func (p hookList) compare(ctx context.Context, h kept, w *webhook.Stored, baseUR
 		return "its hook no longer sends " + strings.Join(missing, ", "), nil
 	}
 	return "", err
+}
+
+// sendsTo goes by the path alone if baseURL is unset.
+func sendsTo(hookURL, baseURL, webhookID string) bool {
+	base, ours := strings.CutSuffix(hookURL, webhook.Path+webhookID)
+	return ours && (baseURL == "" || base == baseURL)
 }

@@ -66,7 +66,9 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 		return v, quiet, nil
 	}
 	if action.Debounce != "" {
-		quiet = c.Debounce(arrival, action.Queue, on, action.Quiet())
+		if quiet, err = c.Debounce(arrival, action.Queue, on, action.Quiet()); err != nil {
+			return v, quiet, err
+		}
 	}
 	if action.Supersedes() {
 		if n := c.Supersede(arrival, action.Queue, on); n > 0 {

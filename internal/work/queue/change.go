@@ -36,6 +36,8 @@ type Change struct {
 	replaced map[string]time.Time
 	// spent is by endpoint, for writeCosts.
 	spent map[string]spending
+	// behind is what Config.Behind has said, by origin.
+	behind map[string]bool
 }
 
 // Change runs fn in a transaction. See db.DB.Tx for what fn may do.

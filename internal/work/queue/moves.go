@@ -71,6 +71,12 @@ func (c *Change) cancel(r *row, cause wire.Cause) {
 
 // due moves a todo whose lease or wait has ended.
 func (c *Change) due(r *row) error {
+	if r.cause == wire.Debounce {
+		if until, err := c.quietAt(r.topic, r.queuedAt, r.dueAt); err != nil || until.After(c.now) {
+			r.dueAt = until
+			return err
+		}
+	}
 	switch {
 	case r.state == state.Claimed:
 		r.takeLease(c.Tx, wire.Expired, c.now)

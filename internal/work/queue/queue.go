@@ -12,6 +12,7 @@
 package queue
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -50,6 +51,8 @@ type Config struct {
 	Capped func(*db.Tx, Capped)
 	// BudgetReached is called in the transaction in which an endpoint has spent its budget.
 	BudgetReached func(*db.Tx, endpoint.Endpoint)
+	// Behind reports whether an origin may have events that are yet to be recovered.
+	Behind func(ctx context.Context, q db.Querier, originID string) (bool, error)
 }
 
 // Queue is the todos of one instance.
@@ -64,11 +67,12 @@ type Queue struct {
 	// is, and must leave the other readers to everybody else.
 	counting  sync.Mutex
 	largeLogs *limit.Serial
+	startedAt time.Time
 }
 
 // New returns the queue stored in c.DB.
 func New(c Config) *Queue {
-	q := &Queue{Config: c, waiters: newWaiters(), largeLogs: limit.NewSerial()}
+	q := &Queue{Config: c, waiters: newWaiters(), largeLogs: limit.NewSerial(), startedAt: c.Clock.Now()}
 	q.metrics = newMetrics(q, c.Metrics)
 	return q
 }

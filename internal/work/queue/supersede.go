@@ -66,9 +66,9 @@ type Quiet struct{ since, until time.Time }
 
 // Debounce returns the wait for an arrival's todos, and gives it to those that
 // are debounced already. Call it before Supersede, which ends some of those.
-func (c *Change) Debounce(a Arrival, queue string, endpointIDs []string, length time.Duration) Quiet {
+func (c *Change) Debounce(a Arrival, queue string, endpointIDs []string, length time.Duration) (q Quiet, err error) {
 	waiting := slices.DeleteFunc(c.sameTopic(a, queue, endpointIDs), func(r *row) bool { return r.cause != wire.Debounce })
-	q := Quiet{c.now, c.now.Add(length)}
+	q = Quiet{c.now, c.now.Add(length)}
 	for _, r := range waiting {
 		if r.queuedAt.Before(q.since) {
 			q.since = r.queuedAt
@@ -77,10 +77,11 @@ func (c *Change) Debounce(a Arrival, queue string, endpointIDs []string, length 
 	if limit := q.since.Add(longestDebounce * length); limit.Before(q.until) {
 		q.until = limit
 	}
+	q.until, err = c.quietAt(a.topic(), q.since, q.until)
 	for _, r := range waiting {
 		r.dueAt = q.until
 	}
-	return q
+	return q, err
 }
 
 // Withdraw cancels the open todos that the arrival's webhook made about its subject,
