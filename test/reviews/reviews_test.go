@@ -95,6 +95,9 @@ func TestADiffIsThatOfItsDeliveryInWholePages(t *testing.T) {
 			pull := testbed.With(testbed.Opened()["pull_request"].(J), J{"head": J{"sha": head}})
 			return r.agent.Call("read_diff", J{"id": r.open(J{"pull_request": pull})})
 		}
+		// The pull request had moved on by the time that the forge told of this push.
+		moved := testbed.With(testbed.Opened()["pull_request"].(J), J{"head": J{"sha": later}})
+		r.agent.Call("read_diff", J{"id": r.open(J{"action": "synchronize", "after": testbed.HeadCommit, "pull_request": moved})}).Has(J{"commit": testbed.HeadCommit})
 		at(later).Refused("too_large", "4 MiB")
 		at(strings.Repeat("4", 40)).Refused("conflict", "gone")
 		for _, head := range []string{"", "main", "../../../other/secret"} {

@@ -12,12 +12,12 @@ import (
 // Gitea's API has a diff for a pull request's present head and for a single commit, but none
 // between two commits. So the diff is made here, of the trees and the files that differ.
 
-func (it *item) get(ctx context.Context, path string, out any) error {
+func (it *item) get(ctx context.Context, path string, out any) (size int, err error) {
 	res, err := it.Do(ctx, Call{Method: http.MethodGet, Path: it.repo + path, Needs: toReadCode, Out: out})
 	if res.Cut {
-		return errLargeDiff
+		return 0, errLargeDiff
 	}
-	return err
+	return len(res.Body), err
 }
 
 func (it *item) giteaDiff(ctx context.Context) (whole []byte, err error) {
@@ -51,7 +51,7 @@ type commit struct {
 // ahead returns the commits that head has and base lacks.
 func (it *item) ahead(ctx context.Context, base, head string) ([]commit, error) {
 	var found struct{ Commits []commit }
-	err := it.get(ctx, "/compare/"+url.PathEscape(base)+"..."+url.PathEscape(head)+"?files=false&verification=false", &found)
+	_, err := it.get(ctx, "/compare/"+url.PathEscape(base)+"..."+url.PathEscape(head)+"?files=false&verification=false", &found)
 	return found.Commits, err
 }
 

@@ -15,6 +15,11 @@ import (
 
 const maxFile = 1 << 20
 
+// isBinary looks only as far as git does, so a late NUL can't hide from the agent what the forge shows as text.
+func isBinary(content []byte) bool {
+	return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0
+}
+
 // patch writes one file's part of a diff as git does. A renamed file is a deletion and an addition.
 func (it *item) patch(ctx context.Context, c change) ([]byte, error) {
 	from, to := quoted("a/"+c.path), quoted("b/"+c.path)
@@ -40,7 +45,7 @@ func (it *item) patch(ctx context.Context, c change) ([]byte, error) {
 	if err := both.Wait(); err != nil {
 		return nil, err
 	}
-	if bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0 {
+	if isBinary(before) || isBinary(after) {
 		return fmt.Appendf(out, "Binary files %s and %s differ\n", from, to), nil
 	}
 	_, hunks, _ := bytes.Cut(diff.Diff(from, before, to, after), []byte("\n")) // its first line is a heading of its own
@@ -55,7 +60,7 @@ func (it *item) content(ctx context.Context, e entry) ([]byte, error) {
 		return nil, nil
 	}
 	var blob struct{ Content []byte }
-	err := it.get(ctx, "/git/blobs/"+url.PathEscape(e.SHA), &blob)
+	_, err := it.get(ctx, "/git/blobs/"+url.PathEscape(e.SHA), &blob)
 	if err == nil && len(blob.Content) != e.Size {
 		return nil, fault.New(fault.TooLarge, "Gitea does not send a file of %d bytes; raise its DEFAULT_MAX_BLOB_SIZE", e.Size)
 	}

@@ -13,8 +13,10 @@ import (
 
 const (
 	maxFiles = 300
-	// These bound one folder, and how deep it lies.
-	maxEntries, maxDepth = 20_000, 100
+	// These bound one folder, how deep it lies, and a path's length.
+	maxEntries, maxDepth, maxPath = 20_000, 100, 4096
+	// maxListed bounds all of a diff's listings together.
+	maxListed = 32 << 20
 )
 
 // entry is a file, a folder or a submodule. It is zero on the side that lacks it.
@@ -37,18 +39,21 @@ func (it *item) tree(ctx context.Context, id string) (map[string]entry, error) {
 			Tree  []entry
 			Total int `json:"total_count"`
 		}
-		if err := it.get(ctx, fmt.Sprintf("/git/trees/%s?page=%d", url.PathEscape(id), n), &page); err != nil {
+		size, err := it.get(ctx, fmt.Sprintf("/git/trees/%s?page=%d", url.PathEscape(id), n), &page)
+		if err != nil {
 			return nil, err
 		}
+		it.listed += size
 		had := len(entries)
+		if it.listed > maxListed || max(page.Total, had+len(page.Tree)) > maxEntries {
+			return nil, errLargeDiff
+		}
 		for _, e := range page.Tree {
 			entries[e.Path] = e
 		}
 		switch {
 		case len(entries) >= page.Total:
 			return entries, nil
-		case page.Total > maxEntries:
-			return nil, errLargeDiff
 		case len(entries) == had:
 			return nil, fault.New(fault.Conflict, "Gitea lists only a part of the tree %.12s, so its diff would be incomplete", id)
 		}
@@ -58,23 +63,29 @@ func (it *item) tree(ctx context.Context, id string) (map[string]entry, error) {
 
 // changes adds the files that differ between two trees to found.
 func (it *item) changes(ctx context.Context, found []change, folder, beforeID, afterID string) ([]change, error) {
+	before, err := it.tree(ctx, beforeID)
+	if err != nil {
+		return nil, err
+	}
+	after, err := it.tree(ctx, afterID)
+	if err != nil {
+		return nil, err
+	}
 	pairs := map[string][2]entry{}
-	for side, id := range []string{beforeID, afterID} {
-		entries, err := it.tree(ctx, id)
-		if err != nil {
-			return nil, err
-		}
-		for name, e := range entries {
-			pair := pairs[name]
-			pair[side] = e
-			pairs[name] = pair
+	for _, side := range []map[string]entry{before, after} {
+		for name := range side {
+			if before[name] != after[name] {
+				pairs[name] = [2]entry{before[name], after[name]}
+			}
 		}
 	}
-	maps.DeleteFunc(pairs, func(_ string, pair [2]entry) bool { return pair[0] == pair[1] })
 	if len(pairs) > maxFiles || strings.Count(folder, "/") > maxDepth {
 		return nil, errLargeDiff
 	}
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		if len(folder)+len(name) > maxPath {
+			return nil, errLargeDiff
+		}
 		// A file may have taken the place of a folder.
 		var files, folders [2]entry
 		for side, e := range pairs[name] {
@@ -88,7 +99,6 @@ func (it *item) changes(ctx context.Context, found []change, folder, beforeID, a
 			found = append(found, change{folder + name, files[0], files[1]})
 		}
 		if folders[0] != folders[1] {
-			var err error
 			if found, err = it.changes(ctx, found, folder+name+"/", folders[0].SHA, folders[1].SHA); err != nil {
 				return nil, err
 			}

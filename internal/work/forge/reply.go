@@ -113,6 +113,8 @@ func (r *replying) write(ctx context.Context, method, path, key string, authorID
 	body := r.signed(authorID).mark(key, r.it.todoID, r.words)
 	res, err := r.it.Do(ctx, Call{Method: method, Path: r.it.repo + path, Needs: toComment, In: map[string]string{"body": body}, Out: &written})
 	if err == nil {
+		// Gitea leaves the author out if an edit changes nothing, and the next mark needs it.
+		written.User.ID = authorID
 		r.comment = written
 	}
 	return res.Status, err

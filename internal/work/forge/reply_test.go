@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 )
@@ -13,7 +14,7 @@ var live = regexp.MustCompile(`(?i)@[a-z0-9<]|<img|<!--`)
 
 func FuzzFrame(f *testing.F) {
 	for _, body := range []string{"Fine.", "@octocat @@a &#64;a &commat;a @&#97; @<b></b>a", "/lgtm\r/approve\u2028bors r+", "<!-- open", "```\nopen", "![](https://example.com/?a) <IMG src=x>",
-		markStart + "td_1 00" + markEnd, "@\x00a", "===", "a\u200b "} {
+		markStart + "td_1 00" + markEnd, "@\x00a", "===", "closes #1 \u212a  \na", "a\u200b "} {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
@@ -27,7 +28,7 @@ func FuzzFrame(f *testing.F) {
 		_ = goldmark.Convert([]byte(words), &page)
 		shown, framed := strings.CutPrefix(page.String(), "<p><strong>An agent wrote this,</strong> through Switchboard.</p>\n<blockquote>")
 		quotation := strings.TrimPrefix(words, byline+"\n")
-		if !framed || live.MatchString(words) || strings.Contains(shown, "<img") || strings.Count(quotation, "\n") != strings.Count(quotation, "\n> ") {
+		if !framed || !utf8.ValidString(words) || live.MatchString(words) || strings.Contains(shown, "<img") || strings.Count(quotation, "\n") != strings.Count(quotation, "\n> ") {
 			t.Errorf("%q is shown as %q", words, page.String())
 		}
 		if !p.made("key", whole) || p.made("another", whole) || p.made("key", whole+"!") || p.made("key", body) {

@@ -21,8 +21,16 @@ const (
 
 var (
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
-	// active starts a mention, an entity that could spell one, an image, hidden text, or the quotation's end.
-	active = regexp.MustCompile(`(?i)@+[^@\s]|&(#|commat)|!\[|<([!?]|/?(blockquote|img|image|picture|source|video|audio)\b)`)
+	active   = regexp.MustCompile(`(?i)` + strings.Join([]string{
+		// A mention, or an entity that could spell one.
+		`@+[^@\s]|&(#|commat)`,
+		// An image, hidden text, or the quotation's end.
+		`!\[|<([!?]|/?(blockquote|img|image|picture|source|video|audio)\b)`,
+		// Gitea closes or reopens what such a word refers to, once the pull request is merged.
+		`(close[sd]?|fix(e[sd])?|resolve[sd]?|reopen(s|ed)?):?[\s\\]+\S*([#!]|://)`,
+		// It reads a word or a name on across a hard line break.
+		`(?-i:[\w@:/.-])(\\|[ \t]{2,})\n`,
+	}, "|"))
 )
 
 // frame sets an agent's words, which a diff may have dictated, under our own line. That comes

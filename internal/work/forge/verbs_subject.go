@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"regexp"
@@ -31,6 +32,8 @@ type item struct {
 	named bool
 	span
 	mergeBase string
+	// listed counts the bytes of the folders' listings that were read for its diff.
+	listed int
 }
 
 // locate returns the path and the number that a subject names, if that is within the link.
@@ -88,14 +91,16 @@ func (v *Verbs) readDelivery(ctx context.Context, it *item, origin queue.Origin)
 	if err != nil {
 		return err
 	}
-	found := gjson.GetManyBytes(payload, "pull_request", "issue", "repository.id")
+	found := gjson.GetManyBytes(payload, "pull_request", "issue", "repository.id", "after")
 	pull, issue := found[0], found[1]
 	// A discussion's subject looks the same, and so does that of another repository's parent issue.
 	if pull.Get("number").String() != it.number && issue.Get("number").String() != it.number {
 		return errNoItem
 	}
 	it.repoID, it.named, it.isPull = found[2].Int(), pull.IsObject(), pull.IsObject() || issue.Get("pull_request").IsObject()
-	it.span, it.mergeBase = span{pull.Get("base.sha").Str, pull.Get("head.sha").Str}, pull.Get("merge_base").Str
+	// A push's sender answers for after, and the head may be from a later push by somebody else.
+	head := cmp.Or(found[3].Str, pull.Get("head.sha").Str)
+	it.span, it.mergeBase = span{pull.Get("base.sha").Str, head}, pull.Get("merge_base").Str
 	return nil
 }
 
