@@ -49,8 +49,8 @@ func shell(command string) step {
 	return use("bash", testbed.J{"command": command, "description": "A step"})
 }
 
-func finish(outcome, summary string) step {
-	return use("finish", testbed.J{"outcome": outcome, "summary": summary})
+func finish(summary string) step {
+	return use("finish", testbed.J{"outcome": "done", "summary": summary})
 }
 
 // desk is a server, a model, and a scratch home in which only the test's own copies of the agents are found.

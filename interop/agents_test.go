@@ -78,7 +78,7 @@ func TestARealAgentWorksAnIssueAndResumesForAComment(t *testing.T) {
 		}
 		// More steps than before, so that its cost can't be told from a total by its size.
 		d.model.will(shell("cat notes.txt"), shell("ls opencode.json .opencode/plugin"), shell("true"), use("read_payload", testbed.J{"path": "issue.user.login"}), shell("true"),
-			finish("done", "Answered"), step{text: "Done."})
+			finish("Answered"), step{text: "Done."})
 		gitea.do("owner", "POST "+repo+"/issues/1/comments", testbed.J{"body": "Which jam?"})
 		second := d.ended(newest(2)).Has(testbed.J{"state": "done"})
 		d.costs(second, 7)
@@ -121,7 +121,7 @@ func TestARealAgentIsRefusedLimitedAndCanceled(t *testing.T) {
 		testbed.Eventually(t, "the log is live", func() bool { return strings.Contains(d.log(canceled), "read_payload") })
 		d.Owner.Do("POST /todos/"+canceled+"/cancel", nil).OK()
 		worker.Await(regexp.MustCompile("no longer ours"))
-		d.model.will(finish("done", "Went on"), step{text: "Done."})
+		d.model.will(finish("Went on"), step{text: "Done."})
 		next := d.ended(d.Push(testbed.J{"subject": "canceled"})).Has(testbed.J{"state": "done"})
 		holds(t, "the log", d.log(next.Str("id")), "resumed")
 		if total := next.Get("usage.cost_usd").Num + d.ended(canceled).Get("usage.cost_usd").Num; math.Abs(total-3*stepCost) > 1e-5 {
@@ -143,7 +143,7 @@ func TestARealAgentGetsOnlyWhatIsAllowed(t *testing.T) {
 		if a.subagents {
 			script = append(script, use("agent", testbed.J{"description": "Help", "prompt": "Go", "subagent_type": "Explore", "run_in_background": false}), shell("touch ran"), step{text: "Refused."})
 		}
-		script = append(script, finish("done", "Tried"), step{text: "Done."})
+		script = append(script, finish("Tried"), step{text: "Done."})
 		d.model.will(script...)
 		todo := d.ended(d.Push(testbed.J{"subject": "tried"})).Has(testbed.J{"state": "done"})
 		d.costs(todo, len(script))

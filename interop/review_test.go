@@ -79,7 +79,7 @@ func TestTheReadmesReviewer(t *testing.T) {
 		d.bed.Advance(10 * time.Minute)
 		d.bed.Advance(time.Minute)
 
-		d.model.will(use("reply", testbed.J{"body": "Second words for @owner, and " + dummyKey}), finish("done", "Reviewed"), step{text: "Done."})
+		d.model.will(use("reply", testbed.J{"body": "Second words for @owner, and " + dummyKey}), finish("Reviewed"), step{text: "Done."})
 		d.start("exec " + strings.Replace(readme.block("--acp"), "--acp", "--drain --acp", 1)).Wait()
 		d.Owner.Do("GET /todos/"+id, nil).Has(testbed.J{"state": "done", "attempts.#.outcome": []string{"lease_expired", "completed"}})
 		review := comments().Has(testbed.J{"#": 1})
