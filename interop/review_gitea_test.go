@@ -18,26 +18,26 @@ func TestTheForgeVerbsAtGitea(t *testing.T) {
 	bed.StartAtRealTime() // Gitea's times must not lie in the future
 	e := bed.Start().Owner().Vend(testbed.J{"verbs": []string{"work", "forge"}})
 	const repo = "/repos/owner/api"
-	gitea.do("owner", "POST /user/repos", testbed.J{"name": "api"})
+	gitea.do("owner", "POST /user/repos", testbed.J{"name": "api", "auto_init": true, "default_branch": "main"})
 	gitea.do("owner", "POST "+repo+"/issues", testbed.J{"title": "Another subject"})
 	token := gitea.do("owner", "POST /users/owner/tokens", testbed.J{"name": "review", "scopes": []string{"write:repository", "write:issue", "read:user"}}).Str("sha1")
 	e.Owner.Do("POST /connections", testbed.J{"name": "gitea", "kind": "gitea", "account_key": gitea.url, "secret": token}).OK()
 	e.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", testbed.J{
-		"source_type": "gitea", "target_queue": "inbox", "trusted_actors": testbed.J{"logins": []string{"owner"}},
+		"source_type": "gitea", "target_queue": "inbox", "trusted_actors": testbed.J{"logins": []string{"owner", "fork"}},
 		"events": []string{"pull_request.opened", "issue_comment"}, "forge": testbed.J{"connection": "gitea", "repo": "owner/api"},
 	}).OK()
 
-	// The pull request has a file that git takes for text despite a late NUL.
+	// The pull request comes from a fork, and has a file that git takes for text despite a late NUL.
+	gitea.do("owner", "POST /orgs", testbed.J{"username": "fork"})
+	gitea.do("owner", "POST "+repo+"/forks", testbed.J{"organization": "fork"})
 	shell := guide{t: t, env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}}
-	shell.sh(`cd; git init -q -b main; git config user.name Owner; git config user.email owner@example.com
-		git remote add origin ` + strings.Replace(gitea.url, "//", "//owner:"+giteaPassword+"@", 1) + `/owner/api.git
-		echo a >first; git add -A; git commit -qm First; git push -q origin main
+	shell.sh(`cd; git clone -q ` + strings.Replace(gitea.url, "//", "//owner:"+giteaPassword+"@", 1) + `/fork/api.git; cd api
 		{ seq 3000; printf 'last words\n# \000\n'; } >script; printf 'a\000' >image; git add -A
-		git commit -qm Step; git push -q origin HEAD:topic`)
+		git -c user.name=Owner -c user.email=owner@example.com commit -qm Step; git push -q origin HEAD:topic`)
 	testbed.Eventually(t, "Gitea knows the branch", func() bool {
-		return strings.Contains(gitea.do("owner", "GET "+repo+"/branches", nil).Raw, `"topic"`)
+		return strings.Contains(gitea.do("owner", "GET /repos/fork/api/branches", nil).Raw, `"topic"`)
 	})
-	gitea.do("owner", "POST "+repo+"/pulls", testbed.J{"base": "main", "head": "topic", "title": "Add a thing"})
+	gitea.do("owner", "POST "+repo+"/pulls", testbed.J{"base": "main", "head": "fork:topic", "title": "Add a thing"})
 	testbed.Eventually(t, "Gitea delivers", func() bool { return e.Owner.Do("GET /todos", nil).Get("todos.0").Exists() })
 	agent, id := e.Connect(), e.Owner.Do("GET /todos", nil).Str("todos.0.id")
 	first := agent.Call("read_diff", testbed.J{"id": id}).OK()
