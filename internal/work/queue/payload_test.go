@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -15,7 +16,7 @@ import (
 // The queue has no database, so reading the payload without its memory would panic.
 func TestATodoComesWithoutItsBriefIfThereIsNoMemoryForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New(Config{Metrics: prometheus.NewRegistry(), Memory: upload.NewReader()})
+		q := New(Config{Clock: clockwork.NewRealClock(), Metrics: prometheus.NewRegistry(), Memory: upload.NewReader()})
 		release, err := q.Memory.Reserve(t.Context(), "other", upload.Max)
 		if err != nil {
 			t.Fatal(err)
