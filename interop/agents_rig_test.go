@@ -122,7 +122,8 @@ func (d *desk) ended(id string) (todo testbed.Answer) {
 	d.t.Helper()
 	testbed.Eventually(d.t, "the attempt ends", func() bool {
 		todo = d.Owner.Do("GET /todos/"+id, nil).OK()
-		return todo.Get("attempts.0.outcome").Exists()
+		// The attempts are read after the todo, and so may be ahead of it.
+		return todo.Get("attempts.0.outcome").Exists() && todo.Str("state") != "claimed"
 	})
 	return todo
 }

@@ -146,7 +146,7 @@ func TestAStoredBackupRestoresIntoEitherDatabase(t *testing.T) {
 }
 
 // notSealed is every binary column that no key bears on: hashes and content.
-var notSealed = strings.Fields(`api_keys.hash attempts.result attempts.token_hash endpoints.token_hash event_chunks.content
+var notSealed = strings.Fields(`api_keys.hash attempts.result attempts.token_hash endpoints.token_hash event_chunks.content log_blocks.content
 	events.content events.dedup_key events.headers invitations.hash oauth_grants.code_hash oauth_grants.family_hash
 	oauth_grants.previous_hash oauth_grants.refresh_hash oauth_grants.salt oauth_tokens.hash sessions.hash sign_in_links.hash`)
 
@@ -241,7 +241,7 @@ func readAll(t *testing.T, bed *testbed.Bed, o testbed.Owner) {
 		"webhooks": `SELECT id FROM webhooks`, "events": `SELECT id FROM events WHERE origin_id <> endpoint_id`, "sinks": `SELECT name FROM sinks`, "digests": `SELECT name FROM digests`,
 	}
 	for _, operation := range op.Catalog(op.Parts{}) {
-		if operation.Method != http.MethodGet {
+		if operation.Method != http.MethodGet || operation.Name == "read_diff" { // that reads the forge, and nothing stored
 			continue
 		}
 		parts := strings.Split(operation.Path, "/")
