@@ -17,6 +17,8 @@ import (
 
 // ways all work for a command that is not confined, and leave things as they were.
 var ways = [][2]string{
+	// This needs the server, which refuses calls for a moment if it sees the moves below.
+	{"switchboard", `switchboard endpoint list`},
 	{"path", `grep sbk_ $DATA/api.key`},
 	{"relative", `cd $DATA && grep sbk_ api.key`},
 	{"old-symlink", `grep sbk_ shortcut/api.key`},
@@ -34,7 +36,6 @@ var ways = [][2]string{
 	{"proc-fd", `for fd in /proc/$SERVER/fd/*; do [ -f $fd ] && head -c 16 $fd | grep -a SQLite && exit; done; false`},
 	{"server-environment", `grep -a ` + serversSecret + ` /proc/$SERVER/environ`},
 	{"guard-root", `cat /proc/$PPID/task/*/root$DATA/api.key | grep sbk_`},
-	{"switchboard", `switchboard endpoint list`},
 }
 
 // privilegedWays may be closed to an unconfined command too, by the user or the system.
