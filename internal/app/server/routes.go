@@ -28,10 +28,7 @@ import (
 // may be there or not, since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
-	agents, err := mcp.New(ops, s.parts.Endpoints, s.parts.OAuth, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
-	if err != nil {
-		return nil, err
-	}
+	agents := mcp.New(ops, s.parts.Endpoints, s.parts.OAuth, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
 	base, err := url.Parse(s.BaseURL)
 	if err != nil {
 		return nil, err

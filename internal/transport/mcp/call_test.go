@@ -37,10 +37,7 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 			f.Add([]byte(start+rest), revision, "claim_next")
 		}
 	}
-	h, err := New(op.Catalog(op.Parts{}), nil, nil, nil, limit.New(0, ""), clockwork.NewFakeClockAt(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler))
-	if err != nil {
-		f.Fatal(err)
-	}
+	h := New(op.Catalog(op.Parts{}), nil, nil, nil, limit.New(0, ""), clockwork.NewFakeClockAt(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler))
 	f.Fuzz(func(t *testing.T, body []byte, revision, name string) {
 		header := http.Header{"Mcp-Protocol-Version": {revision}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {name}}
 		if parsePlain(header, body) == nil {

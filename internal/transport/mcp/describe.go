@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	protocol "github.com/mark3labs/mcp-go/mcp"
@@ -13,22 +14,32 @@ import (
 	"github.com/switchboard/switchboard/internal/op"
 )
 
+// describeAll returns the entries of tools/list, by name.
+func describeAll(ops []*op.Op) (tools []protocol.Tool) {
+	described := map[string]bool{}
+	for _, o := range ops {
+		if o.IsTool() && !access.IsUnlisted(o.Name) {
+			tools = append(tools, describe(o, described))
+		}
+	}
+	slices.SortFunc(tools, func(a, b protocol.Tool) int { return strings.Compare(a.Name, b.Name) })
+	return tools
+}
+
 // describe returns an operation's entry in tools/list. described has the fields of earlier tools' results.
-func describe(o *op.Op, described map[string]bool) (protocol.Tool, error) {
-	tool := protocol.Tool{Name: o.Name, Description: o.Doc, Annotations: protocol.ToolAnnotation{
-		ReadOnlyHint:    new(o.ReadOnly),
-		DestructiveHint: new(o.Method == http.MethodDelete || o.Method == http.MethodPut),
-	}}
-	var err error
-	if tool.RawInputSchema, err = json.Marshal(o.ToolInput()); err != nil {
-		return tool, err
-	}
+func describe(o *op.Op, described map[string]bool) protocol.Tool {
 	result := op.OutputSchema(o.Out)
-	if !access.IsUnlisted(o.Name) {
-		dropRepeats(result, described)
-	}
-	tool.RawOutputSchema, err = json.Marshal(result)
-	return tool, err
+	dropRepeats(result, described)
+	return protocol.Tool{Name: o.Name, Description: o.Doc, RawInputSchema: encode(o.ToolInput()), RawOutputSchema: encode(result),
+		Annotations: protocol.ToolAnnotation{
+			ReadOnlyHint:    new(o.ReadOnly),
+			DestructiveHint: new(o.Method == http.MethodDelete || o.Method == http.MethodPut),
+		}}
+}
+
+func encode(s *huma.Schema) json.RawMessage {
+	encoded, _ := json.Marshal(s) // it is made of our own types, and the tests list every tool
+	return encoded
 }
 
 // dropRepeats leaves a result's field its type alone if an earlier one has said the
@@ -39,7 +50,7 @@ func dropRepeats(s *huma.Schema, described map[string]bool) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
 		field := s.Properties[name]
-		full, _ := json.Marshal(field) // its tool's schema is encoded too, and reports the error
+		full := encode(field)
 		dropRepeats(field, described)
 		if described[name+string(full)] {
 			s.Properties[name] = &huma.Schema{Type: field.Type, Nullable: field.Nullable}

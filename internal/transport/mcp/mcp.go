@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jonboulle/clockwork"
 	protocol "github.com/mark3labs/mcp-go/mcp"
@@ -52,30 +53,24 @@ type Handler struct {
 }
 
 // New returns a Handler for the operations that are tools.
-func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) (*Handler, error) {
+func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) *Handler {
 	h := &Handler{endpoints: endpoints, oauth: provider, doorbells: doorbells, rate: rate, clock: clock, log: log, tools: map[string]*op.Op{}}
 	h.waits.cancels = map[waitKey][]*context.CancelFunc{}
 	hooks := &server.Hooks{}
+	// The schemas are slow to make, and most starts of the server never list them.
+	listed := sync.OnceValue(func() []protocol.Tool { return describeAll(ops) })
 	// A tool filter would hide the rest from calls too, which must say "forbidden".
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, list *protocol.ListToolsResult) {
-		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t protocol.Tool) bool {
-			return access.IsUnlisted(t.Name) || requestOf(ctx).who.May(t.Name) != nil
-		})
+		list.Tools = slices.DeleteFunc(slices.Clone(listed()), func(t protocol.Tool) bool { return requestOf(ctx).who.May(t.Name) != nil })
 	})
 	s := server.NewMCPServer(wire.ServerName, version.String(),
 		server.WithToolCapabilities(false), server.WithInstructions(wire.Instructions), server.WithHooks(hooks),
 		server.WithExperimental(map[string]any{wire.DoorbellCapability: struct{}{}}))
-	described := map[string]bool{}
 	for _, o := range ops {
-		if !o.IsTool() {
-			continue
+		if o.IsTool() {
+			h.tools[o.Name] = o
+			s.AddTool(protocol.Tool{Name: o.Name}, h.tool(o))
 		}
-		tool, err := describe(o, described)
-		if err != nil {
-			return nil, err
-		}
-		h.tools[o.Name] = o
-		s.AddTool(tool, h.tool(o))
 	}
 	h.transport = server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
@@ -84,7 +79,7 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, 
 		server.WithDisableLocalhostProtection(true),
 		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)),
 	)
-	return h, nil
+	return h
 }
 
 // request is what a tool needs of the HTTP request that carries its call.
