@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/instance"
-	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -17,15 +18,8 @@ import (
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
-// loop is background work. Every replica runs every loop; none is a leader.
-type loop struct {
-	name    string
-	every   time.Duration
-	runOnce func(context.Context) error
-	due     time.Time // only Step uses it
-}
-
-func (s *Server) startLoops(ctx context.Context) {
+// startLoops has the list of all background work. Every replica runs every loop; none is a leader.
+func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) {
 	q := s.parts.Queue
 	s.loops = []*loop{
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
@@ -41,10 +35,10 @@ func (s *Server) startLoops(ctx context.Context) {
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
 		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
-		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals},
-		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory},
-		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks},
-		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries},
+		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals, aside: true},
+		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory, aside: true},
+		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks, aside: true},
+		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries, aside: true},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
 		{name: "sweep the outbox", every: outbox.SweepEvery, runOnce: s.sender.Sweep},
 	}
@@ -53,32 +47,15 @@ func (s *Server) startLoops(ctx context.Context) {
 	}
 	ctx, s.stopLoops = context.WithCancel(ctx)
 	s.running.Go(func() { q.Listen(ctx) })
-	if s.opts.Stepped {
-		return
-	}
 	// A Stepped server's tests hide tables to make one query fail, so it does not watch.
-	s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase})
-	for _, l := range s.loops {
-		s.running.Go(func() { s.run(ctx, l) })
+	if !s.opts.Stepped {
+		s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase})
 	}
-}
-
-// run logs when a loop starts and stops failing, not each time that it fails.
-// A lost database is logged also if it first showed as another failure.
-func (s *Server) run(ctx context.Context, l *loop) {
-	for failing, lost := false, false; ctx.Err() == nil; {
-		err := l.runOnce(ctx)
-		switch {
-		case ctx.Err() != nil:
-		case err != nil && !failing, errors.Is(err, db.ErrLost) && !lost:
-			s.opts.Log.Error("background work is failing", "loop", l.name, "error", err)
-		case err == nil && failing:
-			s.opts.Log.Info("background work has recovered", "loop", l.name)
-		}
-		failing, lost = err != nil, errors.Is(err, db.ErrLost)
-		select {
-		case <-s.opts.Clock.After(l.every):
-		case <-ctx.Done():
+	r := newRunner(s.opts.Log, s.opts.Clock, metrics)
+	for _, l := range s.loops {
+		r.add(l)
+		if !s.opts.Stepped {
+			s.running.Go(func() { r.run(ctx, l) })
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"runtime"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,4 +21,22 @@ func newRegistry() *prometheus.Registry {
 		ConstLabels: prometheus.Labels{"version": version.String(), "goversion": runtime.Version()},
 	}).Set(1)
 	return registry
+}
+
+var healthyDesc = prometheus.NewDesc("switchboard_healthy", "1 if this part of /healthz passes, and 0 if not.", []string{"part"}, nil)
+
+// healthGauge checks at each scrape.
+type healthGauge struct{ s *Server }
+
+func (healthGauge) Describe(ch chan<- *prometheus.Desc) { ch <- healthyDesc }
+
+func (g healthGauge) Collect(ch chan<- prometheus.Metric) {
+	found, _ := g.s.checkup(context.Background()) // there is none if a check panicked
+	for _, f := range found {
+		value := 0.0
+		if f.problem == "" {
+			value = 1
+		}
+		ch <- prometheus.MustNewConstMetric(healthyDesc, prometheus.GaugeValue, value, f.part)
+	}
 }

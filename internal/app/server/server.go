@@ -21,6 +21,7 @@ import (
 	"github.com/switchboard/switchboard/internal/app/doctor/probe"
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/replica"
@@ -71,6 +72,7 @@ type Server struct {
 	http       *http.Server
 	failed     chan error
 
+	checkups  batch.Lines[struct{}, *[]finding]
 	loops     []*loop
 	stopLoops context.CancelFunc
 	running   sync.WaitGroup
@@ -137,7 +139,8 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: self.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
 	}
 	s.sender = s.parts.Outbox.StartSender(ctx)
-	s.startLoops(context.WithoutCancel(ctx))
+	s.startLoops(context.WithoutCancel(ctx), metrics)
+	metrics.MustRegister(healthGauge{s})
 	s.http = &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,

@@ -66,6 +66,10 @@ type Querier interface {
 	query(ctx context.Context, sql string, args []any, next func() []any) error
 }
 
+func (d *DB) query(ctx context.Context, sql string, args []any, next func() []any) error {
+	return progressed(ctx, d.engine.query(ctx, sql, args, next))
+}
+
 type session interface {
 	Querier
 	exec(stmt *Stmt)
@@ -121,7 +125,7 @@ func (d *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 		tx.session = s
 		return fn(&tx)
 	})
-	if err != nil {
+	if progressed(ctx, err) != nil {
 		return err
 	}
 	for _, f := range tx.after {
