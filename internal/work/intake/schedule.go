@@ -29,15 +29,20 @@ func (v verdict) about(e *event.Event) queue.Arrival {
 	return v.arrival
 }
 
-// dependsOnSubject reports whether what the subject has had before can change the verdict or its trace.
-func (v verdict) dependsOnSubject() bool {
-	return v.remembered || v.rule.Action.Supersedes() || v.rule.Action.Cancel
+// needsLock reports whether the event can only be stored once its subject is locked. What the
+// subject has had before may change its verdict or its trace, or it has an alert, whose lock comes later.
+func (v verdict) needsLock() bool {
+	return v.remembered || v.rule.Action.Supersedes() || v.rule.Action.Cancel || v.rule.Action.Notify != ""
 }
 
 // expect tells c which subject and lines the verdict is about.
 func (v verdict) expect(c *queue.Change, e *event.Event) {
 	action := v.rule.Action
-	c.Expect(v.about(e), endpointIDs(v.recipients), action.Queue, action.Supersedes() || action.Cancel)
+	var joins []string
+	if action.Debounce == "" { // a debounced todo joins its line only when it is due
+		joins = endpointIDs(v.recipients)
+	}
+	c.Expect(v.about(e), joins, action.Queue, action.Supersedes() || action.Cancel)
 }
 
 // schedule carries out once, cancel, latest and debounce, and returns the verdict

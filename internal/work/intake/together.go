@@ -55,25 +55,23 @@ func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
 	return err
 }
 
-// storeGroup stores an event before it reads its subject's line wherever it can,
-// since that saves a round trip.
+// storeGroup stores an event before it locks its subject wherever it can. That saves
+// a round trip, and lets a group do most of its work while another has the subject.
 func (in *Intake) storeGroup(ctx context.Context, c *queue.Change, group []*incoming) error {
 	for _, d := range group {
 		d.verdict.expect(c, &d.event)
-	}
-	c.Lock()
-	for _, d := range group {
-		if !d.verdict.dependsOnSubject() {
+		if !d.verdict.needsLock() {
 			c.Tx.Part()
 			c.Tx.Add(in.statements(d, d.verdict, queue.Quiet{})...)
 		}
 	}
+	c.Lock()
 	if err := c.Read(); err != nil {
 		return err
 	}
 	var unconfirmed []*incoming
 	for _, d := range group {
-		if d.verdict.dependsOnSubject() {
+		if d.verdict.needsLock() {
 			v, quiet, err := schedule(ctx, c, &d.event, d.verdict, false)
 			if err != nil {
 				return err

@@ -107,8 +107,8 @@ type expected struct {
 	asked bool
 }
 
-// Expect notes that an arrival may make todos on some endpoints. With versions,
-// it may also supersede or cancel others. Call Lock once all are expected.
+// Expect notes that an arrival may join its subject's line on some endpoints. With
+// versions, it may also supersede or cancel others. Call Lock once all are expected.
 func (c *Change) Expect(a Arrival, endpointIDs []string, queue string, versions bool) {
 	if a.Event.Subject == "" {
 		return
@@ -138,8 +138,7 @@ func (c *Change) Read() error {
 		db.Later(c.Tx, &x.rows, (*row).fields, selectTodos+`WHERE t.topic = ANY($1) AND t.topic <> '' AND t.finished_at IS NULL AND (NOT t.said OR t.cause = 'debounce')`, x.topics)
 		db.Later(c.Tx, &known, (*newest).fields, `SELECT name, happened_at FROM newest WHERE name = ANY($1)`, x.newest)
 	}
-	x.asked = true
-	err := c.readLines(x.lines)
+	err := c.readHeads(x.lines)
 	c.now, c.newest = db.Now(c.q.Clock), map[string]*newest{}
 	for i := range known {
 		c.newest[known[i].name] = &known[i]

@@ -29,7 +29,8 @@ type Change struct {
 	rows  []*row
 	byID  map[string]*row
 	lines map[string]*line
-	// expected is what Expect has noted, for Prepare.
+	heads map[string][]head
+	// expected is what Expect has noted, for Lock and Read.
 	expected expected
 	newest   map[string]*newest
 	// replaced is what Supersede leaves for Add: each line's replacedSince.

@@ -73,9 +73,17 @@ func (r *row) subjectKey() string {
 // inLine reports whether the todo takes turns now.
 func (r *row) inLine() bool { return !r.parallel && (r.place == front || r.place == behind) }
 
-// before is the order of a queue's todos in a line, as todos_by_line has it.
-func (r *row) before(other *row) bool {
-	return cmp.Or(cmp.Compare(r.priority, other.priority), r.queuedAt.Compare(other.queuedAt), strings.Compare(r.id, other.id)) < 0
+// rank is the order of a queue's todos in a line, as todos_by_line has it.
+type rank struct {
+	priority int
+	queuedAt time.Time
+	id       string
+}
+
+func (r *row) rank() rank { return rank{r.priority, r.queuedAt, r.id} }
+
+func (a rank) before(b rank) bool {
+	return cmp.Or(cmp.Compare(a.priority, b.priority), a.queuedAt.Compare(b.queuedAt), strings.Compare(a.id, b.id)) < 0
 }
 
 // touchedLines returns those in which a todo has moved. It also asks for the
@@ -84,7 +92,8 @@ func (c *Change) touchedLines() (names []string) {
 	type opening struct{ line, queue string }
 	openings := map[opening]bool{}
 	for _, r := range c.rows {
-		if r.line == "" || r.state == r.read.state && r.cause == r.read.cause && r.line == r.read.line && r.queue == r.read.queue {
+		stayed := r.state == r.read.state && r.cause == r.read.cause && r.line == r.read.line && r.queue == r.read.queue
+		if r.line == "" || stayed || !c.disturbsLine(r) {
 			continue
 		}
 		names = append(names, r.line, cmp.Or(r.read.line, r.line))
@@ -119,19 +128,31 @@ func (c *Change) readLines(names []string) error {
 	} else if !c.expected.asked {
 		return nil
 	}
-	if err := c.Tx.Flush(); err != nil {
+	if err := c.flush(); err != nil {
 		return err
 	}
+	c.keepBlocks(blocks)
+	return nil
+}
+
+// flush runs all that has been asked for, and takes in the todos that it finds.
+func (c *Change) flush() error {
+	err := c.Tx.Flush()
 	c.keep(c.expected.rows)
 	c.expected = expected{}
+	return err
+}
+
+func (c *Change) keepBlocks(blocks []block) {
 	for _, b := range blocks {
-		if b.run == "" {
-			c.lines[b.line].cap = b.subjectCap
-		} else {
-			c.lines[b.line].stopping = true
+		switch l := c.lines[b.line]; {
+		case l == nil: // only its head has been read
+		case b.run == "":
+			l.cap = b.subjectCap
+		default:
+			l.stopping = true
 		}
 	}
-	return nil
 }
 
 // arrange gives the turn to the first todo of each queue, unless one is running.
@@ -149,7 +170,7 @@ func (l *line) arrange(now time.Time) {
 		ahead := first[r.queue]
 		if r.state == state.Claimed {
 			busy, first[r.queue] = true, r
-		} else if ahead == nil || ahead.state != state.Claimed && r.before(ahead) {
+		} else if ahead == nil || ahead.state != state.Claimed && r.rank().before(ahead.rank()) {
 			first[r.queue] = r
 		}
 	}
