@@ -116,7 +116,7 @@ func TestDebounceWaitsForQuiet(t *testing.T) {
 		first := r.queue(push(1).at(1))
 		r.Advance(20 * time.Second)
 		last := r.queue(push(1).at(3).as("last"))
-		r.lastEvent().Has(J{"trace.#.stage": []string{"rule", "latest", "debounce"}})
+		r.lastEvent().Has(J{"trace.#.stage": []string{"rule", "debounce"}})
 		r.Advance(29 * time.Second)
 		// Neither a repeat nor a late delivery makes the wait longer.
 		r.send(push(1).at(3).as("last")).Has(J{"todos.0.created": false})

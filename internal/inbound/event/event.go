@@ -105,8 +105,15 @@ func (e *Event) Redecide(ctx context.Context, tx *db.Tx, before Event) error {
 	if now.Disposition != before.Disposition || !slices.EqualFunc(now.Trace, before.Trace, sameStep) {
 		return fault.New(fault.Conflict, "another call has just dealt with the event, and it is %s", now.Disposition.Public())
 	}
-	tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4 WHERE id = $1`, e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace))
+	e.Amend(tx, before)
 	return nil
+}
+
+// Amend is Redecide for an event that tx has locked or has just stored.
+func (e *Event) Amend(tx *db.Tx, before Event) {
+	if e.Queue != before.Queue || e.Disposition != before.Disposition || !slices.EqualFunc(e.Trace, before.Trace, sameStep) {
+		tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4 WHERE id = $1`, e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace))
+	}
 }
 
 // Content is the bytes of a new event.

@@ -22,10 +22,9 @@ type effects struct {
 	drafts  []*queue.Draft
 }
 
-// apply records v on e, and returns what follows from it. An event that has
-// made todos stays queued, whatever a replay says.
-func (in *Intake) apply(e *event.Event, slug string, v verdict, quiet queue.Quiet, at time.Time) effects {
-	fx := effects{steps: v.steps}
+// record returns e with v on it. An event that has made todos stays queued, whatever a replay says.
+func (v verdict) record(e event.Event) event.Event {
+	e.Trace = slices.Clone(e.Trace)
 	e.Record(v.steps...)
 	if v.disposition == event.Queued {
 		e.Queue = v.rule.Action.Queue
@@ -33,6 +32,13 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, quiet queue.Quie
 	if e.Disposition != event.Queued {
 		e.Disposition = v.disposition
 	}
+	return e
+}
+
+// apply records v on e, and returns what follows from it.
+func (in *Intake) apply(e *event.Event, slug string, v verdict, quiet queue.Quiet, at time.Time) effects {
+	fx := effects{steps: v.steps}
+	*e = v.record(*e)
 	where := outbox.Where{OwnerID: e.OwnerID, EndpointID: e.EndpointID, Slug: slug, Queue: e.Queue, EventID: e.ID}
 	if e.Disposition == event.Quarantined {
 		fx.alerts = append(fx.alerts, outbox.Quarantined(where, e.Source, e.OriginID, whyQuarantined[v.last().Stage]))
@@ -93,14 +99,17 @@ type incoming struct {
 	err    error
 }
 
-// statements records a verdict on the event, and returns what stores that and its alerts.
-func (in *Intake) statements(d *incoming, v verdict, quiet queue.Quiet) []*db.Stmt {
+// decided records a verdict on the event, with what follows from it.
+func (in *Intake) decided(d *incoming, v verdict, quiet queue.Quiet) {
 	d.stored = d.event
 	d.fx = in.apply(&d.stored, d.webhook.Slug(), v, quiet, d.event.ReceivedAt)
+}
+
+// inserts returns the statements that store d.stored.
+func (d *incoming) inserts() []*db.Stmt {
 	stmts := d.stored.Insert(d.content, d.webhook.Version)
 	d.insert = stmts[0]
-	// These come second however many chunks follow, so that groups lock the outbox in one order.
-	return slices.Insert(stmts, 1, d.fx.notices...)
+	return stmts
 }
 
 // commitNew stores a delivery with all that follows from it, or returns errUnstored.
@@ -118,7 +127,9 @@ func (in *Intake) commitNew(ctx context.Context, d *incoming) (err error) {
 }
 
 func (in *Intake) commitPlain(ctx context.Context, d *incoming) error {
-	stmts := in.statements(d, d.verdict, queue.Quiet{})
+	in.decided(d, d.verdict, queue.Quiet{})
+	// The alerts come second however many chunks follow, so that groups lock the outbox in one order.
+	stmts := slices.Insert(d.inserts(), 1, d.fx.notices...)
 	for _, draft := range d.fx.drafts {
 		stmts = append(stmts, draft.Insert())
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
-	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -29,10 +28,13 @@ func (v verdict) about(e *event.Event) queue.Arrival {
 	return v.arrival
 }
 
-// needsLock reports whether the event can only be stored once its subject is locked. What the
-// subject has had before may change its verdict or its trace, or it has an alert, whose lock comes later.
-func (v verdict) needsLock() bool {
-	return v.remembered || v.rule.Action.Supersedes() || v.rule.Action.Cancel || v.rule.Action.Notify != ""
+// debounced adds the step of a debounce, which is the same whatever the subject has had before.
+func (v verdict) debounced(e *event.Event) verdict {
+	if e.Subject != "" && v.rule.Action.Debounce != "" {
+		note := v.replacesNote() + ", and " + quietNote(v.rule.Action)
+		v.steps = append(slices.Clip(v.steps), event.Step{Stage: event.Debounce, RuleID: v.rule.ID, Note: note})
+	}
+	return v
 }
 
 // expect tells c which subject and lines the verdict is about.
@@ -76,7 +78,7 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 		}
 	}
 	if action.Supersedes() {
-		if n := c.Supersede(arrival, action.Queue, on); n > 0 {
+		if n := c.Supersede(arrival, action.Queue, on); n > 0 && action.Debounce == "" {
 			note(event.Latest, "queued in place of %d for this subject that had not started", n)
 		}
 	}
@@ -91,10 +93,7 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 			v.steps[len(v.steps)-1].Note += ", with nothing open to cancel"
 		}
 	}
-	if action.Debounce != "" {
-		note(event.Debounce, "%s", quietNote(action))
-	}
-	return v, quiet, nil
+	return v.debounced(e), quiet, nil
 }
 
 // only returns what picks the events whose todos the verdict cancels, or nil for all.
@@ -104,7 +103,7 @@ func (v verdict) only(ctx context.Context, tx *db.Tx) func(eventID string) (bool
 	}
 	return func(eventID string) (bool, error) {
 		payload, err := event.WholePayload(ctx, tx, eventID)
-		if errors.Is(err, event.ErrDamaged) || fault.Is(err, fault.NotFound) { // the second is a repeat in the same group
+		if errors.Is(err, event.ErrDamaged) {
 			return false, nil
 		}
 		return err == nil && v.ends(payload), err
@@ -117,15 +116,20 @@ func (v verdict) foresee() (notes []string) {
 	if action.Cancel && v.ends == nil {
 		notes = append(notes, "cancels the subject's open todos, running ones too")
 	}
-	if action.Supersedes() && v.arrival.Said {
-		notes = append(notes, "takes no todo's place, as it is a comment, a review or a message")
-	} else if action.Supersedes() {
-		notes = append(notes, "takes the place of the subject's todos that are not running")
+	if action.Supersedes() {
+		notes = append(notes, v.replacesNote())
 	}
 	if action.Debounce != "" {
 		notes = append(notes, quietNote(action))
 	}
 	return notes
+}
+
+func (v verdict) replacesNote() string {
+	if v.arrival.Said {
+		return "takes no todo's place, as it is a comment, a review or a message"
+	}
+	return "takes the place of the subject's todos that are not running"
 }
 
 func quietNote(action routing.Action) string {

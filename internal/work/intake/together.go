@@ -3,8 +3,6 @@ package intake
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -35,15 +33,7 @@ func (in *Intake) commitScheduled(ctx context.Context, d *incoming) error {
 func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
 	in.DB.Shared(len(group))
 	err := in.Queue.Change(ctx, func(c *queue.Change) error { return in.storeGroup(ctx, c, group) })
-	switch {
-	case errors.Is(err, errUnstored):
-		// A repeat must neither cancel a todo nor use up its subject, so the others are stored again without it.
-		rest := slices.DeleteFunc(slices.Clone(group), func(d *incoming) bool { return d.err != nil })
-		if len(rest) == 0 {
-			return nil
-		}
-		return in.commitGroup(ctx, rest)
-	case err != nil && len(group) > 1 && !fault.Is(err, fault.Unavailable): // the database refused it, so nothing was stored
+	if err != nil && len(group) > 1 && !fault.Is(err, fault.Unavailable) { // the database refused it, so nothing was stored
 		for i, d := range group {
 			d.err = nil
 			if err := in.commitGroup(ctx, group[i:i+1]); err != nil {
@@ -55,46 +45,38 @@ func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
 	return err
 }
 
-// storeGroup stores an event before it locks its subject wherever it can. That saves
-// a round trip, and lets a group do most of its work while another has the subject.
+// storeGroup stores the events before it locks their subjects, so that a group does most
+// of its work while another has them. The few whose subject changes their verdict are amended.
 func (in *Intake) storeGroup(ctx context.Context, c *queue.Change, group []*incoming) error {
 	for _, d := range group {
 		d.verdict.expect(c, &d.event)
-		if !d.verdict.needsLock() {
-			c.Tx.Part()
-			c.Tx.Add(in.statements(d, d.verdict, queue.Quiet{})...)
-		}
+		d.stored = d.verdict.debounced(&d.event).record(d.event)
+		c.Tx.Part()
+		c.Tx.Add(d.inserts()...)
 	}
 	c.Lock()
 	if err := c.Read(); err != nil {
 		return err
 	}
-	var unconfirmed []*incoming
 	for _, d := range group {
-		if d.verdict.needsLock() {
-			v, quiet, err := schedule(ctx, c, &d.event, d.verdict, false)
-			if err != nil {
-				return err
-			}
-			c.Tx.Part()
-			c.Tx.Add(in.statements(d, v, quiet)...)
-			unconfirmed = append(unconfirmed, d)
-		} else if d.insert.Changed == 0 {
-			d.err = errUnstored
+		if d.insert.Changed == 0 { // a repeat must neither cancel a todo nor use up its subject
+			d.err, d.fx = errUnstored, effects{}
 			continue
 		}
+		v, quiet, err := schedule(ctx, c, &d.event, d.verdict, false)
+		if err != nil {
+			return err
+		}
+		first := d.stored
+		in.decided(d, v, quiet)
+		d.stored.Amend(c.Tx, first)
 		for _, draft := range d.fx.drafts {
 			c.Add(draft)
 		}
 	}
-	if len(unconfirmed) == 0 {
-		return nil
+	for _, d := range group { // all in one step, so that groups lock the outbox in one order
+		c.Tx.Part()
+		c.Tx.Add(d.fx.notices...)
 	}
-	err := c.Tx.Flush()
-	for _, d := range unconfirmed {
-		if d.insert.Changed == 0 && (err == nil || errors.Is(err, errUnstored)) {
-			d.err, err = errUnstored, errUnstored
-		}
-	}
-	return err
+	return nil
 }
