@@ -12,7 +12,9 @@ import (
 
 const (
 	targetNext = 5 * time.Millisecond
-	handovers  = 300
+	handovers  = 500
+	// warmHandovers are not measured, since each new connection to PostgreSQL prepares its statements in them.
+	warmHandovers = 100
 	// settlePause lets a claim look at the queue and begin to wait.
 	settlePause = 3 * time.Millisecond
 )
@@ -25,7 +27,7 @@ func measureNext(ctx context.Context, b *bench, c *corpus) error {
 	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
 		err = b.withServer(ctx, s, p, func(srv *server) (int, error) {
 			got, err = timeHandovers(ctx, srv)
-			return handovers + 1, err
+			return warmHandovers + handovers + 1, err
 		})
 		return got, err
 	}))
@@ -38,7 +40,7 @@ func measureNext(ctx context.Context, b *bench, c *corpus) error {
 }
 
 func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
-	if err := srv.deliveries.burst(ctx, 0, handovers+1); err != nil {
+	if err := srv.deliveries.burst(ctx, 0, warmHandovers+handovers+1); err != nil {
 		return nil, err
 	}
 	ctx, hangUp := context.WithCancel(ctx)
@@ -56,7 +58,7 @@ func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
 		return nil, err
 	}
 	var latencies []time.Duration
-	for range handovers {
+	for range warmHandovers + handovers {
 		var next lease
 		var arrived time.Time
 		var claim errgroup.Group
@@ -76,5 +78,5 @@ func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
 		latencies = append(latencies, arrived.Sub(sent))
 		running, waiting, last = waiting, running, next
 	}
-	return percentiles(latencies), running.end(last, "complete", "", "done")
+	return percentiles(latencies[warmHandovers:]), running.end(last, "complete", "", "done")
 }
