@@ -121,5 +121,5 @@ func TestARowThatOthersReferToWasDeletedByHand(t *testing.T) {
 	shell := program.Must(sqlite3.Open(filepath.Join(s.At.Dir, "switchboard.db")))
 	defer shell.Close()
 	program.Check(shell.Exec(`PRAGMA busy_timeout = 60000; PRAGMA foreign_keys = OFF; DELETE FROM owners WHERE id = (SELECT MAX(id) FROM owners)`))
-	s.doctor().Finds("fault", "database", "api_keys refers to a row that is gone", "foreign_key_check")
+	s.doctor().Finds("fault", "integrity", "api_keys refers to a row that is gone", "foreign_key_check")
 }

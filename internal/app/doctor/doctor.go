@@ -51,7 +51,7 @@ type Input struct {
 	Invalid error
 	// Variables is the names in the environment.
 	Variables []string
-	// Timeout bounds each call. A large body gets largeBodyFactor times as long.
+	// Timeout bounds each call. A large body and the check of integrity get multiples of it.
 	Timeout time.Duration
 }
 
@@ -75,7 +75,7 @@ func Run(ctx context.Context, in Input) Report {
 	if e.db != nil {
 		defer e.db.Close()
 	}
-	found = append(found, e.unlock(ctx)...)
+	found = slices.Concat(found, e.integrity(ctx), e.unlock(ctx))
 
 	e.egress = egress.New(egress.Config{AllowCIDRs: in.Config.AllowCIDRs, AllowHTTP: in.Config.AllowHTTP, Self: listenAddr(in.Config)})
 	defer e.egress.Close()

@@ -42,7 +42,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 			baseURL.skipped("it needs a server that has its database")...)
 	}
 	if e.box == nil {
-		return append(unproven(local, health, err), baseURL.skipped("it needs the database and the key")...)
+		return slices.Concat(unproven(local, health, err), e.health(health), baseURL.skipped("it needs the database and the key"))
 	}
 	near := e.ask(ctx, local, 0, e.Timeout)
 	if e.Config.BaseURL == "" {
@@ -67,6 +67,10 @@ func (e *exam) server(ctx context.Context) []Finding {
 	default:
 		found = server.fault(near.failure.detail, near.failure.advice)
 	}
+	if near.failure != nil && far.failure == nil {
+		health, _ = e.fetch(ctx, http.MethodGet, base+"/healthz", http.Header{}, nil, e.Timeout) // with no answer there is nothing to show
+	}
+	found = append(found, e.health(health)...)
 	switch {
 	case far.failure == nil:
 		return slices.Concat(found, baseURL.ok("%s reaches this instance", base), e.way(far), e.largeBody(ctx, base))

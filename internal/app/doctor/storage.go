@@ -102,21 +102,10 @@ func (e *exam) openDatabase(ctx context.Context) (found []Finding) {
 			"Make a backup, and restart the server, which migrates it. Then run the doctor again.")
 	default:
 		e.db = r
-		return append(e.durability(ctx, s, format), e.soundness(ctx, s)...)
+		return e.durability(ctx, s, format)
 	}
 	r.Close()
 	return found
-}
-
-func (e *exam) soundness(ctx context.Context, s section) []Finding {
-	switch err := e.db.Sound(ctx); {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return s.warning("there was no time to check its tables and references", "Try again with a longer --timeout.")
-	default:
-		return s.fault(err.Error(), "Mend that, or restore a backup with 'switchboard admin restore FILE'.")
-	}
 }
 
 func (e *exam) openAdvice(err error) string {
@@ -132,7 +121,7 @@ func (e *exam) openAdvice(err error) string {
 	case denied:
 		return "Run the doctor as the server's user, who must own the data folder and its files."
 	}
-	return "If the file is damaged, keep a copy of the folder, and restore a backup."
+	return "If the file is damaged, restore a backup. " + instance.WayBackFromDamage(e.Config)
 }
 
 func (e *exam) durability(ctx context.Context, s section, format int) (found []Finding) {

@@ -3,6 +3,8 @@ package instance
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -35,4 +37,22 @@ func WayBack(c config.Config) string {
 	}
 	return "Put back what was moved, and restart the server. If " + databaseFile + " was deleted, or it or its log was cut short, " +
 		"stop the server and run 'switchboard admin restore --replace FILE'."
+}
+
+// WayBackFromDamage says what to do about a db.ErrDamaged.
+func WayBackFromDamage(c config.Config) string {
+	if c.DatabaseURL != "" {
+		return "If only an index is damaged, REINDEX mends it. Otherwise check the disk, stop every replica, " +
+			"create an empty database, and fill it with 'switchboard admin restore FILE'."
+	}
+	return "Check the disk, stop the server and run 'switchboard admin restore --replace FILE', which sets the damaged database aside."
+}
+
+// FileSize returns the bytes in SQLite's file, or 0 if there is none.
+func FileSize(c config.Config) int64 {
+	info, err := os.Stat(filepath.Join(c.DataDir, databaseFile))
+	if err != nil || c.DatabaseURL != "" {
+		return 0
+	}
+	return info.Size()
 }

@@ -31,6 +31,7 @@ func (s *Server) healthParts() []part {
 	return []part{
 		{"connection", s.checkConnection},
 		{db.LostField, s.checkPresence},
+		{db.DamagedField, s.checkIntegrity},
 		{"loops", s.checkLoops},
 	}
 }
@@ -75,7 +76,7 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 
 // checkConnection also brings up to date what checkPresence reports.
 func (s *Server) checkConnection(ctx context.Context) string {
-	if s.watchDatabase(ctx) != nil && !s.lost.Load() {
+	if err := s.watchDatabase(ctx); err != nil && !s.lost.Load() && !errors.Is(err, db.ErrDamaged) {
 		return "the database does not answer"
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -35,8 +36,8 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
 		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
-		{name: "count arrivals", every: time.Second, runOnce: s.parts.Overviews.CountArrivals, aside: true},
-		{name: "count finished todos", every: time.Second, runOnce: q.CountHistory, aside: true},
+		{name: "count arrivals", every: time.Second, runOnce: patiently(s.parts.Overviews.CountArrivals), aside: true},
+		{name: "count finished todos", every: time.Second, runOnce: patiently(q.CountHistory), aside: true},
 		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks, aside: true},
 		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries, aside: true},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
@@ -49,7 +50,8 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 	s.running.Go(func() { q.Listen(ctx) })
 	// A Stepped server's tests hide tables to make one query fail, so it does not watch.
 	if !s.opts.Stepped {
-		s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase})
+		s.loops = append(s.loops, &loop{name: "watch the database", every: time.Second, runOnce: s.watchDatabase},
+			&loop{name: "look for damage", every: time.Second, runOnce: s.watchIntegrity(), aside: true})
 	}
 	r := newRunner(s.opts.Log, s.opts.Clock, metrics)
 	for _, l := range s.loops {
@@ -58,6 +60,11 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 			s.running.Go(func() { r.run(ctx, l) })
 		}
 	}
+}
+
+// patiently is for counts that a loop makes because they are too slow for a request.
+func patiently(count func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error { return count(db.WithPatience(ctx, 2*time.Minute)) }
 }
 
 // Step runs, once each, the loops of a Stepped server that are due by its clock.

@@ -36,8 +36,10 @@ func instant(micros int64, valid bool) time.Time {
 // DB is an open, migrated database. As a Querier it reads committed data.
 type DB struct {
 	engine
-	writes atomic.Int64
-	crowd  int
+	writes  atomic.Int64
+	crowd   int
+	dialect dialect
+	damage  atomic.Pointer[damage]
 }
 
 // engine is SQLite or PostgreSQL. Its exported methods are a DB's.
@@ -67,7 +69,7 @@ type Querier interface {
 }
 
 func (d *DB) query(ctx context.Context, sql string, args []any, next func() []any) error {
-	return progressed(ctx, d.engine.query(ctx, sql, args, next))
+	return progressed(ctx, d.noted(d.engine.query(ctx, sql, args, next)))
 }
 
 type session interface {
@@ -105,7 +107,7 @@ func Statement(sql string, args ...any) *Stmt { return &Stmt{sql: sql, args: arg
 // anything that may wait belongs in Tx.
 func (d *DB) Write(ctx context.Context, stmts ...*Stmt) error {
 	d.writes.Add(1)
-	return d.write(ctx, stmts)
+	return d.noted(d.write(ctx, stmts))
 }
 
 // Tx is a transaction that reads as well as writes.
@@ -126,7 +128,7 @@ func (d *DB) Tx(ctx context.Context, fn func(*Tx) error) error {
 		return fn(&tx)
 	})
 	if progressed(ctx, err) != nil {
-		return err
+		return d.noted(err)
 	}
 	for _, f := range tx.after {
 		f()

@@ -55,29 +55,3 @@ func missingTables(ctx context.Context, q Querier) (string, error) {
 	missing, err := Values[string](ctx, q, `SELECT name FROM unnest(CAST($1 AS TEXT[])) AS name WHERE to_regclass(name) IS NULL`, latestTables())
 	return strings.Join(missing, ", "), err
 }
-
-// ErrDamaged begins the report of a fault in what a database holds.
-var ErrDamaged = errors.New("the database is damaged")
-
-// Sound returns an ErrDamaged for what a person can break by hand in a database
-// of the latest format: a table on PostgreSQL, and a reference on SQLite.
-func (r *Reader) Sound(ctx context.Context) error {
-	if !r.dialect.Postgres {
-		return checkReferences(ctx, r)
-	}
-	missing, err := missingTables(ctx, r)
-	if missing != "" {
-		return fmt.Errorf("%w: it lacks the tables %s", ErrDamaged, missing)
-	}
-	return err
-}
-
-// checkReferences is for SQLite, whose own shell lets a person delete a row that others refer to.
-func checkReferences(ctx context.Context, q Querier) error {
-	table, err := Value[string](ctx, q, `SELECT "table" FROM pragma_foreign_key_check LIMIT 1`)
-	if err == nil {
-		err = fmt.Errorf("%w: %s refers to a row that is gone, so no copy of it could be restored; "+
-			"in the sqlite3 shell, PRAGMA foreign_key_check names the rows to delete", ErrDamaged, table)
-	}
-	return Or(err, nil)
-}

@@ -46,7 +46,7 @@ var (
 	}
 )
 
-// migrating marks a context whose transaction has no WriteTimeout, since a migration takes as long as the tables are.
+// migrating marks a context whose transaction has no deadline, since a migration takes as long as the tables are.
 type migrating struct{}
 
 // migrated brings the schema up to date in one transaction. It closes the
@@ -57,6 +57,7 @@ func migrated(ctx context.Context, e *DB, d dialect) (*DB, error) {
 		e.Close()
 		return nil, fmt.Errorf("migrate the database: %w", err)
 	}
+	e.dialect = d
 	return e, nil
 }
 

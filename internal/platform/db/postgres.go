@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -35,6 +36,8 @@ type postgres struct {
 	writer *writer
 	*signals
 	doubted atomic.Int64
+	// replacing spaces the times that all connections are replaced.
+	replacing rate.Sometimes
 }
 
 // OpenPostgres connects to the database at url and migrates it as needed.
@@ -53,14 +56,17 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	} else {
 		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+			defer cancel()
 			_, err := conn.Exec(ctx, plannerSettings)
 			return err
 		}
 	}
+	dropSilent(config)
 	writers := config.Copy()
 	writers.MaxConns, writers.MinConns, writers.MinIdleConns = 2, 0, 0
 
-	p := &postgres{}
+	p := &postgres{replacing: rate.Sometimes{Interval: callTimeout}}
 	if p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config); err != nil {
 		return nil, err
 	}
@@ -95,6 +101,8 @@ func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	defer func() { _ = conn.Close(ctx) }()
 	var pid int64
 	err = conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeSimpleProtocol).Scan(&pid)
@@ -102,11 +110,13 @@ func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 }
 
 func (p *postgres) query(ctx context.Context, sql string, args []any, next func() []any) error {
-	rows, err := p.pool.Query(ctx, sql, pgArgs(args)...)
-	if err == nil {
-		err = scanRows(rows, next)
-	}
-	return classify(err)
+	return classify(p.call(ctx, func(ctx context.Context) error {
+		rows, err := p.pool.Query(ctx, sql, pgArgs(args)...)
+		if err != nil {
+			return err
+		}
+		return scanRows(rows, next)
+	}))
 }
 
 func (p *postgres) write(ctx context.Context, stmts []*Stmt) error {
@@ -141,7 +151,7 @@ func (p *postgres) commit(ctx context.Context, group []*job) error {
 		parts[i] = j.stmts
 	}
 	queueParts(&batch, parts)
-	err := p.groups.SendBatch(ctx, &batch).Close()
+	err := p.call(ctx, func(ctx context.Context) error { return p.groups.SendBatch(ctx, &batch).Close() })
 	if refused(err) && len(group) > 1 {
 		for i, j := range group {
 			j.err = p.commit(ctx, group[i:i+1])
@@ -160,18 +170,22 @@ func (p *postgres) committed(err error) error {
 }
 
 func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
-	conn, err := p.pool.Acquire(ctx)
+	var conn *pgxpool.Conn
+	err := p.call(ctx, func(ctx context.Context) (err error) {
+		conn, err = p.pool.Acquire(ctx)
+		return err
+	})
 	if err != nil {
 		return unavailable(err)
 	}
 	defer conn.Release() // closes a connection that is still in a transaction
+	s := &pgSession{ctx: ctx, conn: conn.Conn()}
 	if ctx.Value(migrating{}) == nil {
 		var cancel func()
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
+		s.ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), WriteTimeout)
 		defer cancel()
+		s.bounds = p
 	}
-
-	s := &pgSession{ctx: ctx, conn: conn.Conn()}
 	// Row locks are the only isolation that the queries ask for, whatever
 	// the server's default is.
 	s.batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
@@ -183,7 +197,10 @@ func (p *postgres) transact(ctx context.Context, fn func(session) error) error {
 		err = p.committed(s.send())
 	}
 	if conn.Conn().PgConn().TxStatus() != 'I' {
-		_, _ = conn.Exec(ctx, `ROLLBACK`)
+		_ = s.roundTrip(func(ctx context.Context) error {
+			_, err := conn.Exec(ctx, `ROLLBACK`)
+			return err
+		})
 	}
 	return err
 }

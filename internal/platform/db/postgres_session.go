@@ -14,9 +14,11 @@ import (
 // pgSession is a transaction that holds statements back until it needs an
 // answer, so that read, change, commit takes two round trips.
 type pgSession struct {
-	ctx   context.Context // the transaction's, which outlives the caller's
-	conn  *pgx.Conn
-	batch pgx.Batch
+	ctx  context.Context // the transaction's, which outlives the caller's
+	conn *pgx.Conn
+	// bounds gives each round trip a deadline. It is nil for work on whole tables.
+	bounds *postgres
+	batch  pgx.Batch
 	// parts is the statements that come after those in batch, and unsent their bytes of content.
 	parts  [][]*Stmt
 	unsent int
@@ -74,10 +76,17 @@ func (s *pgSession) script(_ context.Context, sql string) error {
 
 func (s *pgSession) send() error {
 	if s.queueParts(); s.err == nil {
-		s.err = s.conn.SendBatch(s.ctx, &s.batch).Close()
+		s.err = s.roundTrip(func(ctx context.Context) error { return s.conn.SendBatch(ctx, &s.batch).Close() })
 	}
 	s.batch, s.unsent = pgx.Batch{}, 0
 	return s.err
+}
+
+func (s *pgSession) roundTrip(fn func(context.Context) error) error {
+	if s.bounds == nil {
+		return fn(s.ctx)
+	}
+	return s.bounds.call(s.ctx, fn)
 }
 
 // queueParts queues every part's first statement, then every part's second, and

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -92,13 +93,28 @@ func (s *signals) listenOnce(ctx context.Context, receive func(string)) {
 		return
 	}
 	defer func() { _ = conn.Close(ctx) }()
-	if _, err := conn.Exec(ctx, `LISTEN switchboard`); err != nil {
-		return
+	// Asking again changes nothing, and shows whether the connection has gone silent.
+	for subscribe(ctx, conn) == nil {
+		if !pgconn.Timeout(s.receiveFor(ctx, conn, callTimeout/2, receive)) {
+			return
+		}
 	}
+}
+
+func subscribe(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	_, err := conn.Exec(ctx, `LISTEN switchboard`)
+	return err
+}
+
+func (s *signals) receiveFor(ctx context.Context, conn *pgx.Conn, d time.Duration, receive func(string)) error {
+	ctx, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
 	for {
 		n, err := conn.WaitForNotification(ctx)
 		if err != nil {
-			return
+			return err
 		}
 		if origin, key, _ := strings.Cut(n.Payload, " "); origin+" " != s.origin {
 			receive(key)

@@ -34,7 +34,7 @@ func ReadSQLite(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sqlite{path: path, readers: make(chan *sqliteConn, 1)}
+	s := &sqlite{path: path, reads: newReads(), readers: make(chan *sqliteConn, 1)}
 	s.readers <- conn
 	return &Reader{s, conn.close, sqliteDialect}, nil
 }

@@ -41,6 +41,7 @@ type sqlite struct {
 	log    *checkpointer
 	// readers has one entry per reader; it is nil until first needed.
 	readers chan *sqliteConn
+	reads   *reads
 }
 
 // OpenSQLite opens the database file at path, creating and migrating it as needed.
@@ -54,12 +55,12 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		conn.close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	s := &sqlite{path: path, conn: conn, files: files, readers: make(chan *sqliteConn, min(max(4, runtime.GOMAXPROCS(0)), 8))}
+	s := &sqlite{path: path, conn: conn, files: files, reads: newReads(), readers: make(chan *sqliteConn, min(max(4, runtime.GOMAXPROCS(0)), 8))}
 	for range cap(s.readers) {
 		s.readers <- nil
 	}
-	s.log = newCheckpointer(path, conn)
 	s.writer = newWriter(s.commit, 0)
+	s.log = newCheckpointer(path, conn, s.reads, func() { _ = s.write(context.Background(), nil) })
 	d, err := migrated(ctx, &DB{engine: s}, sqliteDialect)
 	if errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.FULL) {
 		return nil, fmt.Errorf("%w; it needs room to write both beside the database and in %s (TMPDIR)", err, os.TempDir())
@@ -103,6 +104,11 @@ func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, err
 }
 
 func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() []any) (err error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	if err := s.reads.admit(ctx, sql); err != nil {
+		return err
+	}
 	var conn *sqliteConn
 	var open bool
 	select {
@@ -111,7 +117,7 @@ func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() 
 			return unavailable(errClosed)
 		}
 	case <-ctx.Done():
-		return unavailable(ctx.Err())
+		return unavailable(context.Cause(ctx))
 	}
 	defer func() { s.readers <- conn }()
 	if conn == nil {
@@ -123,6 +129,8 @@ func (s *sqlite) query(ctx context.Context, sql string, args []any, next func() 
 			return unavailable(err)
 		}
 	}
+	ctx, end := s.reads.begin(ctx, sql)
+	defer end()
 	defer conn.SetInterrupt(conn.SetInterrupt(ctx))
 	return conn.run(sql, args, next)
 }

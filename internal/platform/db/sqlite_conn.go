@@ -1,6 +1,7 @@
 package db
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (c *sqliteConn) run(sql string, args []any, next func() []any) error {
 			return unavailable(err)
 		}
 	}
-	if cause := c.GetInterrupt().Err(); cause != nil {
+	if cause := context.Cause(c.GetInterrupt()); cause != nil {
 		return unavailable(cause)
 	}
 	return err
