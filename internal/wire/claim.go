@@ -58,6 +58,7 @@ type NextInput struct {
 	WaitSeconds    int      `json:"wait_seconds,omitempty" minimum:"0" maximum:"55" doc:"If nothing is pending, wait this long for something."`
 	OnlyIfIn       bool     `json:"only_if_in,omitempty" doc:"Claim nothing while the endpoint is out."`
 	FewestAttempts bool     `json:"fewest_attempts,omitempty" doc:"Take the todo with the fewest attempts, among the 1,000 oldest of each queue."`
+	OnlyUntried    bool     `json:"only_untried,omitempty" doc:"Among those 1,000, only a todo that has used no attempt and has more than one."`
 	Terms
 }
 

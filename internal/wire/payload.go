@@ -95,18 +95,3 @@ type Part struct {
 	NextOffset  int    `json:"next_offset,omitempty" doc:"Present if more follows."`
 	PayloadSize int    `json:"payload_size" doc:"With a path, the size of the value there."`
 }
-
-// Gather is the client's side of Read: it asks for every part, and joins them.
-func Gather(read func(Span) (Part, error)) (data []byte, err error) {
-	for span := (Span{Limit: MaxPart}); ; {
-		part, err := read(span)
-		if err != nil {
-			return nil, err
-		}
-		data = append(append(data, part.Data...), part.Base64...)
-		if part.NextOffset == 0 {
-			return data, nil
-		}
-		span.Offset = part.NextOffset
-	}
-}

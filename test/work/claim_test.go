@@ -93,9 +93,7 @@ func TestAPauseHoldsEvenAWorkerThatIgnoresPresence(t *testing.T) {
 
 func TestFailuresInARowMakeItBackOff(t *testing.T) {
 	r := setUp(t)
-	for range 8 {
-		r.Push()
-	}
+	r.failedOnce(8)
 	w := r.work(`echo $SWITCHBOARD_TODO_ID >>ran; [ -e mended ]`)
 	w.says("backing off")
 	if n := len(r.lines("ran")); n != 3 {
@@ -107,13 +105,15 @@ func TestFailuresInARowMakeItBackOff(t *testing.T) {
 	r.Owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": 5})
 }
 
-func TestADrainEndsWithTheThirdFailureInARow(t *testing.T) {
+func TestAfterThreeFailuresInARowADrainTakesOnlyUntriedTodos(t *testing.T) {
 	r := setUp(t)
+	tried := r.failedOnce(4)
 	for range 8 {
 		r.Push()
 	}
-	r.work(`false`, "--drain").exits(1).says("failed 3 times in a row")
-	r.Owner.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 5})
+	r.work(`false`, "--drain").exits(1).says("failed 9 times in a row")
+	r.Owner.Do("GET /todos?state=pending", nil).Has(J{"todos.#": 3})
+	r.todo(tried[3]).Has(J{"attempt": 1})
 }
 
 func TestADrainFailsOnlyIfNoRunSucceeded(t *testing.T) {

@@ -61,22 +61,8 @@ func TestAStoppedWorkersCommandIsEnded(t *testing.T) {
 	w.signal(syscall.SIGSTOP)
 	r.noOrphans()
 	r.bed.Advance(time.Minute)
-	w.signal(syscall.SIGCONT).says("ending the command.*could not be renewed.* ended_at=")
+	w.signal(syscall.SIGCONT).says("the command was ended.*suspended")
 	r.awaitDone(id).Has(J{"attempts.#.outcome": []string{"lease_expired", "completed"}})
-}
-
-func TestACommandIsEndedWhenHeartbeatsGetNoAnswer(t *testing.T) {
-	r := setUp(t)
-	p, id := r.proxy(), r.Push()
-	w := r.work(`[ -e pids ] && exit; trap 'echo >asked' TERM; `+family, "--lease", "5s")
-	r.awaitLines("pids", 3)
-	_, release := p.hold("heartbeat")
-	w.says("(?s)ending the command.*could not be renewed.*released")
-	if slices.ContainsFunc(r.lines("pids"), alive) || r.file("asked") == "" {
-		t.Error("the command was not asked to end, or outlived its attempt")
-	}
-	release()
-	r.awaitDone(id).Has(J{"attempt": 1, "attempts.0.summary": "the lease could not be renewed in time"})
 }
 
 func TestCancelingEndsTheCommand(t *testing.T) {

@@ -24,6 +24,9 @@ const (
 
 var errEmpty = errors.New("nothing to claim")
 
+// errPrinted is from a command that has printed its own error.
+var errPrinted = errors.New("see above")
+
 // usageError is a mistake in the command line that only the command can see.
 type usageError string
 
@@ -67,7 +70,9 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	if err == nil {
 		return exitDone
 	}
-	fmt.Fprintln(stderr, "switchboard:", printable(credential.ReplaceAllString(err.Error(), "$1…")))
+	if !errors.Is(err, errPrinted) {
+		printError(stderr, err)
+	}
 	if _, misused := errors.AsType[usageError](err); misused || !understood {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
@@ -76,6 +81,10 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return exitEmpty
 	}
 	return exitRefused
+}
+
+func printError(stderr io.Writer, err error) {
+	fmt.Fprintln(stderr, "switchboard:", printable(credential.ReplaceAllString(err.Error(), "$1…")))
 }
 
 // credential finds a key that was pasted in the wrong place, which an error

@@ -14,7 +14,7 @@ func todoClaim() *cobra.Command {
 		if r.arg == "" {
 			return claimNext(r, in)
 		}
-		if flag := r.given("endpoint", "queue", "wait", "only-if-in", "fewest-attempts"); flag != "" {
+		if flag := r.given("endpoint", "queue", "wait", "only-if-in", "fewest-attempts", "only-untried"); flag != "" {
 			return usageError("--" + flag + " picks the next todo; leave out either it or the ID")
 		}
 		return show(r, "claim", wire.ClaimInput{TodoRef: wire.TodoRef{ID: r.arg}, Terms: in.Terms}, func(s *screen, c wire.Claimed) {
@@ -27,6 +27,7 @@ func todoClaim() *cobra.Command {
 	flags.StringSliceVar(&in.Queues, "queue", nil, "only from these `queues`")
 	flags.Var(wait{(*seconds)(&in.WaitSeconds)}, "wait", "if nothing is pending, wait this long, up to 55s")
 	flags.BoolVar(&in.FewestAttempts, "fewest-attempts", false, "take the todo that has been tried least, not the next in order")
+	flags.BoolVar(&in.OnlyUntried, "only-untried", false, "only a todo that has used no attempt, and has more than one")
 	flags.BoolVar(&in.OnlyIfIn, "only-if-in", false, "claim nothing while the endpoint is out")
 	flags.Var((*seconds)(&in.LeaseTTLSeconds), "lease", "how long the todo is yours without a heartbeat (default 5m)")
 	flags.StringVar(&in.Claimant, "claimant", "", "the worker's `name`, for the attempt's record")

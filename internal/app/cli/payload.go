@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/client/payload"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
@@ -18,31 +19,58 @@ func payloadCommand(operation string) *cobra.Command {
 	var path string
 	cmd := remote("payload ID", "Write its whole payload, byte for byte unless to a terminal", func(r *run) error {
 		// All of it is read first, so that a failure leaves no half of a file.
-		data, err := wire.Gather(func(span wire.Span) (wire.Part, error) {
+		whole, err := payload.Fetch(func(span wire.Span) (wire.Part, error) {
 			part, _, err := fetch[wire.Part](r, operation, wire.ReadInput{TodoRef: wire.TodoRef{ID: r.arg}, Path: path, Span: span})
 			return part, err
 		})
 		if err != nil {
 			return err
 		}
+		defer whole.Close()
 		out := r.cmd.OutOrStdout()
 		switch {
-		case r.json && utf8.Valid(data):
-			return printValue(r, wire.Part{Data: string(data), PayloadSize: len(data)}, nil)
 		case r.json:
-			return printValue(r, wire.Part{Base64: data, PayloadSize: len(data)}, nil)
+			return writeAsPart(out, whole)
 		case isTerminal(out):
-			shown, _ := text.RevealPayload(printable(string(data)))
-			_, err = fmt.Fprintln(out, strings.TrimSuffix(shown, "\n"))
-		default:
-			_, err = out.Write(data)
+			return writeRevealed(out, whole)
 		}
+		_, err = io.Copy(out, whole.Reader())
 		return err
 	})
 	if operation == "read_payload" {
 		cmd.Flags().StringVar(&path, "path", "", "only the JSON at this `path`, such as pull_request.labels")
 	}
 	return cmd
+}
+
+// writeAsPart writes the JSON of a wire.Part that holds the whole payload.
+func writeAsPart(out io.Writer, whole *payload.Copy) error {
+	empty := string(encode(wire.Part{PayloadSize: whole.Size})) + "\n"
+	rest := `",` + strings.TrimPrefix(empty, "{")
+	switch {
+	case whole.Size == 0:
+		_, err := io.WriteString(out, empty)
+		return err
+	case !whole.Text:
+		return whole.WriteBase64(out, `{"data_base64":"`, rest)
+	}
+	return whole.WriteText(out, `{"data":"`, rest, func(piece []byte) string {
+		quoted := encode(string(piece))
+		return text.EscapeHidden(quoted[1 : len(quoted)-1])
+	})
+}
+
+// writeRevealed writes a payload for a person, and ends its last line.
+func writeRevealed(out io.Writer, whole *payload.Copy) error {
+	var shown string
+	err := whole.WriteText(out, "", "", func(piece []byte) string {
+		shown, _ = text.RevealPayload(printable(string(piece)))
+		return shown
+	})
+	if err == nil && !strings.HasSuffix(shown, "\n") {
+		_, err = fmt.Fprintln(out)
+	}
+	return err
 }
 
 func addInlineFlag(cmd *cobra.Command, in *wire.Inline) {

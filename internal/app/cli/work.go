@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -49,7 +48,12 @@ func workCommand() *cobra.Command {
 			signal.Notify(signals, syscall.SIGHUP)
 		}
 		defer signal.Stop(signals)
-		return w.Run(signals)
+		defer w.Close(signals)
+		if err := w.Run(signals); err != nil {
+			printError(w.Errors(), err) // standard error itself may be a pipe that nobody reads
+			return errPrinted
+		}
+		return nil
 	})
 	cmd.DisableFlagsInUseLine = true
 	cmd.Long = "Claim todos, and run COMMAND for each, without a shell. It gets the todo as JSON on\n" +
@@ -110,11 +114,7 @@ func (f *workFlags) apply(r *run, w *worker.Worker) (err error) {
 	}
 	defaults, _ := config.Load(func(config.Setting) string { return "" }) // with no home there is no default folder
 	w.Hide = worker.ServerPlaces(defaults.DataDir, r.cmd.Flag("data-dir").Value.String(), os.Getenv(worker.DataDirVariable))
-	w.Stdout, w.Stderr = r.cmd.OutOrStdout(), r.cmd.ErrOrStderr()
-	w.Log = slog.New(slog.NewTextHandler(w.Stderr, nil))
-	if r.json {
-		w.Log = slog.New(slog.NewJSONHandler(w.Stderr, nil))
-	}
+	w.Console = worker.NewConsole(r.cmd.OutOrStdout(), r.cmd.ErrOrStderr(), r.json)
 	if f.listen != "" {
 		if w.Listener, err = worker.NewListener(f.listen, os.Getenv(worker.SecretVariable)); err != nil {
 			return err

@@ -1,6 +1,5 @@
-// Package guard runs a command that must not outlive a lease. The command and
-// all that it starts are ended when the lease is about to lapse, even if the
-// worker that claimed it is stopped, asleep or dead by then.
+// Package guard runs a command that must not go on without its worker. The command and all
+// that it starts are ended if the worker dies, or is stopped until its lease is about to lapse.
 package guard
 
 import (
@@ -38,7 +37,7 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Deadlines gives the time by which the command must be gone, each in place
-	// of the last. It starts on the first.
+	// of the last. It starts on the first. Time in which the machine sleeps does not count.
 	Deadlines <-chan time.Time
 	// Notice is the time between asking it to end and killing it.
 	Notice time.Duration
@@ -54,6 +53,8 @@ type Exit struct {
 	Status string
 	// Ended is set if the guard ended the command, whatever its code then was.
 	Ended bool
+	// Overdue is set if it did so because no later deadline came.
+	Overdue bool
 	// Unstarted is why the command could not be started.
 	Unstarted string
 	// These are what it wrote to its two files, as clean text.
@@ -109,8 +110,8 @@ func (c Command) Run(ctx context.Context, entry ...string) Exit {
 // nothing is left of it. It owns the two files, so a killed worker leaves none.
 func (c Command) supervise(started func(pid int)) Exit {
 	first, open := <-c.Deadlines
-	if !open || left(first) <= c.Notice {
-		return Exit{Code: -1, Ended: true}
+	if !open || time.Until(first) <= c.Notice {
+		return Exit{Code: -1, Ended: true, Overdue: open}
 	}
 	dir, err := summaryFolder()
 	if err != nil {
@@ -125,44 +126,39 @@ func (c Command) supervise(started func(pid int)) Exit {
 	}
 	started(cmd.Process.Pid)
 
-	deadline, due := c.watch(t, first)
-	t.end(time.Now().Add(min(left(deadline), c.Notice)))
+	deadline, due, overdue := c.watch(t, first)
+	t.end(time.Now().Add(min(time.Until(deadline), c.Notice)))
 	exit := Exit{Code: -1, Status: "it could not be killed"}
 	select {
 	case <-t.exited:
 		exit = t.exit
 	default:
 	}
-	exit.Ended, exit.SummaryFile, exit.ReportFile = due, readText(summary), readText(report)
+	exit.Ended, exit.Overdue, exit.SummaryFile, exit.ReportFile = due, overdue, readText(summary), readText(report)
 	return exit
 }
 
 // watch returns the last deadline, once the command has exited or is due to be ended.
-func (c Command) watch(t *tree, deadline time.Time) (_ time.Time, due bool) {
-	for open := true; open && left(deadline) > c.Notice; {
+func (c Command) watch(t *tree, deadline time.Time) (_ time.Time, due, overdue bool) {
+	open := true
+	for open && time.Until(deadline) > c.Notice {
 		var next time.Time
 		select {
 		case <-t.exited:
-			return deadline, false
+			return deadline, false, false
 		case next, open = <-c.Deadlines:
 			if open {
 				deadline = next
 			}
-		case <-time.After(min(left(deadline)-c.Notice, time.Second)): // a timer alone would miss a sleep
+		case <-time.After(time.Until(deadline) - c.Notice):
 		}
 	}
 	select {
 	case <-t.exited:
-		return deadline, false
+		return deadline, false, false
 	default:
-		return deadline, true
+		return deadline, true, open
 	}
-}
-
-// left is the time until a deadline by whichever clock has less. The monotonic
-// one stops while a laptop sleeps, and the wall clock can be set back.
-func left(deadline time.Time) time.Duration {
-	return min(time.Until(deadline), time.Until(deadline.Round(0)))
 }
 
 // readText ignores anything but a regular file: a pipe would block for ever,

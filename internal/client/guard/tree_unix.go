@@ -58,9 +58,9 @@ func (t *tree) reap(command int) {
 
 // end asks what is left to end, and kills what is still there at the deadline.
 func (t *tree) end(deadline time.Time) {
-	giveUp := time.Now().Add(max(left(deadline), 0) + unkillable)
+	giveUp := time.Now().Add(max(time.Until(deadline), 0) + unkillable)
 	for asked := false; !t.gone() && time.Now().Before(giveUp); time.Sleep(lookAgain) {
-		if left(deadline) <= 0 {
+		if time.Until(deadline) <= 0 {
 			t.signal(syscall.SIGKILL) // each time round, since a stray may fork between a look and the kill
 		} else if !asked {
 			t.signal(syscall.SIGTERM)

@@ -3,19 +3,16 @@ package output
 import (
 	"bytes"
 	"io"
-	"sync"
 )
 
 // longestLine is where Lines breaks a line that does not end.
 const longestLine = 1 << 20
 
-// terminal keeps one run's lines from landing in the middle of another's.
-var terminal sync.Mutex
-
 // Lines passes one stream on in whole lines, each behind a prefix. It never fails.
 type Lines struct {
 	Prefix string
-	To     io.Writer
+	// To must keep each write whole, as a Spool does, if others write to it too.
+	To io.Writer
 
 	begun []byte
 }
@@ -30,8 +27,6 @@ func (l *Lines) Write(p []byte) (int, error) {
 		}
 	}
 	if out != nil {
-		terminal.Lock()
-		defer terminal.Unlock()
 		_, _ = l.To.Write(out)
 	}
 	return len(p), nil

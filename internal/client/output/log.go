@@ -4,18 +4,23 @@ package output
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// Log is an attempt's output on its way to the server. However much is
-// written, it holds only the start and the latest of it, and never waits.
+// pageSize divides wire.LogEnds.
+const pageSize = 32 << 10
+
+// Log is an attempt's output on its way to the server. However much is written, it holds
+// only the start and the latest of it, and those only until they are sent. It never waits.
 type Log struct {
 	mu sync.Mutex
-	// head is the start of the output. tail is the end of what came after that.
-	head, tail []byte
+	// pages has the output by its offset over pageSize.
+	pages map[int][]byte
 	// size counts all that was written, and sent how much of that is stored or lost.
 	size, sent int
 }
@@ -23,12 +28,28 @@ type Log struct {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	room := min(wire.LogEnds-len(l.head), len(p))
-	l.head, l.tail, l.size = append(l.head, p[:room]...), append(l.tail, p[room:]...), l.size+len(p)
-	if len(l.tail) > 2*wire.LogEnds { // at twice the size, so that each byte is moved once at most
-		l.tail = append(l.tail[:0], l.tail[len(l.tail)-wire.LogEnds:]...)
+	if l.pages == nil {
+		l.pages = map[int][]byte{}
+	}
+	for rest := p; len(rest) > 0; {
+		i, n := l.size/pageSize, min(len(rest), pageSize-l.size%pageSize)
+		if old := i - wire.LogEnds/pageSize - 1; l.pages[i] == nil && old >= wire.LogEnds/pageSize {
+			l.pages[i] = l.pages[old][:0]
+			delete(l.pages, old)
+		}
+		l.pages[i], l.size, rest = append(slices.Grow(l.pages[i], pageSize-len(l.pages[i])), rest[:n]...), l.size+n, rest[n:]
 	}
 	return len(p), nil
+}
+
+// read returns the output between two offsets, which must still be held.
+func (l *Log) read(from, to int) (data []byte) {
+	data = slices.Grow(data, to-from)
+	for from < to {
+		n := min(to-from, pageSize-from%pageSize)
+		data, from = append(data, l.pages[from/pageSize][from%pageSize:][:n]...), from+n
+	}
+	return data
 }
 
 // Send passes what has been written to store, in parts. After an error, the next call
@@ -45,7 +66,7 @@ func (l *Log) Send(ctx context.Context, last bool, store func(context.Context, w
 		if err := store(ctx, part); err != nil {
 			return err
 		}
-		l.sent = end
+		l.forget(end)
 	}
 	return nil
 }
@@ -53,21 +74,26 @@ func (l *Log) Send(ctx context.Context, last bool, store func(context.Context, w
 func (l *Log) next() wire.LogInput {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	from, rest := l.sent, l.head[min(l.sent, len(l.head)):]
-	if len(rest) == 0 {
-		from = max(from, l.size-wire.LogEnds)
-		rest = l.tail[len(l.tail)-(l.size-from):]
+	from, to := l.sent, min(l.size, wire.LogEnds)
+	if from >= wire.LogEnds {
+		from, to = max(from, l.size-wire.LogEnds), l.size
 	}
-	return wire.LogInput{Offset: from, Data: append([]byte(nil), rest[:min(len(rest), wire.MaxLogPart)]...)}
+	return wire.LogInput{Offset: from, Data: l.read(from, min(to, from+wire.MaxLogPart))}
 }
 
-// End returns the last n bytes or a few less, to begin at a character, and whether more came before.
+// forget drops what has been sent, but for what End needs.
+func (l *Log) forget(sent int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sent = sent
+	maps.DeleteFunc(l.pages, func(i int, _ []byte) bool { return i < sent/pageSize-1 })
+}
+
+// End returns the last n bytes or a few less, to begin at a character, and whether more came before. n is 32 KiB at most.
 func (l *Log) End(n int) (end []byte, cut bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	fromTail := min(n, len(l.tail))
-	end = append(end, l.head[max(len(l.head)-(n-fromTail), 0):]...)
-	end = append(end, l.tail[len(l.tail)-fromTail:]...)
+	end = l.read(max(l.size-n, 0), l.size)
 	cut = l.size > n
 	for i := 1; cut && i < utf8.UTFMax && len(end) > 0 && !utf8.RuneStart(end[0]); i++ {
 		end = end[1:]

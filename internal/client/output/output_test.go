@@ -89,6 +89,7 @@ func TestALogKeepsBothEndsInBoundedMemory(t *testing.T) {
 		}
 	}
 	down = false
+	held := len(log.pages) * pageSize
 	if err := log.Send(t.Context(), true, store); err != nil || !last {
 		t.Fatal(err, last)
 	}
@@ -99,8 +100,8 @@ func TestALogKeepsBothEndsInBoundedMemory(t *testing.T) {
 			t.Errorf("the part at %d is wrong", offset)
 		}
 	}
-	if end, cut := log.End(9); total != 2*wire.LogEnds || cap(log.tail) > 3*wire.LogEnds || !cut || !bytes.HasSuffix(all, end) {
-		t.Errorf("%d bytes were sent, and %d held", total, cap(log.tail))
+	if end, cut := log.End(9); total != 2*wire.LogEnds || held > 2*wire.LogEnds || len(log.pages) > 2 || !cut || !bytes.HasSuffix(all, end) {
+		t.Errorf("%d bytes were sent, and %d held", total, held)
 	}
 }
 

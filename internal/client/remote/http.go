@@ -27,7 +27,7 @@ var Client = &http.Client{
 		TLSHandshakeTimeout: 10 * time.Second,
 		IdleConnTimeout:     45 * time.Second,
 		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: 15 * time.Second},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
 	},
 }
 

@@ -3,8 +3,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
-	"strconv"
 	"sync"
 	"time"
 
@@ -38,10 +36,7 @@ type attempt struct {
 // attempt sees one claimed todo through. If stop ends first, it releases it.
 func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 	id := claim.Todo.ID
-	l := &lease{
-		LeaseRef: wire.LeaseRef{TodoRef: wire.TodoRef{ID: id}, LeaseToken: claim.LeaseToken}, server: w.Server, log: w.Log.With("todo", id),
-		length: w.Lease, ends: time.Now().Add(w.Lease), deadlines: make(chan time.Time, 1),
-	}
+	l := w.lease(claim)
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
 	a := &attempt{Worker: w, claim: claim, lease: l, tools: &runtools.Run{TodoID: id, LeaseToken: claim.LeaseToken, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call}}
 	url, secret, removeTools := w.tools.Add(a.tools)
@@ -52,11 +47,16 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 	secrets := append(output.Secrets{[]byte(secret)}, w.secrets...)
 	a.toolsURL, a.tools.Mask, a.printed = url, secrets.Mask, w.capture(secrets, prefix)
 
-	r, why := a.execute(stop)
+	// The heartbeats go on until the report is in, however long the server is away.
+	ctx, lose := context.WithCancelCause(stop)
+	beating, reported := context.WithCancel(context.Background())
+	var beats sync.WaitGroup
+	defer beats.Wait()
+	defer reported()
+	beats.Go(func() { lose(l.keep(beating)) })
+
+	r, why := a.execute(ctx)
 	removeTools()
-	if r.Ended && errors.Is(why, errLapsing) {
-		l.logLapsing()
-	}
 	end := w.classify(r, why, claim.PriorAttempts)
 	// The log comes first, so that it is whole when the todo has ended. But the report must not wait long for it.
 	logErr := a.finishLog(stop, min(lastWords, w.Lease/8))
@@ -64,6 +64,7 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 	if end.verb != "" {
 		err = l.close(stop, end)
 	}
+	reported()
 	if remote.Passing(logErr) && !remote.Passing(err) {
 		logErr = a.finishLog(stop, answerTime)
 	}
@@ -85,25 +86,12 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 	return end.outcome
 }
 
-// execute does the run while it keeps the lease and sends the log. If the run
-// was ended, or never started, why says what for.
-func (a *attempt) execute(stop context.Context) (r ran, why error) {
-	timed, cancel := context.WithTimeoutCause(stop, a.Timeout, errTimeout)
-	defer cancel()
-	ctx, end := context.WithCancelCause(timed)
+// execute does the run while it sends the log. If the run was ended, or never started, why says what for.
+func (a *attempt) execute(ctx context.Context) (r ran, why error) {
 	running, over := context.WithCancel(context.Background())
 	var beside sync.WaitGroup
-	beside.Go(func() {
-		end(a.lease.keep(ctx))
-		if errors.Is(context.Cause(ctx), errLapsing) {
-			a.lease.logLapsing()
-		}
-	})
 	beside.Go(func() { a.lease.follow(running, &a.printed.log) })
-
 	r, why = a.run(ctx)
-	why = cmp.Or(why, context.Cause(ctx), errLapsing) // the guard needs no word from us to end it
-	end(nil)
 	over()
 	beside.Wait()
 	a.printed.flush()
@@ -117,42 +105,4 @@ func (a *attempt) finishLog(stop context.Context, patience time.Duration) error 
 	ctx, cancel := outlast(stop, patience)
 	defer cancel()
 	return a.lease.sendLog(ctx, &a.printed.log, true)
-}
-
-// close ends the attempt on the server. The token makes it safe to repeat, so
-// it keeps trying for as long as the lease may last.
-func (l *lease) close(stop context.Context, end ending) error {
-	end.Summary, end.Usage = text.Cut(end.Summary, wire.MaxSummary), cmp.Or(end.Usage, l.usage.Load())
-	done := wire.CompleteInput{LeaseRef: l.LeaseRef, Report: end.Report, Result: end.result}
-	var in any = done
-	said := "completed"
-	switch end.verb {
-	case "fail":
-		in, said = wire.FailInput{CompleteInput: done, Retry: new(!end.forGood)}, "failed"
-	case "release":
-		in, said = wire.ReleaseInput{LeaseRef: l.LeaseRef, Report: end.Report, DelaySeconds: int(end.delay / time.Second)}, "released"
-	}
-	ctx, cancel := outlast(stop, max(time.Until(l.ends), lastWords))
-	defer cancel()
-	var todo wire.Todo
-	if err := ask(ctx, l.server, end.verb, in, &todo); err != nil {
-		return err
-	}
-	var facts []any
-	if end.Summary != "" {
-		facts = append(facts, "summary", text.Line(end.Summary, 200))
-	}
-	if todo.DeadLetter {
-		facts = append(facts, "dead_letter", true)
-	} else if !todo.NextRetryAt.IsZero() {
-		facts = append(facts, "next_retry_at", todo.NextRetryAt)
-	}
-	if end.delay > 0 {
-		said, facts = "postponed", append(facts, "for", end.delay)
-	}
-	if end.Usage != nil && end.Usage.CostUSD != nil {
-		facts = append(facts, "cost_usd", strconv.FormatFloat(*end.Usage.CostUSD, 'f', 4, 64))
-	}
-	l.log.Info(said, facts...)
-	return nil
 }

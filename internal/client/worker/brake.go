@@ -25,8 +25,9 @@ const (
 )
 
 // brake keeps a command that always fails, as with an expired model key, from
-// using up every todo's attempts. While it is on, one probe runs at a time.
-// So it does while runs are being postponed, as at a rate limit, but with no rest.
+// using up every todo's attempts. While it is on, a todo that has failed, or has only
+// one attempt, runs as a probe: one at a time, with rests between. Others are not held back.
+// While runs are being postponed, as at a rate limit, every run is a probe, with no rest.
 type brake struct {
 	failures, failedProbes int
 	postponed              int
@@ -39,10 +40,14 @@ func (b *brake) on() bool { return b.failures > tolerated }
 // limited takes two todos, since one may have a reason of its own.
 func (b *brake) limited() bool { return b.postponed > 1 }
 
-// start notes a new run, and reports whether it is a probe.
-func (b *brake) start() (probe bool) {
-	b.probing = b.on() || b.limited()
-	return b.probing
+// sparing reports whether it is no time for a probe, so that only untried todos may run.
+func (b *brake) sparing() bool { return b.on() && (b.probing || time.Now().Before(b.until)) }
+
+// start notes a new run, and reports whether it is a probe. untried is set if the claim asked for such a todo.
+func (b *brake) start(untried bool) (probe bool) {
+	probe = b.on() && !untried || b.limited()
+	b.probing = b.probing || probe
+	return probe
 }
 
 // finish notes the end of a run, and returns the rest that begins with it, if any.
@@ -58,7 +63,7 @@ func (b *brake) finish(v verdict, probe bool) (rest time.Duration) {
 		b.postponed++
 	case broken:
 		probe, b.postponed = probe && b.on(), 0
-		// Runs that were under way when the brake came on don't make the rest longer.
+		// Untried todos, and runs that were under way when the brake came on, don't make the rest longer.
 		b.failures++
 		if probe {
 			b.failedProbes++

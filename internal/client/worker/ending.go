@@ -24,6 +24,7 @@ const firstDelay, longestUnaskedDelay = 5 * time.Minute, time.Hour
 
 var (
 	errTimeout = errors.New("timed out")
+	errUnready = errors.New("the server did not answer in time for the command to start")
 	errUnread  = errors.New("the worker could not read the payload")
 )
 
@@ -67,7 +68,7 @@ func (w *Worker) classify(r ran, why error, prior []wire.Attempt) ending {
 		end.verb, end.Summary, end.err = "release", errUnread.Error(), why
 	case errors.Is(why, errTimeout):
 		end.verb, end.Summary, end.verdict = "fail", "timed out after "+w.Timeout.String()+text.Prefixed(": ", end.Summary), broken
-	case errors.Is(why, errStopping), errors.Is(why, errLapsing):
+	case errors.Is(why, errStopping), errors.Is(why, errSuspended), errors.Is(why, errUnready):
 		end.verb, end.Summary = "release", why.Error()+text.Prefixed(": ", end.Summary)
 	case fault.Is(why, fault.Conflict):
 		// This is refused too, but a canceled run keeps its subject until the server has a report from it.

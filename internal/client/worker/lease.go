@@ -11,23 +11,31 @@ import (
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-var errLapsing = errors.New("the lease could not be renewed in time")
+var errSuspended = errors.New("the worker was suspended for too long to keep its lease")
 
-// lease is the worker's claim on one todo, which heartbeats renew.
+// lease is the worker's claim on one todo, which heartbeats renew. Only the server
+// says when it is over: one that does not answer gives the todo to nobody else.
 type lease struct {
 	wire.LeaseRef
 	server Server
 	log    *slog.Logger
 	length time.Duration
-	// ends is counted from when the last good heartbeat was sent, so the server's is never earlier.
-	ends time.Time
-	// deadlines holds the latest time by which the command must be gone.
+	// held is closed by the first good heartbeat. There is no telling when, in a
+	// claim that waited, the lease began, so the command does not start before.
+	held chan struct{}
+	// deadlines holds the time by which the command must be gone if the worker does nothing more.
 	deadlines chan time.Time
 	// usage is the run's so far, or nil.
 	usage atomic.Pointer[wire.Usage]
-	// trouble is why the last heartbeat failed, if it did.
-	trouble       error
-	loggedLapsing bool
+	// cutOff is set while heartbeats get no answer.
+	cutOff atomic.Bool
+}
+
+func (w *Worker) lease(claim wire.Next) *lease {
+	return &lease{
+		LeaseRef: wire.LeaseRef{TodoRef: wire.TodoRef{ID: claim.Todo.ID}, LeaseToken: claim.LeaseToken},
+		server:   w.Server, log: w.Log.With("todo", claim.Todo.ID), length: w.Lease, held: make(chan struct{}), deadlines: make(chan time.Time, 1),
+	}
 }
 
 // beat is the time between heartbeats, which is also how soon a cancellation is noticed.
@@ -36,25 +44,15 @@ func (l *lease) beat() time.Duration { return min(l.length/4, 5*time.Second) }
 // notice is the time between SIGTERM and SIGKILL.
 func (l *lease) notice() time.Duration { return min(l.length/5, 10*time.Second) }
 
-// deadline leaves time for the kill to take effect.
-func (l *lease) deadline() time.Time { return l.ends.Add(-min(l.length/10, 3*time.Second)) }
-
-// endAt is when the command is asked to end, unless the lease is renewed.
-func (l *lease) endAt() time.Time { return l.deadline().Add(-l.notice()) }
-
-// keep renews the lease until ctx ends or it is lost, and returns why. It
-// begins with a heartbeat, before which the command does not start: there is
-// no telling when, in a claim that waited, the lease began.
+// keep renews the lease until ctx ends or the server refuses, and returns why.
 func (l *lease) keep(ctx context.Context) error {
-	for {
+	for first := true; ; first = false {
 		if err := l.renew(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-l.deadlines: // not read yet, and out of date
-		default:
+		if first {
+			close(l.held)
 		}
-		l.deadlines <- l.deadline()
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -63,41 +61,37 @@ func (l *lease) keep(ctx context.Context) error {
 	}
 }
 
+// renew repeats a heartbeat until it is answered, and shows the guard meanwhile that the worker is awake.
 func (l *lease) renew(ctx context.Context) error {
-	inTime, cancel := context.WithDeadline(ctx, l.endAt())
-	defer cancel()
-	warned := false
-	err := persist(inTime, l.beat()/2, func() error {
-		// A connection that has gone silent must not use up all the time there is.
-		try, cancel := context.WithTimeout(inTime, max(l.beat(), 2*time.Second))
-		defer cancel()
-		sent := time.Now()
-		_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef, Usage: l.usage.Load()})
-		l.trouble = err
-		if err == nil {
-			l.ends = sent.Add(l.length)
-		} else if remote.Passing(err) && inTime.Err() == nil && !warned {
-			l.log.Warn("can't renew the lease; the command goes on while it lasts", "error", err)
-			warned = true
+	answer := make(chan error, 1)
+	go func() { answer <- persist(ctx, l.beat()/2, func() error { return l.heartbeat(ctx) }) }()
+	for {
+		select {
+		case <-l.deadlines: // not read yet, and out of date
+		default:
 		}
-		return err
-	})
-	if remote.Passing(err) {
-		return errLapsing
+		l.deadlines <- time.Now().Add(l.length - min(l.length/10, 3*time.Second)) // which leaves time for a kill to take effect
+		select {
+		case err := <-answer:
+			return err
+		case <-time.After(l.beat()):
+		}
 	}
-	return err
 }
 
-// logLapsing says once why the command is ended. The worker and the guard see
-// that it is due at the same moment, and either may act first.
-func (l *lease) logLapsing() {
-	if l.loggedLapsing {
-		return
+func (l *lease) heartbeat(ctx context.Context) error {
+	// A connection that has gone silent must not keep the worker from a server that is back.
+	try, cancel := context.WithTimeout(ctx, max(l.beat(), 2*time.Second))
+	defer cancel()
+	_, err := l.server.Call(try, "heartbeat", wire.HeartbeatInput{LeaseRef: l.LeaseRef, Usage: l.usage.Load()})
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	l.loggedLapsing = true
-	facts := []any{"reason", errLapsing, "ended_at", l.endAt(), "lease_ends", l.ends}
-	if l.trouble != nil {
-		facts = append(facts, "error", l.trouble)
+	was := l.cutOff.Swap(remote.Passing(err))
+	if remote.Passing(err) && !was {
+		l.log.Warn("can't renew the lease; the run goes on, and so do the heartbeats", "error", err)
+	} else if err == nil && was {
+		l.log.Info("the lease is renewed")
 	}
-	l.log.Warn("ending the command", facts...)
+	return err
 }

@@ -47,6 +47,8 @@ type loop struct {
 	wanted    bool
 	notBefore time.Time
 	brake     brake
+	// onlyUntried is set while the brake keeps the worker from todos that have failed.
+	onlyUntried bool
 	// failed and succeeded say whether any run has.
 	failed, succeeded bool
 
@@ -64,14 +66,24 @@ type loop struct {
 // answer is what came of a claim.
 type answer struct {
 	wire.Next
-	err    error
-	sent   time.Time
-	waited bool
+	err  error
+	sent time.Time
+	// waited is set if the server was left to wait, and untried if the claim was only for such todos.
+	waited, untried bool
 }
 
 func (l *loop) run() error {
 	for {
 		var rested <-chan time.Time
+		if rest := time.Until(l.brake.until); rest > 0 {
+			rested = time.After(rest)
+		}
+		// A drain does not sit out a rest. The claim that is out, or that found nothing, was for other todos.
+		if untried := l.brake.sparing() || l.Drain && l.brake.on(); untried != l.onlyUntried {
+			l.onlyUntried, l.wanted = untried, true
+			l.endClaim()
+		}
+		var due <-chan time.Time
 		switch {
 		case l.callOff != nil:
 		case l.running == 0 && l.stopping:
@@ -79,16 +91,15 @@ func (l *loop) run() error {
 		case l.running == 0 && l.Drain && !l.wanted:
 			l.logLeftWaiting()
 			return l.outcome()
-		case l.stopping || !l.wanted || l.running >= l.Concurrency || l.brake.probing:
+		case l.stopping || !l.wanted || l.running >= l.Concurrency || l.brake.limited() && l.brake.probing:
+		case time.Now().Before(l.notBefore):
+			due = time.After(time.Until(l.notBefore))
 		default:
-			if rest := max(time.Until(l.notBefore), time.Until(l.brake.until)); rest > 0 {
-				rested = time.After(rest)
-			} else {
-				l.claim()
-			}
+			l.claim()
 		}
 		select {
 		case <-rested:
+		case <-due:
 		case <-l.hooks:
 			l.wanted = true
 		case a := <-l.answers:
@@ -106,6 +117,9 @@ func (l *loop) run() error {
 // outcome is the worker's error. A drain knows nothing of the last one, so it
 // fails if no run succeeded, and whatever starts it can then wait before the next.
 func (l *loop) outcome() error {
+	if l.err == nil && l.Drain && l.brake.on() {
+		return fmt.Errorf("the command failed %d times in a row, so the drain ends here; see its output above", l.brake.failures)
+	}
 	if l.err == nil && l.Drain && l.failed && !l.succeeded {
 		return errors.New("the command failed, and no run of it succeeded; see its output above")
 	}
@@ -119,8 +133,9 @@ func (l *loop) claim() {
 		LeaseTTLSeconds: int(l.Lease / time.Second), Claimant: claimant(), RequireFence: true, Relay: true,
 	}}
 	// The oldest todo may be what fails, and would keep the brake on while good ones wait.
-	// A drain ends with the brake, so it can't leave this until then.
-	in.FewestAttempts = l.brake.on() || l.Drain && l.brake.failures > 0
+	// A drain tries none that has failed once the brake is on, so it can't leave this until then.
+	in.OnlyUntried = l.onlyUntried
+	in.FewestAttempts = !l.onlyUntried && (l.brake.on() || l.Drain && l.brake.failures > 0)
 	// The first claim does not wait, so that the log says at once how things stand.
 	if l.waits() && l.reached {
 		in.WaitSeconds = shortestWait + rand.IntN(waitSpread)
@@ -130,9 +145,10 @@ func (l *loop) claim() {
 	go func() {
 		ctx, cancel := outlast(enough, time.Duration(in.WaitSeconds)*time.Second+answerTime)
 		defer cancel()
-		a := answer{sent: time.Now(), waited: in.WaitSeconds > 0}
+		a := answer{sent: time.Now(), untried: in.OnlyUntried}
 		var raw []byte
 		raw, a.err = l.Server.Claim(ctx, enough, in)
+		a.waited = in.WaitSeconds > 0 && enough.Err() == nil
 		if a.err == nil {
 			a.err = json.Unmarshal(raw, &a.Next)
 		} else if enough.Err() != nil && remote.Passing(a.err) {
@@ -140,13 +156,6 @@ func (l *loop) claim() {
 		}
 		l.answers <- a
 	}()
-}
-
-// outlast returns a context that ends after limit, or lastWords after parent has.
-func outlast(parent context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	forget := context.AfterFunc(parent, func() { time.AfterFunc(lastWords, cancel) })
-	return ctx, func() { forget(); cancel() }
 }
 
 func (l *loop) answered(a answer) {
@@ -167,7 +176,7 @@ func (l *loop) answered(a answer) {
 		l.logBlocked(a.Next)
 	}
 	if a.Todo != nil {
-		l.start(a.Next)
+		l.start(a.Next, a.untried)
 	} else if a.waited {
 		l.notBefore = a.sent.Add(backoff.Jitter(2 * time.Second)) // a server that is shutting down does not wait
 	}
@@ -197,14 +206,14 @@ func (l *loop) refused(err error) {
 	l.reached, l.wanted, l.notBefore = false, true, time.Now().Add(l.outage.next())
 }
 
-func (l *loop) start(next wire.Next) {
+func (l *loop) start(next wire.Next, untried bool) {
 	ctx, cancel := context.WithCancelCause(l.runs)
 	if l.stopping {
 		cancel(errStopping) // it was leased just as the claim was called off, and goes straight back
 	}
 	l.running++
 	l.wanted = true
-	probe := l.brake.start()
+	probe := l.brake.start(untried)
 	go func() {
 		defer cancel(nil)
 		r := l.attempt(ctx, next)
@@ -225,13 +234,8 @@ func (l *loop) finished(r outcome) {
 	if l.brake.limited() && !wasLimited && l.Concurrency > 1 {
 		l.Log.Warn("runs are being postponed, so one todo is tried at a time")
 	}
-	switch {
-	case rest == 0 || l.stopping:
-	case l.Drain:
-		l.stop(fmt.Errorf("the command failed %d times in a row, so the drain ends here; see its output above", l.brake.failures))
-	default:
-		l.Log.Warn("backing off", "failures_in_a_row", l.brake.failures, "for", rest)
-		l.endClaim()
+	if rest > 0 && !l.stopping && !l.Drain {
+		l.Log.Warn("backing off; until then only todos that have not been tried are claimed", "failures_in_a_row", l.brake.failures, "for", rest)
 	}
 }
 
@@ -240,7 +244,7 @@ func (l *loop) signaled() {
 		l.abort(errStopping)
 		return
 	}
-	l.graceOver = time.After(l.Grace)
+	l.graceOver, l.stopped = time.After(l.Grace), true
 	l.stop(nil)
 	if l.running > 0 {
 		l.Log.Info("stopping once the commands finish; signal again to release their todos", "running", l.running, "grace", l.Grace)

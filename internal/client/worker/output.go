@@ -39,7 +39,7 @@ func (w *Worker) capture(secrets output.Secrets, prefix string) *printed {
 		p.flushes = append(p.flushes, masker.Flush, lines.Flush)
 		return masker
 	}
-	p.stdout, p.stderr = stream(w.Stdout), stream(w.Stderr)
+	p.stdout, p.stderr = stream(w.stdout), stream(w.stderr)
 	return p
 }
 

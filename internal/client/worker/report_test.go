@@ -49,16 +49,16 @@ func TestAPostponementDoublesToAnHour(t *testing.T) {
 
 func TestPostponedRunsLeadToOneAtATimeUntilOneGoesWell(t *testing.T) {
 	var b brake
-	if b.finish(limited, false); b.start() {
+	if b.finish(limited, false); b.start(false) {
 		t.Error("one todo held up the others")
 	}
-	if rest := b.finish(limited, false); rest != 0 || !b.start() {
+	if rest := b.finish(limited, false); rest != 0 || !b.start(false) {
 		t.Error("two must lead to a probe, with no rest")
 	}
-	if b.finish(unknown, true); !b.start() {
+	if b.finish(unknown, true); !b.start(false) {
 		t.Error("a todo that is postponed again ends nothing")
 	}
-	if b.finish(healthy, true); b.start() {
+	if b.finish(healthy, true); b.start(false) {
 		t.Error("a success must end it")
 	}
 }

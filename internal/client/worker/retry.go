@@ -47,3 +47,17 @@ func persist(ctx context.Context, longest time.Duration, call func() error) erro
 		}
 	}
 }
+
+// linger returns a context that ends lastWords after parent has.
+func linger(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	forget := context.AfterFunc(parent, func() { time.AfterFunc(lastWords, cancel) })
+	return ctx, func() { forget(); cancel() }
+}
+
+// outlast is linger, for limit at most.
+func outlast(parent context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	lingering, release := linger(parent)
+	ctx, cancel := context.WithTimeout(lingering, limit)
+	return ctx, func() { cancel(); release() }
+}

@@ -16,15 +16,21 @@ import (
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// run starts the command in its folder, and returns once it is gone. An error says why it was not started.
-func (a *attempt) run(ctx context.Context) (ran, error) {
+// run starts the command in its folder, and returns once it is gone. If it was ended, or never started, why says what for.
+func (a *attempt) run(ctx context.Context) (r ran, why error) {
+	stdin, err := a.ready(ctx)
+	if err != nil {
+		return ran{Exit: guard.Exit{Code: -1, Ended: true}}, err
+	}
+	defer stdin.Close()
+	ctx, cancel := context.WithTimeoutCause(ctx, a.Timeout, errTimeout)
+	defer cancel()
 	c := guard.Command{
 		Args: a.Command, Env: append(a.environment(), "SWITCHBOARD_TODO_ID="+a.claim.Todo.ID, runtools.URLVariable+"="+a.toolsURL),
-		Deadlines: a.lease.deadlines, Notice: a.lease.notice(), Stdout: a.printed.stdout, Stderr: a.printed.stderr,
+		Deadlines: a.lease.deadlines, Notice: a.lease.notice(), Stdin: stdin, Stdout: a.printed.stdout, Stderr: a.printed.stderr,
 	}
 	var folder *workspace.Folder
 	if a.Workspaces != nil {
-		var err error
 		if folder, err = a.Workspaces.Open(cmp.Or(a.claim.Todo.Subject, a.claim.Todo.ID), a.claim.SubjectKey); err != nil {
 			return ran{Exit: guard.Exit{Code: -1, Unstarted: "its workspace: " + err.Error()}}, nil
 		}
@@ -32,26 +38,44 @@ func (a *attempt) run(ctx context.Context) (ran, error) {
 		c.Dir = folder.Path
 	}
 	if a.Agent != nil {
-		return a.runAgent(ctx, c, folder), nil
+		r = a.runAgent(ctx, c, folder)
+	} else {
+		r = a.runCommand(ctx, c)
 	}
-	return a.runCommand(ctx, c)
+	if r.Overdue { // the guard needs no word from us to end it
+		a.lease.log.Warn("the command was ended", "reason", errSuspended)
+	}
+	return r, cmp.Or(context.Cause(ctx), errSuspended)
 }
 
-func (a *attempt) runCommand(ctx context.Context, c guard.Command) (r ran, _ error) {
-	r.Exit = guard.Exit{Code: -1, Ended: true}
-	input, err := a.input(ctx, a.claim)
-	if ctx.Err() != nil {
-		return r, context.Cause(ctx)
-	} else if err != nil {
-		return r, fmt.Errorf("%w of %s: %w", errUnread, a.claim.Todo.ID, err)
+// ready waits for the first heartbeat, and returns the command's input. An outage
+// meanwhile is no fault of the command, and takes nothing from its time.
+func (a *attempt) ready(ctx context.Context) (io.ReadCloser, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, max(a.Timeout, a.Lease), errUnready)
+	defer cancel()
+	select {
+	case <-a.lease.held:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
 	}
-	c.Stdin = strings.NewReader(input)
+	if a.Agent != nil { // it gets the brief in its prompt
+		return io.NopCloser(nil), nil
+	}
+	stdin, err := a.input(ctx, a.claim)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%w of %s: %w", errUnread, a.claim.Todo.ID, err))
+	}
+	return stdin, nil
+}
+
+func (a *attempt) runCommand(ctx context.Context, c guard.Command) (r ran) {
+	var err error
 	r.Exit = a.start(ctx, c)
 	if r.report, err = parseReport(r.ReportFile, a.printed.secrets.Mask); err != nil {
 		fmt.Fprintln(a.printed.stderr, "switchboard: not all of the report file could be used:", text.Line(strings.ReplaceAll(err.Error(), "\n", ". "), 1000))
 	}
 	r.Summary = cmp.Or(r.Summary, a.printed.secrets.Mask(r.SummaryFile))
-	return r, nil
+	return r
 }
 
 // exits is the exit status that stands for each outcome of finish.
@@ -71,8 +95,8 @@ func (a *attempt) runAgent(ctx context.Context, c guard.Command, folder *workspa
 	switch finish := a.tools.Finished(); {
 	case finish != nil:
 		r.Code, r.Summary, r.Artifact, r.delay = exits[finish.Outcome], finish.Summary, finish.Artifact, delayOf(finish.DelaySeconds)
-	case o.Trouble == "" || o.Exit.Unstarted != "" || ctx.Err() != nil:
-		r.Exit = guard.Exit{Code: -1, Ended: true, Unstarted: o.Exit.Unstarted}
+	case o.Trouble == "" || o.Exit.Unstarted != "" || o.Exit.Overdue || ctx.Err() != nil:
+		r.Exit = guard.Exit{Code: -1, Ended: true, Overdue: o.Exit.Overdue, Unstarted: o.Exit.Unstarted}
 	case o.Limited:
 		r.Code, r.Summary = exitLater, o.Trouble
 		if wait := time.Until(o.Until); wait > 0 {

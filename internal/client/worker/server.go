@@ -42,6 +42,27 @@ func ask(ctx context.Context, s Server, operation string, in, out any) error {
 	})
 }
 
+// partsAtOnce is how many parts of payloads may be on their way. Escaped, and given twice, each can take megabytes.
+const partsAtOnce = 2
+
+// paced is a Server on which runs take turns to read their payloads.
+type paced struct {
+	Server
+	turns chan struct{}
+}
+
+func (p paced) Call(ctx context.Context, operation string, in any) ([]byte, error) {
+	if operation == "read_payload" {
+		select {
+		case p.turns <- struct{}{}:
+			defer func() { <-p.turns }()
+		case <-ctx.Done():
+			return nil, fault.New(fault.Unavailable, "other runs are reading their payloads; try again")
+		}
+	}
+	return p.Server.Call(ctx, operation, in)
+}
+
 // Token is the Server for the endpoint's own token, over MCP.
 type Token struct {
 	*remote.Endpoint

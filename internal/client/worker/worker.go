@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -49,8 +47,7 @@ type Worker struct {
 	// Listener, if set, says when to look for work, in place of a waiting claim.
 	Listener *Listener
 
-	Stdout, Stderr io.Writer
-	Log            *slog.Logger
+	*Console
 
 	confiner *confine.Confiner
 	tools    *runtools.Server
@@ -60,8 +57,10 @@ type Worker struct {
 // Run works until a signal, an error that waiting can't mend, or the end of a
 // drain. The first signal stops the claims; the second ends the commands.
 func (w *Worker) Run(signals <-chan os.Signal) error {
+	w.Server = paced{w.Server, make(chan struct{}, partsAtOnce)}
 	err := w.prepare(signals)
 	if errors.Is(err, errStopping) {
+		w.stopped = true
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("nothing was claimed, since %w", err)

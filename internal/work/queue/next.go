@@ -44,7 +44,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who access.Caller, in wire.Next
 		return q.claimNow(ctx, who, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.
-	w := q.waiters.join(e.ID, namedQueues(in), in.OnlyIfIn)
+	w := q.waiters.join(e.ID, in)
 	defer q.waiters.leave(w)
 	if blockOn(e, in.OnlyIfIn, q.Clock.Now()) != nil { // it may have ended since e was read, and woken nobody
 		if who, e, err = q.reread(ctx, who, e.Slug); err != nil {
@@ -106,8 +106,11 @@ func (q *Queue) claimNow(ctx context.Context, who access.Caller, e endpoint.Endp
 	if block := blockOn(e, in.OnlyIfIn, q.Clock.Now()); block != nil {
 		return wire.Next{Empty: true, Block: *block}, nil
 	}
+	if in.OnlyUntried && e.MaxAttempts == 1 { // one failure would make a dead letter of any of them
+		return wire.Next{Empty: true}, nil
+	}
 	c := &claimer{ctx: ctx, terms: in.Terms}
-	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
+	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, in.OnlyUntried, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
 	if c.row != nil {
 		got, err := q.handOver(ctx, who, c)
 		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole

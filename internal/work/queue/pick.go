@@ -10,8 +10,8 @@ import (
 	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
-// compared is how many of a queue's first pending todos fewest_attempts looks
-// at. No index has them in that order.
+// compared is how many of a queue's first pending todos fewest_attempts and
+// only_untried look at. No index has them in that order.
 const compared = 1000
 
 // wanted is what claims must have in common to be served together.
@@ -19,6 +19,7 @@ type wanted struct {
 	endpointID     string
 	queues         string // one on each line
 	fewestAttempts bool
+	onlyUntried    bool
 	// limited is set if the endpoint has an hourly cap or a budget.
 	limited bool
 }
@@ -27,9 +28,12 @@ type wanted struct {
 // knows the order. It only reads, so an idle worker never touches the write path.
 func (q *Queue) pick(ctx context.Context, w wanted, n int) ([]string, error) {
 	const order = "priority, created_at"
-	attempts, looked := "0", n
-	if w.fewestAttempts {
+	attempts, looked, only := "0", n, ""
+	if w.fewestAttempts || w.onlyUntried {
 		attempts, looked = "attempt", compared
+	}
+	if w.onlyUntried {
+		only = "WHERE attempts = 0 "
 	}
 	// Each queue is read on its own, so that no claim passes over another queue's backlog.
 	args, queues := []any{w.endpointID, looked, n}, []string{}
@@ -38,7 +42,7 @@ func (q *Queue) pick(ctx context.Context, w wanted, n int) ([]string, error) {
 		queues = append(queues, fmt.Sprintf(`SELECT * FROM (SELECT id, %s AS attempts, %s FROM todos
 			WHERE endpoint_id = $1 AND state = 'pending' AND queue = $%d ORDER BY %[2]s LIMIT $2) AS queue%[3]d`, attempts, order, len(args)))
 	}
-	return db.Values[string](ctx, q.DB, `SELECT id FROM (`+strings.Join(queues, " UNION ALL ")+`) AS next ORDER BY attempts, `+order+` LIMIT $3`, args...)
+	return db.Values[string](ctx, q.DB, `SELECT id FROM (`+strings.Join(queues, " UNION ALL ")+`) AS next `+only+`ORDER BY attempts, `+order+` LIMIT $3`, args...)
 }
 
 // take leases the next todo to c, in a batch with the claims that are like it.
@@ -86,7 +90,10 @@ func (q *Queue) serve(ctx context.Context, w wanted, claimers []*claimer, lock l
 	return nil
 }
 
-// takes checks a picked todo again, since its owner may have moved it meanwhile.
+// takes checks a picked todo again, since its owner may have moved it, or another worker tried it, meanwhile.
 func (w wanted) takes(r *row) bool {
+	if w.onlyUntried && r.attempt > 0 {
+		return false
+	}
 	return r.state == state.Pending && r.endpointID == w.endpointID && slices.Contains(strings.Split(w.queues, "\n"), r.queue)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // waiters is the claims on this replica that wait for work. A todo wakes one
@@ -25,7 +26,9 @@ type waiter struct {
 	endpointID string
 	queues     []string // empty for any
 	onlyIfIn   bool
-	woken      chan struct{}
+	// onlyUntried is set if it may leave a pending todo, so that waking it is not enough.
+	onlyUntried bool
+	woken       chan struct{}
 	// looking is set from a wake-up until it has found nothing, and waits again.
 	looking bool
 }
@@ -35,8 +38,8 @@ func newWaiters() *waiters {
 	return &waiters{byEndpoint: map[string][]*waiter{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
 }
 
-func (ws *waiters) join(endpointID string, queues []string, onlyIfIn bool) *waiter {
-	w := &waiter{endpointID: endpointID, queues: queues, onlyIfIn: onlyIfIn, woken: make(chan struct{}, 1)}
+func (ws *waiters) join(endpointID string, in wire.NextInput) *waiter {
+	w := &waiter{endpointID: endpointID, queues: namedQueues(in), onlyIfIn: in.OnlyIfIn, onlyUntried: in.OnlyUntried, woken: make(chan struct{}, 1)}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.byEndpoint[endpointID] = append(ws.byEndpoint[endpointID], w)
@@ -75,7 +78,7 @@ func (ws *waiters) wake(endpointID, queue string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, w := range ws.byEndpoint[endpointID] {
-		if (len(w.queues) == 0 || slices.Contains(w.queues, queue)) && w.wake() {
+		if (len(w.queues) == 0 || slices.Contains(w.queues, queue)) && w.wake() && !w.onlyUntried {
 			return
 		}
 	}
@@ -90,7 +93,9 @@ func (ws *waiters) nudge(endpointID string, in bool) {
 	for _, w := range ws.byEndpoint[endpointID] {
 		alike := func(queues []string) bool { return slices.Equal(queues, w.queues) }
 		if (in || !w.onlyIfIn) && !slices.ContainsFunc(covered, alike) {
-			covered = append(covered, w.queues)
+			if !w.onlyUntried {
+				covered = append(covered, w.queues)
+			}
 			w.wake()
 		}
 	}
