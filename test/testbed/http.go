@@ -188,7 +188,7 @@ func (s *Server) Metric(series string) float64 {
 // Metric is the same for any server whose token is MetricsToken.
 func Metric(t testing.TB, serverURL, series string) float64 {
 	t.Helper()
-	page := Send(t, http.MethodGet, serverURL+"/metrics", nil, "Authorization", "Bearer "+MetricsToken).OK()
+	page := Send(t, http.MethodGet, serverURL+"/metrics", nil, "Authorization", "Bearer "+MetricsToken, "Accept-Encoding", "identity").OK()
 	for line := range strings.Lines(page.Raw) {
 		if value, ok := strings.CutPrefix(line, series+" "); ok {
 			n, _ := strconv.ParseFloat(strings.TrimSpace(value), 64)
