@@ -55,6 +55,10 @@ func addUndeclared(t *testing.T, name string, v vendorTypes) {
 		}
 	case "gitlab": // no sample is a comment on a line
 		v.addStruct(payloadType, reflect.TypeFor[gitlab.MergeCommentEvent]())
+	case "shopify": // its library does not declare the body of Events
+		for name := range strings.FieldsSeq("topic action fields_changed query_variables data") {
+			v.add(payloadType, member{name, untyped})
+		}
 	case "slack": // the client decodes these by hand
 		v.addField(payloadType, "actions", reflect.TypeFor[[]slack.BlockAction]())
 	}

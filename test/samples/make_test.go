@@ -21,6 +21,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
@@ -121,6 +122,8 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO forge_hooks (webhook_id, owner_id, endpoint_id, connection_id, repo, hook_id)
 		SELECT 'wh_deleted', owner_id, 'ep_revoked', id, 'example/api', 1 FROM connections WHERE id = $1`, forge))
 	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO forge_failures VALUES ('wh_deleted', 'sample-guid', 1, 1, 'recovered', 1, 1)`))
+
+	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO messages VALUES ('sample-message', $1)`, id.New("ev", bed.Clock.Now())))
 
 	hook := site.Do("POST /hooks", J{"url": elsewhere + "/wake?token=sample"}).OK()
 	k.HookSecrets = []string{hook.Str("signing_secret"), o.Do("POST /hooks/"+hook.Str("id")+"/rotate", nil).OK().Str("signing_secret")}

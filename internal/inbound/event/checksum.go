@@ -37,8 +37,8 @@ func (c chunk) matches(a, b int) bool {
 
 func (s *start) whole() bool { return s.chunk.matches(s.offset, s.size) }
 
-// AllowRedelivery forgets a damaged event's delivery id, so that its sender's
-// next try is stored and not taken for a repeat.
+// AllowRedelivery forgets an event's delivery id, so that the next delivery
+// with it is stored and not taken for a repeat.
 func AllowRedelivery(tx *db.Tx, eventID string) {
 	tx.Exec(`UPDATE events SET dedup_key = NULL WHERE id = $1`, eventID)
 }

@@ -105,7 +105,9 @@ func (s *Source) Trusts(a *TrustedActors, typed string) bool {
 // IgnoredStrangers returns the ignored actors whose text gets a delivery quarantined,
 // such as a reply to them.
 func (s *Source) IgnoredStrangers(a *TrustedActors, f Filter) []string {
-	return slices.DeleteFunc(slices.Clone(f.IgnoreActors), func(name string) bool { return s.Trusts(a, name) || a.Match == matchSender })
+	return slices.DeleteFunc(slices.Clone(f.IgnoreActors), func(name string) bool {
+		return s.Trusts(a, name) || a.Match == matchSender || s.Trusts(a, name+botSuffix)
+	})
 }
 
 func (s *Source) listOf(a *TrustedActors) *[]string {
@@ -150,8 +152,12 @@ func (a *TrustedActors) Strangers(f Facts) (names []string, unknown bool) {
 			names = appendNew(names, text.LowerASCII(name))
 		}
 	}
-	check(f.Sender)
-	if a.Match != matchSender {
+	// With no sender to vouch for the text, its authors must, whatever Match says.
+	senderless := f.byClock && len(f.Authors) > 0
+	if !senderless {
+		check(f.Sender)
+	}
+	if senderless || a.Match != matchSender {
 		for _, author := range f.Authors {
 			check(author)
 		}

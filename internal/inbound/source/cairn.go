@@ -15,10 +15,12 @@ import (
 var cairn = Source{
 	Name:        "cairn",
 	Label:       "Cairn",
-	Advice:      "Add the URL to Cairn's CAIRN_OUTBOUND_WEBHOOK_URLS, and set CAIRN_OUTBOUND_WEBHOOK_SECRET to the secret.",
+	Advice:      "In Cairn's Settings, add a subscription with the URL and the secret. If Cairn shows a secret of its own, give this webhook that one.",
 	NeedsActors: true,
 	naming:      byActorID,
-	events:      eventNames{example: "artifact.created"},
+	events: eventNames{example: "artifact.created", known: map[string]string{
+		"artifact": "created", "comment": "created edited deleted", "reaction": "added removed", "run": "closed",
+	}},
 	newSecret:   newLiteralSecret,
 	checkSecret: checkLiteralSecret,
 	verify:      verifyCairn,
@@ -54,6 +56,7 @@ func verifyCairn(h http.Header, secret string, now time.Time, body []byte) error
 func describeCairn(_ http.Header, payload string) Facts {
 	m := membersOf(payload, "event_id", "kind", "data", "created_at")
 	f := Facts{DeliveryID: m.first("event_id"), Kind: m.first("kind"), Sender: m.first("data.actor_id")}
+	f.inPerson = m.first("data.actor_kind") == "human"
 	f.Action = lastPart(f.Kind, '.')
 	f.Subject = subjectOf("cairn", m.first("data.id"))
 	f.URL, f.At, f.Said = m.first("data.url"), timeOf(m.first("created_at")), strings.Contains(f.Kind, "comment")

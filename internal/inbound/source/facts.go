@@ -50,6 +50,13 @@ type Facts struct {
 	At time.Time
 	// Said marks a comment, a review or a message.
 	Said bool
+	// Message names one thing that was said, if the sender tells of it in several
+	// deliveries: as more than one kind of event, or again when it changes.
+	Message string
+	// Revised marks a change to Message, or its deletion. Echo marks such a change that no person made.
+	Revised, Echo bool
+	// Own marks what was done by the very app that the delivery is for.
+	Own bool
 	// Session is the agent's session that the delivery belongs to. One subject may have several.
 	Session string
 	// Stop marks a person's order to end the work on Session.
@@ -67,6 +74,12 @@ type Facts struct {
 
 	// otherKinds are more names for Kind, which a filter may use.
 	otherKinds []string
+	// senderAlias is another name for Sender, which ignoring takes and trust never does.
+	senderAlias string
+	// inPerson is set if Sender is a person who shares that name with their agents.
+	inPerson bool
+	// byClock is set if time passing caused the event, so that it has no sender.
+	byClock bool
 	// numbers maps a login to its user's number, as a list would hold it.
 	numbers map[string]string
 	// exactNames is set if letter case tells two actors apart.
@@ -87,11 +100,12 @@ func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	}
 	f.Action = text.Line(f.Action, maxKind)
 	f.Subject = storableSubject(f.Subject)
-	f.Session = storableID(f.Session)
+	f.Session, f.Message = storableID(f.Session), storableID(f.Message)
 	f.URL = storableURL(f.URL)
 	f.exactNames = s.naming == byActorID
 	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
 	f.Sender = strings.Clone(validLogin(f.Sender))
+	f.senderAlias = strings.Clone(validLogin(f.senderAlias))
 	for i, author := range f.Authors {
 		f.Authors[i] = strings.Clone(author)
 	}

@@ -32,8 +32,8 @@ func (s *Source) CheckFilter(f Filter) (Filter, error) {
 				return Filter{}, fault.Invalid(eventsField, "entry %d must be an event type such as %s; "+
 					"patterns are not read, a type alone takes all its actions, and an empty list takes everything", i+1, s.events.example)
 			}
-			if meant := s.events.respell(name); meant != name {
-				return Filter{}, fault.Invalid(eventsField, "%s sends no %s event; write %s", s.Label, name, meant)
+			if err := s.checkEvent(name); err != nil {
+				return Filter{}, err
 			}
 			checked.Events = appendNew(checked.Events, name)
 			if len(checked.Events) > maxEvents {
@@ -67,6 +67,11 @@ func (f Filter) Wants(facts Facts) bool {
 	return len(f.Events) == 0 || listed(facts.Kind) || slices.ContainsFunc(facts.otherKinds, listed)
 }
 
+// AsksFor reports whether the delivery is listed by its action, and not only by its type.
+func (f Filter) AsksFor(facts Facts) bool {
+	return slices.ContainsFunc(f.Events, func(name string) bool { return len(name) > len(facts.Kind) && takes(name, facts.Kind, facts.Action) })
+}
+
 // takes reports whether name is kind, its start up to a boundary, or kind and
 // action joined by a dot.
 func takes(name, kind, action string) bool {
@@ -84,7 +89,7 @@ func isBoundary(c byte) bool { return c == '.' || c == '/' }
 
 // Ignores reports whether a listed actor caused the delivery.
 func (f Filter) Ignores(facts Facts) bool {
-	return facts.listedIn(f.IgnoreActors, facts.Sender)
+	return !facts.inPerson && (facts.listedIn(f.IgnoreActors, facts.Sender) || facts.listedIn(f.IgnoreActors, facts.senderAlias))
 }
 
 func appendNew(list []string, s string) []string {

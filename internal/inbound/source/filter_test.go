@@ -24,6 +24,15 @@ func TestWants(t *testing.T) {
 			[]string{"Merge Request Hook", "merge_request", "merge_request.open", "merge request hook.open"}, []string{"merge", "merge_request.close"}},
 		{"gitlab", "Confidential Issue Hook", `{"object_kind":"issue"}`, []string{"confidential_issue"}, []string{"issue"}},
 		{"gitlab", "System Hook", `{"object_kind":"push"}`, []string{"push", "System Hook"}, []string{"issue"}},
+		{"gitlab", "Issue Hook", `{"object_kind":"work_item","object_attributes":{"action":"open"}}`, []string{"work_item", "work_item.open", "issue"}, []string{"work_item.close"}},
+		{"gitlab", "Confidential Issue Hook", `{"object_kind":"work_item"}`, []string{"confidential_work_item", "confidential_issue"}, []string{"work_item"}},
+		{"gitlab", "Job Hook", `{"object_kind":"build","build_status":"failed"}`, []string{"job.failed", "build", "Build Hook"}, []string{"pipeline"}},
+		{"gitlab", "Member Hook", `{"event_name":"user_add_to_group"}`, []string{"member", "user_add_to_group"}, []string{"user_remove_from_group"}},
+		{"gitlab", "Note Hook", `{"object_kind":"note"}`, []string{"note.create"}, []string{"note.update"}},
+		{"shopify", "products/update", `{}`, []string{"PRODUCTS_UPDATE", "products.update", "product"}, []string{"PRODUCTS_CREATE", "product.create"}},
+		{"shopify", "Product", `{"action":"update"}`, []string{"Product", "product.update", "products/update", "products"}, []string{"products/create", "orders"}},
+		{"sentry", "issue", `{"action":"ignored"}`, []string{"issue.ignored", "issue.archived"}, []string{"issue.unresolved"}},
+		{"linear", "IssueSLA", `{"action":"highRisk"}`, []string{"IssueSLA", "IssueSLA.highRisk"}, []string{"issue"}},
 		{"linear", "Issue", `{"action":"create"}`, []string{"issue.create"}, []string{"issue.update"}},
 		{"sentry", "issue", `{"action":"created"}`, []string{"issue", "issue.created"}, []string{"issue.resolved"}},
 		{"slack", "", `{"event":{"type":"message","channel_type":"im"}}`, []string{"message", "message.im"}, []string{"message.channels"}},
@@ -49,6 +58,12 @@ func TestIgnores(t *testing.T) {
 		{&github, "@Helper[bot]", `{"sender":{"login":"HELPER[bot]"}}`, true},
 		{&github, "helper", `{"sender":{"login":"ann"},"issue":{"user":{"login":"helper"}}}`, false},
 		{&github, "helper", `{}`, false},
+		{&github, "Helper", `{"sender":{"login":"helper[bot]"}}`, true},
+		{&github, "helper[bot]", `{"sender":{"login":"helper"}}`, false},
+		{&slack, "B1", `{"event":{"type":"message","user":"U1","bot_id":"B1"}}`, true},
+		{&slack, "U1", `{"event":{"type":"message","subtype":"message_deleted","previous_message":{"user":"U1"}}}`, true},
+		{&cairn, "ann", `{"data":{"actor_id":"ann","actor_kind":"agent"}}`, true},
+		{&cairn, "ann", `{"data":{"actor_id":"ann","actor_kind":"human"}}`, false},
 		{&gitlab, "7", `{"user":{"id":7,"username":"helper"}}`, true},
 		{&slack, "U1", `{"event":{"user":"U1"}}`, true},
 		{&cairn, "Helper", `{"data":{"actor_id":"Helper"}}`, true},
@@ -57,6 +72,52 @@ func TestIgnores(t *testing.T) {
 		filter, err := c.source.CheckFilter(Filter{IgnoreActors: []string{c.name}})
 		if err != nil || filter.Ignores(c.source.Describe(nil, []byte(c.payload))) != c.want {
 			t.Errorf("%s %q on %s: %v", c.source.Name, c.name, c.payload, err)
+		}
+	}
+}
+
+func TestEveryKnownEventNameIsAccepted(t *testing.T) {
+	for _, s := range sources {
+		var names []string
+		for kind, actions := range s.events.known {
+			names = append(names, kind)
+			for action := range strings.FieldsSeq(strings.Trim(actions, anyAction)) {
+				names = append(names, kind+"."+action)
+			}
+		}
+		for slip := range s.events.meant {
+			names = append(names, s.events.respell(slip))
+		}
+		for _, name := range names {
+			if _, err := s.CheckFilter(Filter{Events: []string{name}}); err != nil {
+				t.Errorf("%s: %v", s.Name, err)
+			}
+		}
+	}
+}
+
+func TestAnAppKnowsItsOwnDoings(t *testing.T) {
+	const app = `{"api_app_id":"A1","authorizations":[{"user_id":"U1","is_bot":false},{"user_id":"U9","is_bot":true}],"event":`
+	for event, want := range map[string]bool{
+		`{"type":"message","user":"U9"}`:                                                  true,
+		`{"type":"reaction_added","user":"U9"}`:                                           true,
+		`{"type":"message","subtype":"message_changed","message":{"user":"U9"}}`:          true,
+		`{"type":"message","subtype":"message_deleted","previous_message":{"user":"U9"}}`: true,
+		`{"type":"message","subtype":"bot_message","bot_id":"B9","app_id":"A1"}`:          true,
+		`{"type":"message","user":"U1","bot_profile":{"app_id":"A1"}}`:                    true,
+		`{"type":"message","user":"U1","root":{"user":"U9","app_id":"A1"}}`:               false,
+		`{"type":"message","user":"U2","app_id":"A2"}`:                                    false,
+		`{"type":"reaction_added","user":"U1","item_user":"U9"}`:                          false,
+		`{"type":"member_joined_channel","user":"U9","inviter":"U1"}`:                     false,
+		`{"type":"app_uninstalled"}`:                                                      false,
+	} {
+		if got := slack.Describe(nil, []byte(app+event+"}")).Own; got != want {
+			t.Errorf("%s: got %v", event, got)
+		}
+	}
+	for actor, want := range map[string]bool{"u-9": true, "u-1": false} {
+		if got := linear.Describe(nil, []byte(`{"appUserId":"u-9","notification":{"actorId":"`+actor+`"}}`)).Own; got != want {
+			t.Errorf("Linear's %s: got %v", actor, got)
 		}
 	}
 }
@@ -77,6 +138,10 @@ func TestCheckFilter(t *testing.T) {
 	}
 	refused(&github, Filter{Events: []string{"issue.opened"}}, "write issues")
 	refused(&github, Filter{IgnoreActors: []string{"*[bot]"}}, "ignore_actors: entry 1")
+	refused(&gitea, Filter{Events: []string{"pull_request.ready_for_review"}}, "the actions of pull_request are opened, edited")
+	for s, handshake := range map[*Source]string{&github: "ping", &slack: "url_verification", &stripe: stripePing} {
+		refused(s, Filter{Events: []string{handshake}}, "only tests the URL")
+	}
 	refused(&stripe, Filter{IgnoreActors: []string{"ann"}}, "names no actor")
 }
 
@@ -102,10 +167,18 @@ func TestANearMissIsRefusedWithItsSpelling(t *testing.T) {
 			"issues.comment": "issue_comment", "pull_request.review.submited": "pull_request_review.submitted", "isseus.labelled": "issues.labeled",
 			"pull_request.merged": "pull_request.closed", "pull-request": "pull_request",
 			"new_thing": "", "issues.retyped": "", "repository_dispatch.deploy": "", "pull_request.review_requested": "",
+			"issues.created": "issues.opened", "push.created": "push", "pull_request.closed.merged": "pull_request.closed", "issue_label": "issues.labeled",
+			"pull_request_review.approved": "pull_request_review.submitted", "repository_dispatch.deploy.prod": "",
 		},
-		&gitea:  {"pull_request.synchronize": "pull_request.synchronized", "pull_request.synchronized": ""},
-		&gitlab: {"merge_request.opened": "merge_request.open", "merge_request.approval": ""},
-		&linear: {"Issues.created": "issue.create", "project.update": ""},
+		&gitea: {"pull_request.synchronize": "pull_request.synchronized", "pull_request.synchronized": "",
+			"pull_request_sync": "pull_request.synchronized", "issues.labeled": "issues.label_updated", "status.failure": "status", "action_run_failure": "",
+			"pull_request_review.submitted": "pull_request_approved,pull_request_rejected,pull_request_comment",
+		},
+		&gitlab: {"merge_request.opened": "merge_request.open", "merge_request.approval": "", "merge_requests_events": "merge_request", "pipeline.failure": "pipeline.failed"},
+		&slack:  {"message_changed": "message.message_changed", "message.channel": "message.channels", "app_mentions": "app_mention", "slash_command.im": "", "message.file_share": ""},
+		&sentry: {"issue.create": "issue.created", "issue_alert": "event_alert", "seer.pr_created": ""},
+		&cairn:  {"reaction.add": "reaction.added", "artifact.created": ""},
+		&linear: {"Issues.created": "issue.create", "project.update": "", "issue_sla": "issuesla", "AgentSession.created": "agentsessionevent.created"},
 	} {
 		for name, meant := range names {
 			_, err := s.CheckFilter(Filter{Events: []string{name}})

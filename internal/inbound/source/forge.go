@@ -18,7 +18,7 @@ type forgeEvent struct {
 	ref, refType, state string
 	// name is the little that some events give outside any object.
 	name, sha          string
-	deleted            bool
+	deleted, advisory  bool
 	compare, updatedAt string
 
 	organization, installation     gjson.Result
@@ -48,6 +48,9 @@ func (e *forgeEvent) read(payload string, authors *authorTable) Facts {
 		if raw != "" {
 			authors.inner[authors.names[i]].walk(e.setting, gjson.Parse(raw), f.addAuthor)
 		}
+	}
+	if e.forge == "gitea" && e.forkee.IsObject() { // its forkee is the upstream, and GitHub's the new fork
+		e.repository, e.forkee, e.repo = e.forkee, e.repository, firstOf(e.forkee, "full_name")
 	}
 	item := e.item()
 	f.Action, f.Sender, f.Subject, f.Title = e.action, e.sender, e.subject(item), e.title(item)
@@ -90,6 +93,8 @@ func (e *forgeEvent) note(key string, value gjson.Result) {
 		e.page = value
 	case "deleted":
 		e.deleted = value.Type == gjson.True
+	case "security_advisory":
+		e.advisory = value.IsObject()
 	case "organization":
 		e.organization = value
 	case "installation":

@@ -20,7 +20,6 @@ const (
 var forgeCredits = []credit{
 	{at: forgeIssues + " " + forgePulls + " comment", by: forgeUser},
 	{at: "release", by: "author.login author.username"},
-	{at: "forkee", by: "owner.login owner.username"},
 	// An address that is linked to no account has no login, and so could never be
 	// listed. Whoever pushed such a commit answers for it.
 	{at: "commits.# commit head_commit", by: "author.username author.login", ifNamed: true},
@@ -44,6 +43,7 @@ var githubAuthors = newAuthorTable(forgeCredits, []credit{
 	{at: "review thread.comments.# discussion answer old_answer changes.old_discussion changes.new_discussion", by: forgeUser},
 	{at: paths(forgeIssues, "pinned_comment"), by: forgeUser},
 	{at: paths(forgePulls, "~auto_merge"), text: "commit_title commit_message", by: "enabled_by.login"},
+	{at: "forkee", by: "owner.login"},
 	{at: "repository_advisory", by: "author.login"},
 	{at: "milestone project project_card projects_v2 projects_v2.latest_status_update projects_v2_status_update deployment deployment_status", by: "creator.login"},
 	// Any other item is only a pointer.
@@ -70,7 +70,8 @@ var githubAuthors = newAuthorTable(forgeCredits, []credit{
 	}},
 })
 
-// A review on Gitea names nobody, and is always the sender's.
+// A review on Gitea names nobody, and is always the sender's. So is a new fork's
+// name and description.
 var giteaAuthors = newAuthorTable(forgeCredits, []credit{
 	// Gitea credits imported text to a local user, and notes its writer's name on
 	// the other site, which proves nothing here.
@@ -100,6 +101,10 @@ var ordinaryTriggers = map[string]bool{
 	"": true, "push": true, "create": true, "delete": true, "release": true, "registry_package": true, "page_build": true, "dynamic": true,
 	"schedule": true, "workflow_dispatch": true, "repository_dispatch": true, "workflow_call": true, "deployment": true, "deployment_status": true,
 	"pull_request": false, "workflow_run": false,
+	// This is Gitea's name for a push to a pull request. Its runs for a label, an
+	// assignment, a milestone or a request for review stay out: a teammate does those
+	// to a stranger's pull request, and a run there does not say that it is a fork's.
+	"pull_request_sync": false,
 }
 
 // notTheOwner passes over what the repository's own account is named for, since

@@ -1,6 +1,17 @@
 package source
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
+
+const (
+	// botSuffix ends the login of an app, which people know by the name before it.
+	botSuffix = "[bot]"
+	// githubItself is the sender of GitHub's own alerts. It also stands for the
+	// missing sender of an advisory, which GitHub has reviewed.
+	githubItself = "github"
+)
 
 var github = Source{
 	Name:        "github",
@@ -17,6 +28,12 @@ var github = Source{
 		event := forgeEvent{forge: "github", setting: setting{kind: h.Get("X-Github-Event")}}
 		f := event.read(payload, githubAuthors)
 		f.DeliveryID = h.Get("X-Github-Delivery")
+		if f.Sender == "" && event.advisory {
+			f.Sender = githubItself
+		}
+		if app, isApp := strings.CutSuffix(f.Sender, botSuffix); isApp {
+			f.senderAlias = app
+		}
 		f.Handshake = f.Kind == "ping"
 		return f
 	},

@@ -15,6 +15,8 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
+const gitlabStatuses = "created pending running success failed canceled skipped manual"
+
 // gitlab sends its secret as a header, and from 19.0 can sign with it instead.
 // A minted secret has the form that both of its fields accept.
 var gitlab = Source{
@@ -26,11 +28,14 @@ var gitlab = Source{
 	naming:      byLoginOrNumber,
 	events: eventNames{example: "merge_request.open", suffix: " hook", actionAt: ".payload.object_attributes.action", known: map[string]string{
 		"merge_request": "open close reopen update merge approved unapproved approval unapproval", "issue": "open close reopen update",
-		"note": "create update", "push": "", "tag_push": "", "pipeline": "",
+		"note": "create update", "push": "", "tag_push": "", "pipeline": gitlabStatuses, "job": gitlabStatuses,
+		"work_item": "open close reopen update", "release": "create update delete", "wiki_page": "create update delete",
 	}, meant: map[string]string{
 		"issues": "issue", "merge_requests": "merge_request", "pull_request": "merge_request", "mr": "merge_request",
-		"comment": "note", "comments": "note", "issue_comment": "note",
-	}},
+		"comment": "note", "comments": "note", "issue_comment": "note", "work_items": "work_item", "task": "work_item",
+		"tag": "tag_push", "wiki": "wiki_page", "workflow_run": "pipeline", "workflow_job": "job", "confidential_issues": "confidential_issue",
+		"releases": "release", "merge_request.synchronize": "merge_request.update",
+	}, plain: func(kind string) string { return strings.TrimSuffix(kind, "_events") }}, // as its API names a hook's switches
 	newSecret:   signature.NewSecret,
 	checkSecret: checkLiteralSecret,
 	verify:      verifyGitLab,
@@ -92,8 +97,15 @@ func describeGitLab(h http.Header, payload string) Facts {
 		Action:     e.first("object_attributes.action", "action", "object_attributes.status", "build_status", "status"),
 	}
 	f.otherKinds = []string{strings.ReplaceAll(strings.TrimSuffix(f.Kind, " Hook"), " ", "_")}
-	if f.Kind == "System Hook" || f.Kind == "" {
-		f.otherKinds = append(f.otherKinds, e.kind)
+	// The payload's names for its type count too, since the header calls a work item an
+	// issue. What is confidential comes only to those who ask for that.
+	if strings.HasPrefix(f.Kind, "Confidential") {
+		f.otherKinds = append(f.otherKinds, "confidential_"+e.kind)
+	} else {
+		f.otherKinds = append(f.otherKinds, e.kind, e.first("event_name"))
+	}
+	if e.kind == "note" {
+		f.Action = cmp.Or(f.Action, "create") // before 16.11 it sent only new ones, with no action
 	}
 	e.addActors(&f)
 	project := e.first("project.path_with_namespace", "path_with_namespace", "group.full_path", "group_path", "full_path")

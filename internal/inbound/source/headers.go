@@ -69,7 +69,7 @@ type header struct{ name, value string }
 var describedHeaders = strings.Fields(`idempotency-key webhook-id svix-id x-delivery-id
 	x-github-event x-github-delivery x-gitea-event x-gitea-delivery x-forgejo-event x-forgejo-delivery x-gitlab-event
 	linear-event linear-delivery sentry-hook-resource x-shopify-topic x-shopify-shop-domain x-shopify-webhook-id
-	x-shopify-triggered-at`)
+	x-shopify-triggered-at shopify-topic shopify-action shopify-resource-id shopify-shop-domain shopify-webhook-id shopify-triggered-at`)
 
 // packHeaders fills an empty buffer, and reports whether every header fitted.
 func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,8 +25,11 @@ var linear = Source{
 	Dictates:   true,
 	naming:     byUserID,
 	events: eventNames{example: "issue.create", actionAt: ".payload.action", known: map[string]string{
-		"issue": "create update remove", "comment": "create update remove",
-	}},
+		"issue": "create update remove", "comment": "create update remove", "project": "create update remove",
+		"issuesla": "set highrisk breached", "agentsessionevent": "created prompted",
+	}, meant: map[string]string{
+		"sla": "issuesla", "agentsession": "agentsessionevent", "issuecomment": "comment",
+	}, plain: strings.NewReplacer("_", "", "-", "").Replace},
 	status:      http.StatusOK,
 	checkSecret: checkLiteralSecret,
 	verify:      verifyLinear,
@@ -59,7 +63,7 @@ func verifyLinear(h http.Header, secret string, now time.Time, body []byte) erro
 
 // describeLinear names users by id, since they choose their own names.
 func describeLinear(h http.Header, payload string) Facts {
-	m := linearAuthors.read(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification", "url", "createdAt")
+	m := linearAuthors.read(payload, "type", "action", "actor", "data", "issueData", "agentSession", "agentActivity", "notification", "url", "createdAt", "appUserId")
 	f := Facts{
 		DeliveryID: h.Get("Linear-Delivery"),
 		Kind:       cmp.Or(h.Get("Linear-Event"), m.first("type")),
@@ -68,6 +72,8 @@ func describeLinear(h http.Header, payload string) Facts {
 		URL:        m.first("url", "data.url", "data.issue.url", "agentSession.issue.url"),
 		At:         timeOf(m.first("createdAt")), // webhookTimestamp is when it was sent
 	}
+	f.Own = f.Sender != "" && f.Sender == m.first("appUserId")
+	f.byClock = f.Sender == "" && m.first("type") == "IssueSLA"
 	f.Said = f.Kind == "Comment" || m["agentSession"].IsObject() || m.first("notification.commentId", "notification.comment.id") != ""
 	f.Session = m.first("agentSession.id")
 	f.Stop = f.Session != "" && m.first("agentActivity.signal") == "stop"

@@ -58,6 +58,8 @@ var samples = []sample{
 	{&gitea, headers("X-Forgejo-Event", "push", "X-Forgejo-Delivery", "d1"),
 		`{"ref":"refs/heads/main","compare_url":"https://git.example/c","head_commit":{"message":"Fix\n"},"repository":{"full_name":"acme/api"},"pusher":{"username":"ann"}}`,
 		"d1", "push", "", "ann", "gitea:acme/api@refs/heads/main", "Push to main in acme/api: Fix", "https://git.example/c"},
+	{&gitea, giteaHeaders("fork"), `{"forkee":{"full_name":"acme/api"},"repository":{"full_name":"ann/api"},"sender":{"login":"ann"}}`,
+		"d1", "fork", "", "ann", "", "Fork created by ann in acme/api: ann/api", ""},
 
 	{&gitlab, gitlabHeaders("Merge Request Hook"),
 		`{"object_kind":"merge_request",` + gitlabAnn + `,"object_attributes":{"iid":7,"title":"Fix","action":"open","url":"https://gitlab.example/m"}}`,
@@ -82,6 +84,8 @@ var samples = []sample{
 		"Ev1", "app_mention", "", "U1", "slack:C1/1.5", "App mention by U1 in C1: help", "https://slack.com/archives/C1/p25"},
 	{&slack, nil, `{"type":"event_callback","event_id":"Ev2","event":{"type":"message","subtype":"message_changed","channel":"C1","ts":"9.5","message":{"user":"U1","text":"new","ts":"1.5"}}}`,
 		"Ev2", "message", "message_changed", "U1", "slack:C1/1.5", "Message changed by U1 in C1: new", "https://slack.com/archives/C1/p15"},
+	{&slack, nil, `{"event_id":"Ev3","event":{"type":"assistant_thread_started","assistant_thread":{"user_id":"U1","channel_id":"D1","thread_ts":"1.5"}}}`,
+		"Ev3", "assistant_thread_started", "", "U1", "slack:D1/1.5", "Assistant thread started by U1 in D1", ""},
 	{&slack, headers("Content-Type", formType), `command=%2Fdeploy&text=api+now&user_id=U1&user_name=ann&channel_name=ops&trigger_id=t1`,
 		"t1", "slash_command", "deploy", "U1", "", "/deploy by ann in #ops: api now", ""},
 	{&slack, headers("Content-Type", formType), `payload={"type":"block_actions","user":{"id":"U1"},"channel":{"id":"C1"},"message":{"ts":"1.5"},"actions":[{"action_id":"approve"}]}`,
@@ -104,6 +108,9 @@ var samples = []sample{
 	{&shopify, headers("X-Shopify-Topic", "orders/create", "X-Shopify-Shop-Domain", "acme.example", "X-Shopify-Webhook-Id", "d1"),
 		`{"id":820982911946154508,"name":"#1001","total_price":"9.50","currency":"EUR"}`,
 		"d1", "orders/create", "create", "", "shopify:acme.example/orders/820982911946154508", "orders/create in acme.example: #1001, 9.50 EUR", ""},
+	{&shopify, headers("Shopify-Topic", "Order", "Shopify-Action", "update", "Shopify-Shop-Domain", "acme.example", "Shopify-Webhook-Id", "d1",
+		"Shopify-Resource-Id", "gid://shopify/Order/7"), `{"data":{"order":{"name":"#1001"}}}`,
+		"d1", "Order", "update", "", "shopify:acme.example/orders/7", "Order update in acme.example: #1001", ""},
 
 	{&cairn, nil, `{"kind":"artifact.created","event_id":"e1","data":{"id":"a1","title":"Plan","url":"https://cairn.example/a1","actor_id":"Ann","on_behalf_of":"bob"}}`,
 		"e1", "artifact.created", "created", "Ann", "cairn:a1", "Artifact created by Ann: Plan", "https://cairn.example/a1"},

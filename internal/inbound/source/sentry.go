@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"net/http"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/text"
@@ -11,13 +12,17 @@ import (
 // sentry takes the webhooks of an integration. The legacy plugin does not sign,
 // and needs generic.
 var sentry = Source{
-	Name:        "sentry",
-	Label:       "Sentry",
-	Advice:      "In Settings > Custom Integrations, create an internal integration with the URL as Webhook URL, then give this webhook its Client Secret.",
-	KindHeader:  "Sentry-Hook-Resource",
-	Dictates:    true,
-	naming:      byUserID,
-	events:      eventNames{example: "issue.created", meant: map[string]string{"issues": "issue", "issue_alert": "event_alert"}},
+	Name:       "sentry",
+	Label:      "Sentry",
+	Advice:     "In Settings > Custom Integrations, create an internal integration with the URL as Webhook URL, then give this webhook its Client Secret.",
+	KindHeader: "Sentry-Hook-Resource",
+	Dictates:   true,
+	IDLasts:    30 * time.Minute, // it tries again three times, five minutes apart
+	naming:     byUserID,
+	events: eventNames{example: "issue.created", known: map[string]string{
+		"issue": "created resolved unresolved assigned ignored archived", "error": "created", "comment": "created updated deleted",
+		"event_alert": "triggered", "metric_alert": "open critical warning resolved",
+	}, meant: map[string]string{"issue_alert": "event_alert", "alert": "event_alert", "event": "error"}},
 	checkSecret: checkLiteralSecret,
 	verify:      signatureHeader{name: "Sentry-Hook-Signature"}.verify,
 	describe:    describeSentry,
@@ -52,7 +57,11 @@ func describeSentry(h http.Header, payload string) Facts {
 	if resource != "" {
 		f.Kind = resource + text.Prefixed(".", action)
 	}
-	// Request-ID changes with each attempt, and the body does not.
+	if f.Kind == "issue.ignored" || f.Kind == "issue.archived" { // its code has the first, and its pages the second
+		f.otherKinds = []string{"issue.ignored", "issue.archived"}
+	}
+	// Request-ID changes with each attempt, and the body does not. But a body has no
+	// time, so doing the same to an issue again can give the same one.
 	if payload != "" {
 		f.DeliveryID = hexDigest(payload)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/platform/text"
@@ -21,7 +23,7 @@ var slack = Source{
 	Advice:      "Give this webhook the Signing Secret from the app's Basic Information page first, then enter the URL as Request URL under Event Subscriptions.",
 	Dictates:    true,
 	naming:      byUserID,
-	events:      eventNames{example: "app_mention"},
+	events:      slackEventNames,
 	status:      http.StatusOK,
 	checkSecret: checkLiteralSecret,
 	verify:      verifySlack,
@@ -30,11 +32,21 @@ var slack = Source{
 	Brief:       slackBrief,
 }
 
+var slackEventNames = eventNames{example: "app_mention", handshakes: "url_verification ssl_check", known: map[string]string{
+	"message": "channels groups im mpim app_home message_changed message_deleted", "app_mention": anyAction, "slash_command": anyAction,
+	"block_actions": anyAction, "view_submission": anyAction, "reaction_added": "", "assistant_thread_started": "",
+}, meant: map[string]string{
+	"mention": "app_mention", "command": "slash_command", "commands": "slash_command",
+	"message_changed": "message.message_changed", "message_deleted": "message.message_deleted", "bot_message": "message.bot_message",
+	"file_share": "message.file_share", "thread_broadcast": "message.thread_broadcast",
+}}
+
 // slackBrief has a message's text and not its blocks, which say the same at length.
 var slackBrief = brief.NewShape(
 	"type team_id command text user_id channel_id response_url trigger_id callback_id user.id channel.id view.callback_id view.private_metadata view.state.values",
 	paths("actions.#", "action_id value selected_option.value"),
 	paths("event", "type subtype channel channel.id channel_type user.id reaction item.channel item.ts deleted_ts file_id"),
+	paths("event.assistant_thread", "user_id channel_id thread_ts context.channel_id"),
 	paths("event event.message message", "user bot_id text ts thread_ts files.#.id files.#.name attachments.#.title attachments.#.text"),
 )
 
@@ -50,7 +62,7 @@ func verifySlack(h http.Header, secret string, now time.Time, body []byte) error
 }
 
 func describeSlack(_ http.Header, payload string) Facts {
-	m := slackAuthors.read(payload, "type", "challenge", "ssl_check", "event", "event_id", "trigger_id",
+	m := slackAuthors.read(payload, "type", "challenge", "ssl_check", "event", "event_id", "trigger_id", "api_app_id", "authorizations",
 		"command", "text", "user_id", "user_name", "channel_id", "channel_name",
 		"user", "channel", "message", "original_message", "actions", "view", "callback_id", "action_ts")
 	kind := m.first("type")
@@ -78,22 +90,59 @@ func describeSlackEvent(m members) Facts {
 		DeliveryID: m.first("event_id"),
 		Kind:       m.first("event.type"),
 		Action:     m.first("event.subtype"),
-		// An edit names its user only inside the message.
-		Sender: m.first("event.user", "event.user.id", "event.user_id", "event.bot_id",
-			"event.message.edited.user", "event.message.user", "event.message.bot_id"),
+		// An edit or a deletion names its user only inside the message.
+		Sender: m.first("event.user", "event.user.id", "event.user_id", "event.bot_id", "event.assistant_thread.user_id",
+			"event.message.edited.user", "event.message.user", "event.message.bot_id", "event.previous_message.user", "event.previous_message.bot_id"),
 	}
 	if f.Kind == "message" {
 		f.otherKinds = []string{slackSubscriptions[m.first("event.channel_type")]}
 	}
 	slackAuthors.eachAuthor(m, setting{}, f.addAuthor)
-	channel := m.first("event.channel", "event.channel.id", "event.channel_id", "event.item.channel")
-	f.Subject = slackSubject(channel, m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts"),
+	channel := m.first("event.channel", "event.channel.id", "event.channel_id", "event.item.channel", "event.assistant_thread.channel_id")
+	f.Subject = slackSubject(channel, m.first("event.thread_ts", "event.message.thread_ts", "event.previous_message.thread_ts", "event.assistant_thread.thread_ts"),
 		m.first("event.message.ts", "event.deleted_ts", "event.item.ts", "event.ts"))
 	f.URL = slackLink(channel, m.first("event.message.ts", "event.item.ts", "event.ts"))
 	f.At, f.Said = timeOf(m.first("event.event_ts", "event.ts")), f.Kind == "message" || f.Kind == "app_mention"
+	// When the app's bot joins a channel, somebody else has invited it.
+	f.Own = f.Kind != "member_joined_channel" && isSlackApp(m, f.Sender)
+	if f.Said {
+		readSlackMessage(m, channel, &f)
+	}
 	f.Title = headline(sentence(cmp.Or(f.Action, f.Kind, "Slack event"))+text.Prefixed(" by ", f.Sender), channel,
 		m.first("event.text", "event.message.text", "event.reaction", "event.channel.name"))
 	return f
+}
+
+// isSlackApp reports whether user is the bot of the app that the event is for. An
+// authorization that is no bot's is a person's, who installed the app.
+func isSlackApp(m members, user string) (is bool) {
+	m["authorizations"].ForEach(func(_, grant gjson.Result) bool {
+		is = user != "" && firstOf(grant, "user_id") == user && grant.Get("is_bot").Type == gjson.True
+		return !is
+	})
+	return is
+}
+
+// readSlackMessage adds what is known of the message that an event tells of.
+func readSlackMessage(m members, channel string, f *Facts) {
+	message := m["event"]
+	for _, path := range []string{"event.previous_message", "event.message"} {
+		if inner := m.get(path); inner.IsObject() {
+			message, f.Revised = inner, true
+		}
+	}
+	if ts := cmp.Or(m.first("event.deleted_ts"), firstOf(message, "ts")); ts != "" {
+		f.Message = channel + "/" + ts
+	}
+	f.senderAlias = firstOf(message, "bot_id")
+	// What the app posts under another name, or with a person's token, still has the app's id.
+	if app := firstOf(message, "app_id", "bot_profile.app_id"); app != "" && app == m.first("api_app_id") {
+		f.Own = true
+	}
+	// Slack changes a message by itself to add a preview, a language or a count of replies.
+	before := m.get("event.previous_message")
+	untouched := before.IsObject() && firstOf(before, "text") == firstOf(message, "text") && firstOf(before, "edited.ts") == firstOf(message, "edited.ts")
+	f.Echo = f.Action == "message_replied" || f.Action == "message_changed" && untouched
 }
 
 // slackSubject is a message's thread. People go on with a direct conversation

@@ -35,6 +35,9 @@ type Source struct {
 	// Dictates is set if the sender chooses the secret, often only once it has
 	// been given the URL.
 	Dictates bool
+	// IDLasts, if it is set, is how long a delivery id marks a repeat, because
+	// another event may come with the same one later.
+	IDLasts time.Duration
 	// Brief is the paths that an agent needs to start: what people wrote, who,
 	// where, and what to check out. It has no text that trust lets by unchecked.
 	Brief *brief.Shape

@@ -16,13 +16,15 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
+const stripePing = "v2.core.event_destination.ping"
+
 // stripe's secret looks like one of Standard Webhooks, but is not decoded.
 var stripe = Source{
 	Name:        "stripe",
 	Label:       "Stripe",
 	Advice:      "In Workbench > Webhooks, add a destination with the URL, then give this webhook the signing secret (whsec_…) that Stripe shows.",
 	Dictates:    true,
-	events:      eventNames{example: "invoice.paid", marks: "[]"},
+	events:      eventNames{example: "invoice.paid", marks: "[]", handshakes: stripePing},
 	checkSecret: checkStripeSecret,
 	verify:      verifyStripe,
 	describe:    describeStripe,
@@ -82,7 +84,7 @@ func describeStripe(_ http.Header, payload string) Facts {
 		Kind:       kind,
 		Action:     lastPart(kind, '.'),
 		Subject:    subjectOf("stripe", object),
-		Handshake:  kind == "v2.core.event_destination.ping",
+		Handshake:  kind == stripePing,
 	}
 	mode, events := "", "https://dashboard.stripe.com/events/"
 	if m["livemode"].Type == gjson.False {

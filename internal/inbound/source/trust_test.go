@@ -48,6 +48,19 @@ func TestStrangers(t *testing.T) {
 		{&gitea, "ann", `{"issue":{"user":{"username":"eve"}},"comment":{` + byAnn + `}` + forge, "eve"},
 		{&gitea, "ann", `{"issue":{` + byAnn + `,"original_author":"ann"}` + forge, "?"},
 		{&gitea, "ann", `{"pull_request":{` + byAnn + `,"head":{"repo":{"owner":{"login":"eve"}}}}` + forge, "eve"},
+		{&gitea, "ann", run + `"event":"pull_request_sync"}` + forge, ""},
+		{&gitea, "ann", `{"workflow_run":{"actor":{"login":"eve"},"event":"pull_request_sync"}` + forge, "eve"},
+		{&gitea, "ann", run + `"event":"pull_request_label"}` + forge, "?"},
+		{&gitea, "ann", `{"forkee":{"full_name":"acme/web","owner":{"login":"acme"}}` + forge, ""},
+		{&gitea, "acme", `{"forkee":{"full_name":"acme/web","owner":{"login":"acme"}}` + forge, "ann"},
+
+		{&github, "github", `{"alert":{"security_advisory":{"summary":"x"}},"sender":{"login":"github"}}`, ""},
+		{&github, "dependabot[bot]", `{"alert":{"security_advisory":{"summary":"x"}},"sender":{"login":"github"}}`, "github"},
+		{&github, "github", `{"security_advisory":{"summary":"x"}}`, ""},
+		{&github, "ann", `{"security_advisory":{"summary":"x"}}`, "github"},
+		{&github, "github", `{"repository_advisory":{"author":{"login":"eve"}},"sender":{"login":"github"}}`, "eve"},
+		{&github, "github", `{"alert":{"security_advisory":{"summary":"x"}}}`, "?"},
+		{&github, "helper", `{"sender":{"login":"helper[bot]"}}`, "helper[bot]"},
 
 		{&gitlab, "ann", `{"object_kind":"issue","object_attributes":{"author_id":1,"last_edited_by_id":null}` + gitLab, ""},
 		{&gitlab, "ann", `{"object_kind":"issue","object_attributes":{"author_id":1,"last_edited_by_id":2}` + gitLab, "id:2"},
@@ -71,6 +84,14 @@ func TestStrangers(t *testing.T) {
 		{&linear, "u-1", `{"actor":{"id":"u-1"},"data":{"title":"x","creatorId":"u-1"}}`, ""},
 		{&linear, "u-1", `{"actor":{"id":"u-1"},"data":{"title":"x","creatorId":"u-1","externalUserCreatorId":"e-1"}}`, "e-1"},
 		{&linear, "u-1", `{"actor":{"id":"u-1"},"data":{"body":"x","userId":"u-1","issue":{"title":"y"}}}`, "?"},
+		{&linear, "u-1", `{"type":"IssueSLA","issueData":{"title":"x","creatorId":"u-1"}}`, ""},
+		{&linear, "u-1", `{"type":"IssueSLA","issueData":{"title":"x","creatorId":"u-2"}}`, "u-2"},
+		{&linear, "u-1", `{"type":"IssueSLA","issueData":{"title":"x"}}`, "?"},
+		{&linear, "u-1", `{"type":"IssueSLA"}`, "?"},
+		{&linear, "u-1", `{"type":"Issue","data":{"title":"x","creatorId":"u-1"}}`, "?"},
+		{&slack, "U1", `{"event":{"assistant_thread":{"user_id":"U1"}}}`, ""},
+		{&slack, "U1", `{"event":{"assistant_thread":{"user_id":"U2"}}}`, "u2"},
+		{&slack, "B1", `{"event":{"type":"message","user":"U2","bot_id":"B1"}}`, "u2"},
 		{&cairn, "Ann", `{"data":{"actor_id":"Ann"}}`, ""},
 		{&cairn, "ann", `{"data":{"actor_id":"Ann","on_behalf_of":"ann"}}`, "Ann"},
 		{&cairn, "ann", `{"data":{"on_behalf_of":"ann"}}`, "?"},
@@ -92,6 +113,15 @@ func TestStrangers(t *testing.T) {
 		wider, err := c.source.WithTrusted(trusted, names)
 		if err != nil || wider.Allows(f) == unknown || trusted.Allows(f) != (c.wants == "") {
 			t.Errorf("%s %s: adding %q gave %+v, %v", c.source.Name, c.body, names, wider, err)
+		}
+	}
+}
+
+func TestWithNoSenderTheAuthorsAreCheckedWhateverTheMatch(t *testing.T) {
+	f := linear.Describe(nil, []byte(`{"type":"IssueSLA","issueData":{"title":"x","creatorId":"u-2"}}`))
+	for listed, want := range map[string]bool{"u-1": false, "u-2": true} {
+		if got := (&TrustedActors{Logins: []string{listed}, Match: matchSender}).Allows(f); got != want {
+			t.Errorf("trusting %s: got %v", listed, got)
 		}
 	}
 }

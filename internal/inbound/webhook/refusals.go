@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -103,8 +104,8 @@ func (s *Webhooks) Refusals(ctx context.Context, ownerID, endpointID, webhookID 
 		WHERE e.owner_id = $1 AND ($2 = '' OR e.id = $2) AND ($3 = '' OR w.id = $3) ORDER BY r.last_at DESC`, ownerID, endpointID, webhookID)
 }
 
-// Prune removes the refusals whose cause has not recurred since the cutoff.
+// Prune removes the refusals whose cause has not recurred since the cutoff, and forgets older messages.
 func (s *Webhooks) Prune(ctx context.Context, cutoff time.Time) error {
 	_, err := s.DB.Exec(ctx, `DELETE FROM refusals WHERE last_at < $1`, cutoff)
-	return err
+	return errors.Join(err, s.pruneMessages(ctx, cutoff))
 }

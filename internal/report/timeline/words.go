@@ -35,7 +35,7 @@ func Arrival(e event.Event) []Entry {
 		switch step.Stage {
 		case event.Distrust:
 			entry.Kind, entry.Text, entry.Tone = "trust", "Quarantined: "+step.Note, doubtful
-		case event.Handshake, event.OwnReply, event.EventFilter, event.IgnoredActor:
+		case event.Handshake, event.OwnReply, event.Echo, event.EventFilter, event.IgnoredActor:
 			entry.Text = "Dropped: " + step.Note
 		case event.RuleFault:
 			entry.Text, entry.Tone = "Quarantined: "+step.Note, bad

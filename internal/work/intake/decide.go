@@ -45,6 +45,8 @@ type verdict struct {
 	recipients []routing.Target
 	// remembered is set if the queue has once, so that the subject's first todo must be looked up and remembered.
 	remembered bool
+	// message is set if the delivery makes no todo where another about that message has.
+	message string
 	// ends is set if cancel is for only some of the subject's todos. It picks them by their payloads.
 	ends func(payload []byte) bool
 	// arrival lacks only its event.
@@ -75,12 +77,16 @@ func (in *Intake) decide(w *webhook.Stored, ev evidence) verdict {
 		return stopped(dropped, event.Handshake, "the sender was testing the URL")
 	case ev.reply:
 		return stopped(dropped, event.OwnReply, "the comment is an agent's own reply")
+	case ev.facts.Own:
+		return stopped(dropped, event.OwnReply, "the app did this itself")
 	case ev.facts.Stop && !w.Filter.Ignores(ev.facts) && (trusted || w.Actors.AllowsSender(ev.facts)):
 		return stopSession(w, ev.facts, dropped)
 	case !w.Filter.Wants(ev.facts) && !ev.facts.Stop:
 		return stopped(dropped, event.EventFilter, eventName(ev.facts)+" is not among the webhook's events")
 	case w.Filter.Ignores(ev.facts):
 		return stopped(dropped, event.IgnoredActor, ev.facts.Sender+" is an ignored actor")
+	case ev.facts.Echo && !w.Filter.AsksFor(ev.facts):
+		return stopped(dropped, event.Echo, "it tells again of a message that nobody has changed")
 	case !trusted:
 		names, unknown := w.Actors.Strangers(ev.facts)
 		v := stopped(event.Quarantined, event.Distrust, distrust(names, unknown))
@@ -153,6 +159,10 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 			step.Note += ", to run beside others on its subject"
 		}
 		v.remembered = ev.facts.Subject != "" && w.Table.HasOnce(rule.Action.Queue)
+		// Asking for a message's edits or its deletion by name makes each of them work.
+		if !ev.facts.Revised || !w.Filter.AsksFor(ev.facts) {
+			v.message = ev.facts.Message
+		}
 	}
 	if a := v.rule.Action; ev.facts.Subject == "" && (a.Once || a.Supersedes() || a.Cancel) {
 		step.Note += ", with no subject to compare"

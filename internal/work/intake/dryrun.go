@@ -193,7 +193,7 @@ func compare(now Outcome, e *event.Event) (happened *Outcome, changed bool) {
 	if e.Disposition == event.Queued {
 		happened.Queue = e.Queue
 	}
-	overruled := happened.Stage == event.Once || happened.Stage == event.Latest && e.Disposition == event.Dropped
+	overruled := happened.Stage == event.Once || happened.Stage == event.Echo && now.Disposition == event.Queued || happened.Stage == event.Latest && e.Disposition == event.Dropped
 	switch {
 	case overruled && happened.RuleID == now.RuleID, happened.Stage == event.Release:
 		return happened, false

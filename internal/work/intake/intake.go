@@ -158,6 +158,9 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		Trust: trust, ReceivedAt: now,
 	}}
 	next.content = next.event.Pack(content)
+	if err := in.forgetLapsed(ctx, w, &next.event); err != nil {
+		return Receipt{}, err
+	}
 	if err := in.commitNew(ctx, next); errors.Is(err, errUnstored) {
 		return in.repeated(ctx, w, &next.event)
 	} else if err != nil {
@@ -168,6 +171,21 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), next.stored.Queue, true})
 	}
 	return receipt, nil
+}
+
+// forgetLapsed frees e's delivery id if its sender's ids recur, and the event that has it is too old to be retried.
+func (in *Intake) forgetLapsed(ctx context.Context, w *webhook.Stored, e *event.Event) error {
+	if w.Source.IDLasts == 0 {
+		return nil
+	}
+	first, err := event.First(ctx, in.DB, e.OriginID, e.DeliveryID)
+	if err != nil || e.ReceivedAt.Sub(first.ReceivedAt) < w.Source.IDLasts {
+		return db.Or(err, nil)
+	}
+	return in.DB.Tx(ctx, func(tx *db.Tx) error {
+		event.AllowRedelivery(tx, first.ID)
+		return nil
+	})
 }
 
 // repeated answers for an event that was not stored, with the receipt of the

@@ -47,8 +47,8 @@ func (v verdict) expect(c *queue.Change, e *event.Event) {
 	c.Expect(v.about(e), joins, action.Queue, action.Supersedes() || action.Cancel)
 }
 
-// schedule carries out once, cancel, latest and debounce, and returns the verdict
-// with their steps. A replay is asked for to make new todos, so once does not drop it.
+// schedule drops a message's echoes, carries out once, cancel, latest and debounce, and returns
+// the verdict with their steps. A replay is asked for to make new todos, so the first two pass it.
 func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, replay bool) (_ verdict, quiet queue.Quiet, err error) {
 	action, arrival, on := v.rule.Action, v.about(e), endpointIDs(v.recipients)
 	if e.Subject == "" {
@@ -57,6 +57,16 @@ func schedule(ctx context.Context, c *queue.Change, e *event.Event, v verdict, r
 	v.steps = slices.Clone(v.steps)
 	note := func(stage event.Stage, format string, args ...any) {
 		v.steps = append(v.steps, event.Step{Stage: stage, RuleID: v.rule.ID, Note: fmt.Sprintf(format, args...)})
+	}
+	if v.message != "" {
+		first, err := webhook.FirstToTell(ctx, c.Tx, e, v.message, action.Queue, on)
+		if err != nil {
+			return v, quiet, err
+		}
+		if !replay && first != e.ID {
+			v.overrule(event.Echo, "the event "+first+" has made the todo for this message")
+			return v, quiet, nil
+		}
 	}
 	if v.remembered {
 		first, err := webhook.FirstAbout(ctx, c.Tx, e, action.Queue)

@@ -89,6 +89,14 @@ CREATE TABLE newest (
     seen_at     BIGINT NOT NULL
 ) {{.Clustered}};
 
+-- The event that made a message's todos, for a sender that tells of one message several
+-- times. name is a hash of the webhook, the message and where the todos went.
+CREATE TABLE messages (
+    name     {{.Key}} PRIMARY KEY,
+    event_id {{.Key}} NOT NULL
+) {{.Clustered}};
+CREATE INDEX messages_by_event ON messages (event_id);
+
 -- What adds a todo at set times. payload is JSON, or empty. last_todo may have been pruned.
 CREATE TABLE schedules (
     id          {{.Key}} PRIMARY KEY,
