@@ -47,6 +47,9 @@ func TestAZeroedPageIsReportedWithTheWayBack(t *testing.T) {
 				t.Error("no gauge shows it")
 			}
 			m.doctorSays("integrity: the database is damaged", "/healthz answers 503", "admin restore --replace")
+			if p := m.set("ADDR", strings.TrimPrefix(server.url, "http://")).run("health"); p.Wait() != 1 || !strings.Contains(p.Log(), "is damaged") {
+				t.Errorf("health says %s", p.Log())
+			}
 			server.Kill()
 
 			m.admin(0, "restore --replace "+backup)

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -11,13 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	httpclient "github.com/switchboard/switchboard/internal/client/remote"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // healthCommand is for an image that has no curl. It needs no key and no data
 // folder, only the settings that say where the server listens.
 func healthCommand() *cobra.Command {
 	var load settingsLoader
-	cmd := command("health", "Exit 0 if the server on this machine and its database answer", func(r *run) error {
+	cmd := command("health", "Exit 0 if the server on this machine can do its job", func(r *run) error {
 		c, err := load()
 		if err != nil {
 			return err
@@ -43,7 +46,9 @@ func healthCommand() *cobra.Command {
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
-			return fmt.Errorf("%s answered with status %d; check the server's log and its database", url, response.StatusCode)
+			problem := fault.Problem{Detail: "check the server's log and its database"}
+			_ = json.NewDecoder(io.LimitReader(response.Body, 4<<10)).Decode(&problem) // another program's answer leaves the advice
+			return fmt.Errorf("%s answered with status %d: %s", url, response.StatusCode, problem.Detail)
 		}
 		return printValue(r, map[string]bool{"healthy": true}, func(s *screen, _ map[string]bool) { s.line("The server is healthy.") })
 	})
