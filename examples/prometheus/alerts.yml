@@ -18,6 +18,21 @@ groups:
         annotations:
           summary: The database does not answer {{ $labels.instance }}. Run 'switchboard doctor'.
 
+      # SwitchboardDatabaseAway covers the part "connection".
+      - alert: SwitchboardUnhealthy
+        expr: switchboard_healthy{part!="connection"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} fails its check of {{ $labels.part }}. Run 'switchboard doctor'."
+
+      # This also covers the loops that /healthz leaves out. The rarest runs every 10 minutes.
+      - alert: SwitchboardLoopBehind
+        expr: time() - switchboard_loop_last_success_timestamp_seconds > 1800
+        labels: {severity: warning}
+        annotations:
+          summary: The loop '{{ $labels.loop }}' has not run to its end for half an hour. The server's log has the cause.
+
       # A verdict's series starts with its first delivery, which increase() misses.
       # The second half of this rule, and of the next, catches that one.
       - alert: SwitchboardCannotStore

@@ -44,6 +44,34 @@ tests:
             exp_annotations:
               summary: The database does not answer b. Run 'switchboard doctor'.
 
+  - name: a part of health fails
+    interval: 1m
+    input_series:
+      - {series: 'switchboard_healthy{job="switchboard", instance="a", part="integrity"}', values: 1 1 0x5}
+      - {series: 'switchboard_healthy{job="switchboard", instance="a", part="loops"}', values: 1x7}
+    alert_rule_test:
+      - {alertname: SwitchboardUnhealthy, eval_time: 2m, exp_alerts: []}
+      - alertname: SwitchboardUnhealthy
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: critical, instance: a, part: integrity}
+            exp_annotations:
+              summary: a fails its check of integrity. Run 'switchboard doctor'.
+
+  - name: one loop stops while another goes on
+    interval: 10m
+    input_series:
+      - {series: 'switchboard_loop_last_success_timestamp_seconds{job="switchboard", loop="prune"}', values: 0+600x5}
+      - {series: 'switchboard_loop_last_success_timestamp_seconds{job="switchboard", loop="recover deliveries"}', values: 0x5}
+    alert_rule_test:
+      - {alertname: SwitchboardLoopBehind, eval_time: 30m, exp_alerts: []}
+      - alertname: SwitchboardLoopBehind
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: warning, loop: recover deliveries}
+            exp_annotations:
+              summary: The loop 'recover deliveries' has not run to its end for half an hour. The server's log has the cause.
+
   - name: the first failure to store counts, and so do later ones
     interval: 1m
     input_series:
