@@ -4,6 +4,7 @@ package connection
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -81,7 +82,19 @@ func (v *Connections) Open(ctx context.Context, q db.Querier, ownerID, nameOrID 
 	if err == nil && c.HasSecret {
 		opened.Account.Secret, err = v.Box.Open(c.ID, c.sealed)
 	}
+	if errors.Is(err, secret.ErrLost) {
+		err = fmt.Errorf("%w: %w", fault.New(fault.Conflict, "the connection's secret was %v; give it again with: switchboard connection rotate %s", secret.ErrLost, c.Name), err)
+	}
 	return opened, err
+}
+
+// openToReplace is Open for a caller who does not need the secret, which may be lost.
+func (v *Connections) openToReplace(ctx context.Context, q db.Querier, ownerID, nameOrID string) (Opened, error) {
+	c, err := v.Open(ctx, q, ownerID, nameOrID)
+	if errors.Is(err, secret.ErrLost) {
+		err = nil
+	}
+	return c, err
 }
 
 // CreateInput describes a new connection.
@@ -96,7 +109,7 @@ var errOwnersOnly = fault.New(fault.Forbidden, "only the owner may create, chang
 
 // openToChange is Open for a caller who will change or delete the connection.
 func (v *Connections) openToChange(ctx context.Context, q db.Querier, who access.Caller, nameOrID string) (Opened, error) {
-	c, err := v.Open(ctx, q, who.OwnerID(), nameOrID)
+	c, err := v.openToReplace(ctx, q, who.OwnerID(), nameOrID)
 	if err == nil && c.Service.API != nil && !who.IsOwner() {
 		return Opened{}, errOwnersOnly
 	}
@@ -156,7 +169,7 @@ func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c C
 func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, draft Opened) (string, error) {
 	c := draft.Connection
 	for n := 2; ; n++ {
-		old, err := v.Open(ctx, tx, ownerID, c.Name)
+		old, err := v.openToReplace(ctx, tx, ownerID, c.Name)
 		if fault.Is(err, fault.NotFound) {
 			return c.Name, v.insert(ctx, tx, ownerID, c)
 		} else if err != nil {
@@ -176,6 +189,11 @@ func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, dr
 
 // Sealed is what a new encryption key must seal again.
 var Sealed = []secret.Column{{Table: "connections", Name: "secret"}}
+
+// LoseSecrets is for when the encryption key is gone.
+func LoseSecrets(tx *db.Tx) {
+	tx.Exec(`UPDATE connections SET secret = $1 WHERE secret IS NOT NULL`, secret.Lost)
+}
 
 func (v *Connections) seal(c *Connection, kind *sink.Kind, plain string) error {
 	c.HasSecret, c.sealed = plain != "", nil

@@ -2,11 +2,13 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
 const (
@@ -57,6 +59,13 @@ func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, e
 		if err != nil || !s.Enabled || s.busyUntil.After(now) {
 			return db.Or(err, nil)
 		}
+		target, err := n.open(ctx, tx, &s)
+		if errors.Is(err, secret.ErrLost) {
+			awaitSecret(tx, sinkID, now)
+			return nil
+		} else if err != nil {
+			return err
+		}
 		if err := retryMissed(ctx, tx, sinkID, now); err != nil {
 			return err
 		}
@@ -67,7 +76,7 @@ func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, e
 		if err != nil {
 			return db.Or(err, nil)
 		}
-		d := &dispatch{id: id.New("sd", now), sink: s}
+		d := &dispatch{id: id.New("sd", now), sink: s, target: target}
 		tx.Exec(`UPDATE sinks SET send_id = $2, busy_until = $3 WHERE id = $1`, sinkID, d.id, now.Add(sendLease))
 		// From here on a new event starts a new row, and does not wait for the call.
 		tx.Exec(`UPDATE notifications SET send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4
@@ -147,9 +156,6 @@ func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) 
 }
 
 func (n *Outbox) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
-	if d.target, err = n.open(ctx, tx, &d.sink); err != nil {
-		return err
-	}
 	if d.sink.Subscriptions, err = subscriptionsOf(ctx, tx, d.sink.ID); err != nil {
 		return err
 	}

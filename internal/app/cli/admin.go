@@ -15,7 +15,7 @@ import (
 
 func adminCommand() *cobra.Command {
 	return group("admin", "Work on the database itself",
-		backupCommand(), restoreCommand(), copyCommand(), rotateKeyCommand(),
+		backupCommand(), restoreCommand(), copyCommand(), rotateKeyCommand(), resetKeyCommand(),
 		group("user", "Manage the people of this instance",
 			onDatabase("add NAME", "Add a person, and print their first API key", mayCreate, addUser),
 			onDatabase("list", "List the people", mustExist, listUsers),

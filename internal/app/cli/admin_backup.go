@@ -59,11 +59,13 @@ func damageIn(b instance.BackedUp) error {
 }
 
 func restoreCommand() *cobra.Command {
-	var replace bool
+	var replace, keyLost bool
 	cmd := onInstance("restore FILE", "Make a backup the database of a stopped server; - reads a pipe",
 		func(ctx context.Context, r *run, o instance.Operator) (done instance.Restored, err error) {
 			var key instance.Key
-			if r.given("key-file") != "" {
+			if keyLost {
+				key = instance.NoKey
+			} else if r.given("key-file") != "" {
 				if r.arg == "-" && r.cmd.Flag("key-file").Value.String() == "-" {
 					return done, usageError("the backup and the key cannot both be on standard input")
 				}
@@ -83,9 +85,16 @@ func restoreCommand() *cobra.Command {
 				return done, usageError("pipe a backup in, or name its file")
 			}
 			return o.Restore(ctx, from, key, replace)
-		}, drawRestored)
+		}, func(s *screen, c config.Config, r instance.Restored) {
+			drawRestored(s, c, r)
+			if keyLost {
+				s.line("Before a server can start, run: switchboard admin reset-key")
+			}
+		})
 	cmd.Flags().String("key-file", "", "`file` that holds the backup's encryption key (default: the key that the server would use)")
 	cmd.Flags().BoolVar(&replace, "replace", false, "set aside a SQLite database that holds data")
+	cmd.Flags().BoolVar(&keyLost, "key-lost", false, "restore without the backup's key, for 'admin reset-key' to follow")
+	cmd.MarkFlagsMutuallyExclusive("key-file", "key-lost")
 	return cmd
 }
 

@@ -12,34 +12,40 @@ import (
 	"github.com/switchboard/switchboard/internal/app/instance"
 )
 
+const newKeyFlag = "new-key-file"
+
+var errNoPlaceForKey = usageError("the key is not kept in a data folder, so name a file for the new one with --" + newKeyFlag)
+
 func rotateKeyCommand() *cobra.Command {
-	const flag = "new-key-file"
-	var path string
 	cmd := onInstance("rotate-key", "Seal a stopped server's secrets with a new encryption key",
 		func(ctx context.Context, r *run, o instance.Operator) (instance.Rotated, error) {
-			if err := r.filled(flag); err != nil {
-				return instance.Rotated{}, err
-			}
-			if path == "" {
-				if o.Config.DatabaseURL != "" || o.Config.EncryptionKey != "" {
-					return instance.Rotated{}, usageError("the key is not kept in a data folder, so name a file for the new one with --" + flag)
-				}
-				return o.RotateKey(ctx, nil)
-			}
-			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != "-" {
-				if _, err := instance.ParseKey(path, ""); err == nil {
-					return instance.Rotated{}, usageError("--" + flag + " takes a file's name, and not the key itself")
-				}
-				return o.RotateKey(ctx, func() (instance.Key, error) { return instance.NewKeyFile(path) })
-			}
-			key, err := r.readKey(flag)
+			given, err := r.newKey()
 			if err != nil {
 				return instance.Rotated{}, err
 			}
-			return o.RotateKey(ctx, func() (instance.Key, error) { return key, nil })
+			if given == nil && (o.Config.DatabaseURL != "" || o.Config.EncryptionKey != "") {
+				return instance.Rotated{}, errNoPlaceForKey
+			}
+			return o.RotateKey(ctx, given)
 		}, drawRotatedKey)
-	cmd.Flags().StringVar(&path, flag, "", "`file` that holds the new key, and is made if it does not exist (default on SQLite: the data folder's)")
+	cmd.Flags().String(newKeyFlag, "", "`file` that holds the new key, and is made if it does not exist (default on SQLite: the data folder's)")
 	return cmd
+}
+
+// newKey returns the way to the key in the flag's file, which it makes only when called. It is nil without the flag.
+func (r *run) newKey() (func() (instance.Key, error), error) {
+	path := r.cmd.Flag(newKeyFlag).Value.String()
+	if err := r.filled(newKeyFlag); err != nil || path == "" {
+		return nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && path != "-" {
+		if _, err := instance.ParseKey(path, ""); err == nil {
+			return nil, usageError("--" + newKeyFlag + " takes a file's name, and not the key itself")
+		}
+		return func() (instance.Key, error) { return instance.NewKeyFile(path) }, nil
+	}
+	key, err := r.readKey(newKeyFlag)
+	return func() (instance.Key, error) { return key, nil }, err
 }
 
 func drawRotatedKey(s *screen, _ config.Config, r instance.Rotated) {

@@ -102,7 +102,7 @@ const needsSecret = "Deliveries from %s are refused until the webhook has its se
 
 func drawNeedsSecret(s *screen, w webhook.Webhook) {
 	if w.NeedsSecret {
-		s.line(needsSecret, senderOf(w).Label, s.server.suggest("webhook secret "+w.ID))
+		s.line(needsSecret, senderOf(w).Label, s.server.suggest("webhook "+webhook.SecretVerb(senderOf(w))+" "+w.ID))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
@@ -105,6 +106,8 @@ func (e *exam) sink(ctx context.Context, k outbox.Examined) []Finding {
 	switch {
 	case !k.Enabled:
 		return s.skipped("its owner disabled it")
+	case errors.Is(k.Unopened, secret.ErrLost):
+		return s.skipped("its connection's secret is lost")
 	case k.Unopened != nil:
 		return s.fault(k.Unopened.Error(), "Its owner must give it a new connection.")
 	}

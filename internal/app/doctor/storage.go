@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -158,8 +159,17 @@ func (e *exam) unlock(ctx context.Context) []Finding {
 	case errors.Is(err, db.ErrNoRows):
 		return s.skipped("the server has never started on this database")
 	case err != nil:
-		return s.fault(err.Error(), "The server does not start without its key. A new one cannot open the stored secrets.")
+		return s.fault(err.Error(), "The server does not start without its key.")
 	}
 	e.box = box
-	return s.ok("%s opens the stored secrets", from)
+	found := s.ok("%s opens the stored secrets", from)
+	all, err := instance.LostSecrets(ctx, e.db)
+	if err != nil {
+		return append(found, s.fault(err.Error(), databaseAdvice)...)
+	}
+	for _, lost := range all {
+		of := section{"lost secret", fmt.Sprintf("of the %s %s of %s", lost.Kind, lost.Name, lost.Owner)}
+		found = append(found, of.fault(lost.Effect, "Its owner runs: "+strings.Join(lost.Commands, "; "))...)
+	}
+	return found
 }

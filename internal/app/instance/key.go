@@ -17,6 +17,10 @@ import (
 // KeyVariable holds the encryption key, where no file in the data folder does.
 const KeyVariable = "SWITCHBOARD_SECRET_ENCRYPTION_KEY"
 
+const ifLost = "If the key is lost, 'switchboard admin reset-key' keeps all the work and lists the secrets to make again"
+
+var errNoKeyYet = errors.New("the database has no key yet: no server has run on it")
+
 // Key is an encryption key, and where it is from.
 type Key struct {
 	From string
@@ -85,7 +89,7 @@ func adoptKey(ctx context.Context, tx *db.Tx, c config.Config) ([]byte, error) {
 func keyFor(c config.Config, check []byte) (Key, error) {
 	key, err := findKey(c, check)
 	if err == nil && !key.fits(check) {
-		err = fmt.Errorf("%s: not the key that this database's secrets are sealed with; put that one (after a rotation, the newest) in %s", key.From, KeyVariable)
+		err = fmt.Errorf("%s: not the key that this database's secrets are sealed with; put that one (after a rotation, the newest) in %s. %s", key.From, KeyVariable, ifLost)
 	}
 	return key, err
 }
@@ -95,14 +99,16 @@ func findKey(c config.Config, check []byte) (Key, error) {
 		return ParseKey(c.EncryptionKey, KeyVariable)
 	}
 	if c.DatabaseURL != "" {
-		return Key{}, errors.New(KeyVariable + ": required on PostgreSQL, and the same on every replica; for a new database, make one with: openssl rand -base64 32")
+		return Key{}, errors.New(KeyVariable + ": required on PostgreSQL, and the same on every replica; for a new database, make one with: openssl rand -base64 32. " + ifLost)
 	}
 	if next, _ := readKey(c.DataDir, nextKeyFile); next.fits(check) {
 		return next, nil
 	}
 	key, err := readKey(c.DataDir, secretKeyFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s is missing, and this database's secrets are sealed; restore the file, or set %s", filepath.Join(c.DataDir, secretKeyFile), KeyVariable)
+		err = fmt.Errorf("%s is missing, and this database's secrets are sealed; restore the file, or set %s. %s", filepath.Join(c.DataDir, secretKeyFile), KeyVariable, ifLost)
+	} else if err != nil && check != nil {
+		err = fmt.Errorf("%w. %s", err, ifLost)
 	}
 	return key, err
 }

@@ -23,8 +23,11 @@ type Restored struct {
 	NewKeyFor string `json:"new_api_key_for,omitempty"`
 }
 
+// NoKey restores a backup whose key is lost, for ResetKey to follow.
+var NoKey = Key{From: "nowhere"}
+
 // Restore makes a backup the instance's database, whole or not at all. key is
-// the backup's, or zero for the one that a server would use. replace lets it
+// the backup's, or zero for the one that a server would use, or NoKey. replace lets it
 // take the place of a SQLite database that is in use.
 func (o Operator) Restore(ctx context.Context, from io.Reader, key Key, replace bool) (done Restored, err error) {
 	h, err := backup.Open(from)
@@ -34,7 +37,7 @@ func (o Operator) Restore(ctx context.Context, from io.Reader, key Key, replace 
 	if err := h.Loadable(ctx); err != nil {
 		return done, fmt.Errorf("the backup: %w", err)
 	}
-	if h.KeyCheck != nil {
+	if h.KeyCheck != nil && key != NoKey {
 		if key, err = o.keyOfBackup(h, key); err != nil {
 			return done, err
 		}
@@ -53,10 +56,10 @@ func (o Operator) keyOfBackup(h backup.Header, key Key) (Key, error) {
 		key, _ = findKey(o.Config, h.KeyCheck)
 	}
 	if key.box == nil {
-		return key, fmt.Errorf("a backup holds no encryption key; name the %s that the server had at %s with --key-file, or set %s", secretKeyFile, when, KeyVariable)
+		return key, fmt.Errorf("a backup holds no encryption key; name the %s that the server had at %s with --key-file, or set %s. If it is lost, add --key-lost", secretKeyFile, when, KeyVariable)
 	}
 	if !key.fits(h.KeyCheck) {
-		return key, fmt.Errorf("%s: not the key of this backup; name the one that the server had at %s with --key-file", key.From, when)
+		return key, fmt.Errorf("%s: not the key of this backup; name the one that the server had at %s with --key-file. If it is lost, add --key-lost", key.From, when)
 	}
 	return key, nil
 }

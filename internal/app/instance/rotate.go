@@ -75,7 +75,7 @@ func (o Operator) rotate(ctx context.Context, tx *db.Tx, given func() (Key, erro
 	if err != nil {
 		return nil, err
 	} else if check == nil {
-		return nil, errors.New("the database has no key yet: no server has run on it")
+		return nil, errNoKeyYet
 	}
 	if err := settleKey(o.Config, check); err != nil {
 		return nil, err

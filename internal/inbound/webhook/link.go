@@ -74,7 +74,12 @@ func (s *Webhooks) SecretTaken(ctx context.Context, webhookID string) error {
 }
 
 // Secret returns the current secret, to give to a forge.
-func (s *Webhooks) Secret(w *Stored) (string, error) { return s.Box.Open(w.ID, w.secrets.Current) }
+func (s *Webhooks) Secret(w *Stored) (string, error) {
+	if secret.IsLost(w.secrets.Current) {
+		return "", w.secretLost(fault.Conflict)
+	}
+	return s.Box.Open(w.ID, w.secrets.Current)
+}
 
 // Undo deletes a webhook whose hook could not be made.
 func (s *Webhooks) Undo(ctx context.Context, webhookID string) error {

@@ -101,6 +101,9 @@ func (s *Webhooks) Rotate(ctx context.Context, who access.Caller, in RotateInput
 			out.PreviousSecretValidUntil = db.Now(s.Clock).Add(secret.Overlap)
 		}
 	}
+	if err == nil && secret.IsLost(w.secrets.Previous) {
+		out.PreviousSecretValidUntil = time.Time{}
+	}
 	return out, err
 }
 
@@ -128,6 +131,8 @@ func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event
 		return event.ByToken, nil
 	case w.secrets.Current == nil:
 		return "", fault.New(fault.Unauthorized, "the webhook has no secret yet; copy it from %s into: switchboard webhook secret %s", w.Source.Label, w.ID)
+	case secret.IsLost(w.secrets.Current):
+		return "", w.secretLost(fault.Unauthorized)
 	}
 	now := s.Clock.Now()
 	secrets, err := s.Box.OpenRing(w.ID, w.secrets, now)

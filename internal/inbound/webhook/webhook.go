@@ -34,7 +34,7 @@ type Webhook struct {
 	TargetQueue   string                `json:"target_queue"`
 	TrustMode     event.Trust           `json:"trust_mode" enum:"signed,token"`
 	IngestURL     string                `json:"ingest_url,omitempty" doc:"For generic the URL is the secret, and is shown only at creation and rotation."`
-	NeedsSecret   bool                  `json:"needs_secret,omitempty" doc:"The sender makes the secret. Deliveries are refused until rotate_webhook is given it."`
+	NeedsSecret   bool                  `json:"needs_secret,omitempty" doc:"The sender makes the secret, or it was lost. Deliveries are refused until rotate_webhook sets it."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty"`
 	source.Filter
 	Targets   []string  `json:"targets,omitempty" doc:"The slugs of other endpoints that it makes todos on."`
@@ -171,7 +171,7 @@ func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored
 func (s *Webhooks) view(w *Stored) Webhook {
 	view := Webhook{
 		ID: w.ID, WebhookID: w.ID, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
-		NeedsSecret: w.secrets.Current == nil, TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
+		NeedsSecret: w.secrets.Current == nil || secret.IsLost(w.secrets.Current), TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
 		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt, Forge: w.Forge, ForgeProblem: w.forgeProblem,
 	}
 	for _, t := range w.Targets[1:] {

@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -55,6 +56,9 @@ func (b *Box) Seal(row, plain string) []byte {
 
 // Open reverses Seal.
 func (b *Box) Open(row string, sealed []byte) (string, error) {
+	if IsLost(sealed) {
+		return "", fmt.Errorf("the secret of %s was %w", row, ErrLost)
+	}
 	plain, err := b.aead.Open(nil, nil, sealed, []byte(row))
 	if err != nil {
 		return "", errors.New("the secret of " + row + " does not open with this key")

@@ -9,13 +9,13 @@ type Column struct {
 	OrHash bool
 }
 
-// Reseal returns a row's value under another key, or nil for a hash, which no key bears on.
+// Reseal returns a row's value under another key, or nil for a hash or for Lost, which no key bears on.
 func (c Column) Reseal(from, to *Box, id string, stored []byte) ([]byte, error) {
 	plain, err := from.Open(id+c.Suffix, stored)
 	switch {
 	case err == nil:
 		return to.Seal(id+c.Suffix, plain), nil
-	case c.OrHash && len(stored) == sha256.Size:
+	case IsLost(stored), c.OrHash && len(stored) == sha256.Size:
 		return nil, nil
 	}
 	return nil, err

@@ -13,7 +13,7 @@ type Ring struct {
 
 // Live returns the secrets that count at now, the current one first.
 func (r Ring) Live(now time.Time) [][]byte {
-	if now.Before(r.PreviousUntil) {
+	if now.Before(r.PreviousUntil) && !IsLost(r.Previous) {
 		return [][]byte{r.Current, r.Previous}
 	}
 	return [][]byte{r.Current}

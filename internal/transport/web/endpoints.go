@@ -47,6 +47,8 @@ func (view) HookHealth(h hook.Hook) hookHealth {
 		return hookHealth{"", "disabled", "by hand"}
 	case reason == "gone":
 		return hookHealth{"bad", "disabled", "because it answered 410"}
+	case reason == "key_lost":
+		return hookHealth{"bad", "disabled", "because the encryption key was lost: add it again"}
 	case !h.Enabled:
 		return hookHealth{"bad", "disabled", "after too many failures"}
 	case h.ConsecutiveFailures > 0:

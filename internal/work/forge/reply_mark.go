@@ -26,6 +26,9 @@ const (
 // Sealed is what a new encryption key must seal again. The marks' own key stays, and so they stay good.
 var Sealed = []secret.Column{{Table: "reply_key", Name: "secret"}}
 
+// LoseSecrets is for when the encryption key is gone. The next reply makes a new key, and earlier ones are no longer known.
+func LoseSecrets(tx *db.Tx) { tx.Exec(`DELETE FROM reply_key`) }
+
 // place is where a comment is, and whose. It goes by numbers, which no renaming changes.
 type place struct {
 	ownerID  string

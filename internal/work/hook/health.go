@@ -127,6 +127,8 @@ func (h *health) whyDisabled() string {
 		return fmt.Sprintf("%d deliveries in a row failed (%s)", h.failures, h.lastError)
 	case byGone:
 		return "its receiver answered 410 Gone"
+	case byLostKey:
+		return "its URL was lost with the encryption key; delete it, and add it again"
 	}
 	return "its owner disabled it"
 }

@@ -20,6 +20,7 @@ const (
 	byFailures = "consecutive_failures"
 	byGone     = "gone"
 	byOwner    = "operator"
+	byLostKey  = "key_lost"
 )
 
 // Hook is a notify hook and its health.
@@ -31,7 +32,7 @@ type Hook struct {
 	IgnorePresence      bool       `json:"ignore_presence"`
 	Remind              bool       `json:"remind"`
 	Enabled             bool       `json:"enabled"`
-	DisabledReason      *string    `json:"disabled_reason" doc:"consecutive_failures, gone (it answered 410) or operator (its owner disabled it)."`
+	DisabledReason      *string    `json:"disabled_reason" doc:"consecutive_failures, gone (it answered 410), key_lost (add it again) or operator (its owner disabled it)."`
 	DisabledAt          *time.Time `json:"disabled_at"`
 	PausedUntil         *time.Time `json:"paused_until" doc:"Set while it rests after a failure or a 429."`
 	ConsecutiveFailures int        `json:"consecutive_failures"`
@@ -94,6 +95,12 @@ var Sealed = []secret.Column{
 	{Table: "notify_hooks", Name: "sealed_url", Suffix: urlSeal("")},
 	{Table: "notify_hooks", Name: "secret"},
 	{Table: "notify_hooks", Name: "prev_secret"},
+}
+
+// LoseSecrets is for when the encryption key is gone. A hook's URL goes with it, so the hook is of no more use.
+func LoseSecrets(tx *db.Tx, now time.Time) {
+	tx.Exec(`UPDATE notify_hooks SET sealed_url = $1, secret = $1, prev_secret = NULL, prev_secret_until = NULL,
+		disabled_reason = $2, disabled_at = $3, paused_until = NULL, owed_since = NULL, catch_up_at = NULL, owed_reason = ''`, secret.Lost, byLostKey, now)
 }
 
 // urlSeal binds the sealed URL to its column as well as to its row.

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"time"
@@ -167,7 +168,7 @@ type Rotated struct {
 // enables the hook, unless its owner disabled it.
 func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rotated, err error) {
 	out.SigningSecret = signature.NewSecret()
-	out.Hook, err = h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+	out.Hook, err = h.revive(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
 		r.rotatedAt, out.PreviousSecretValidUntil = now, now.Add(secret.Overlap)
 		h.Box.RequireCurrentKey(tx)
 		tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
@@ -181,7 +182,20 @@ func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rota
 
 // Enable is the owner's way to start a hook again, whatever stopped it.
 func (h *Hooks) Enable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
-	return h.change(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
+	return h.revive(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
+}
+
+// revive is change for what would start a hook again, which one with no URL cannot be.
+func (h *Hooks) revive(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (Hook, error) {
+	var refusal error
+	view, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+		if secret.IsLost(r.sealedURL) {
+			refusal = fault.New(fault.Conflict, "the hook's URL was %v; delete the hook, and add it again", secret.ErrLost)
+		} else {
+			fn(tx, r, now)
+		}
+	})
+	return view, errors.Join(err, refusal)
 }
 
 // Disable is the owner's way to stop a hook until they enable it.
