@@ -24,18 +24,23 @@ const (
 	leastShare = 20 // percent of what is live, so that a large heap is not collected for ever
 	// runtimeFloor is the size, at 100 percent, under which Go does not collect.
 	runtimeFloor = 4 << 20
+	// ceiling is the most that Go keeps from the system, unless more is live. With
+	// the program and SQLite beside it, a server whose bounds are all full fits in 256 MB.
+	ceiling = 170 << 20
 )
 
 // Pace sets the collector's percentage after each collection, for the life of
-// the process. It leaves an operator's GOGC alone.
+// the process. It leaves an operator's GOGC and GOMEMLIMIT alone.
 func Pace() {
 	if os.Getenv("GOGC") == "" {
-		(&pacer{at: time.Now()}).arm()
+		(&pacer{at: time.Now(), setsLimit: os.Getenv("GOMEMLIMIT") == ""}).arm()
 	}
 }
 
 type pacer struct {
-	at time.Time
+	at        time.Time
+	setsLimit bool
+	limit     int64
 	// allocated is in all, and recent fades with the age of each part.
 	allocated, recent float64
 }
@@ -51,8 +56,15 @@ func (p *pacer) adjust() {
 	p.recent = p.recent*math.Exp(-age) + (allocated-p.allocated)*min(1, 1/age)
 	p.at, p.allocated = time.Now(), allocated
 	debug.SetGCPercent(percent(live, p.recent))
+	if next := softLimit(live); p.setsLimit && next != p.limit {
+		p.limit = next
+		debug.SetMemoryLimit(next)
+	}
 	p.arm()
 }
+
+// softLimit stays above what is live, or a server with very many clients would do nothing but collect.
+func softLimit(live float64) int64 { return max(ceiling, int64(live*(100+leastShare)/100)+mostRoom) }
 
 func percent(live, recent float64) int {
 	return max(int(100*min(max(roomShare*recent, leastRoom), mostRoom)/max(live, runtimeFloor)), leastShare)

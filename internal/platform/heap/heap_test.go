@@ -16,3 +16,9 @@ func TestRoomFollowsTheLoadWithinBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLimitLeavesRoomAboveWhatIsLive(t *testing.T) {
+	if small, large := softLimit(8<<20), softLimit(1000<<20); small != ceiling || large < 1200<<20 {
+		t.Errorf("the limits are %d and %d MB", small>>20, large>>20)
+	}
+}
