@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -14,23 +12,11 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
 // Args is an operation's input as it arrived, by field.
 type Args map[string]json.RawMessage
-
-var errTooLarge = fault.New(fault.TooLarge, "the body may be at most %d MiB, unless it carries a payload for a todo or a dry run", maxInput>>20)
-
-// ReadBody reads the request for an operation that is not Large.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxInput))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errTooLarge
-	} else if err != nil {
-		return nil, fault.Invalid("body", "it broke off")
-	}
-	return body, nil
-}
 
 // asSent lets the decoder pass what is dealt with afterwards, or is kept as it came.
 var asSent = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
@@ -96,8 +82,8 @@ func givenTwice(field string) error {
 func (a Args) CheckSize(size int) (hasPayload bool, err error) {
 	raw, given := a["payload"]
 	hasPayload = given && string(raw) != "null"
-	if !hasPayload && size > maxInput {
-		return false, errTooLarge
+	if !hasPayload && size > upload.MaxInput {
+		return false, upload.ErrInputTooLarge
 	}
 	return hasPayload, nil
 }

@@ -22,9 +22,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// maxInput is the most JSON that an operation takes, unless it is Large.
-const maxInput = 1 << 20
-
 // ownersField picks an endpoint. Agents have no such choice, so tools lack it.
 const ownersField = "endpoint"
 

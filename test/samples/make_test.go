@@ -177,6 +177,8 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	o.Do("POST "+reviewed+"/complete", nil).OK()
 	stream.Close()
 	o.SignInLink()
+	// Only a server that is behind with its rules has such a row. This one's event has been pruned.
+	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO unjudged SELECT 'ev_pruned', MIN(id) FROM owners`))
 	checkFilled(t, at)
 	k.At = bed.Clock.Now()
 	keep(append(program.Must(json.MarshalIndent(k, "", "  ")), '\n'))

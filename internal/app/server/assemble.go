@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/upload"
 	"github.com/switchboard/switchboard/internal/report/digest"
@@ -84,9 +85,10 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
 		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
 	})
-	uploads := upload.NewReader()
+	uploads := upload.NewReader(metrics)
+	s.door = door.New(metrics, s.clientAddr)
 	p.Queue = queue.New(queue.Config{
-		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads, Brief: source.Brief,
+		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads.Budget, Brief: source.Brief,
 		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },
 		Woken:         func(endpointID string) { p.Doorbells.Wake(endpointID) },
 		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
@@ -96,11 +98,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
 	p.ForgeVerbs = forge.NewVerbs(forge.VerbsConfig{
-		DB: s.db, Clock: clock, Metrics: metrics, Box: box, HTTP: s.client, Memory: uploads, Connections: p.Connections, Webhooks: p.Webhooks, Queue: p.Queue,
+		DB: s.db, Clock: clock, Metrics: metrics, Box: box, HTTP: s.client, Memory: uploads.Budget, Connections: p.Connections, Webhooks: p.Webhooks, Queue: p.Queue,
 	})
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
-		Outbox: p.Outbox, Uploads: uploads, Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
+		Outbox: p.Outbox, Uploads: uploads, Door: s.door, Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
 		IsReply: p.ForgeVerbs.IsReply,
 	})
 	p.Schedules = timer.New(timer.Config{DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue, Intake: p.Intake})

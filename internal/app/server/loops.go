@@ -31,6 +31,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
 		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
+		{name: "judge deliveries", every: time.Second, runOnce: s.parts.Intake.Judge, aside: true},
 		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
@@ -99,5 +100,6 @@ func (s *Server) prune(ctx context.Context) error {
 	p := s.parts
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.Queue.PruneNewest(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
-		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx), p.Queue.PruneCosts(ctx))
+		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx), p.Queue.PruneCosts(ctx),
+		p.History.PruneStaged(ctx, cutoff))
 }

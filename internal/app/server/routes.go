@@ -28,16 +28,22 @@ import (
 // may be there or not, since proxies differ on whether they strip it.
 func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
-	agents := mcp.New(ops, s.parts.Endpoints, s.parts.OAuth, s.parts.Doorbells, limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), s.opts.Clock, s.opts.Log)
+	uploads := s.parts.Intake.Uploads
+	agents := mcp.New(ops, mcp.Config{
+		Endpoints: s.parts.Endpoints, OAuth: s.parts.OAuth, Doorbells: s.parts.Doorbells, Door: s.door, Uploads: uploads,
+		Rate: limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), Clock: s.opts.Clock, Log: s.opts.Log,
+	})
 	base, err := url.Parse(s.BaseURL)
 	if err != nil {
 		return nil, err
 	}
-	s.board, err = web.New(web.Config{Parts: s.parts, Ops: ops, Clock: s.opts.Clock, Log: s.opts.Log, Metrics: metrics, BaseURL: s.BaseURL, SSO: s.sso})
+	s.board, err = web.New(web.Config{
+		Parts: s.parts, Ops: ops, Door: s.door, Uploads: uploads, Clock: s.opts.Clock, Log: s.opts.Log, Metrics: metrics, BaseURL: s.BaseURL, SSO: s.sso,
+	})
 	if err != nil {
 		return nil, err
 	}
-	owners := api.New(ops, s.parts.Owners, s.parts.Intake.Uploads, s.BaseURL, s.opts.Log)
+	owners := api.New(ops, s.parts.Owners, s.door, uploads, s.BaseURL, s.opts.Log)
 	scrape := s.guardMetrics(promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 
 	handlerFor := func(method, path string) http.Handler {
@@ -112,6 +118,7 @@ func (s *Server) guardMetrics(next http.Handler) http.Handler {
 		case subtle.ConstantTimeCompare(secret.Hash(secret.Bearer(r)), want) != 1:
 			fault.New(fault.Unauthorized, "send the metrics token as \"Authorization: Bearer …\"").Write(w)
 		default:
+			s.door.Proved(r)
 			next.ServeHTTP(w, r)
 		}
 	})

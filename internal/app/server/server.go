@@ -23,6 +23,7 @@ import (
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/platform/secret"
@@ -68,6 +69,7 @@ type Server struct {
 	sender     *outbox.Sender
 	sso        *sso.Provider
 	board      *web.Board
+	door       *door.Door
 	probes     *probe.Responder
 	http       *http.Server
 	failed     chan error
@@ -150,7 +152,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
 	}
-	closeUnusedAtShutdown(s.http)
+	s.door.Guard(s.http)
 	go func() { s.failed <- s.http.Serve(listener) }()
 	return nil
 }

@@ -106,6 +106,9 @@ func (e *Event) Redecide(ctx context.Context, tx *db.Tx, before Event) error {
 		return fault.New(fault.Conflict, "another call has just dealt with the event, and it is %s", now.Disposition.Public())
 	}
 	e.Amend(tx, before)
+	if before.isUnjudged() {
+		tx.Exec(forgetUnjudged, e.ID)
+	}
 	return nil
 }
 
@@ -144,6 +147,8 @@ type Packed struct {
 	headers                 []byte
 	chunks                  [][]byte
 	bodySize, payloadOffset int
+	// staged is set once the chunks after the first are stored.
+	staged bool
 }
 
 // Pack compresses e's content, and sets its PayloadSize. It takes too long for a transaction.
@@ -153,7 +158,7 @@ func (e *Event) Pack(c Content) *Packed {
 		offset = len(c.Body)
 	}
 	e.PayloadSize = len(c.Body) + len(c.Payload) - offset
-	return &Packed{c.Headers, compress(c.Body, c.Payload), len(c.Body), offset}
+	return &Packed{headers: c.Headers, chunks: compress(c.Body, c.Payload), bodySize: len(c.Body), payloadOffset: offset}
 }
 
 // Insert returns the statements that store e. The first changes nothing, and so
@@ -170,9 +175,12 @@ func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
 		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, key, p.bodySize, p.payloadOffset, p.headers,
 		chunks[0], checksum(chunks[0], p.payloadOffset, e.PayloadSize), webhookVersion,
 	).Contending(key)
-	for seq := 1; seq < len(chunks); seq++ {
+	for seq := 1; seq < len(chunks) && !p.staged; seq++ {
 		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content, checksum)
 			SELECT id, $2, $3, $4 FROM events WHERE id = $1`, e.ID, seq, chunks[seq], checksum(chunks[seq], seq, 0)))
+	}
+	if e.isUnjudged() {
+		stmts = append(stmts, db.Statement(`INSERT INTO unjudged (event_id, owner_id) SELECT id, owner_id FROM events WHERE id = $1`, e.ID))
 	}
 	return stmts
 }

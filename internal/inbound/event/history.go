@@ -70,12 +70,18 @@ func (h *History) ReadPayload(ctx context.Context, who access.Caller, in ReadInp
 
 // Find returns an event that the caller may know of, as it is stored, and its headers.
 func (h *History) Find(ctx context.Context, who access.Caller, in Ref) (e Event, headers []byte, err error) {
-	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint, &headers) },
-		`SELECT `+columns+`, `+slugColumn+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, in.ID)
+	e, headers, err = h.one(ctx, in.ID)
 	if err == nil && (!who.Reaches(e.OwnerID, e.EndpointID) || !who.Drains(e.Queue) || !visible(who, e.Disposition)) {
 		err = db.ErrNoRows
 	}
 	return e, headers, db.Or(err, fault.Missing("event"))
+}
+
+// one returns a webhook's event, whoever owns it.
+func (h *History) one(ctx context.Context, eventID string) (e Event, headers []byte, err error) {
+	e, err = db.One(ctx, h.db, func(e *Event) []any { return append(e.fields(), &e.Endpoint, &headers) },
+		`SELECT `+columns+`, `+slugColumn+`, headers FROM events WHERE id = $1 AND origin_id <> endpoint_id`, eventID)
+	return e, headers, err
 }
 
 func visible(who access.Caller, d Disposition) bool { return who.IsOwner() || d.Cleared() }

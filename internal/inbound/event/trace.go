@@ -16,6 +16,7 @@ const (
 	EventFilter  Stage = "events"
 	IgnoredActor Stage = "ignore_actors"
 	Distrust     Stage = "trusted_actors"
+	Busy         Stage = "busy"
 	RuleMatch    Stage = "rule"
 	RuleFault    Stage = "fault"
 	Default      Stage = "default"
@@ -37,7 +38,7 @@ const (
 
 // Step is one decision about an event.
 type Step struct {
-	Stage     Stage     `json:"stage" enum:"handshake,reply,echo,events,ignore_actors,trusted_actors,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
+	Stage     Stage     `json:"stage" enum:"handshake,reply,echo,events,ignore_actors,trusted_actors,busy,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
 	RuleID    string    `json:"rule_id,omitempty"`
 	Note      string    `json:"note"`
 	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`

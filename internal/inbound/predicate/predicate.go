@@ -125,6 +125,9 @@ type halt string
 
 func (h halt) Error() string { return string(h) }
 
+// Abandon ends an evaluation with a fault. Only the function that First calls when it turns heavy may call it.
+func Abandon() { stop("the evaluation was abandoned") }
+
 func stop(format string, args ...any) {
 	panic(halt(fmt.Sprintf(format, args...)))
 }

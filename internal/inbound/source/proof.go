@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/signature"
 )
 
 var errMismatch = errors.New("the signature does not match; check that the sender has this webhook's secret and that nothing changes the body on the way")
@@ -74,4 +75,10 @@ func (sh signatureHeader) check(h http.Header, secret, lead string, body []byte)
 
 func missingHeader(name string) error {
 	return fmt.Errorf("the %s header is missing; check that the sender has a secret and is the kind that the webhook was made for", name)
+}
+
+// IsMismatch reports whether a refusal's text is that of a well-formed signature of
+// another body. Each sender checks that before anything else that is in the body.
+func IsMismatch(refusal string) bool {
+	return refusal == errMismatch.Error() || refusal == signature.ErrMismatch.Error()
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
@@ -154,4 +156,14 @@ func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event
 		}
 	}
 	return "", fault.New(fault.Unauthorized, "%v", refusal)
+}
+
+// VerifyHeaders returns what Verify would for any body, if the headers alone
+// settle that: the proof is missing, malformed or stale, or is the wrong token.
+func (s *Webhooks) VerifyHeaders(w *Stored, header http.Header) error {
+	_, err := s.Verify(w, header, nil)
+	if e, ok := errors.AsType[*fault.Error](err); ok && source.IsMismatch(e.Message) {
+		return nil
+	}
+	return err
 }

@@ -118,13 +118,13 @@ type Webhooks struct {
 	// Forges is set once it has been made, which takes these Webhooks.
 	Forges    Forges
 	refused   refusalLog
-	compiling *limit.Serial
+	compiling limit.Turns
 	// saving lets an owner have one proposal on its way to the database.
 	saving limit.Turns
 }
 
 // New returns the webhooks stored in c.DB.
-func New(c Config) *Webhooks { return &Webhooks{Config: c, compiling: limit.NewSerial()} }
+func New(c Config) *Webhooks { return &Webhooks{Config: c, compiling: limit.Turns{Total: 1}} }
 
 // Load returns a webhook for a delivery to it, whoever owns it.
 func (s *Webhooks) Load(ctx context.Context, webhookID string) (*Stored, error) {

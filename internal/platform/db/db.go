@@ -40,6 +40,7 @@ type DB struct {
 	crowd   int
 	dialect dialect
 	damage  atomic.Pointer[damage]
+	bulk    bulk
 }
 
 // engine is SQLite or PostgreSQL. Its exported methods are a DB's.

@@ -1,38 +1,165 @@
 package limit
 
-import "sync"
+import (
+	"context"
+	"slices"
+	"sync"
+)
 
-// Turns lets each key do one thing at a time. Keys are never forgotten, so they
-// must be few, as owners are.
+// Turns shares a bounded amount, such as bytes or places, among owners. Each
+// owner's calls wait in a line of their own, and the lines are served in turn. So
+// a call waits for at most one turn of each other owner, whatever their backlog.
+//
+// The zero value lets each owner do one thing at a time, and bounds nothing else.
 type Turns struct {
-	keys sync.Map // of *sync.Mutex
+	// Total is what all owners may hold together, or 0 for no bound.
+	Total int64
+	// Each is what one owner may hold. The default is 1. A call that asks for more gets this much.
+	Each int64
+
+	mu      sync.Mutex
+	held    int64
+	waiting int
+	owners  map[string]*line
+	// ring is the lines that have a call waiting, the next first.
+	ring []*line
 }
 
-// Enter waits until nothing else of the key's is under way.
-func (t *Turns) Enter(key string) (leave func()) {
-	entry, _ := t.keys.LoadOrStore(key, new(sync.Mutex))
-	own := entry.(*sync.Mutex)
-	own.Lock()
-	return own.Unlock
+// line exists only while its owner holds or waits.
+type line struct {
+	ownerID string
+	held    int64
+	calls   []*call
 }
 
-// Serial runs expensive work one piece at a time, which bounds its memory and
-// leaves the other cores to everybody else. Owners take turns, so one with much
-// of it waits behind its own.
-type Serial struct {
-	owners Turns
-	turn   chan struct{}
+type call struct {
+	n       int64
+	granted chan struct{}
 }
 
-// NewSerial returns an empty Serial.
-func NewSerial() *Serial { return &Serial{turn: make(chan struct{}, 1)} }
+// Enter waits for one place, for work that cannot be called off.
+func (t *Turns) Enter(ownerID string) (leave func()) {
+	leave, _ = t.Take(context.Background(), ownerID, 1) // only the end of a context is an error
+	return leave
+}
 
-// Enter waits for the owner's turn.
-func (l *Serial) Enter(ownerID string) (leave func()) {
-	leaveOwn := l.owners.Enter(ownerID)
-	l.turn <- struct{}{}
-	return func() {
-		<-l.turn
-		leaveOwn()
+// Take waits until the owner may hold n more, or ctx ends. What is free at once
+// is given even if ctx has ended. Call release once.
+func (t *Turns) Take(ctx context.Context, ownerID string, n int64) (release func(), err error) {
+	n = min(n, t.each())
+	c := &call{n, make(chan struct{})}
+	t.mu.Lock()
+	l := t.lineOf(ownerID)
+	if len(l.calls) == 0 {
+		t.ring = append(t.ring, l)
+	}
+	l.calls = append(l.calls, c)
+	t.waiting++
+	t.serve()
+	t.mu.Unlock()
+
+	select {
+	case <-c.granted:
+	case <-ctx.Done():
+		if t.withdraw(l, c) {
+			return nil, ctx.Err()
+		}
+	}
+	return func() { t.Return(ownerID, n) }, nil
+}
+
+// Try takes n if that is free now, for a bound at which nobody waits. Give it back with Return.
+func (t *Turns) Try(ownerID string, n int64) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	l := t.lineOf(ownerID)
+	defer t.forgetIfIdle(l)
+	if l.held+n > t.each() || !t.hasRoom(n) {
+		return false
+	}
+	l.held, t.held = l.held+n, t.held+n
+	return true
+}
+
+// Return gives back what Try took.
+func (t *Turns) Return(ownerID string, n int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	l := t.lineOf(ownerID)
+	l.held, t.held = l.held-n, t.held-n
+	t.toBack(l) // whoever came during its turn goes first
+	t.serve()
+	t.forgetIfIdle(l)
+}
+
+// Load returns how much is held, and how many calls wait.
+func (t *Turns) Load() (held int64, waiting int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.held, t.waiting
+}
+
+// serve passes over an owner who is at their own bound. It stops at one who
+// lacks only room in the total, or smaller calls could keep that one waiting for ever.
+func (t *Turns) serve() {
+	for i := 0; i < len(t.ring); {
+		l := t.ring[i]
+		c := l.calls[0]
+		switch {
+		case l.held+c.n > t.each():
+			i++
+		case !t.hasRoom(c.n):
+			return
+		default:
+			l.held, t.held, t.waiting, l.calls = l.held+c.n, t.held+c.n, t.waiting-1, l.calls[1:]
+			t.toBack(l)
+			close(c.granted)
+		}
 	}
 }
+
+// withdraw reports false if the call has been granted meanwhile.
+func (t *Turns) withdraw(l *line, c *call) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := slices.Index(l.calls, c)
+	if i < 0 {
+		return false
+	}
+	l.calls, t.waiting = slices.Delete(l.calls, i, i+1), t.waiting-1
+	if len(l.calls) == 0 {
+		t.toBack(l)
+	}
+	t.serve()
+	t.forgetIfIdle(l)
+	return true
+}
+
+// toBack moves a line to the end of the ring, or out of it if nothing waits there.
+func (t *Turns) toBack(l *line) {
+	if i := slices.Index(t.ring, l); i >= 0 {
+		t.ring = slices.Delete(t.ring, i, i+1)
+	}
+	if len(l.calls) > 0 {
+		t.ring = append(t.ring, l)
+	}
+}
+
+func (t *Turns) lineOf(ownerID string) *line {
+	if t.owners == nil {
+		t.owners = map[string]*line{}
+	}
+	if t.owners[ownerID] == nil {
+		t.owners[ownerID] = &line{ownerID: ownerID}
+	}
+	return t.owners[ownerID]
+}
+
+func (t *Turns) forgetIfIdle(l *line) {
+	if l.held == 0 && len(l.calls) == 0 {
+		delete(t.owners, l.ownerID)
+	}
+}
+
+func (t *Turns) each() int64          { return max(t.Each, 1) }
+func (t *Turns) hasRoom(n int64) bool { return t.Total == 0 || t.held+n <= t.Total }

@@ -22,6 +22,9 @@ var (
 	svixHeaders     = headerSet{"Svix-Id", "Svix-Timestamp", "Svix-Signature"}
 )
 
+// ErrMismatch is the one refusal of Verify that depends on the body.
+var ErrMismatch = errors.New("no v1 signature matches; check that the sender has this secret and that nothing changes the body on the way")
+
 // Sign sets the three headers on h, with one signature for each secret, in
 // order. After an error h is unchanged.
 func Sign(h http.Header, secrets []string, id string, now time.Time, body []byte) error {
@@ -73,7 +76,7 @@ func Verify(h http.Header, secret string, now time.Time, body []byte) error {
 			}
 		}
 	}
-	return errors.New("no v1 signature matches; check that the sender has this secret and that nothing changes the body on the way")
+	return ErrMismatch
 }
 
 // MessageID returns the id that Verify covers. Reading any other header would

@@ -1,53 +1,47 @@
-// Package upload reads request bodies of up to 25 MiB with bounded memory.
+// Package upload reads request bodies of up to 25 MiB within the budget for bytes in flight.
 package upload
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-	"golang.org/x/sync/semaphore"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
+	"github.com/switchboard/switchboard/internal/platform/limit"
 )
 
 const (
 	// Max is the largest body, before and after inflating.
 	Max = 25 << 20
-	// smallBody is the most that an upload holds in memory while it arrives.
-	smallBody = 128 << 10
-	// Usual is the most that all but a few real bodies take. Up to it, a body
-	// needs no slot to arrive, and never waits behind a larger one.
-	Usual = 1 << 20
-	// These bound the bodies that are in memory at once. One owner may take half
-	// of the first, and all of the second, which has room for one of the largest.
-	usualBudget, hugeBudget = 8 << 20, 32 << 20
-	// slotsPerURL bounds the disk that unverified requests to one URL can fill.
-	// The rest of its huge bodies wait in their senders' buffers.
-	slotsPerURL = 8
-	// maxInflating bounds the disk that small, unverified requests can fill.
-	maxInflating = 2
+	// MaxInput is the largest body of a call that carries no payload.
+	MaxInput = 1 << 20
 )
+
+// ErrInputTooLarge refuses a body of more than MaxInput.
+var ErrInputTooLarge = fault.New(fault.TooLarge, "the body may be at most 1 MiB, unless it carries a payload for a todo or a dry run")
 
 var errTooLarge = fault.New(fault.TooLarge, "the body may be at most 25 MiB, after inflating")
 
-// Reader is shared by all that take large bodies. A large body arrives into a
+// Reader is shared by all that take bodies. A large body arrives into a
 // temporary file, and only then waits for memory, so a slow upload holds up no
 // other URL, and small deliveries never wait at all.
 type Reader struct {
-	usual, huge budget
-	inflating   *semaphore.Weighted
-	slots       *shares
+	*flight.Budget
+	// A body needs one of these to go past flight.Usual. They bound the disk that
+	// unverified requests can fill: slots for each URL, whose other bodies wait in
+	// their senders' buffers, and inflating for small requests that swell.
+	slots, inflating *limit.Turns
 }
 
-// NewReader returns a Reader with budgets of its own.
-func NewReader() Reader {
-	return Reader{
-		usual: newBudget(usualBudget, usualBudget/2), huge: newBudget(hugeBudget, hugeBudget),
-		inflating: semaphore.NewWeighted(maxInflating), slots: newShares(slotsPerURL),
-	}
+// NewReader returns a Reader with a budget of its own.
+func NewReader(metrics prometheus.Registerer) Reader {
+	bs := Reader{flight.NewBudget(metrics), &limit.Turns{Each: 8}, &limit.Turns{Total: 3}}
+	limit.Watch(metrics, map[string]*limit.Turns{"inflating": bs.inflating})
+	return bs
 }
 
 // Body is a request's content in memory. Call Release when it is no longer needed.
@@ -67,7 +61,20 @@ func (b Body) Forms() [][]byte {
 	return [][]byte{b.Plain, b.gzipped}
 }
 
-// Read returns the body of an owner's own request, inflated if need be.
+// ReadInput returns the body of an owner's call that carries no payload.
+func (bs Reader) ReadInput(ctx context.Context, ownerID string, r *http.Request) (Body, error) {
+	if r.ContentLength > MaxInput {
+		return Body{}, ErrInputTooLarge
+	}
+	a := bs.newArrival(ownerID)
+	err := readFault(a.plain.Fill(r.Body, r.ContentLength, MaxInput+1))
+	if err == nil && a.plain.Size() > MaxInput {
+		err = ErrInputTooLarge
+	}
+	return a.load(err, func(size int64) (func(), error) { return bs.ReserveInput(ctx, ownerID, size) })
+}
+
+// Read returns the body of an owner's call that may carry a payload, inflated if need be.
 func (bs Reader) Read(ctx context.Context, ownerID string, r *http.Request) (Body, error) {
 	return bs.ReadAt(ctx, ownerID, ownerID, r)
 }
@@ -77,67 +84,25 @@ func (bs Reader) ReadAt(ctx context.Context, ownerID, key string, r *http.Reques
 	if r.ContentLength > Max {
 		return Body{}, errTooLarge
 	}
-	var plain, gzipped spool
-	defer plain.discard()
-	defer gzipped.discard()
-	slot := func() (func(), error) { return bs.slots.take(ctx, key, 1) }
-
+	a := bs.newArrival(ownerID)
+	var err error
 	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
 	case "", "identity", "utf-8", "utf8": // some senders mistake it for the charset
-		if err := plain.fill(r.Body, r.ContentLength, slot); err != nil {
-			return Body{}, err
-		}
+		err = a.fill(ctx, &a.plain, r.Body, r.ContentLength, bs.slots, key)
 	case "gzip", "x-gzip":
-		if err := gzipped.fill(r.Body, r.ContentLength, slot); err != nil {
-			return Body{}, err
-		}
-		inflater, err := gzip.NewReader(gzipped.reader())
-		if err != nil {
-			return Body{}, fault.Invalid("Content-Encoding", "says gzip, but the body is not")
-		}
-		err = plain.fill(inflater, -1, func() (func(), error) {
-			return func() { bs.inflating.Release(1) }, acquire(ctx, bs.inflating, 1)
-		})
-		if err != nil {
-			return Body{}, err
+		if err = a.fill(ctx, &a.gzipped, r.Body, r.ContentLength, bs.slots, key); err == nil {
+			err = bs.inflate(ctx, ownerID, a)
 		}
 	default:
-		return Body{}, fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
+		err = fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
 	}
-	return bs.load(ctx, ownerID, &plain, &gzipped)
+	return a.load(err, func(size int64) (func(), error) { return bs.ReserveBody(ctx, ownerID, size) })
 }
 
-func (bs Reader) load(ctx context.Context, ownerID string, plain, gzipped *spool) (Body, error) {
-	if plain.onDisk+gzipped.onDisk == 0 {
-		pooled := plain.pooled
-		return Body{plain.head, gzipped.head, func() {
-			if pooled != nil {
-				smallBuffers.Put(pooled)
-			}
-		}}, nil
-	}
-	release, err := bs.Reserve(ctx, ownerID, plain.onDisk+gzipped.onDisk)
+func (bs Reader) inflate(ctx context.Context, ownerID string, a *arrival) error {
+	inflater, err := gzip.NewReader(a.gzipped.Reader())
 	if err != nil {
-		return Body{}, err
+		return fault.Invalid("Content-Encoding", "says gzip, but the body is not")
 	}
-	b := Body{Release: release}
-	var plainErr, gzippedErr error
-	b.Plain, plainErr = plain.bytes()
-	b.gzipped, gzippedErr = gzipped.bytes()
-	if err := errors.Join(plainErr, gzippedErr); err != nil {
-		b.Release()
-		return Body{}, err
-	}
-	return b, nil
-}
-
-// Reserve waits until an owner's body of the given size may be in memory.
-func (bs Reader) Reserve(ctx context.Context, ownerID string, size int64) (release func(), err error) {
-	switch {
-	case size <= smallBody:
-		return func() {}, nil
-	case size <= Usual:
-		return bs.usual.take(ctx, ownerID, size-smallBody)
-	}
-	return bs.huge.take(ctx, ownerID, size-smallBody)
+	return a.fill(ctx, &a.plain, inflater, -1, bs.inflating, ownerID)
 }

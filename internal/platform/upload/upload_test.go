@@ -1,69 +1,77 @@
 package upload
 
 import (
-	"slices"
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"testing/synctest"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/switchboard/switchboard/internal/platform/flight"
 )
 
-// crowd notes whose bodies get into memory, in order.
-type crowd struct {
-	t      *testing.T
-	reader Reader
-	in     chan string
-	leave  chan struct{}
+func gzipped(size int) *http.Request {
+	var body bytes.Buffer
+	w := gzip.NewWriter(&body)
+	_, _ = w.Write(make([]byte, size))
+	_ = w.Close()
+	r := httptest.NewRequest(http.MethodPost, "/", &body)
+	r.Header.Set("Content-Encoding", "gzip")
+	return r
 }
 
-func newCrowd(t *testing.T) crowd {
-	return crowd{t, NewReader(), make(chan string, 100), make(chan struct{})}
-}
-
-// send returns once each body is in memory or waits for it.
-func (c crowd) send(ownerID string, bodies int, size int64) {
-	for range bodies {
-		go func() {
-			if release, err := c.reader.Reserve(c.t.Context(), ownerID, size); err == nil {
-				c.in <- ownerID
-				select {
-				case <-c.leave:
-				case <-c.t.Context().Done():
-				}
-				release()
-			}
-		}()
-		synctest.Wait()
+// readNow fails if the body would have to wait.
+func readNow(t *testing.T, bs Reader, ownerID string, r *http.Request, size int) {
+	t.Helper()
+	got := make(chan int, 1)
+	go func() {
+		if body, err := bs.Read(t.Context(), ownerID, r); err == nil {
+			got <- len(body.Plain)
+			body.Release()
+		}
+	}()
+	if synctest.Wait(); len(got) == 0 || <-got != size {
+		t.Errorf("%s's body of %d bytes waits, or is not whole", ownerID, size)
 	}
 }
 
-func (c crowd) admitted() (owners []string) {
-	for synctest.Wait(); len(c.in) > 0; {
-		owners = append(owners, <-c.in)
-	}
-	return owners
-}
-
-func TestAUsualBodyWaitsBehindNoOtherOwnersBacklog(t *testing.T) {
+func TestAnotherOwnersBodiesWaitBehindNoBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := newCrowd(t)
-		c.send("busy", 6, Max)
-		c.send("other", 1, Max)
-		c.send("busy", 20, Usual)
-		c.admitted()
-		c.send("other", 1, Usual)
-		if got := c.admitted(); !slices.Equal(got, []string{"other"}) {
-			t.Errorf("admitted %q", got)
+		bs := NewReader(nil)
+		for _, size := range []int64{Max, flight.Usual, flight.Usual, flight.Usual, flight.Usual} {
+			_, _ = bs.Reserve(t.Context(), "busy", size)
+		}
+		for _, size := range []int{8 << 20, 8 << 20, 8 << 20, 8 << 20, 1 << 19} {
+			go func() { _, _ = bs.Read(t.Context(), "busy", gzipped(size)) }()
+		}
+		synctest.Wait()
+		for _, size := range []int{2 << 20, flight.Usual / 2} {
+			readNow(t, bs, "other", gzipped(size), size)
 		}
 	})
 }
 
-func TestOwnersTakeTurnsWithHugeBodies(t *testing.T) {
+func TestSlowSmallBodiesGoToDiskOnceTheirOwnersShareIsFull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := newCrowd(t)
-		c.send("busy", 6, Max)
-		c.send("other", 1, Max)
-		c.leave <- struct{}{}
-		if got := c.admitted(); !slices.Equal(got, []string{"busy", "other"}) {
-			t.Errorf("admitted %q", got)
+		bs := NewReader(nil)
+		for range 64 {
+			slow, sender := io.Pipe()
+			defer func() { _ = sender.Close() }()
+			r := httptest.NewRequest(http.MethodPost, "/", slow)
+			r.ContentLength = flight.Small
+			go func() { _, _ = bs.Read(t.Context(), "busy", r) }()
+		}
+		synctest.Wait()
+		for ownerID, want := range map[string]bool{"busy": true, "other": false} {
+			s := bs.Spool(ownerID)
+			if _, err := s.Write(make([]byte, 20<<10)); err != nil || s.OnDisk() != want {
+				t.Errorf("%s: on disk %v, %v", ownerID, s.OnDisk(), err)
+			}
+			s.Discard()
+			readNow(t, bs, ownerID, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, 20<<10))), 20<<10)
 		}
 	})
 }

@@ -60,7 +60,7 @@ type Digests struct {
 	Config
 	metrics metrics
 	// building keeps the reports that are due at nine from taking every reader.
-	building *limit.Serial
+	building limit.Turns
 
 	life    context.Context
 	end     context.CancelFunc
@@ -69,7 +69,7 @@ type Digests struct {
 
 // New returns the digests stored in c.DB. Call Sweep regularly, and Close at the end.
 func New(c Config) *Digests {
-	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.NewSerial()}
+	s := &Digests{Config: c, metrics: newMetrics(c.Metrics), building: limit.Turns{Total: 1}}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/platform/upload"
@@ -26,11 +28,11 @@ import (
 const Path = "/api/v1"
 
 // New returns the handler for everything under Path.
-func New(ops []*op.Op, owners *owner.Owners, uploads upload.Reader, baseURL string, log *slog.Logger) http.Handler {
+func New(ops []*op.Op, owners *owner.Owners, entry *door.Door, uploads upload.Reader, baseURL string, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, o := range ops {
-		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, uploads, log})
+		mux.Handle(o.Method+" "+Path+o.Path, &route{o, pathFields(o), owners, entry, uploads, log})
 		methods[o.Path] = append(methods[o.Path], o.Method)
 	}
 	// Paths with no method are kept apart, since /todos/retry would conflict with GET /todos/{id}.
@@ -69,27 +71,40 @@ type route struct {
 	op         *op.Op
 	pathFields []string
 	owners     *owner.Owners
+	door       *door.Door
 	uploads    upload.Reader
 	log        *slog.Logger
 }
 
 func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	result, err := rt.call(w, r)
+	var who access.Caller
+	apiKey := secret.Bearer(r)
+	err := rt.door.Check(r, apiKey, func() (err error) {
+		who, err = rt.authenticate(r.Context(), apiKey)
+		return err
+	})
 	if err != nil {
 		fault.Public(rt.log, rt.op.Name, err).Write(w)
 		return
 	}
-	answer(w, rt.op.Status, result)
+	out := rt.uploads.Answer(w, who.OwnerID())
+	defer out.Close()
+	if result, err := rt.call(out, r, who); err != nil {
+		fault.Public(rt.log, rt.op.Name, err).Write(out)
+	} else {
+		answer(out, rt.op.Status, result)
+	}
+	out.Send()
 }
 
 // call gathers the input from the body, the query and the path. The body is
 // JSON whatever its Content-Type says, since curl -d calls it a form.
-func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	who, err := rt.authenticate(r.Context(), secret.Bearer(r))
-	if err != nil {
-		return nil, err
+func (rt *route) call(out *flight.Answer, r *http.Request, who access.Caller) ([]byte, error) {
+	read := rt.uploads.ReadInput
+	if rt.op.Large {
+		read = rt.uploads.Read
 	}
-	body, err := rt.read(w, r, who)
+	body, err := read(r.Context(), who.OwnerID(), r)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +116,7 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	}
 	if hasPayload, err := args.CheckSize(len(body.Plain)); err != nil {
 		return nil, err
-	} else if !hasPayload {
+	} else if rt.op.Large && !hasPayload {
 		// The call may need that memory for a stored payload, and would wait for itself.
 		release()
 	}
@@ -121,6 +136,11 @@ func (rt *route) call(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 			}
 		}
 	}
+	if rt.op.ReadOnly {
+		if err := out.BeginRead(r.Context()); err != nil {
+			return nil, err
+		}
+	}
 	return rt.op.Call(r.Context(), who, args)
 }
 
@@ -130,14 +150,6 @@ func (rt *route) authenticate(ctx context.Context, apiKey string) (access.Caller
 		_, err := rt.owners.Authenticate(ctx, apiKey)
 		return err
 	}), err
-}
-
-func (rt *route) read(w http.ResponseWriter, r *http.Request, who access.Caller) (upload.Body, error) {
-	if rt.op.Large {
-		return rt.uploads.Read(r.Context(), who.OwnerID(), r)
-	}
-	data, err := op.ReadBody(w, r)
-	return upload.Body{Plain: data, Release: func() {}}, err
 }
 
 func answer(w http.ResponseWriter, status int, body []byte) {

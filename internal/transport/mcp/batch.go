@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/switchboard/switchboard/internal/account/access"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 )
 
 const (
@@ -26,7 +27,7 @@ func isBatch(body []byte) bool {
 
 // serveBatch answers the messages in turn, so that it holds one result at a
 // time. Each counts against the rate limit.
-func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who access.Caller, body []byte) {
+func (h *Handler) serveBatch(w *flight.Answer, r *http.Request, who access.Caller, body []byte) {
 	var messages []json.RawMessage
 	_ = json.Unmarshal(body, &messages) // isBatch has checked it
 	if r.Header.Get("MCP-Protocol-Version") > lastBatchRevision || len(messages) == 0 || len(messages) > maxBatch {
@@ -37,7 +38,7 @@ func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who access.
 	w.Header().Set("Content-Type", "application/json")
 	before := "["
 	for _, message := range messages {
-		if reply := h.reply(r, who, message); reply != nil {
+		if reply := h.reply(r, &request{who: who, out: w}, message); reply != nil {
 			_, _ = io.WriteString(w, before)
 			_, _ = w.Write(reply)
 			before = ","
@@ -51,10 +52,10 @@ func (h *Handler) serveBatch(w http.ResponseWriter, r *http.Request, who access.
 }
 
 // reply returns the answer to one message of a batch, or nil if it gets none.
-func (h *Handler) reply(r *http.Request, who access.Caller, message []byte) []byte {
+func (h *Handler) reply(r *http.Request, call *request, message []byte) []byte {
 	requestID := gjson.GetBytes(message, "id").Raw
 	w := &recorder{header: http.Header{}}
-	h.serveMessage(w, r, who, message)
+	h.serveMessage(w, r, call, message)
 	switch answer := gjson.ParseBytes(w.Bytes()); {
 	case answer.Get("jsonrpc").Exists():
 		return bytes.TrimSpace(w.Bytes())

@@ -16,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 )
 
@@ -37,7 +38,8 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 			f.Add([]byte(start+rest), revision, "claim_next")
 		}
 	}
-	h := New(op.Catalog(op.Parts{}), nil, nil, nil, limit.New(0, ""), clockwork.NewFakeClockAt(time.Unix(1e9, 0)), slog.New(slog.DiscardHandler))
+	h := New(op.Catalog(op.Parts{}), Config{Rate: limit.New(0, ""), Clock: clockwork.NewFakeClockAt(time.Unix(1e9, 0)), Log: slog.New(slog.DiscardHandler)})
+	budget := flight.NewBudget(nil)
 	f.Fuzz(func(t *testing.T, body []byte, revision, name string) {
 		header := http.Header{"Mcp-Protocol-Version": {revision}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {name}}
 		if parsePlain(header, body) == nil {
@@ -46,7 +48,9 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 		answer := func(body []byte) (status int, message any) {
 			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, Path, nil)
 			r.Header = header.Clone()
-			h.serveMessage(w, r, access.AsAgent(&endpoint.Endpoint{}), body)
+			out := budget.Answer(w, "")
+			h.serveMessage(out, r, &request{who: access.AsAgent(&endpoint.Endpoint{}), out: out}, body)
+			out.Send()
 			_ = json.Unmarshal(w.Body.Bytes(), &message)
 			return w.Code, message
 		}

@@ -23,10 +23,13 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/oauth"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/platform/upload"
 	"github.com/switchboard/switchboard/internal/platform/version"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -41,20 +44,27 @@ func Serves(path string) bool { return path == Path || strings.HasPrefix(path, P
 
 // Handler serves everything under Path.
 type Handler struct {
-	endpoints *endpoint.Endpoints
-	oauth     *oauth.Provider
-	doorbells *doorbell.Doorbells
-	rate      *limit.Rate
-	clock     clockwork.Clock
-	log       *slog.Logger
+	Config
 	tools     map[string]*op.Op
 	transport http.Handler
 	waits     waits
 }
 
+// Config is what a Handler is made of.
+type Config struct {
+	Endpoints *endpoint.Endpoints
+	OAuth     *oauth.Provider
+	Doorbells *doorbell.Doorbells
+	Door      *door.Door
+	Uploads   upload.Reader
+	Rate      *limit.Rate
+	Clock     clockwork.Clock
+	Log       *slog.Logger
+}
+
 // New returns a Handler for the operations that are tools.
-func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, doorbells *doorbell.Doorbells, rate *limit.Rate, clock clockwork.Clock, log *slog.Logger) *Handler {
-	h := &Handler{endpoints: endpoints, oauth: provider, doorbells: doorbells, rate: rate, clock: clock, log: log, tools: map[string]*op.Op{}}
+func New(ops []*op.Op, c Config) *Handler {
+	h := &Handler{Config: c, tools: map[string]*op.Op{}}
 	h.waits.cancels = map[waitKey][]*context.CancelFunc{}
 	hooks := &server.Hooks{}
 	// The schemas are slow to make, and most starts of the server never list them.
@@ -85,6 +95,7 @@ func New(ops []*op.Op, endpoints *endpoint.Endpoints, provider *oauth.Provider, 
 // request is what a tool needs of the HTTP request that carries its call.
 type request struct {
 	who access.Caller
+	out *flight.Answer
 	// id is the JSON-RPC id, as it was written.
 	id string
 	// overRate becomes the tool's result: clients do not show the body of a 429.
@@ -102,36 +113,51 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Origin") != "" && oauth.CrossOrigin(w, r) {
 		return
 	}
-	who, body, err := h.admit(w, r)
+	who, err := h.admit(r)
 	switch {
 	case err != nil:
 		if fault.Is(err, fault.Unauthorized) {
-			w.Header().Set("WWW-Authenticate", h.oauth.Challenge(r))
+			w.Header().Set("WWW-Authenticate", h.OAuth.Challenge(r))
 		}
-		fault.Public(h.log, "mcp", err).Write(w)
+		fault.Public(h.Log, "mcp", err).Write(w)
 	case wantsStream(r):
 		if err := h.serveStream(w, r, who); err != nil {
-			fault.Public(h.log, "mcp", err).Write(w)
+			fault.Public(h.Log, "mcp", err).Write(w)
 		}
 	case r.Method != http.MethodPost:
 		fault.WrongMethod(w, http.MethodPost)
-	case isBatch(body):
-		h.serveBatch(w, r, who, body)
 	default:
-		h.serveMessage(w, r, who, body)
+		out := h.Uploads.Answer(w, who.OwnerID())
+		defer out.Close()
+		h.servePost(out, r, who)
+		out.Send()
 	}
 }
 
-func (h *Handler) admit(w http.ResponseWriter, r *http.Request) (access.Caller, []byte, error) {
-	who, site, err := h.authenticate(r)
+func (h *Handler) servePost(out *flight.Answer, r *http.Request, who access.Caller) {
+	body, err := h.Uploads.ReadInput(r.Context(), who.OwnerID(), r)
+	if err != nil {
+		fault.Public(h.Log, "mcp", err).Write(out)
+		return
+	}
+	defer body.Release()
+	if isBatch(body.Plain) {
+		h.serveBatch(out, r, who, body.Plain)
+	} else {
+		h.serveMessage(out, r, &request{who: who, out: out}, body.Plain)
+	}
+}
+
+func (h *Handler) admit(r *http.Request) (who access.Caller, err error) {
+	var site string
+	err = h.Door.Check(r, r.URL.Path+" "+secret.Bearer(r), func() error {
+		who, site, err = h.authenticate(r)
+		return err
+	})
 	if origin := r.Header.Get("Origin"); err == nil && origin != site {
 		err = checkOrigin(origin, endpoint.Of(who).MCPURL)
 	}
-	if err != nil {
-		return who, nil, err
-	}
-	body, err := op.ReadBody(w, r)
-	return who, body, err
+	return who, err
 }
 
 // authenticate also returns the one other site whose pages may call, if there is one.
@@ -139,18 +165,18 @@ func (h *Handler) authenticate(r *http.Request) (who access.Caller, site string,
 	slug, token := text.Clean(strings.TrimPrefix(r.URL.Path[len(Path):], "/")), secret.Bearer(r)
 	switch {
 	case oauth.IsAccessToken(token):
-		return h.oauth.Authenticate(r.Context(), slug, token)
+		return h.OAuth.Authenticate(r.Context(), slug, token)
 	case slug == "":
 		err = fault.New(fault.Unauthorized, "this URL takes an OAuth access token; with an endpoint's own token, add its slug to the URL")
 	default:
-		who, err = h.endpoints.Authenticate(r.Context(), slug, token)
+		who, err = h.Endpoints.Authenticate(r.Context(), slug, token)
 	}
 	return who, "", err
 }
 
 // serveMessage answers one JSON-RPC message. It changes r's headers.
-func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who access.Caller, body []byte) {
-	call := &request{who: who, overRate: h.rate.Take(who.EndpointID(), h.clock.Now())}
+func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, call *request, body []byte) {
+	call.overRate = h.Rate.Take(call.who.EndpointID(), h.Clock.Now())
 	if plain := parsePlain(r.Header, body); plain != nil && h.tools[plain.Params.Name] != nil {
 		call.id = string(plain.ID)
 		result, refusal := h.call(r.Context(), call, h.tools[plain.Params.Name], plain.Params.Arguments)
@@ -159,10 +185,10 @@ func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, who acces
 	}
 	switch method := protocol.MCPMethod(gjson.GetBytes(body, "method").Str); {
 	case method == protocol.MethodNotificationCancelled:
-		h.waits.cancel(waitKey{who.EndpointID(), gjson.GetBytes(body, "params.requestId").Raw})
+		h.waits.cancel(waitKey{call.who.EndpointID(), gjson.GetBytes(body, "params.requestId").Raw})
 		w.WriteHeader(http.StatusAccepted)
 	case call.overRate != nil && method != protocol.MethodToolsCall:
-		fault.Public(h.log, "mcp", call.overRate).Write(w)
+		fault.Public(h.Log, "mcp", call.overRate).Write(w)
 	default:
 		call.id = gjson.GetBytes(body, "id").Raw
 		r.Header.Set("Content-Type", "application/json") // curl -d calls it a form
@@ -192,6 +218,9 @@ func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 func (h *Handler) call(ctx context.Context, r *request, o *op.Op, input []byte) (result []byte, refusal *fault.Error) {
 	args, err := op.ParseArgs(input)
 	err = cmp.Or(r.overRate, err)
+	if err == nil && o.ReadOnly {
+		err = r.out.BeginRead(ctx)
+	}
 	if err == nil {
 		if args["wait_seconds"] != nil {
 			var done func()
@@ -201,7 +230,7 @@ func (h *Handler) call(ctx context.Context, r *request, o *op.Op, input []byte) 
 		result, err = o.Call(ctx, r.who, args)
 	}
 	if err != nil {
-		return nil, fault.Public(h.log, o.Name, err)
+		return nil, fault.Public(h.Log, o.Name, err)
 	}
 	return result, nil
 }

@@ -22,23 +22,23 @@ func wantsStream(r *http.Request) bool {
 // have no ids, since there is nothing to resume: a client that comes back is
 // rung for whatever is still pending.
 func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who access.Caller) error {
-	if err := h.rate.Take(who.EndpointID(), h.clock.Now()); err != nil {
+	if err := h.Rate.Take(who.EndpointID(), h.Clock.Now()); err != nil {
 		return err
 	}
-	client, detach, err := h.doorbells.Attach(who, r.Header.Get(wire.ChannelHeader) != "")
+	client, detach, err := h.Doorbells.Attach(who, r.Header.Get(wire.ChannelHeader) != "")
 	if err != nil {
 		return err
 	}
 	defer detach()
 	events := sse.Start(w)
-	idle := h.clock.NewTicker(wire.KeepAlive)
+	idle := h.Clock.NewTicker(wire.KeepAlive)
 	defer idle.Stop()
 	for there := events.Ping(); there; {
 		select {
 		case notice := <-client.Rings:
 			there = events.Send("message", map[string]any{"jsonrpc": "2.0", "method": wire.DoorbellMethod, "params": notice})
 		case <-idle.Chan():
-			if _, err := h.endpoints.Refresh(r.Context(), who); fault.Is(err, fault.Forbidden) {
+			if _, err := h.Endpoints.Refresh(r.Context(), who); fault.Is(err, fault.Forbidden) {
 				return nil
 			}
 			there = events.Ping()

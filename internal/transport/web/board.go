@@ -6,8 +6,10 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"html/template"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -21,8 +23,10 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/sso"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
+	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
 // teamPrefix begins the path of every page of a team. Its slug follows.
@@ -38,6 +42,8 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 type Config struct {
 	Parts   op.Parts
 	Ops     []*op.Op
+	Door    *door.Door
+	Uploads upload.Reader
 	Clock   clockwork.Clock
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -126,6 +132,9 @@ func (b *Board) open(pattern string, serve func(*visit) error) {
 		v := r.Context().Value(visitKey{}).(*visit)
 		v.Request = r
 		if err := serve(v); err != nil {
+			if r.PathValue("token") != "" { // a sign-in link or an invitation
+				b.Door.Refused(r)
+			}
 			v.refuse(err)
 		}
 	})
@@ -138,11 +147,37 @@ func (b *Board) private(pattern string, serve func(*visit) error) {
 		if err := v.identify(); err != nil {
 			return err
 		}
-		if err := v.readForm(); err != nil {
+		v.out = b.Uploads.Answer(v.w, v.Person.ID)
+		v.w = v.out
+		defer v.out.Close()
+		if err := v.answer(serve); err != nil {
+			v.refuse(err)
+		}
+		v.out.Send()
+		return nil
+	})
+}
+
+// answer calls serve within the person's part of the budget.
+func (v *visit) answer(serve func(*visit) error) error {
+	if v.Method != http.MethodPost {
+		if err := v.out.BeginRead(v.Context()); err != nil {
 			return err
 		}
 		return serve(v)
-	})
+	}
+	body, err := v.board.Uploads.ReadInput(v.Context(), v.Person.ID, v.Request)
+	if fault.Is(err, fault.Unavailable) {
+		return err
+	} else if err != nil {
+		return errBadForm
+	}
+	defer body.Release()
+	defer func() { v.Body, v.Form, v.PostForm = nil, nil, nil }() // they must not outlast their share
+	if err := v.readForm(io.NopCloser(bytes.NewReader(body.Plain))); err != nil {
+		return err
+	}
+	return serve(v)
 }
 
 // page serves what build returns, as a document or as a live stream.

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -12,11 +13,10 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-const (
-	maxForm = 1 << 20
-	// maxEach is a full page of a list.
-	maxEach = 500
-)
+// maxEach is a full page of a list.
+const maxEach = 500
+
+var errBadForm = fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
 
 // doOperation runs the operation in the path on a form's fields, which are named
 // as the API names them. Fields that begin with an underscore are the board's:
@@ -50,10 +50,10 @@ func doOperation(v *visit) error {
 	return v.show(http.StatusOK, page{Template: "result_" + o.Name, Title: "Done", Data: out})
 }
 
-func (v *visit) readForm() error {
-	v.Body = http.MaxBytesReader(v.w, v.Body, maxForm)
-	if v.Method == http.MethodPost && v.ParseForm() != nil {
-		return fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
+func (v *visit) readForm(body io.ReadCloser) error {
+	v.Body = body
+	if v.ParseForm() != nil {
+		return errBadForm
 	}
 	return nil
 }

@@ -33,7 +33,8 @@ func showInvitation(v *visit) error {
 }
 
 func acceptInvitation(v *visit) error {
-	if err := v.readForm(); err != nil {
+	const maxForm = 16 << 10 // anyone can send it, and it holds only a name
+	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxForm)); err != nil {
 		return err
 	}
 	var team owner.Team

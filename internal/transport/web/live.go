@@ -1,7 +1,7 @@
 package web
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"sync/atomic"
 	"time"
 
@@ -43,16 +43,18 @@ func (v *visit) stream(build func(*visit) page) error {
 	b.openStreams.Inc()
 	defer b.openStreams.Dec()
 	events := sse.Start(v.w)
-	var sent []byte
+	var sent [sha256.Size]byte
 	for quietSince := b.Clock.Now(); ; {
 		rest := b.Clock.After(max(shortestRest, restFactor*time.Since(started)))
-		changed := !bytes.Equal(html, sent)
+		sum := sha256.Sum256(html)
+		changed := sum != sent
 		if changed || b.Clock.Since(quietSince) >= keepAlive {
-			sent, quietSince = html, b.Clock.Now()
+			sent, quietSince = sum, b.Clock.Now()
 			if changed && !events.Send("page", string(html)) || !changed && !events.Ping() {
 				return nil
 			}
 		}
+		v.out.EndRead()
 		select {
 		case <-rest:
 		case <-b.life.Done():
@@ -61,10 +63,7 @@ func (v *visit) stream(build func(*visit) page) error {
 			return nil
 		}
 		started = time.Now()
-		err = v.identify()
-		if err == nil {
-			html, err = v.render(build(v))
-		}
+		html, err = v.renderAgain(build)
 		if err != nil {
 			if fault.Is(err, fault.Unauthorized) || fault.Is(err, fault.Forbidden) || fault.Is(err, fault.NotFound) {
 				events.Send("gone", nil) // the page loads itself again, and so shows why
@@ -72,4 +71,14 @@ func (v *visit) stream(build func(*visit) page) error {
 			return nil
 		}
 	}
+}
+
+func (v *visit) renderAgain(build func(*visit) page) ([]byte, error) {
+	if err := v.identify(); err != nil {
+		return nil, err
+	}
+	if err := v.out.BeginRead(v.Context()); err != nil {
+		return nil, err
+	}
+	return v.render(build(v))
 }

@@ -45,7 +45,9 @@ func showLog(v *visit) error {
 			break
 		}
 		in.Offset = part.NextOffset
-		part, err = call[queue.LogPart](v, "read_log", in)
+		if err = v.sendPart(); err == nil {
+			part, err = call[queue.LogPart](v, "read_log", in)
+		}
 	}
 	if err != nil {
 		_, _ = io.WriteString(v.w, "\n[the rest could not be read; reload the page]\n")

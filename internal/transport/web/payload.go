@@ -87,12 +87,21 @@ func downloadPayload(operation string) func(*visit) error {
 		// If a later part fails, the length tells the browser that the file is short.
 		h.Set("Content-Length", strconv.Itoa(part.PayloadSize))
 		for err == nil {
-			_, err = v.w.Write(append(part.Base64, part.Data...))
-			if err != nil || part.NextOffset == 0 {
+			next := wire.Span{Offset: part.NextOffset, Limit: wire.MaxPart}
+			_, _ = v.w.Write(append(part.Base64, part.Data...)) // a failure shows when it is sent
+			if next.Offset == 0 || v.sendPart() != nil {
 				break
 			}
-			part, err = v.readPayload(operation, wire.Span{Offset: part.NextOffset, Limit: wire.MaxPart})
+			part, err = v.readPayload(operation, next)
 		}
 		return nil //nolint:nilerr // the answer has begun, so it cannot carry an error
 	}
+}
+
+// sendPart sends what there is of a download, and waits for the turn to read more.
+func (v *visit) sendPart() error {
+	if err := v.out.FlushError(); err != nil {
+		return err
+	}
+	return v.out.BeginRead(v.Context())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 )
 
 // visit is one request to the board. Templates see its exported parts.
@@ -22,6 +23,8 @@ type visit struct {
 	*http.Request
 	w     http.ResponseWriter
 	board *Board
+	// out is w, once a private page knows whose it is.
+	out *flight.Answer
 	// teamKey is from the path, and empty for the person's own pages.
 	teamKey string
 	// failed is the first error of a read, until a page reports it.
@@ -39,7 +42,12 @@ type visit struct {
 // member ends at the next request.
 func (v *visit) identify() (err error) {
 	ctx, parts := v.Context(), v.board.Parts
-	if v.Session, err = parts.Sessions.Authenticate(ctx, v.cookie(sessionCookie)); err != nil {
+	token := v.cookie(sessionCookie)
+	err = v.board.Door.Check(v.Request, "session "+token, func() error {
+		v.Session, err = parts.Sessions.Authenticate(ctx, token)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if v.Person, err = parts.Owners.Get(ctx, v.Session.PersonID, struct{}{}); err != nil {

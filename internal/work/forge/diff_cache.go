@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 )
@@ -19,8 +17,7 @@ const (
 // diffCache keeps the latest diffs for their further pages. A todo's never changes, so nothing invalidates it.
 type diffCache struct {
 	// An owner fetches one at a time, so that a slow forge holds one place at most.
-	turns    limit.Turns
-	fetching *semaphore.Weighted
+	fetching limit.Turns
 
 	mu   sync.Mutex
 	kept []wholeDiff // the oldest first
@@ -31,14 +28,14 @@ func (c *diffCache) get(ctx context.Context, ownerID, todoID string, fetch func(
 	if d, found := c.find(todoID); found {
 		return d, nil
 	}
-	defer c.turns.Enter(ownerID)()
+	leave, err := c.fetching.Take(ctx, ownerID, 1)
+	if err != nil {
+		return wholeDiff{}, fault.New(fault.Unavailable, "other diffs are still being fetched; try again")
+	}
+	defer leave()
 	if d, found := c.find(todoID); found {
 		return d, nil
 	}
-	if c.fetching.Acquire(ctx, 1) != nil {
-		return wholeDiff{}, fault.New(fault.Unavailable, "other diffs are still being fetched; try again")
-	}
-	defer c.fetching.Release(1)
 	d, err := fetch()
 	if err == nil {
 		c.put(d)

@@ -8,14 +8,14 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/flight"
+	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
-	"github.com/switchboard/switchboard/internal/platform/upload"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -26,7 +26,7 @@ type VerbsConfig struct {
 	Metrics     prometheus.Registerer
 	Box         *secret.Box
 	HTTP        *egress.Client
-	Memory      upload.Reader
+	Memory      *flight.Budget
 	Connections *connection.Connections
 	Webhooks    *webhook.Webhooks
 	Queue       *queue.Queue
@@ -46,7 +46,7 @@ func NewVerbs(c VerbsConfig) *Verbs {
 		return promauto.With(c.Metrics).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"result"})
 	}
 	return &Verbs{
-		VerbsConfig: c, diffs: diffCache{fetching: semaphore.NewWeighted(diffsAtOnce)},
+		VerbsConfig: c, diffs: diffCache{fetching: limit.Turns{Total: diffsAtOnce}},
 		reads:   counter("switchboard_forge_diffs_total", "Diffs that were asked of a forge: fetched, too_large or failed."),
 		replies: counter("switchboard_forge_replies_total", "Replies that were sent to a forge: posted, edited or failed."),
 	}

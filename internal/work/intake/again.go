@@ -99,6 +99,7 @@ var ownersActs = map[event.Stage]string{
 }
 
 // commitAgain commits a new verdict on a stored event, unless another call was first.
+// act is what its owner did, or event.Busy for its first judgement.
 func (in *Intake) commitAgain(ctx context.Context, who access.Caller, before event.Event, slug string, act event.Stage, v verdict, trust *trusting) (Routed, error) {
 	out := Routed{Todos: []wire.Todo{}}
 	e := before
@@ -115,8 +116,11 @@ func (in *Intake) commitAgain(ctx context.Context, who access.Caller, before eve
 	if len(out.Trusted) > 0 {
 		step.Note += ", who now trusts " + text.Line(strings.Join(trust.names, ", "), maxTitle)
 	}
-	v.steps = slices.Insert(v.steps, 0, step)
-	v.arrival.Again = true
+	if act != event.Busy {
+		v.steps = slices.Insert(v.steps, 0, step)
+	}
+	// One that was put off is like a late one from its sender, if it says when it happened.
+	v.arrival.Again = act != event.Busy || v.arrival.HappenedAt.IsZero()
 
 	var fx effects
 	var targets map[string]endpoint.Endpoint

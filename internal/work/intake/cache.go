@@ -3,10 +3,12 @@ package intake
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -18,6 +20,7 @@ const maxCached = 32 << 20
 // invalidates it: see accept for why an old entry does no harm.
 type cache struct {
 	webhooks *webhook.Webhooks
+	door     *door.Door
 	mu       sync.RWMutex
 	byID     map[string]cached
 	byOwner  map[string]*share
@@ -37,18 +40,24 @@ type share struct {
 
 // at returns the webhook that an ingest URL leads to. If only the token is
 // wrong, it returns the webhook with the error.
-func (c *cache) at(ctx context.Context, webhookID, token string) (*webhook.Stored, error) {
+func (c *cache) at(ctx context.Context, r *http.Request, webhookID, token string) (*webhook.Stored, error) {
 	c.mu.RLock()
 	w := c.byID[webhookID].Stored
 	c.mu.RUnlock()
 	if w != nil && c.webhooks.CheckURL(w, token) == nil {
 		return w, nil
 	}
-	w, err := c.reload(ctx, webhookID)
+	w, err := c.reloadFor(ctx, r, webhookID)
 	if err != nil {
 		return nil, err
 	}
 	return w, c.webhooks.CheckURL(w, token)
+}
+
+// reloadFor is reload for a request that may be a stranger's.
+func (c *cache) reloadFor(ctx context.Context, r *http.Request, webhookID string) (w *webhook.Stored, err error) {
+	c.door.LookUp(r, func() { w, err = c.reload(ctx, webhookID) })
+	return w, err
 }
 
 func (c *cache) reload(ctx context.Context, webhookID string) (*webhook.Stored, error) {

@@ -71,6 +71,7 @@ func (in *Intake) apply(e *event.Event, slug string, v verdict, quiet queue.Quie
 var whyQuarantined = map[event.Stage]string{
 	event.Distrust:  "it is from an untrusted actor",
 	event.RuleFault: "a rule faulted",
+	event.Busy:      "deliveries came faster than your rules run; such ones leave quarantine by themselves as the rules catch up",
 	event.RuleMatch: "a rule says so",
 	event.Default:   "the default action says so",
 }

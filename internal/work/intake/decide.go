@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -26,6 +27,8 @@ type evidence struct {
 	released bool
 	// reply is set if it tells of a comment that an agent of the same owner's posted.
 	reply bool
+	// hurried is set if its sender is waiting for the answer.
+	hurried bool
 }
 
 // findReply sets ev.reply. Gitea sends GitHub's header too, by which a generic webhook's comments are known.
@@ -134,7 +137,10 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 	rule, err := in.match(w, predicate.Input{
 		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
 		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
-	}, ev.released)
+	}, ev)
+	if errors.Is(err, errBusy) {
+		return stopped(event.Quarantined, event.Busy, "its owner's rules were behind, so they will judge it shortly")
+	}
 
 	v := verdict{rule: rule, recipients: rule.Action.Recipients(w.Targets), arrival: arrivalOf(w.Source, ev.facts)}
 	step := event.Step{Stage: event.RuleMatch, RuleID: rule.ID}

@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/platform/upload"
 )
@@ -27,7 +28,7 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	// even if its sender has stopped waiting.
 	ctx := context.WithoutCancel(r.Context())
 	webhookID, token, _ := strings.Cut(strings.TrimPrefix(text.Clean(r.URL.Path), webhook.Path), "/")
-	w, err := in.cache.at(ctx, webhookID, token)
+	w, err := in.cache.at(ctx, r, webhookID, token)
 	if r.Method != http.MethodPost {
 		if err == nil {
 			in.Webhooks.Refused(w.ID, fault.InvalidArgument, wrongMethod, in.ClientAddr(r))
@@ -42,7 +43,11 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		in.refuse(rw, r, nil, err)
 		return
 	}
-	d := &delivery{token: token, header: r.Header}
+	if err := in.checkHeaders(ctx, r, w); err != nil {
+		in.refuse(rw, r, w, err)
+		return
+	}
+	d := &delivery{request: r, token: token, header: r.Header}
 	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, r); err != nil {
 		in.refuse(rw, r, w, err)
 		return
@@ -57,6 +62,25 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	}
 	in.metrics.accepted(w.Source.Name, receipt, time.Since(start))
 	answer(rw, w.Source.Reply(d.facts), receipt)
+}
+
+// checkHeaders refuses a body that may be large before it is read, if no body could go with its headers.
+func (in *Intake) checkHeaders(ctx context.Context, r *http.Request, w *webhook.Stored) error {
+	if w.Source.SecretInURL() {
+		in.Door.Proved(r)
+		return nil
+	}
+	if r.ContentLength >= 0 && r.ContentLength <= flight.Small && r.Header.Get("Content-Encoding") == "" {
+		return nil
+	}
+	if r.ContentLength > upload.Max || in.Webhooks.VerifyHeaders(w, r.Header) == nil {
+		return nil // one that is too large is refused for that, unread
+	}
+	fresh, err := in.cache.reloadFor(ctx, r, w.ID)
+	if err != nil {
+		return err
+	}
+	return in.Webhooks.VerifyHeaders(fresh, r.Header)
 }
 
 func answer(rw http.ResponseWriter, reply source.Reply, receipt Receipt) {
@@ -87,6 +111,9 @@ func (in *Intake) refuse(rw http.ResponseWriter, r *http.Request, w *webhook.Sto
 		in.metrics.logRefusal.Do(func() {
 			in.Log.Warn("delivery refused", "webhook", w.ID, "from", from, "code", e.Code, "cause", cause)
 		})
+	}
+	if e.Code == fault.Unauthorized || e.Code == fault.NotFound {
+		in.Door.Refused(r)
 	}
 	e.Write(rw)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/limit"
@@ -39,6 +40,7 @@ type Config struct {
 	Queue     *queue.Queue
 	Outbox    *outbox.Outbox
 	Uploads   upload.Reader
+	Door      *door.Door
 	// Rate counts each webhook's verified deliveries.
 	Rate *limit.Rate
 	// ClientAddr says who sent a request, for the log and the refusals.
@@ -59,11 +61,13 @@ type Intake struct {
 
 // New returns an Intake.
 func New(c Config) *Intake {
-	return &Intake{
-		Config: c, cache: cache{webhooks: c.Webhooks}, metrics: newMetrics(c.Metrics, c.History),
+	in := &Intake{
+		Config: c, cache: cache{webhooks: c.Webhooks, door: c.Door}, metrics: newMetrics(c.Metrics, c.History),
 		groups: batch.Lines[struct{}, *incoming]{Most: maxGroup, Crowd: c.DB.Crowd()},
-		turns:  turns{usual: limit.NewSerial(), huge: limit.NewSerial()},
+		turns:  turns{usual: limit.Turns{Total: 1}, huge: limit.Turns{Total: 1}},
 	}
+	limit.Watch(c.Metrics, map[string]*limit.Turns{"rules": &in.turns.usual, "huge_rules": &in.turns.huge})
+	return in
 }
 
 // Receipt is the answer to an accepted delivery.
@@ -92,9 +96,10 @@ func receiptFor(e *event.Event) Receipt {
 
 // delivery is a request on its way in.
 type delivery struct {
-	token  string
-	header http.Header
-	body   upload.Body
+	request *http.Request
+	token   string
+	header  http.Header
+	body    upload.Body
 	// counted is set once it has been charged to the rate limit.
 	counted bool
 	// facts is set once it is verified.
@@ -114,7 +119,7 @@ func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (R
 		if !errors.Is(err, errUnstored) && !fault.Is(err, fault.Unauthorized) {
 			return receipt, err
 		}
-		fresh, loadErr := in.cache.reload(ctx, w.ID)
+		fresh, loadErr := in.cache.reloadFor(ctx, d.request, w.ID)
 		if loadErr != nil {
 			return Receipt{}, loadErr
 		}
@@ -134,6 +139,7 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		return Receipt{}, err
 	}
 	if !d.counted {
+		in.Door.Proved(d.request)
 		if err := in.Rate.Take(w.ID, in.Clock.Now()); err != nil {
 			return Receipt{}, err
 		}
@@ -146,7 +152,7 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		content.Payload = payload
 	}
 	d.facts = w.Source.Describe(d.header, payload)
-	ev := evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload}
+	ev := evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload, hurried: true}
 	if err := in.findReply(ctx, w, d.header, &ev); err != nil {
 		return Receipt{}, err
 	}
@@ -161,7 +167,11 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if err := in.forgetLapsed(ctx, w, &next.event); err != nil {
 		return Receipt{}, err
 	}
+	if err := next.content.Stage(ctx, in.DB, &next.event); err != nil {
+		return Receipt{}, err
+	}
 	if err := in.commitNew(ctx, next); errors.Is(err, errUnstored) {
+		next.content.Unstage(ctx, in.DB, &next.event)
 		return in.repeated(ctx, w, &next.event)
 	} else if err != nil {
 		return Receipt{}, err

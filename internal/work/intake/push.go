@@ -11,7 +11,6 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/text"
@@ -59,6 +58,9 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 	if err != nil {
 		return Pushed{}, err
 	}
+	if err := own.content.Stage(ctx, in.DB, own.event); err != nil {
+		return Pushed{}, err
+	}
 	var stored bool
 	err = in.Queue.Change(ctx, func(c *queue.Change) error {
 		if target, err = in.Endpoints.LockShared(ctx, c.Tx, target.ID); err != nil {
@@ -73,6 +75,7 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 	if stored {
 		return Pushed{own.draft.Todo(target), true}, nil
 	}
+	own.content.Unstage(ctx, in.DB, own.event)
 	_, todos, err := in.first(ctx, own.event)
 	if err != nil {
 		return Pushed{}, err
@@ -86,7 +89,7 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 // OwnTodo is a todo from an endpoint's owner that is ready to be stored.
 type OwnTodo struct {
 	event     *event.Event
-	insert    []*db.Stmt
+	content   *event.Packed
 	placement queue.Placement
 	draft     *queue.Draft
 }
@@ -111,7 +114,7 @@ func (in *Intake) Prepare(target endpoint.Endpoint, p PushInput) (*OwnTodo, erro
 		return nil, fault.Invalid("subject", "must be one line with no control characters, such as github:acme/api#482")
 	}
 	return &OwnTodo{
-		event: e, insert: e.Insert(e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}), 0),
+		event: e, content: e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}),
 		placement: queue.Placement{EndpointID: target.ID, At: now, Priority: p.Priority, Parallel: p.Parallel, NotBefore: notBefore},
 	}, nil
 }
@@ -145,8 +148,9 @@ func (t *OwnTodo) Store(c *queue.Change, target endpoint.Endpoint, supersede boo
 	arrival, on := queue.Arrival{Event: t.event}, []string{target.ID}
 	c.Expect(arrival, on, t.event.Queue, supersede)
 	c.Lock()
-	c.Tx.Add(t.insert...)
-	if err := c.Read(); err != nil || t.insert[0].Changed == 0 {
+	insert := t.event.Insert(t.content, 0)
+	c.Tx.Add(insert...)
+	if err := c.Read(); err != nil || insert[0].Changed == 0 {
 		return false, err
 	}
 	if supersede {

@@ -9,8 +9,8 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/predicate"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/limit"
-	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
 func compiledWebhook(id, ownerID, expr string) *webhook.Stored {
@@ -21,17 +21,17 @@ func compiledWebhook(id, ownerID, expr string) *webhook.Stored {
 
 func TestAUsualPayloadDoesNotWaitBehindAHugeOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		in := &Intake{turns: turns{usual: limit.NewSerial(), huge: limit.NewSerial()}}
+		in := &Intake{turns: turns{usual: limit.Turns{Total: 1}, huge: limit.Turns{Total: 1}}}
 		w, done := compiledWebhook("wh", "other", `.payload | test("b$")`), make(chan int, 2)
 		leave := in.turns.huge.Enter("busy")
 		defer leave()
-		for _, size := range []int{upload.Usual, upload.Usual + 1} {
+		for _, size := range []int{flight.Usual, flight.Usual + 1} {
 			go func() {
-				_, _ = in.match(w, predicate.Input{Payload: make([]byte, size)}, false)
+				_, _ = in.match(w, predicate.Input{Payload: make([]byte, size)}, evidence{})
 				done <- size
 			}()
 		}
-		if synctest.Wait(); len(done) != 1 || <-done != upload.Usual {
+		if synctest.Wait(); len(done) != 1 || <-done != flight.Usual {
 			t.Error("only the usual payload should have passed")
 		}
 		t.Cleanup(synctest.Wait)

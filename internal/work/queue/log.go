@@ -46,12 +46,12 @@ func (q *Queue) WriteLog(ctx context.Context, who access.Caller, in wire.LogInpu
 	if err != nil {
 		return LogWritten{}, err
 	}
-	if len(in.Data) > logBlock { // floods take turns, and give way to a busy server
-		defer q.largeLogs.Enter(who.OwnerID())()
-		defer q.DB.Yield()(ctx)
+	transact := q.DB.Tx
+	if len(in.Data) > logBlock {
+		transact = func(ctx context.Context, fn func(*db.Tx) error) error { return q.DB.Bulk(ctx, who.OwnerID(), fn) }
 	}
 	var l logRow
-	err = q.DB.Tx(ctx, func(tx *db.Tx) error {
+	err = transact(ctx, func(tx *db.Tx) error {
 		now := db.Now(q.Clock)
 		// The key's lock lets the attempt change, but keeps it from being pruned and leaving this row behind.
 		tx.Exec(`INSERT INTO logs (todo_id, seq, size, head, closed, written_at) SELECT todo_id, seq, 0, 0, FALSE, $3

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/upload"
 	"github.com/switchboard/switchboard/internal/wire"
 )
@@ -16,7 +17,7 @@ import (
 // The queue has no database, so reading the payload without its memory would panic.
 func TestATodoComesWithoutItsBriefIfThereIsNoMemoryForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New(Config{Clock: clockwork.NewRealClock(), Metrics: prometheus.NewRegistry(), Memory: upload.NewReader()})
+		q := New(Config{Clock: clockwork.NewRealClock(), Metrics: prometheus.NewRegistry(), Memory: flight.NewBudget(nil)})
 		release, err := q.Memory.Reserve(t.Context(), "other", upload.Max)
 		if err != nil {
 			t.Fatal(err)

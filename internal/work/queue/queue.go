@@ -24,8 +24,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/batch"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/limit"
-	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 )
 
 // Config is what a Queue is made of.
@@ -35,7 +34,7 @@ type Config struct {
 	Metrics   prometheus.Registerer
 	Endpoints *endpoint.Endpoints
 	// Memory bounds the large payloads that are read whole, together with those that arrive.
-	Memory upload.Reader
+	Memory *flight.Budget
 	// Brief returns that of a payload from the named source, in at most size
 	// bytes of JSON, and whether anything was cut to fit.
 	Brief func(source string, payload []byte, size int) ([]byte, bool)
@@ -66,13 +65,12 @@ type Queue struct {
 	// counting lets one Backlog run at a time. It takes as long as the backlog
 	// is, and must leave the other readers to everybody else.
 	counting  sync.Mutex
-	largeLogs *limit.Serial
 	startedAt time.Time
 }
 
 // New returns the queue stored in c.DB.
 func New(c Config) *Queue {
-	q := &Queue{Config: c, waiters: newWaiters(), largeLogs: limit.NewSerial(), startedAt: c.Clock.Now()}
+	q := &Queue{Config: c, waiters: newWaiters(), startedAt: c.Clock.Now()}
 	q.metrics = newMetrics(q, c.Metrics)
 	return q
 }

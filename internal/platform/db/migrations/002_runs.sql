@@ -242,3 +242,10 @@ CREATE TABLE forge_failures (
     changed_at  BIGINT NOT NULL,
     PRIMARY KEY (webhook_id, guid)
 ) {{.Clustered}};
+
+-- Deliveries in quarantine that were stored before their rules had run.
+CREATE TABLE unjudged (
+    event_id {{.Key}} PRIMARY KEY,
+    owner_id {{.Key}} NOT NULL
+) {{.Clustered}};
+CREATE INDEX unjudged_by_owner ON unjudged (owner_id, event_id);

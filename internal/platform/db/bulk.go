@@ -1,0 +1,28 @@
+package db
+
+import (
+	"context"
+	"sync"
+
+	"github.com/switchboard/switchboard/internal/platform/limit"
+)
+
+// bulk is the places for Bulk: one for each commit that the database works on at once.
+type bulk struct {
+	once  sync.Once
+	turns limit.Turns
+}
+
+// Bulk is Tx for one short batch of an owner's long or large write. Owners take
+// turns, so an ordinary write waits for one batch at most, and on a busy server
+// the next batch gives way for a while.
+func (d *DB) Bulk(ctx context.Context, ownerID string, fn func(*Tx) error) error {
+	d.bulk.once.Do(func() { d.bulk.turns.Total = int64(1 + min(d.crowd, 1)) })
+	leave, err := d.bulk.turns.Take(ctx, ownerID, 1)
+	if err != nil {
+		return unavailable(err)
+	}
+	defer leave()
+	defer d.Yield()(ctx)
+	return d.Tx(ctx, fn)
+}
