@@ -104,3 +104,26 @@ func TestWordsThatAServiceRefusesBlockNothing(t *testing.T) {
 		equal(t, "calls", len(r.phone.calls()), 5)
 	})
 }
+
+func TestAGreatManyAlertsAreRetriedInBatchesAndCountedOnce(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.missMany(3, http.StatusNotFound)
+		r.exec(`WITH RECURSIVE serial (i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM serial WHERE i < 1696)
+			INSERT INTO notifications (id, sink_id, type, severity, dedup_key, subject, excerpt, state, created_at, last_event_at, finished_at)
+			SELECT id || i, sink_id, type, severity, dedup_key || i, subject, excerpt, state, created_at, last_event_at, finished_at
+			FROM serial, notifications WHERE id = (SELECT MAX(id) FROM notifications)`)
+		for _, c := range []struct {
+			status int
+			state  string
+		}{{http.StatusNotFound, "undeliverable"}, {http.StatusServiceUnavailable, "pending"}, {http.StatusOK, "sent"}} {
+			r.phone.status(c.status)
+			r.change(J{"budget": J{"per_minute": 30}})
+			r.settle()
+			equal(t, "rows that are "+c.state, r.Count(`SELECT COUNT(*) FROM notifications WHERE held AND state = $1`, c.state), 700)
+			if r.At.URL != "" { // PostgreSQL says which transaction last wrote a row
+				equal(t, "the most rows in a commit", r.Count(`SELECT MAX(n) FROM (SELECT COUNT(*) AS n FROM notifications GROUP BY CAST(xmin AS TEXT)) AS commits`), 200)
+			}
+		}
+		says(t, r.phone.shows(3), "700 messages from agents")
+	})
+}

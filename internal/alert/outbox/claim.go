@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/sink"
@@ -36,15 +38,13 @@ type tally struct {
 // pendingOf is the start of a condition on one sink's pending rows.
 const pendingOf = `sink_id = $1 AND state = 'pending' AND `
 
-// unlocked is a condition on those of a sink's pending rows that nobody has locked.
-// Waiting for a row that a delivery is folding into could deadlock with ingest.
-func unlocked(where string) string {
-	return `id IN (SELECT id FROM notifications WHERE ` + pendingOf + where + ` FOR UPDATE SKIP LOCKED)`
-}
-
 // dueOf is a condition on one sink's rows that are due at $2. It leaves out the
 // state, so that it goes by the index of due times and passes no deferred row.
 const dueOf = `sink_id = $1 AND due_at <= $2`
+
+// soonest is the first batch of those rows, which is all that a transaction may read.
+var soonest = `(SELECT id, type, severity, dedup_key, held, attempts, created_at FROM notifications
+	WHERE ` + dueOf + ` ORDER BY due_at LIMIT ` + strconv.Itoa(batchRows) + `) AS soonest`
 
 // budgeted is a condition that leaves out digests, except those that were missed
 // and are now counted with the rest.
@@ -52,52 +52,93 @@ const budgeted = `(held OR type <> '` + string(TypeDigest) + `')`
 
 // claim takes the sink's lease and its next message, or returns nil. The lease
 // lets only one replica at a time spend the sink's budget.
-func (n *Outbox) claim(ctx context.Context, sinkID string) (claimed *dispatch, err error) {
+func (n *Outbox) claim(ctx context.Context, sinkID string) (d *dispatch, err error) {
+	n.resuming.Enter(sinkID)()
+	var b *backlog
 	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 		s, err := db.One(ctx, tx, (*Sink).fields, selectSinks+`WHERE s.id = $1 FOR UPDATE OF s`, sinkID)
-		now := db.Now(n.Clock)
-		if err != nil || !s.Enabled || s.busyUntil.After(now) {
+		if err != nil || !s.Enabled || s.busyUntil.After(db.Now(n.Clock)) {
 			return db.Or(err, nil)
 		}
-		target, err := n.open(ctx, tx, &s)
-		if errors.Is(err, secret.ErrLost) {
-			awaitSecret(tx, sinkID, now)
-			return nil
-		} else if err != nil {
+		if b, err = n.backlogOf(ctx, tx, &s); err != nil {
 			return err
 		}
-		if err := retryMissed(ctx, tx, sinkID, now); err != nil {
+		if d, err = b.take(ctx); err != nil || d == nil || b.crowded {
 			return err
 		}
-		if err := spaceQuarantines(ctx, tx, sinkID, now); err != nil {
+		if err := d.load(ctx, tx); err != nil {
 			return err
 		}
-		which, arg, err := n.choose(ctx, tx, &s, now)
-		if err != nil {
-			return db.Or(err, nil)
-		}
-		d := &dispatch{id: id.New("sd", now), sink: s, target: target}
-		tx.Exec(`UPDATE sinks SET send_id = $2, busy_until = $3 WHERE id = $1`, sinkID, d.id, now.Add(sendLease))
-		// From here on a new event starts a new row, and does not wait for the call.
-		tx.Exec(`UPDATE notifications SET send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4
-			WHERE `+pendingOf+which, sinkID, arg, d.id, now)
-		if err := n.load(ctx, tx, d); err != nil {
-			return err
-		}
-		if len(d.first) == 0 {
-			return db.ErrNoRows // a sender whose lease had run out has just ended them
-		}
-		if d.first[0].Type != TypeDigest || d.first[0].Deferred {
-			sendLog(sinkID).record(tx, d.id, now)
-		}
-		claimed = d
+		d.charge(tx, db.Now(n.Clock))
 		return nil
 	})
-	return claimed, db.Or(err, nil)
+	if err == nil && b != nil && b.crowded {
+		err = b.takeInBatches(ctx, d)
+	}
+	if err != nil {
+		return nil, db.Or(err, nil)
+	}
+	return d, nil
+}
+
+// take leases the sink and marks the rows of its next message, or returns nil.
+func (b *backlog) take(ctx context.Context) (*dispatch, error) {
+	tx, s, now := b.tx, b.sink, db.Now(b.Clock)
+	target, err := b.open(ctx, tx, s)
+	if errors.Is(err, secret.ErrLost) {
+		awaitSecret(tx, s.ID, now)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if err := b.retryMissed(ctx, now); err != nil {
+		return nil, err
+	}
+	if err := spaceQuarantines(ctx, tx, s.ID, now); err != nil {
+		return nil, err
+	}
+	which, arg, err := b.choose(ctx, now)
+	if err != nil {
+		return nil, db.Or(err, nil)
+	}
+	d := &dispatch{id: id.New("sd", now), sink: *s, target: target}
+	b.sendID = d.id
+	tx.Exec(`UPDATE sinks SET send_id = $2, busy_until = $3 WHERE id = $1`, s.ID, d.id, now.Add(sendLease))
+	// From here on a new event starts a new row, and does not wait for the call.
+	b.rows(pendingOf+which, arg).update(`send_id = $3, attempts = attempts + 1, fold_key = NULLIF(fold_key, dedup_key), due_at = $4`, d.id, now)
+	d.sink.Subscriptions, err = subscriptionsOf(ctx, tx, s.ID)
+	return d, err
+}
+
+// takeInBatches is the rest of a claim on a crowded sink. d is nil if take found no message.
+func (b *backlog) takeInBatches(ctx context.Context, d *dispatch) error {
+	changed, err := b.run(ctx)
+	if d == nil && changed {
+		b.kick() // take has not seen what was revived, or what lay behind those that were deferred
+	}
+	if err != nil || d == nil {
+		return err
+	}
+	if err := d.load(ctx, b.DB); err != nil {
+		return err
+	}
+	return b.DB.Tx(ctx, func(tx *db.Tx) error {
+		b.renewLease(tx)
+		d.charge(tx, db.Now(b.Clock))
+		return nil
+	})
+}
+
+// charge counts the message against the sink's budget, unless it is a digest that is on time.
+func (d *dispatch) charge(tx *db.Tx, now time.Time) {
+	if d.first[0].Type != TypeDigest || d.first[0].Deferred {
+		sendLog(d.sink.ID).record(tx, d.id, now)
+	}
 }
 
 // spaceQuarantines puts off the rows about webhooks that had a message lately.
 // It also locks the rest, in the order in which a group commit folds into them.
+// That order is an expression, or the planner would walk the index of all keys for it.
 func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Time) error {
 	type row struct {
 		id   string
@@ -106,7 +147,7 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 	rows, err := db.All(ctx, tx, func(r *row) []any { return []any{&r.id, &r.last} },
 		`SELECT id, (SELECT MAX(finished_at) FROM notifications sent
 			WHERE sent.sink_id = n.sink_id AND sent.dedup_key = n.dedup_key AND sent.state <> 'undeliverable')
-		FROM notifications n WHERE `+dueOf+` AND type = $3 ORDER BY dedup_key FOR UPDATE`, sinkID, now, TypeQuarantined)
+		FROM notifications n WHERE id IN (SELECT id FROM `+soonest+` WHERE type = $3) ORDER BY dedup_key || '' FOR UPDATE OF n`, sinkID, now, TypeQuarantined)
 	for _, r := range rows {
 		if at := r.last.Add(quarantineGap); at.After(now) {
 			tx.Exec(`UPDATE notifications SET due_at = $2, held = FALSE WHERE id = $1`, r.id, at)
@@ -118,13 +159,14 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 // choose defers what the budget has no room for, and returns a condition,
 // with its $2, for the rows of the next message. If there are none it returns
 // db.ErrNoRows.
-func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) (which string, arg any, err error) {
+func (b *backlog) choose(ctx context.Context, now time.Time) (which string, arg any, err error) {
+	tx, s := b.tx, b.sink
 	sent, err := sendLog(s.ID).recent(ctx, tx, now)
 	if err != nil {
 		return "", nil, err
 	}
 	// The operator may have lowered the ceiling since the budget was set.
-	budget := Budget{min(s.Budget.PerHour, n.MaxPerHour), s.Budget.PerMinute}
+	budget := Budget{min(s.Budget.PerHour, b.MaxPerHour), s.Budget.PerMinute}
 	leastOpen := 0 // the lowest rank that has room
 	for _, severity := range sink.Severities {
 		share := budget
@@ -133,8 +175,7 @@ func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) 
 		}
 		if opens := share.opensAt(sent, now); opens.After(now) {
 			leastOpen = severity.Rank() + 1
-			tx.Exec(`UPDATE notifications SET held = TRUE, due_at = $4 WHERE `+dueOf+` AND severity = $3 AND `+budgeted,
-				s.ID, now, severity.Rank(), opens)
+			b.rows(dueOf+` AND severity = $3 AND `+budgeted, now, severity.Rank()).update(`held = TRUE, due_at = $4`, opens)
 		}
 	}
 	// A row may have been raised since those were deferred, so ask for the rank again.
@@ -145,7 +186,7 @@ func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) 
 		deferred bool
 	}
 	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.deferred} },
-		`SELECT dedup_key, held FROM notifications WHERE `+dueOf+` AND (severity >= $3 OR NOT `+budgeted+`)
+		`SELECT dedup_key, held FROM `+soonest+` WHERE (severity >= $3 OR NOT `+budgeted+`)
 		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen)
 	if err != nil || !next.deferred {
 		// A row stops folding at its first try, so an outage leaves several with one key.
@@ -155,18 +196,16 @@ func (n *Outbox) choose(ctx context.Context, tx *db.Tx, s *Sink, now time.Time) 
 	return `(held OR due_at <= $2) AND ` + budgeted, now, nil
 }
 
-func (n *Outbox) load(ctx context.Context, tx *db.Tx, d *dispatch) (err error) {
-	if d.sink.Subscriptions, err = subscriptionsOf(ctx, tx, d.sink.ID); err != nil {
-		return err
-	}
+// load reads what the message says. It returns db.ErrNoRows if a sender whose lease had run out has just ended its rows.
+func (d *dispatch) load(ctx context.Context, q db.Querier) (err error) {
 	// Of equal severity, what an agent chose to say goes after what died.
-	d.first, err = notifications(ctx, tx, `WHERE n.sink_id = $1 AND n.state = 'pending' AND n.send_id = $2
+	d.first, err = notifications(ctx, q, `WHERE n.sink_id = $1 AND n.state = 'pending' AND n.send_id = $2
 		ORDER BY n.severity DESC, n.type = $3, n.created_at, n.id LIMIT $4`, d.sink.ID, d.id, TypeOwnerNotify, shownTitles)
-	if err != nil {
-		return err
+	if err != nil || len(d.first) == 0 {
+		return cmp.Or(err, db.ErrNoRows)
 	}
 	// A person reads an exhausted relay as one more dead letter.
-	d.tallies, err = db.All(ctx, tx, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.keys, &t.events, &t.attempts} },
+	d.tallies, err = db.All(ctx, q, func(t *tally) []any { return []any{&t.kind, &t.rows, &t.keys, &t.events, &t.attempts} },
 		`SELECT CASE WHEN type = $3 THEN $4 ELSE type END AS kind, COUNT(*), COUNT(DISTINCT dedup_key), SUM(count), MAX(attempts)
 		FROM notifications WHERE `+pendingOf+`send_id = $2
 		GROUP BY 1 ORDER BY MAX(severity) DESC, SUM(count) DESC, kind`, d.sink.ID, d.id, TypeRelayExhausted, TypeDeadLettered)

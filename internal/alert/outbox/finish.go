@@ -30,13 +30,7 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 	for _, t := range d.tallies {
 		attempts = max(attempts, t.attempts)
 	}
-	var ended *db.Stmt
-	end := func(tx *db.Tx, state, where string, arg any) {
-		outcome, ended = state, db.Statement(`UPDATE notifications SET state = $3, last_error = $4, finished_at = $5, due_at = NULL,
-			fold_key = NULLIF(fold_key, dedup_key) WHERE `+where, d.sink.ID, arg, state, result.Class, now)
-		tx.Add(ended)
-	}
-	err = n.DB.Tx(ctx, func(tx *db.Tx) error {
+	release := func(tx *db.Tx) {
 		rest, failures := time.Time{}, 0
 		if result.Outcome == sink.Later {
 			// The whole sink rests, so an outage does not cost a call per row. Only a
@@ -54,29 +48,53 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 		if result.Free {
 			tx.Exec(`DELETE FROM sends WHERE id = $1`, d.id)
 		}
-		again := func(unconfirmed int) {
-			tx.Exec(`UPDATE notifications SET due_at = $3, last_error = $4, unconfirmed = unconfirmed + $5 WHERE `+mine,
-				d.sink.ID, d.id, now.Add(backoff.After(attempts, firstRetry, longestRetry)), result.Class, unconfirmed)
+	}
+	var ended *db.Stmt
+	end := func(rows *change, state string) {
+		outcome, ended = state, rows.update(`state = $3, last_error = $4, finished_at = $5, due_at = NULL, fold_key = NULLIF(fold_key, dedup_key)`,
+			state, result.Class, now)
+	}
+	var b *backlog
+	again := func(unconfirmed int) {
+		b.rows(mine, d.id).update(`due_at = $3, last_error = $4, unconfirmed = unconfirmed + $5`,
+			now.Add(backoff.After(attempts, firstRetry, longestRetry)), result.Class, unconfirmed)
+	}
+	err = n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
+		if b, err = n.backlogOf(ctx, tx, &d.sink); err != nil {
+			return err
+		}
+		if !b.crowded {
+			release(tx)
 		}
 		switch result.Outcome {
 		case sink.Sent:
-			end(tx, stateSent, mine, d.id)
-			reviveAll(tx, d.sink.ID, now)
+			end(b.rows(mine, d.id), stateSent)
+			b.reviveAll(now)
 		case sink.Refused:
-			end(tx, stateUndeliverable, mine, d.id)
+			end(b.rows(mine, d.id), stateUndeliverable)
 		case sink.Unconfirmed:
 			again(1)
-			end(tx, statePartial, pendingOf+`unconfirmed >= $2`, maxUnconfirmed)
+			end(b.rows(pendingOf+`unconfirmed >= $2`, maxUnconfirmed), statePartial)
 		case sink.Later:
 			again(0)
 			// The day is one of trying. It starts at a failure, not at the event, and
 			// starts again if no server was there to try.
 			unattended := !d.sink.busyUntil.IsZero() && now.Sub(d.sink.busyUntil) > unattendedAfter
-			tx.Exec(`UPDATE notifications SET failing_since = $2 WHERE `+unlocked(`(failing_since IS NULL OR $3)`), d.sink.ID, now, unattended)
-			end(tx, stateUndeliverable, unlocked(`failing_since <= $2`), now.Add(-giveUpAfter))
+			b.rows(pendingOf+`(failing_since IS NULL OR $2)`, unattended).unlocked().update(`failing_since = $3`, now)
+			end(b.rows(pendingOf+`failing_since <= $2`, now.Add(-giveUpAfter)).unlocked(), stateUndeliverable)
 		}
 		return nil
 	})
+	// The lease goes last, or another replica would send the rows that are yet to be ended.
+	if err == nil && b.crowded {
+		b.sendID = d.id
+		if _, err = b.run(ctx); err == nil {
+			err = n.DB.Tx(ctx, func(tx *db.Tx) error {
+				release(tx)
+				return nil
+			})
+		}
+	}
 	if err == nil && ended.Changed == 0 && (result.Outcome == sink.Later || result.Outcome == sink.Unconfirmed) {
 		outcome = outcomeRetry
 	}

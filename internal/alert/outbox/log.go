@@ -138,7 +138,9 @@ func (n *Outbox) Retry(ctx context.Context, who access.Caller, in NotificationRe
 		if r.State != stateUndeliverable && r.State != statePartial {
 			return fault.New(fault.Conflict, "the notification is %s; only an undeliverable or partial one can be retried", r.State)
 		}
-		n.resume(tx, r.sinkID)
+		if err := n.resume(ctx, tx, &Sink{ID: r.sinkID, ownerID: r.ownerID}, !withMissed); err != nil {
+			return err
+		}
 		tx.Exec(`UPDATE notifications SET state = 'pending', held = FALSE, attempts = 0, unconfirmed = 0, send_id = '',
 			failing_since = NULL, due_at = $2, finished_at = NULL WHERE id = $1 AND state = $3`, r.ID, n.Clock.Now(), r.State)
 		r, err = find(tx)

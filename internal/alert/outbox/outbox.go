@@ -20,6 +20,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
@@ -48,6 +49,8 @@ type Outbox struct {
 	order   id.Sequence
 	kicked  chan struct{}
 	metrics metrics
+	// resuming is held for a sink while its rows are made due in batches, so that one message counts them all.
+	resuming limit.Turns
 }
 
 // New returns the sinks stored in c.DB. Nothing is sent until StartSender is called.

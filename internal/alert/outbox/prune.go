@@ -10,9 +10,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 )
 
-// pruneBatch keeps a deletion short enough that writes pass it by.
-const pruneBatch = 200
-
 // Prune removes notifications that ended before the cutoff or whose sink is
 // gone, and the records of calls that no budget looks back to.
 func (n *Outbox) Prune(ctx context.Context, cutoff time.Time) error {
@@ -41,5 +38,5 @@ func (n *Outbox) Prune(ctx context.Context, cutoff time.Time) error {
 // deleteWhere checks the condition again as it deletes, since a retry may have come between.
 func (n *Outbox) deleteWhere(ctx context.Context, where string, args ...any) error {
 	batch := `SELECT id FROM notifications WHERE ` + where + ` LIMIT $` + strconv.Itoa(len(args)+1)
-	return n.DB.DeleteInBatches(ctx, pruneBatch, `DELETE FROM notifications WHERE id IN (`+batch+`) AND `+where, args...)
+	return n.DB.DeleteInBatches(ctx, batchRows, `DELETE FROM notifications WHERE id IN (`+batch+`) AND `+where, args...)
 }

@@ -111,9 +111,8 @@ func (n *Outbox) Change(ctx context.Context, who access.Caller, in SinkInput) (c
 		if err := n.apply(ctx, tx, s, in); err != nil {
 			return err
 		}
-		n.restart(tx, s)
 		changed = *s
-		return nil
+		return n.resume(ctx, tx, s, withMissed)
 	})
 	return changed, err
 }

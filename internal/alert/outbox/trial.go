@@ -45,8 +45,7 @@ func (n *Outbox) Test(ctx context.Context, who access.Caller, in Ref) (Trial, er
 		// The service is back, so what waits for it need not sit out a rest.
 		err = n.DB.Tx(ctx, func(tx *db.Tx) error {
 			tx.Exec(`UPDATE sinks SET last_error = '' WHERE id = $1`, tested.ID)
-			n.restart(tx, tested)
-			return nil
+			return n.resume(ctx, tx, tested, withMissed)
 		})
 	}
 	return trial, err
