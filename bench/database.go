@@ -95,6 +95,17 @@ func (t *table) number(ctx context.Context, query string) (n int, err error) {
 	return n, nil
 }
 
+// exec runs a statement beside the server.
+func (t *table) exec(ctx context.Context, statement string) error {
+	db, err := sql.Open(t.driver, t.source)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	_, err = db.ExecContext(ctx, statement)
+	return err
+}
+
 // count returns how many rows meet an SQL condition.
 func (t *table) count(ctx context.Context, condition string) (int, error) {
 	return t.number(ctx, "SELECT count(*) FROM "+t.name+" WHERE "+condition)

@@ -15,6 +15,7 @@ type options struct {
 	events                     []string
 	parts                      []part
 	spreads                    []subjectSpread
+	strains                    []strain
 	rounds                     int
 	load                       load
 	endpoints, workers, window int
@@ -32,6 +33,7 @@ func parseFlags() (o options, err error) {
 	partName, spreadName := func(p part) string { return p.name }, func(s subjectSpread) string { return s.name }
 	chosenParts := flag.String("parts", names(parts, partName), "subjects: the parts to run")
 	chosenSpreads := flag.String("spreads", names(spreads, spreadName), "subjects: how many subjects ingest and debounce are spread over")
+	chosenStrains := flag.String("strains", names(strains, strainName), "neighbor: what the busy owner does, all at once")
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
 	flag.DurationVar(&o.load.duration, "duration", 3*time.Second, "measured time of each run under load; subjects takes a quarter of it, and of -warm-up")
 	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
@@ -69,6 +71,9 @@ func parseFlags() (o options, err error) {
 		return o, err
 	}
 	if o.spreads, err = lookUp("spread", strings.Split(*chosenSpreads, ","), spreads, spreadName); err != nil {
+		return o, err
+	}
+	if o.strains, err = lookUp("strain", strings.Split(*chosenStrains, ","), strains, strainName); err != nil {
 		return o, err
 	}
 	if flag.NArg() == 0 {

@@ -31,7 +31,7 @@ func (b *bench) seeded(ctx context.Context, at site, h history) (operatorAPI, er
 	settings, stored := at.switchboard()
 	api := operatorAPI{addr: at.addr}
 	err := b.whileServing(ctx, at, func() (err error) {
-		if api.key, err = b.addUser(ctx, settings); err != nil {
+		if api.key, err = b.addUser(ctx, settings, "bench"); err != nil {
 			return err
 		}
 		return api.createDigest(ctx)

@@ -13,6 +13,7 @@ import (
 type site struct {
 	addr, dir   string
 	databaseURL string // empty without PostgreSQL
+	cgroup      string // the folder of one that the server runs in, if any
 }
 
 // plan is what a suite wants of a server.

@@ -43,7 +43,11 @@ func (at site) switchboard() (settings []string, stored *table) {
 func (b *bench) serve(ctx context.Context, at site, more ...string) (*process, error) {
 	settings, _ := at.switchboard()
 	settings = append(settings, more...)
-	return startProcess(ctx, command(ctx, settings, b.switchboardBinary, "serve"), at.addr, at.dir)
+	cmd := command(ctx, settings, b.switchboardBinary, "serve")
+	if at.cgroup != "" { // it joins before it starts, so that all its memory counts
+		cmd = command(ctx, settings, "sh", "-c", `echo $$ >"$0/cgroup.procs" && exec "$1" serve`, at.cgroup, b.switchboardBinary)
+	}
+	return startProcess(ctx, cmd, at.addr, at.dir)
 }
 
 func (b *bench) whileServing(ctx context.Context, at site, use func() error) error {
@@ -62,7 +66,7 @@ func (b *bench) startSwitchboard(ctx context.Context, at site, p plan) (*server,
 		return nil, err
 	}
 	srv := &server{process: running, site: at, stored: stored, done: "state = 'done'", api: operatorAPI{addr: at.addr}}
-	if srv.api.key, err = b.addUser(ctx, settings); err != nil {
+	if srv.api.key, err = b.addUser(ctx, settings, "bench"); err != nil {
 		return nil, srv.abort(err)
 	}
 	queue := cmp.Or(p.queue, "inbox")
@@ -89,9 +93,9 @@ func (b *bench) startSwitchboard(ctx context.Context, at site, p plan) (*server,
 }
 
 // addUser returns a new person's API key.
-func (b *bench) addUser(ctx context.Context, settings []string) (string, error) {
+func (b *bench) addUser(ctx context.Context, settings []string, name string) (string, error) {
 	var stderr bytes.Buffer
-	cmd := command(ctx, settings, b.switchboardBinary, "admin", "user", "add", "bench", "--json")
+	cmd := command(ctx, settings, b.switchboardBinary, "admin", "user", "add", name, "--json")
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
