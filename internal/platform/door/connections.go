@@ -30,11 +30,13 @@ type connections struct {
 
 	mu         sync.Mutex
 	idle, busy list.List
+	// checking is those that wait for our check of their first credential. They count, but are not closed.
+	checking list.List
 }
 
 type connection struct {
 	net.Conn
-	proven atomic.Bool
+	proven, checked atomic.Bool
 	// in is nil once it is proven or closed.
 	in    *list.List
 	at    *list.Element
@@ -75,6 +77,26 @@ func (d *Door) Proved(r *http.Request) {
 	}
 }
 
+// spare keeps a request's connection open until done, and then gives it its grace
+// anew. Else a slow database would cost a burst of real senders their deliveries.
+// It does so only once for a connection, or a stranger's could stay for ever.
+func (cs *connections) spare(r *http.Request) (done func()) {
+	c, ok := r.Context().Value(connectionKey{}).(*connection)
+	if !ok || c.checked.Swap(true) {
+		return func() {}
+	}
+	move := func(to *list.List) {
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		if c.in != nil {
+			c.moveTo(to)
+			c.since = time.Now()
+		}
+	}
+	move(&cs.checking)
+	return func() { move(&cs.busy) }
+}
+
 func (cs *connections) follow(conn net.Conn, state http.ConnState) {
 	found, unproven := cs.byConn.Load(conn)
 	if !unproven {
@@ -106,13 +128,13 @@ func (cs *connections) forget(c *connection) {
 func (cs *connections) makeRoom() {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	for cs.idle.Len()+cs.busy.Len() >= maxUnproven {
+	for cs.idle.Len()+cs.busy.Len()+cs.checking.Len() >= maxUnproven {
 		longer := &cs.idle
 		if cs.busy.Len() > cs.idle.Len() {
 			longer = &cs.busy
 		}
-		if oldest := longer.Front().Value.(*connection); time.Since(oldest.since) >= grace {
-			oldest.cut()
+		if first := longer.Front(); first != nil && time.Since(first.Value.(*connection).since) >= grace {
+			first.Value.(*connection).cut()
 			cs.closed.Inc()
 			continue
 		}

@@ -67,7 +67,9 @@ func (d *Door) Check(r *http.Request, credential string, authenticate func() err
 	d.mu.RUnlock()
 	var err error
 	if known {
+		done := d.conns.spare(r)
 		err = authenticate()
+		done()
 	} else {
 		d.LookUp(r, func() { err = authenticate() })
 	}
@@ -99,6 +101,7 @@ func (d *Door) remember(key uint64, good bool) {
 
 // LookUp runs a query for a request that has proved nothing, in its sender's turn.
 func (d *Door) LookUp(r *http.Request, query func()) {
+	defer d.conns.spare(r)()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
 	defer cancel()
 	if leave, err := d.lookups.Take(ctx, d.clientAddr(r), 1); err == nil {

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -100,6 +102,29 @@ func TestUnprovenConnectionsMakeRoomAmongTheirOwnKind(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABurstThatWaitsForASlowDatabaseLosesNoConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, s := newDoor(), &http.Server{ReadHeaderTimeout: time.Second}
+		d.Guard(s)
+		conns := make([]fakeConn, 2*maxUnproven)
+		var requests sync.WaitGroup
+		for i := range conns {
+			r := from("proxy").WithContext(s.ConnContext(t.Context(), &conns[i]))
+			s.ConnState(&conns[i], http.StateActive)
+			requests.Go(func() {
+				_ = d.Check(r, "good", func() error {
+					time.Sleep(4 * grace)
+					return nil
+				})
+			})
+		}
+		requests.Wait()
+		if i := slices.IndexFunc(conns, func(c fakeConn) bool { return c.closed }); i >= 0 {
+			t.Errorf("connection %d was closed", i)
+		}
+	})
 }
 
 func TestARealServerKeepsTheConnectionThatProvedItself(t *testing.T) {
