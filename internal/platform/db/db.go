@@ -39,6 +39,7 @@ type DB struct {
 	writes  atomic.Int64
 	crowd   int
 	dialect dialect
+	sqlite  *sqlite // nil on PostgreSQL
 	damage  atomic.Pointer[damage]
 	bulk    bulk
 }

@@ -34,11 +34,12 @@ const readerPragmas = `
 // sqlite sends every write through one connection, so writers never meet a
 // locked database, and reads through a few others that never wait for it.
 type sqlite struct {
-	path   string
-	conn   *sqliteConn
-	files  *sqliteFiles
-	writer *writer
-	log    *checkpointer
+	path    string
+	conn    *sqliteConn
+	files   *sqliteFiles
+	writer  *writer
+	log     *checkpointer
+	folding folding
 	// readers has one entry per reader; it is nil until first needed.
 	readers chan *sqliteConn
 	reads   *reads
@@ -61,7 +62,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	}
 	s.writer = newWriter(s.commit, 0)
 	s.log = newCheckpointer(path, conn, s.reads, func() { _ = s.write(context.Background(), nil) })
-	d, err := migrated(ctx, &DB{engine: s}, sqliteDialect)
+	d, err := migrated(ctx, &DB{engine: s, sqlite: s}, sqliteDialect)
 	if errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.FULL) {
 		return nil, fmt.Errorf("%w; it needs room to write both beside the database and in %s (TMPDIR)", err, os.TempDir())
 	} else if err != nil {
@@ -90,7 +91,10 @@ func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, err
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	_, err = released.of(ctx, &sqliteSession{conn: conn}, sqliteDialect)
+	format, err := released.of(ctx, &sqliteSession{conn: conn}, sqliteDialect)
+	if format == 0 {
+		pragmas = shrinkablePragma + pragmas // it must come before the first write
+	}
 	if err == nil {
 		err = conn.Exec(pragmas)
 	}
@@ -159,6 +163,7 @@ func (s *sqlite) commit(_ context.Context, group []*job) error {
 		return err
 	}
 	s.log.step()
+	s.foldIfDue()
 	return err
 }
 

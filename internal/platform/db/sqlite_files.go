@@ -1,6 +1,7 @@
 package db
 
 import (
+	"encoding/binary"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,8 +21,12 @@ type sqliteFiles struct {
 	log   *os.File
 
 	mu sync.Mutex
-	// size is the most that the database file has had. Nothing of ours shrinks it.
-	size int64
+	// size is the least that the database file may have. It rises with the file, except
+	// while shrinking is set: from a commit that frees the file's end until that is cut off.
+	size      int64
+	shrinking bool
+	// adopted is set in the one process that shrinks the file.
+	adopted bool
 	// cut is set for good once a file has lost content.
 	cut error
 	// passed is when the last check began, or zero if it failed.
@@ -72,10 +77,10 @@ func (f *sqliteFiles) check() error {
 			return unavailable(err)
 		case !os.SameFile(now, f.found[name]):
 			return lost("%s is another file", name)
-		case name == f.path && now.Size() < f.size, name == f.log.Name() && f.logHasHole():
+		case name == f.path && now.Size() < f.size && !f.shrunkByAnother(), name == f.log.Name() && f.logHasHole():
 			f.cut = lost("%s was cut short", name)
 			return f.cut
-		case name == f.path:
+		case name == f.path && !f.shrinking:
 			f.size = now.Size()
 		}
 	}
@@ -109,4 +114,54 @@ func (f *sqliteFiles) areCut() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.cut != nil
+}
+
+// adopt takes the size of the database as SQLite has it, which may be less than the file's.
+func (f *sqliteFiles) adopt(size int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.adopted = true
+	if size < f.size {
+		f.size, f.shrinking = size, true
+	}
+}
+
+// mayShrinkTo must be called before the commit that makes the database smaller.
+func (f *sqliteFiles) mayShrinkTo(size int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.size, f.shrinking = min(f.size, size), true
+}
+
+// hasShrunk must be called only while the log is empty.
+func (f *sqliteFiles) hasShrunk() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.shrinking = false
+}
+
+func (f *sqliteFiles) isShrinking() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.shrinking
+}
+
+// shrunkByAnother is for a command that runs beside a server, and cannot know what that
+// has done. SQLite writes the new size into the file's header before it cuts the file.
+func (f *sqliteFiles) shrunkByAnother() bool {
+	if f.adopted {
+		return false
+	}
+	file, err := os.Open(f.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var header [32]byte
+	if _, err := file.ReadAt(header[:], 0); err != nil {
+		return false
+	}
+	pageSize, pages := binary.BigEndian.Uint16(header[16:]), binary.BigEndian.Uint32(header[28:])
+	now, err := file.Stat()
+	return err == nil && pages > 0 && now.Size() >= int64(pages)*int64(pageSize)
 }
