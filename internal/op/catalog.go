@@ -18,6 +18,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/room"
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
@@ -41,6 +42,7 @@ type Parts struct {
 	ForgeHooks  *forge.Keeper
 	Outbox      *outbox.Outbox
 	Digests     *digest.Digests
+	Room        *room.Room
 	Overviews   *overview.Overviews
 	Timelines   *timeline.Timelines
 }
@@ -122,6 +124,8 @@ func Catalog(p Parts) []*Op {
 
 		define("get_overview", "GET /overview", p.Overviews.Get,
 			"Show what needs attention, and each queue's depth, oldest work and last day.").members(),
+		define("prune_history", "POST /prune", p.Room.Prune,
+			"Make room: remove finished todos, their logs and events that are older than a given age. Open work stays."),
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
 			"Add a todo without a webhook.").creates().large(),
 		define("list_todos", "GET /todos", p.Queue.List,

@@ -176,6 +176,7 @@ func operations(x, own things) []operation {
 		{"list_todos", "GET /todos", nil, true},
 		{"list_todos", "GET /todos", J{"queue": "inbox", "state": "pending"}, true},
 		{"list_todos", "GET /todos", J{"endpoint": x.ref}, false},
+		{"prune_history", "POST /prune", J{"older_than": "1s", "undecided": true}, true},
 		{"get_overview", "GET /overview", nil, true},
 		{"get_todo_timeline", "GET /todos/{id}/timeline", J{"id": x.done}, false},
 		{"get_todo", "GET /todos/{id}", J{"id": x.pending}, false},

@@ -27,7 +27,7 @@ var leastRole = map[string]string{
 	"admin": `set_member_role remove_member create_invitation list_invitations revoke_invitation
 		vend_endpoint change_endpoint rotate_endpoint_token revoke_endpoint clock_in clock_out ack_doorbell
 		list_oauth_clients disconnect_oauth_client
-		push_todo claim_next claim heartbeat write_log read_diff reply complete fail release move_todo release_event_to
+		prune_history push_todo claim_next claim heartbeat write_log read_diff reply complete fail release move_todo release_event_to
 		create_schedule change_schedule delete_schedule
 		create_webhook change_webhook rotate_webhook set_trusted_actors delete_webhook set_webhook_rules test_webhook_rules
 		create_notify_hook list_notify_hooks rotate_notify_hook delete_notify_hook enable_notify_hook disable_notify_hook

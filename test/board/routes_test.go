@@ -108,6 +108,7 @@ var requests = []request{
 	do("cancel_todo", "id=$todo", "member"),
 	show("retry_todos", "state=dead_letter&endpoint=$endpoint", "member"),
 	show("cancel_todos", "state=waiting&endpoint=$endpoint", "member"),
+	do("prune_history", "older_than=7d&undecided=true", "admin"),
 	do("push_todo", "endpoint=$endpoint&title=more", "admin"),
 	do("create_schedule", "endpoint=$endpoint&name=second&title=more&schedule=0 3 * * *&payload=", "admin"),
 	do("change_schedule", "endpoint=$endpoint&name=second&priority=high", "admin"),

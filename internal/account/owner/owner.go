@@ -101,7 +101,7 @@ func (o *Owners) addPerson(ctx context.Context, tx *db.Tx, name, invitedBy strin
 		return Owner{}, err
 	}
 	_, err := db.Value[string](ctx, tx,
-		`INSERT INTO owners (id, name, created_at, invited_by) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now, invitedBy)
+		`INSERT INTO owners (id, name, created_at, invited_by, payer_id) VALUES ($1, $2, $3, $4, $1) ON CONFLICT DO NOTHING RETURNING id`, person.ID, person.Name, now, invitedBy)
 	return person, db.Or(err, fault.New(fault.Conflict, "that name is taken; choose another"))
 }
 

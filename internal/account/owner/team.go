@@ -108,7 +108,7 @@ func (o *Owners) CreateTeam(ctx context.Context, personID string, in TeamInput) 
 	}
 	t.Slug = id.Slug(t.Name, "team")
 	return t, o.DB.Tx(ctx, func(tx *db.Tx) error {
-		tx.Exec(`INSERT INTO owners (id, name, team_name, created_at) VALUES ($1, $2, $3, $4)`, t.ID, t.Slug, t.Name, now)
+		tx.Exec(`INSERT INTO owners (id, name, team_name, created_at, payer_id) VALUES ($1, $2, $3, $4, $5)`, t.ID, t.Slug, t.Name, now, personID)
 		return o.join(ctx, tx, t.ID, personID, AsOwner)
 	})
 }
@@ -159,8 +159,25 @@ func (o *Owners) inTeam(ctx context.Context, t Team, role Role, fn func(*db.Tx, 
 		if err := t.Needs(role); err != nil {
 			return err
 		}
-		return fn(tx, t)
+		if err := fn(tx, t); err != nil {
+			return err
+		}
+		return followPayer(ctx, tx, t.ID)
 	})
+}
+
+// followPayer hands a team's storage to its longest-standing owner, once the person
+// whom it counts against is no longer one. A deleted team stays with that person.
+func followPayer(ctx context.Context, tx *db.Tx, teamID string) error {
+	members, err := membersOf(ctx, tx, teamID)
+	members = slices.DeleteFunc(members, func(m Member) bool { return m.Role != AsOwner })
+	if err != nil || len(members) == 0 {
+		return err
+	}
+	eldest := slices.MinFunc(members, func(a, b Member) int { return a.JoinedAt.Compare(b.JoinedAt) })
+	tx.Exec(`UPDATE owners SET payer_id = $2 WHERE id = $1
+		AND NOT EXISTS (SELECT 1 FROM members WHERE team_id = $1 AND person_id = owners.payer_id AND role = 'owner')`, teamID, eldest.ID)
+	return nil
 }
 
 // TeamSlug returns the slug of an owner that is a team, and "" for a person.

@@ -23,6 +23,7 @@ const (
 	TypeQueueStalled   Type = "queue.stalled"
 	TypeSubjectCapped  Type = "subject.capped"
 	TypeBudgetReached  Type = "budget.reached"
+	TypeStorageLow     Type = "storage.low"
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"

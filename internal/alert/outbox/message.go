@@ -21,6 +21,7 @@ var nouns = map[Type][]string{
 	TypeHookDisabled:  {"disabled hook"},
 	TypeSubjectCapped: {"capped subject"},
 	TypeBudgetReached: {"spent budget"},
+	TypeStorageLow:    {"storage warning"},
 	TypeQueueStalled:  {"stalled queue"},
 	TypeQuarantined:   {"quarantined delivery", "quarantined deliveries"},
 	TypeRuleNotify:    {"rule match", "rule matches"},

@@ -10,15 +10,17 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/disk"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 func adminCommand() *cobra.Command {
 	return group("admin", "Work on the database itself",
-		backupCommand(), restoreCommand(), copyCommand(), rotateKeyCommand(), resetKeyCommand(),
+		backupCommand(), restoreCommand(), copyCommand(), rotateKeyCommand(), resetKeyCommand(), compactCommand(),
 		group("user", "Manage the people of this instance",
 			onDatabase("add NAME", "Add a person, and print their first API key", mayCreate, addUser),
-			onDatabase("list", "List the people", mustExist, listUsers),
+			onDatabase("list", "List the people, and what each stores together with their teams", mustExist, listUsers),
 			onDatabase("disable NAME", "Shut a person out of the API, the board and their OAuth clients; their endpoints keep running", mustExist, setDisabled(true)),
 			onDatabase("enable NAME", "Let a disabled person in again", mustExist, setDisabled(false))),
 		group("key", "Replace a lost API key",
@@ -67,17 +69,31 @@ func addUser(ctx context.Context, r *run, owners *owner.Owners) error {
 	})
 }
 
+// user is a person as the operator sees them.
+type user struct {
+	owner.Owner
+	StoredBytes disk.Bytes `json:"stored_bytes"`
+}
+
 func listUsers(ctx context.Context, r *run, owners *owner.Owners) error {
 	all, err := owners.All(ctx)
 	if err != nil {
 		return err
 	}
-	return printValue(r, map[string][]owner.Owner{"users": all}, func(s *screen, list map[string][]owner.Owner) {
-		table(s, "people", list["users"], "ID\tCREATED\tINVITED BY\tNAME", func(o owner.Owner) []any {
-			if o.Disabled {
-				o.Name += " (disabled)"
+	stored, err := room.Totals(ctx, owners.DB)
+	if err != nil {
+		return err
+	}
+	users := []user{}
+	for _, o := range all {
+		users = append(users, user{o, stored[o.ID]})
+	}
+	return printValue(r, map[string][]user{"users": users}, func(s *screen, list map[string][]user) {
+		table(s, "people", list["users"], "ID\tCREATED\tSTORED\tINVITED BY\tNAME", func(u user) []any {
+			if u.Disabled {
+				u.Name += " (disabled)"
 			}
-			return []any{o.ID, o.CreatedAt, o.InvitedBy, o.Name}
+			return []any{u.ID, u.CreatedAt, u.StoredBytes.String(), u.InvitedBy, u.Name}
 		})
 	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	return remote("status", "Show what needs attention, how deep each queue is, and what runs have cost", func(r *run) error {
+	return remote("status", "Show what needs attention, how deep each queue is, what runs have cost and what is stored", func(r *run) error {
 		return show(r, "get_overview", struct{}{}, drawOverview)
 	})
 }
@@ -35,6 +35,14 @@ func drawOverview(s *screen, o overview.Overview) {
 		s.line("  %s: %s", item.Title, item.Detail+text.Prefixed(", until ", cell(item.Until))+text.Prefixed(". Subject: ", item.Subject))
 	}
 	drawForges(s, o.Forges)
+	drawQueues(s, o)
+	if o.Storage.TotalBytes > 0 {
+		s.heading("Storage")
+		s.line("  %s", o.Storage.String())
+	}
+}
+
+func drawQueues(s *screen, o overview.Overview) {
 	if len(o.Queues) == 0 {
 		return
 	}

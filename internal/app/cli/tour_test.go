@@ -100,6 +100,8 @@ func tourTodos(sh shell) {
 	equal(sh.t, sh.json("todo logs", id).Get("[run,done]").Raw, "[4,true]")
 	sh.run("todo show", id).prints("Timeline", "https://example.com/pr", "12345678901234567891")
 	equal(sh.t, sh.json("todo show", id).Get("attempts.0.[claimant,relay]").Raw, `["me",true]`)
+	sh.run("prune --older-than 7d --undecided").prints("Removed 0 todos and 0 events")
+	sh.run("status").prints("Storage", "KiB")
 }
 
 func tourWebhooks(sh shell) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/sso"
+	"github.com/switchboard/switchboard/internal/platform/disk"
 	"github.com/switchboard/switchboard/internal/platform/duration"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/secret"
@@ -34,8 +35,10 @@ type Config struct {
 	WebhookRate, MCPRate      int
 	MaxEndpoints, MaxWebhooks int
 	Retention                 time.Duration
-	MetricsToken              string
-	TrustedProxies            []netip.Prefix
+	// MaxStorage is 0 for the default, and below that for no limit.
+	MaxStorage     disk.Bytes
+	MetricsToken   string
+	TrustedProxies []netip.Prefix
 
 	OIDC sso.Settings
 }
@@ -96,6 +99,8 @@ var Settings = []Setting{
 		"MCP requests a second per endpoint, with bursts of ten times that; 0 is no limit"),
 	setting("RETENTION", "30d", func(c *Config) *time.Duration { return &c.Retention }, duration.Parse,
 		"how long to keep finished todos, events and finished notifications"),
+	setting("MAX_STORAGE", "", func(c *Config) *disk.Bytes { return &c.MaxStorage }, parseMaxStorage,
+		"what one person and their teams may store, such as 5GB; 0 is no limit (default: 20GiB once a second person or their team has an endpoint)"),
 	setting("MAX_ENDPOINTS", "1000", func(c *Config) *int { return &c.MaxEndpoints }, atLeast(0),
 		"live endpoints per owner"),
 	setting("MAX_WEBHOOKS", "20", func(c *Config) *int { return &c.MaxWebhooks }, atLeast(0),

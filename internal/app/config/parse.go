@@ -12,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/switchboard/switchboard/internal/platform/disk"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 func asIs(value string) (string, error) { return value, nil }
@@ -80,6 +83,17 @@ func atLeast(least int) func(string) (int, error) {
 		}
 		return n, nil
 	}
+}
+
+func parseMaxStorage(value string) (disk.Bytes, error) {
+	if value == "0" {
+		return room.NoLimit, nil
+	}
+	size, err := disk.ParseBytes(value)
+	if err != nil {
+		return 0, fmt.Errorf("%w, or 0 for no limit", err)
+	}
+	return size, nil
 }
 
 func parseSwitch(value string) (bool, error) {

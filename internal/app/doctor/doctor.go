@@ -71,7 +71,7 @@ func Run(ctx context.Context, in Input) Report {
 		// With a default in place of a bad value, they would examine another installation.
 		return report(found, section{name: "the rest"}.skipped("the settings must be right first"))
 	}
-	found = slices.Concat(found, e.certificate(), e.dataFolder(), e.openDatabase(ctx))
+	found = slices.Concat(found, e.certificate(), e.dataFolder(ctx), e.openDatabase(ctx))
 	if e.db != nil {
 		defer e.db.Close()
 	}

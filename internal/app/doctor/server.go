@@ -15,6 +15,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/disk"
 	"github.com/switchboard/switchboard/internal/platform/upload"
 )
 
@@ -118,28 +119,18 @@ func (e *exam) largeBody(ctx context.Context, base string) []Finding {
 	whole := e.ask(ctx, base, upload.Max, patience)
 	switch {
 	case whole.failure == nil:
-		return largeBody.ok("%s gets through", size(upload.Max))
+		return largeBody.ok("%s gets through", disk.Bytes(upload.Max))
 	case whole.Refusal != nil:
 		return largeBody.fault(whole.failure.detail, "Give the server a temporary folder (TMPDIR) that it can write to, with room. Its log has the cause.")
 	case errors.Is(whole.failure.cause, context.DeadlineExceeded):
-		return largeBody.warning(fmt.Sprintf("%s did not get through within %v", size(upload.Max), patience),
+		return largeBody.warning(fmt.Sprintf("%s did not get through within %v", disk.Bytes(upload.Max), patience),
 			"The line is slow, or a proxy stalls. Try again with a longer --timeout.")
 	}
 	sizes := append(slices.Clip(usualLimits), upload.Max)
 	first := sort.Search(len(usualLimits), func(i int) bool { return e.ask(ctx, base, sizes[i], patience).failure != nil })
-	passes := "not even " + size(uint64(sizes[0])) + " gets through"
+	passes := "not even " + disk.Bytes(sizes[0]).String() + " gets through"
 	if first > 0 {
-		passes = size(uint64(sizes[first-1])) + " gets through, and " + size(uint64(sizes[first])) + " does not"
+		passes = disk.Bytes(sizes[first-1]).String() + " gets through, and " + disk.Bytes(sizes[first]).String() + " does not"
 	}
 	return largeBody.fault(passes+": "+whole.failure.detail, limitAdvice)
-}
-
-func size(bytes uint64) string {
-	switch {
-	case bytes >= 1<<30:
-		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
-	case bytes >= 1<<20:
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	}
-	return fmt.Sprintf("%d KiB", bytes>>10)
 }

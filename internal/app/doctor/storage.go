@@ -11,33 +11,10 @@ import (
 
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/upload"
+	"github.com/switchboard/switchboard/internal/platform/disk"
 )
 
-const (
-	// leastFree is one of the largest deliveries in the log, in the file and on its way in, with some to spare.
-	leastFree = 4 * upload.Max
-	lowFree   = 1 << 30
-
-	packagedSettings = "/etc/switchboard/switchboard.env"
-)
-
-// volume is the file system that a folder is on.
-type volume struct {
-	free               uint64
-	inMemory, isRemote bool
-}
-
-func (s section) room(dir string, v volume, advice string) []Finding {
-	switch detail := fmt.Sprintf("%s has %s free", dir, size(v.free)); {
-	case v.free < leastFree:
-		return s.fault(detail, advice)
-	case v.free < lowFree:
-		return s.warning(detail, advice)
-	default:
-		return s.ok("%s", detail)
-	}
-}
+const packagedSettings = "/etc/switchboard/switchboard.env"
 
 func (e *exam) tempFolder() []Finding {
 	s, dir := section{name: "temporary folder"}, os.TempDir()
@@ -49,28 +26,28 @@ func (e *exam) tempFolder() []Finding {
 	if err != nil {
 		return s.fault(err.Error(), advice)
 	}
-	v, err := volumeOf(dir)
+	v, err := disk.Of(dir)
 	if err != nil {
 		return s.skipped(err.Error())
 	}
-	return s.room(dir, v, advice)
+	return s.free(dir, v, v.Free < leastTemp, advice)
 }
 
 // dataFolder leaves a missing folder for openDatabase to report.
-func (e *exam) dataFolder() []Finding {
+func (e *exam) dataFolder(ctx context.Context) []Finding {
 	s, dir := section{name: "data folder"}, e.Config.DataDir
 	if e.Config.DatabaseURL != "" {
 		return nil
 	}
-	v, err := volumeOf(dir)
+	v, err := disk.Of(dir)
 	if err != nil {
 		return nil
 	}
-	found := s.room(dir, v, "A full disk refuses deliveries. Free some room, or shorten SWITCHBOARD_RETENTION.")
-	if v.inMemory {
+	found := e.room(ctx, s)
+	if v.InMemory {
 		found = append(found, s.warning("it is in memory, so a reboot loses everything", "Move it to a disk, and set SWITCHBOARD_DATA_DIR.")...)
 	}
-	if v.isRemote {
+	if v.IsRemote {
 		found = append(found, s.fault("it is on a network file system, where SQLite's locks are not safe", "Move it to a local disk, or use PostgreSQL.")...)
 	}
 	for _, name := range instance.PrivateFiles {

@@ -10,6 +10,9 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
+// DatabasePath is the SQLite file in a data folder.
+func DatabasePath(dataDir string) string { return filepath.Join(dataDir, databaseFile) }
+
 // PrivateFiles are the files in the data folder that only the server's user should reach.
 var PrivateFiles = []string{databaseFile, databaseFile + "-wal", databaseFile + "-shm", secretKeyFile, apiKeyFile}
 

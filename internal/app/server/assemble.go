@@ -29,6 +29,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/room"
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
@@ -65,7 +66,8 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.OAuth = oauth.New(oauth.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client, Owners: p.Owners, Endpoints: p.Endpoints, BaseURL: s.BaseURL,
 	})
-	p.History = event.NewHistory(s.db)
+	stored := func(ownerID string, bytes int) { p.Room.Stored(ownerID, bytes) }
+	p.History = event.NewHistory(s.db, stored)
 	p.Webhooks = webhook.New(webhook.Config{
 		DB: s.db, Clock: clock, Box: box, Endpoints: p.Endpoints, History: p.History, BaseURL: s.BaseURL, PerEndpoint: c.MaxWebhooks, LockSink: outbox.LockSink,
 	})
@@ -94,8 +96,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
 		Capped:        func(tx *db.Tx, c queue.Capped) { p.Alerter.Capped(tx, c) },
 		BudgetReached: func(tx *db.Tx, e endpoint.Endpoint) { p.Alerter.BudgetReached(tx, e) },
+		Stored:        stored,
+		KeepsLogs:     func(ownerID string) bool { return p.Room.KeepsLogs(ownerID) },
 		Behind:        p.ForgeHooks.Behind,
 	})
+	p.Room = room.New(room.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Queue: p.Queue, History: p.History, Outbox: p.Outbox, Limit: c.MaxStorage})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
 	p.ForgeVerbs = forge.NewVerbs(forge.VerbsConfig{
 		DB: s.db, Clock: clock, Metrics: metrics, Box: box, HTTP: s.client, Memory: uploads.Budget, Connections: p.Connections, Webhooks: p.Webhooks, Queue: p.Queue,
@@ -103,7 +108,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Intake = intake.New(intake.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, Queue: p.Queue,
 		Outbox: p.Outbox, Uploads: uploads, Door: s.door, Rate: limit.New(c.WebhookRate, "SWITCHBOARD_WEBHOOK_RATE_RPS"), ClientAddr: s.clientAddr,
-		IsReply: p.ForgeVerbs.IsReply,
+		IsReply: p.ForgeVerbs.IsReply, Room: p.Room,
 	})
 	p.Schedules = timer.New(timer.Config{DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue, Intake: p.Intake})
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
@@ -117,7 +122,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Overviews = overview.New(overview.Config{
 		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
-		ForgeHooks: p.ForgeHooks,
+		ForgeHooks: p.ForgeHooks, Room: p.Room,
 	})
 	p.Timelines = &timeline.Timelines{
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,

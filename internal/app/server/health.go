@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 const healthTimeout = 3 * time.Second
@@ -32,6 +33,7 @@ func (s *Server) healthParts() []part {
 		{"connection", s.checkConnection},
 		{db.LostField, s.checkPresence},
 		{db.DamagedField, s.checkIntegrity},
+		{"disk", s.checkDisk},
 		{"loops", s.checkLoops},
 	}
 }
@@ -85,6 +87,13 @@ func (s *Server) checkConnection(ctx context.Context) string {
 func (s *Server) checkPresence(context.Context) string {
 	if s.lost.Load() {
 		return lostProblem
+	}
+	return ""
+}
+
+func (s *Server) checkDisk(context.Context) string {
+	if s.parts.Room.DiskIsLow() {
+		return room.DiskProblem
 	}
 	return ""
 }

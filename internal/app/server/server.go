@@ -123,6 +123,9 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 
 	metrics := newRegistry()
 	s.assemble(metrics)
+	if err := s.parts.Room.Open(ctx); err != nil {
+		return err
+	}
 	handler, err := s.routes(metrics)
 	if err != nil {
 		return err
@@ -206,6 +209,7 @@ func (s *Server) close(ctx context.Context) error {
 	s.running.Go(s.sender.Close)
 	err := s.dispatcher.Close(ctx, clean)
 	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
+	_ = s.parts.Room.Settle(ctx)            // nor are these, which the next start counts again
 	s.running.Wait()
 	s.client.Close()
 	s.db.Close()

@@ -3,28 +3,26 @@ package event
 import (
 	"context"
 	"encoding/json"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
-	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // Prefix starts the id of every event.
 const Prefix = "ev"
 
-// pruneBatch keeps each deletion short, so that other writes do not wait long.
-const pruneBatch = 200
-
 // History is the deliveries that webhooks have taken.
 type History struct {
-	db *db.DB
+	db     *db.DB
+	stored func(ownerID string, bytes int)
 }
 
-// NewHistory returns the history stored in d.
-func NewHistory(d *db.DB) *History { return &History{d} }
+// NewHistory returns the history stored in d. It tells stored of the bytes that it prunes, below zero.
+func NewHistory(d *db.DB, stored func(ownerID string, bytes int)) *History {
+	return &History{d, stored}
+}
 
 // Ref picks an event.
 type Ref struct {
@@ -93,34 +91,6 @@ func (h *History) Head(ctx context.Context, eventID string) (source string, payl
 	}
 	payload, err = readPayload(ctx, h.db, eventID, 0, wire.MaxPart)
 	return source, payload, err
-}
-
-// Prune removes events from before the cutoff that no todo needs.
-func (h *History) Prune(ctx context.Context, cutoff time.Time) error {
-	const unneeded = `NOT EXISTS (SELECT 1 FROM todos WHERE event_id = events.id)`
-	for after := ""; ; {
-		rest := h.db.Yield()
-		ids, err := db.Values[string](ctx, h.db, `SELECT id FROM events WHERE id > $1 AND id < $2 AND `+unneeded+` ORDER BY id LIMIT $3`,
-			after, id.Floor(Prefix, cutoff), pruneBatch)
-		if err != nil || len(ids) == 0 {
-			return err
-		}
-		err = h.db.Tx(ctx, func(tx *db.Tx) error {
-			// Locked events are skipped, since a release or a replay locks an event while it adds a todo for it.
-			locked, err := db.Values[string](ctx, tx, `SELECT id FROM events WHERE id = ANY($1) FOR UPDATE SKIP LOCKED`, ids)
-			if err != nil {
-				return err
-			}
-			gone, err := db.Values[string](ctx, tx, `DELETE FROM events WHERE id = ANY($1) AND `+unneeded+` RETURNING id`, locked)
-			tx.Exec(`DELETE FROM event_chunks WHERE event_id = ANY($1)`, gone)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		after = ids[len(ids)-1]
-		rest(ctx)
-	}
 }
 
 // Quarantined counts the events in quarantine, whoever owns them. It reads an

@@ -23,7 +23,7 @@ const (
 
 // Item is one thing that needs attention. Only its Subject is a sender's words.
 type Item struct {
-	Kind    string    `json:"kind" enum:"forge,dead_letters,quarantine,subject_stopped,subject_capped,postponed,waiting,hook_disabled,undelivered,paused,capped,budget,refused,unheard,no_sink"`
+	Kind    string    `json:"kind" enum:"disk,storage,forge,dead_letters,quarantine,subject_stopped,subject_capped,postponed,waiting,hook_disabled,undelivered,paused,capped,budget,refused,unheard,no_sink"`
 	Title   string    `json:"title"`
 	Detail  string    `json:"detail"`
 	Path    string    `json:"path" doc:"Its page, relative to the board."`

@@ -22,6 +22,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 // Config is what overviews are made of.
@@ -35,6 +36,7 @@ type Config struct {
 	Doorbells  *doorbell.Doorbells
 	Outbox     *outbox.Outbox
 	ForgeHooks *forge.Keeper
+	Room       *room.Room
 }
 
 // Overviews makes them.
@@ -67,6 +69,7 @@ type Overview struct {
 	Queues       []Queue            `json:"queues"`
 	Costs        []queue.Cost       `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
 	Forges       []forge.HookStatus `json:"forges,omitempty" doc:"The hooks that were made at forges, with what was recovered."`
+	Storage      room.Use           `json:"storage"`
 	ArrivalsAsOf time.Time          `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
 }
 
@@ -104,6 +107,10 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 		return o, err
 	}
 	o.Attention = slices.Insert(o.Attention, 0, forgeTroubles(o.Forges)...)
+	if o.Storage, err = s.Room.UseOf(ctx, who.OwnerID()); err != nil {
+		return o, err
+	}
+	o.Attention = slices.Insert(o.Attention, 0, s.lackOfRoom(o.Storage)...)
 	if o.Costs, err = s.Queue.Costs(ctx, live, s.Clock.Now().Add(-queue.BudgetWindow), runsLookedAt); err != nil {
 		return o, err
 	}

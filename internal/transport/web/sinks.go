@@ -21,6 +21,7 @@ var alertTypes = []alertType{
 	{outbox.TypeHookDisabled, "Disabled hooks"},
 	{outbox.TypeSubjectCapped, "Loops on one subject"},
 	{outbox.TypeBudgetReached, "Spent budgets"},
+	{outbox.TypeStorageLow, "Storage running out"},
 	{outbox.TypeQueueStalled, "Stalled queues"},
 	{outbox.TypeRuleNotify, "Rules that notify"},
 	{outbox.TypeOwnerNotify, "Messages from agents"},

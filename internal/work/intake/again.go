@@ -36,6 +36,9 @@ func (in *Intake) Replay(ctx context.Context, who access.Caller, p event.Ref) (R
 	if e.Disposition == event.Quarantined {
 		return Routed{}, fault.New(fault.Conflict, "the event is in quarantine; release it instead")
 	}
+	if err := in.Room.Check(e.OwnerID); err != nil { // unlike a release, it can be repeated
+		return Routed{}, err
+	}
 	w, err := in.Webhooks.Find(ctx, who, e.OriginID)
 	if fault.Is(err, fault.NotFound) {
 		return Routed{}, fault.New(fault.Conflict, "the event's webhook is deleted, and its rules with it; retry its todo, or add its payload as a new one")
@@ -155,6 +158,7 @@ func (in *Intake) commitAgain(ctx context.Context, who access.Caller, before eve
 		return Routed{}, err
 	}
 	in.committed(fx)
+	in.Room.Stored(e.OwnerID, len(fx.drafts)*queue.TodoBytes)
 	for i, draft := range fx.drafts {
 		out.Todos = append(out.Todos, draft.Todo(targets[v.recipients[i].ID]))
 	}

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -44,6 +45,12 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if err := in.checkHeaders(ctx, r, w); err != nil {
+		in.refuse(rw, r, w, err)
+		return
+	}
+	if err := in.Room.Check(w.OwnerID); err != nil {
+		// A sender that is cut off may never see the answer, and a body that is kept takes disk.
+		_, _ = io.CopyN(io.Discard, r.Body, upload.Max)
 		in.refuse(rw, r, w, err)
 		return
 	}

@@ -26,6 +26,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/upload"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 // Config is what an Intake is made of.
@@ -39,6 +40,7 @@ type Config struct {
 	History   *event.History
 	Queue     *queue.Queue
 	Outbox    *outbox.Outbox
+	Room      *room.Room
 	Uploads   upload.Reader
 	Door      *door.Door
 	// Rate counts each webhook's verified deliveries.
@@ -164,6 +166,11 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		Trust: trust, ReceivedAt: now,
 	}}
 	next.content = next.event.Pack(content)
+	done, err := in.Room.Admit(w.OwnerID, next.content.Size())
+	if err != nil {
+		return Receipt{}, err
+	}
+	defer done()
 	if err := in.forgetLapsed(ctx, w, &next.event); err != nil {
 		return Receipt{}, err
 	}
@@ -176,6 +183,7 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	} else if err != nil {
 		return Receipt{}, err
 	}
+	in.Room.Stored(w.OwnerID, next.content.Size()+len(next.fx.drafts)*queue.TodoBytes)
 	receipt := receiptFor(&next.stored)
 	for _, draft := range next.fx.drafts {
 		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), next.stored.Queue, true})

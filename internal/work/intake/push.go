@@ -16,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/room"
 )
 
 const maxTitle = 200
@@ -58,6 +59,11 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 	if err != nil {
 		return Pushed{}, err
 	}
+	done, err := in.Room.Admit(target.OwnerID, own.size)
+	if err != nil {
+		return Pushed{}, err
+	}
+	defer done()
 	if err := own.content.Stage(ctx, in.DB, own.event); err != nil {
 		return Pushed{}, err
 	}
@@ -92,6 +98,9 @@ type OwnTodo struct {
 	content   *event.Packed
 	placement queue.Placement
 	draft     *queue.Draft
+	// size is what it counts for in room.
+	size int
+	room *room.Room
 }
 
 // Prepare checks a todo and compresses its payload, which takes too long for a transaction.
@@ -113,8 +122,9 @@ func (in *Intake) Prepare(target endpoint.Endpoint, p PushInput) (*OwnTodo, erro
 	case strings.ContainsFunc(p.Subject, unicode.IsControl): // cleaning it could merge two subjects
 		return nil, fault.Invalid("subject", "must be one line with no control characters, such as github:acme/api#482")
 	}
+	content := e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload})
 	return &OwnTodo{
-		event: e, content: e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload}),
+		event: e, content: content, size: content.Size() + queue.TodoBytes, room: in.Room,
 		placement: queue.Placement{EndpointID: target.ID, At: now, Priority: p.Priority, Parallel: p.Parallel, NotBefore: notBefore},
 	}, nil
 }
@@ -161,5 +171,6 @@ func (t *OwnTodo) Store(c *queue.Change, target endpoint.Endpoint, supersede boo
 	t.placement.Replaceable = supersede
 	t.draft = queue.NewDraft(arrival, t.placement)
 	c.Add(t.draft)
+	c.Tx.AfterCommit(func() { t.room.Stored(target.OwnerID, t.size) })
 	return true, nil
 }

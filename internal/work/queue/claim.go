@@ -181,6 +181,7 @@ func (c *Change) open(r *row, terms wire.Terms, counts map[string]int) (token st
 	r.claims++
 	c.Tx.Add(insertAttempt.Row(r.id, r.claims, r.endpointID, r.queue, r.attempt, claimant, terms.Relay || strings.HasPrefix(claimant, relayClaimant),
 		secret.Hash(token), terms.RequireFence, seconds, c.now, counted, r.budgeted))
+	c.q.stores(c.Tx, r.ownerID, attemptBytes)
 	if counted != "" && counts[counted] >= r.subjectCap {
 		err = c.reachCap(r)
 	}

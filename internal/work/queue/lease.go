@@ -80,6 +80,7 @@ func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInpu
 	}
 	return q.underLease(ctx, who, in.LeaseRef, in.Usage, outcome, func(c *Change, r *row, _ lease) error {
 		r.endAttempt(c.Tx, outcome, in.Report, in.Result, c.now)
+		q.stores(c.Tx, r.ownerID, len(in.Summary)+len(in.Artifact)+len(in.Result))
 		return then(c, r)
 	})
 }

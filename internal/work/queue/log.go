@@ -25,10 +25,10 @@ const (
 
 // logRow is the state of one attempt's log.
 type logRow struct {
-	todoID     string
-	seq        int
-	size, head int
-	closed     bool
+	todoID           string
+	seq              int
+	size, kept, head int
+	closed           bool
 }
 
 // LogWritten is the result of WriteLog.
@@ -56,9 +56,9 @@ func (q *Queue) WriteLog(ctx context.Context, who access.Caller, in wire.LogInpu
 		// The key's lock lets the attempt change, but keeps it from being pruned and leaving this row behind.
 		tx.Exec(`INSERT INTO logs (todo_id, seq, size, head, closed, written_at) SELECT todo_id, seq, 0, 0, FALSE, $3
 			FROM attempts WHERE todo_id = $1 AND seq = $2 FOR KEY SHARE ON CONFLICT DO NOTHING`, in.ID, seq, now)
-		l, err = db.One(ctx, tx, func(l *logRow) []any { return []any{&l.todoID, &l.seq, &l.size, &l.head, &l.closed} },
-			`SELECT todo_id, seq, size, head, closed FROM logs WHERE todo_id = $1 AND seq = $2 FOR UPDATE`, in.ID, seq)
-		end := in.Offset + len(in.Data)
+		l, err = db.One(ctx, tx, func(l *logRow) []any { return []any{&l.todoID, &l.seq, &l.size, &l.kept, &l.head, &l.closed} },
+			`SELECT todo_id, seq, size, kept, head, closed FROM logs WHERE todo_id = $1 AND seq = $2 FOR UPDATE`, in.ID, seq)
+		end, keptBefore := in.Offset+len(in.Data), l.kept
 		switch {
 		case err != nil:
 			return db.Or(err, fault.Missing("todo"))
@@ -66,11 +66,14 @@ func (q *Queue) WriteLog(ctx context.Context, who access.Caller, in wire.LogInpu
 			return nil
 		case l.closed:
 			return fault.New(fault.Conflict, "this attempt's log has had its last part")
+		case end > l.size && !q.KeepsLogs(who.OwnerID()):
+			l.size = end // a gap, since a refusal would have the worker try again
 		case end > l.size:
 			seen := max(l.size-in.Offset, 0)
 			err = l.add(ctx, tx, in.Offset+seen, in.Data[seen:])
 		}
-		tx.Exec(`UPDATE logs SET size = $3, head = $4, closed = $5, written_at = $6 WHERE todo_id = $1 AND seq = $2`, in.ID, seq, l.size, l.head, in.Last, now)
+		tx.Exec(`UPDATE logs SET size = $3, head = $4, closed = $5, written_at = $6, kept = $7 WHERE todo_id = $1 AND seq = $2`, in.ID, seq, l.size, l.head, in.Last, now, l.kept)
+		q.stores(tx, who.OwnerID(), l.kept-keptBefore)
 		return err
 	})
 	return LogWritten{l.size}, err
@@ -99,7 +102,7 @@ func (q *Queue) logWriter(ctx context.Context, who access.Caller, in wire.LogInp
 }
 
 // add stores data, which starts at or past the log's end, and removes what it pushes out of the tail.
-func (l *logRow) add(ctx context.Context, tx *db.Tx, at int, data []byte) error {
+func (l *logRow) add(ctx context.Context, tx *db.Tx, at int, data []byte) (err error) {
 	end := at + len(data)
 	if l.head == l.size && at == l.size {
 		l.head = min(end, wire.LogEnds)
@@ -126,5 +129,6 @@ func (l *logRow) add(ctx context.Context, tx *db.Tx, at int, data []byte) error 
 		at, data = at+n, data[n:]
 	}
 	l.size = end
-	return nil
+	l.kept, err = db.Value[int](ctx, tx, `SELECT CAST(COALESCE(SUM(length(content)), 0) AS BIGINT) FROM log_blocks WHERE todo_id = $1 AND seq = $2`, l.todoID, l.seq)
+	return err
 }

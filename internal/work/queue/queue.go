@@ -50,6 +50,11 @@ type Config struct {
 	Capped func(*db.Tx, Capped)
 	// BudgetReached is called in the transaction in which an endpoint has spent its budget.
 	BudgetReached func(*db.Tx, endpoint.Endpoint)
+	// Stored is called after a commit that adds an attempt, a result or a log or, with
+	// bytes below zero, prunes. Whoever adds a todo counts that. It must not block.
+	Stored func(ownerID string, bytes int)
+	// KeepsLogs reports whether the owner has room for more output.
+	KeepsLogs func(ownerID string) bool
 	// Behind reports whether an origin may have events that are yet to be recovered.
 	Behind func(ctx context.Context, q db.Querier, originID string) (bool, error)
 }

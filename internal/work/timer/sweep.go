@@ -22,20 +22,24 @@ const (
 )
 
 // due is a schedule whose time has come.
-type due struct{ id, endpointID string }
+type due struct{ id, endpointID, ownerID string }
 
-func (d *due) fields() []any { return []any{&d.id, &d.endpointID} }
+func (d *due) fields() []any { return []any{&d.id, &d.endpointID, &d.ownerID} }
 
 // Sweep adds a todo for each schedule that is due. Each has a transaction of its own, so one
 // that fails stops no other, and stays due for the next Sweep. Every replica may run it.
 func (s *Schedules) Sweep(ctx context.Context) error {
-	found, err := db.All(ctx, s.DB, (*due).fields, `SELECT id, endpoint_id FROM schedules WHERE next_at <= $1 ORDER BY next_at`, s.Clock.Now())
+	found, err := db.All(ctx, s.DB, (*due).fields, `SELECT id, endpoint_id, (SELECT owner_id FROM endpoints WHERE id = schedules.endpoint_id)
+		FROM schedules WHERE next_at <= $1 ORDER BY next_at`, s.Clock.Now())
 	if err != nil {
 		return err
 	}
 	var runs errgroup.Group
 	runs.SetLimit(atOnce)
 	for _, d := range found {
+		if s.Intake.Room.Check(d.ownerID) != nil { // it stays due, and its owner's overview says why
+			continue
+		}
 		runs.Go(func() error {
 			if err := s.Queue.Change(ctx, func(c *queue.Change) error { return s.run(ctx, c, d) }); err != nil {
 				s.failed.Inc()

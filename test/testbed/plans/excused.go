@@ -30,6 +30,11 @@ var excuses = []excuse{
 	{`h.id = ANY($1) OR h.endpoint_id = ANY($2)`, []string{"notify_hooks_pkey"}},
 	{`SELECT id FROM sinks s WHERE enabled`, []string{"s", "sinks"}},
 
+	// Once a minute, and twice in a recount, each owner's one row.
+	{`0) FROM owners o;`, []string{"o", "owners"}},
+	{`SELECT DISTINCT o.payer_id FROM owners o`, []string{"o", "owners_by_payer"}},
+	{`corrected FROM stored_bytes;`, []string{"stored_bytes"}},
+
 	// Pruning, every ten minutes, of tables that hold a few rows for each thing that is set up.
 	{`SELECT marks FROM digests`, []string{"digests"}},
 	{`DELETE FROM endpoints WHERE settled_at`, []string{"endpoints"}},

@@ -172,11 +172,12 @@ CREATE TABLE reply_key (
     secret {{.Blob}} NOT NULL
 ) {{.Clustered}};
 
--- An attempt's output. size counts all of it, and head is how much is kept from its start.
+-- An attempt's output. size counts all of it, kept what is stored, and head how much of that is from its start.
 CREATE TABLE logs (
     todo_id    {{.Key}} NOT NULL,
     seq        INTEGER NOT NULL,
     size       BIGINT NOT NULL,
+    kept       BIGINT NOT NULL DEFAULT 0,
     head       BIGINT NOT NULL,
     closed     BOOLEAN NOT NULL,
     written_at BIGINT NOT NULL,
@@ -196,6 +197,23 @@ CREATE TABLE log_blocks (
 -- A block is written again with each part that is added to it, which compression would make dear.
 ALTER TABLE log_blocks ALTER content SET STORAGE EXTERNAL;
 {{end}}
+
+-- payer_id is the person whose storage limit an owner counts against: a person's own
+-- id, and one of a team's owners. A team that was deleted in format 1 has its own.
+ALTER TABLE owners ADD COLUMN payer_id {{.Key}} NOT NULL DEFAULT '';
+UPDATE owners SET payer_id = COALESCE(
+    (SELECT person_id FROM members WHERE team_id = owners.id AND role = 'owner' ORDER BY joined_at, person_id LIMIT 1), id);
+CREATE INDEX owners_by_payer ON owners (payer_id);
+
+-- An owner stores added - freed + corrected bytes. The first two only rise, and a recount
+-- sets the third. warned is the percentage of the limit that a person was last alerted to.
+CREATE TABLE stored_bytes (
+    owner_id  {{.Key}} PRIMARY KEY,
+    added     BIGINT NOT NULL,
+    freed     BIGINT NOT NULL,
+    corrected BIGINT NOT NULL DEFAULT 0,
+    warned    BIGINT NOT NULL DEFAULT 0
+) {{.Clustered}};
 
 -- The connection and the repository of a webhook that was made at a forge, as JSON.
 ALTER TABLE webhooks ADD COLUMN forge TEXT NOT NULL DEFAULT '{}';

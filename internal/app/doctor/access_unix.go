@@ -6,25 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
-
-// Linux's numbers for file systems. The other systems' are small, and match none.
-var (
-	inMemory = []uint32{0x01021994, 0x858458f6}         // tmpfs, ramfs
-	remote   = []uint32{0x6969, 0xff534d42, 0xfe534d42} // NFS, CIFS, SMB2
-)
-
-func volumeOf(dir string) (volume, error) {
-	var fs unix.Statfs_t
-	err := unix.Statfs(dir, &fs)
-	kind := uint32(fs.Type)
-	free := uint64(max(fs.Bavail, 0)) * uint64(fs.Bsize) //nolint:unconvert // the types differ between systems
-	return volume{free, slices.Contains(inMemory, kind), slices.Contains(remote, kind)}, err
-}
 
 // access checks that a file, if it is there, is for the server's user alone.
 func (s section) access(path string) []Finding {
