@@ -84,6 +84,19 @@ groups:
         annotations:
           summary: An endpoint spent its daily budget, so its work waits. See 'switchboard status'.
 
+      - alert: SwitchboardStorageLow
+        expr: max by (job, person) (switchboard_storage_bytes / ignoring (person) group_left switchboard_storage_limit_bytes) >= 0.8
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.person }} is near the storage limit, where deliveries are refused. See 'switchboard prune'."
+
+      - alert: SwitchboardDiskLow
+        expr: switchboard_disk_free_bytes < 4 * switchboard_disk_reserve_bytes
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The disk of {{ $labels.instance }} is near its reserve, where deliveries are refused. Run 'switchboard doctor'.
+
       - alert: SwitchboardHookDisabled
         expr: sum by (job, reason) (increase(switchboard_notify_hooks_disabled_total{reason!="operator"}[15m])) > 0
         labels: {severity: warning}

@@ -223,3 +223,26 @@ tests:
           - exp_labels: {job: switchboard, severity: warning}
             exp_annotations:
               summary: An endpoint spent its daily budget, so its work waits. See 'switchboard status'.
+
+  - name: room runs low
+    interval: 1m
+    input_series:
+      - {series: 'switchboard_storage_bytes{job="switchboard", instance="a", person="owner"}', values: 79x5 80x10}
+      - {series: 'switchboard_storage_limit_bytes{job="switchboard", instance="a"}', values: 100x15}
+      - {series: 'switchboard_disk_free_bytes{job="switchboard", instance="a"}', values: 40x5 39x10}
+      - {series: 'switchboard_disk_reserve_bytes{job="switchboard", instance="a"}', values: 10x15}
+    alert_rule_test:
+      - {alertname: SwitchboardStorageLow, eval_time: 5m, exp_alerts: []}
+      - {alertname: SwitchboardDiskLow, eval_time: 8m, exp_alerts: []}
+      - alertname: SwitchboardStorageLow
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: warning, person: owner}
+            exp_annotations:
+              summary: owner is near the storage limit, where deliveries are refused. See 'switchboard prune'.
+      - alertname: SwitchboardDiskLow
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: switchboard, severity: warning, instance: a}
+            exp_annotations:
+              summary: The disk of a is near its reserve, where deliveries are refused. Run 'switchboard doctor'.
