@@ -262,3 +262,37 @@ func TestPayloadTextIsSentOnlyByOptingIn(t *testing.T) {
 		equal(t, "payload text in the outbox", r.Count(`SELECT COUNT(*) FROM notifications WHERE subject LIKE $1`, "%"+private+"%"), 0)
 	})
 }
+
+func TestAQueueThatMovesIsStalledIfItsOldestTodoIsLeft(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		left := []string{r.endpoint.Push(), r.endpoint.Push()}
+		busy := func(halfHours int) {
+			for range halfHours {
+				newer := r.endpoint.Push()
+				r.owner("POST /todos/"+newer+"/complete", r.claim(newer)).OK()
+				r.jump(30 * time.Minute)
+			}
+		}
+		busy(1)
+		r.phone.shows(0)
+		busy(1)
+		says(t, r.phone.shows(1), "Queue stalled", "oldest todo in inbox", "1h 0m", "2 pending")
+
+		// It is told again only once all that it was told of has gone.
+		busy(1)
+		r.endpoint.Push()
+		for _, id := range left {
+			busy(2)
+			r.phone.shows(1)
+			r.owner("POST /todos/"+id+"/cancel", nil).OK()
+		}
+		busy(1)
+		says(t, r.phone.shows(2), "oldest todo in inbox", "1 pending")
+
+		// To move and then stop is news.
+		busy(2)
+		r.phone.shows(2)
+		r.jump(30 * time.Minute)
+		says(t, r.phone.shows(3), "Nothing has been claimed")
+	})
+}

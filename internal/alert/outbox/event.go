@@ -199,6 +199,15 @@ func Stalled(where Where, pending int, since, now time.Time, hint string) Event 
 	}
 }
 
+// LeftWaiting is Stalled for a queue that moves, but whose oldest todo has been pending since since.
+// A sink is alerted again only when all the work that it was alerted to has gone.
+func LeftWaiting(where Where, pending int, since, now time.Time, hint string) Event {
+	e, waited := Stalled(where, pending, since, now, hint), now.Sub(since)
+	e.subject.Text = fmt.Sprintf("The oldest todo in %s on %s has waited %dh %dm while others were claimed, with %d pending. %s",
+		where.Queue, where.Slug, int(waited.Hours()), int(waited.Minutes())%60, pending, hint)
+	return e
+}
+
 // Capped is Stalled for work, waiting since since, that the hourly cap blocks.
 // Such a queue moves with every claim, so a sink is alerted again only when all the
 // work that it was alerted to has gone, and at most once an hour.

@@ -17,7 +17,7 @@ const (
 	forgottenAfter = 24 * time.Hour
 )
 
-// CheckStalls alerts owners to queues in which work waits with nothing claimed,
+// CheckStalls alerts owners to queues whose oldest todo has waited for long,
 // unless they arranged that themselves.
 func (a *Alerter) CheckStalls(ctx context.Context) error {
 	busy, err := a.Queue.WithPendingWork(ctx)
@@ -66,11 +66,20 @@ func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (
 		b, err := a.Queue.Backlog(ctx, e.ID, []string{name})
 		return outbox.Capped(where, b.Pending, e.MaxClaimsPerHour, b.Oldest, now), b.Pending > 0, err
 	}
-	since, waiting, err := a.Queue.StalledSince(ctx, e.ID, []string{name}, stalledAfter)
+	since, waiting, err := a.Queue.WaitingSince(ctx, e.ID, []string{name}, stalledAfter)
 	if err != nil || since.IsZero() {
 		return outbox.Event{}, false, err
 	}
-	hint := "Is its agent running?"
+	lastClaim, err := a.Queue.LastClaim(ctx, e.ID, []string{name})
+	if err != nil {
+		return outbox.Event{}, false, err
+	}
+	event, hint, told := outbox.Stalled, "Is its agent running?", since
+	if now.Sub(lastClaim) < stalledAfter {
+		event, hint = outbox.LeftWaiting, "Its workers pass it over, or can't keep up."
+	} else if lastClaim.After(since) { // a queue that moves and then stops is news, though its oldest todo is not
+		told = lastClaim
+	}
 	switch {
 	case e.Presence == endpoint.In:
 		// Each return earns an hour, but an agent that keeps clocking out and in must not earn them for ever.
@@ -82,5 +91,5 @@ func (a *Alerter) stall(ctx context.Context, e endpoint.Endpoint, name string) (
 		// The work sat through a whole shift, which may have been shorter than an hour.
 		found = !since.After(e.OpenSince) && e.OpenedByShift()
 	}
-	return outbox.Stalled(where, waiting, since, now, hint), found, nil
+	return event(where, waiting, told, now, hint), found, nil
 }

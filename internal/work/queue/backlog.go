@@ -67,6 +67,15 @@ func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []st
 	if err != nil || q.Clock.Since(since) < atLeast {
 		return time.Time{}, 0, err
 	}
+	oldest, waiting, err := q.WaitingSince(ctx, endpointID, queues, atLeast)
+	if oldest.IsZero() || oldest.After(since) {
+		since = oldest
+	}
+	return since, waiting, err
+}
+
+// WaitingSince is StalledSince for the oldest todo, whether or not others are claimed.
+func (q *Queue) WaitingSince(ctx context.Context, endpointID string, queues []string, atLeast time.Duration) (since time.Time, waiting int, err error) {
 	b, err := q.Backlog(ctx, endpointID, queues)
 	if err != nil || b.Pending == 0 {
 		return time.Time{}, 0, err
@@ -80,10 +89,7 @@ func (q *Queue) StalledSince(ctx context.Context, endpointID string, queues []st
 	if err != nil || q.Clock.Since(b.Oldest) < atLeast {
 		return time.Time{}, 0, err
 	}
-	if b.Oldest.After(since) {
-		since = b.Oldest
-	}
-	return since, b.Pending, nil
+	return b.Oldest, b.Pending, nil
 }
 
 // ReplacedSince returns, by queue, since when the endpoints have had work pending that nobody claimed
