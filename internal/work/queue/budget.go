@@ -43,11 +43,16 @@ const earlierRuns = 500
 func countEarlierRuns(ctx context.Context, tx *db.Tx, endpointID string, now time.Time) error {
 	queues, err := claimedQueues(ctx, tx, endpointID)
 	for i := 0; err == nil && i < len(queues); i++ {
-		var ids []string
-		ids, err = db.Values[string](ctx, tx, `SELECT todo_id FROM (SELECT todo_id, budgeted, cost FROM attempts
+		var locked []lease
+		locked, err = db.All(ctx, tx, func(l *lease) []any { return []any{&l.todoID, &l.seq} }, `SELECT todo_id, seq FROM (SELECT todo_id, seq, budgeted, cost FROM attempts
 			WHERE endpoint_id = $1 AND queue = $2 AND claimed_at > $3 ORDER BY claimed_at DESC LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED) AS latest
 			WHERE cost < 0 AND NOT budgeted`, endpointID, queues[i], now.Add(-BudgetWindow), earlierRuns)
-		tx.Exec(`UPDATE attempts SET budgeted = TRUE WHERE todo_id = ANY($1) AND cost < 0 AND NOT budgeted`, ids)
+		// It writes only what it has locked, since another attempt of the same todo may be the one passed over.
+		var ids, runs []string
+		for _, l := range locked {
+			ids, runs = append(ids, l.todoID), append(runs, runOf(l.todoID, l.seq))
+		}
+		tx.Exec(`UPDATE attempts SET budgeted = TRUE WHERE todo_id = ANY($1) AND todo_id || ' ' || CAST(seq AS TEXT) = ANY($2)`, ids, runs)
 	}
 	return err
 }

@@ -17,7 +17,7 @@ import (
 // stores it all, and announces what became pending. Every move of a todo goes
 // through one, so nothing can end a run and leave the next one waiting.
 //
-// Locks are taken in this order: endpoints, webhooks, subjects, todos, costs, the outbox.
+// Locks are taken in the order that docs/architecture.md gives: endpoints, webhooks, subjects, todos.
 // A todo with a subject is changed only under its subject's lock.
 type Change struct {
 	Tx *db.Tx

@@ -120,8 +120,9 @@ func (c *Change) endCap(b block) error {
 // SubjectCapChanged has the reaper lift the caps that were reached under a stricter setting.
 // Lowering the cap must not start a run.
 func SubjectCapChanged(_ context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) error {
-	tx.Exec(`UPDATE line_blocks SET since = $4, until = $4, ends_at = $4 WHERE owner_id = $1 AND endpoint_id = $2 AND run = '' AND ($3 = 0 OR cap < $3)`,
-		e.OwnerID, e.ID, e.MaxSubjectClaimsPerHour, now)
+	const stricter = `WHERE owner_id = $1 AND endpoint_id = $2 AND run = '' AND ($3 = 0 OR cap < $3)`
+	tx.LockSelected(`SELECT owner_id || subject FROM line_blocks `+stricter, e.OwnerID, e.ID, e.MaxSubjectClaimsPerHour)
+	tx.Exec(`UPDATE line_blocks SET since = $4, until = $4, ends_at = $4 `+stricter, e.OwnerID, e.ID, e.MaxSubjectClaimsPerHour, now)
 	return nil
 }
 
