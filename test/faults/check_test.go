@@ -136,7 +136,9 @@ func (h history) checkSubjects(broken complain) {
 		for _, t := range todos {
 			runs[t.id] = slices.Clone(t.attempts)
 			for _, l := range leases[t.id] {
-				runs[t.id] = append(runs[t.id], attempt{from: l.granted, until: l.heldUntil()})
+				// A late result counts though the subject's turn has passed on.
+				until := slices.MinFunc([]time.Time{l.heldUntil(), l.expires}, time.Time.Compare)
+				runs[t.id] = append(runs[t.id], attempt{from: l.granted, until: until})
 			}
 		}
 		for id, own := range runs {

@@ -168,7 +168,13 @@ func TestATodoHasOneReply(t *testing.T) {
 		r.pulls.SetComments()
 		again := r.agent.Call("reply", second).OK()
 		again.Has(J{"url": r.pulls.Comments()[0]["html_url"]})
+
+		// A lease that is past its time counts only for as long as it is spared after an outage.
 		bed.Clock.Advance(time.Hour)
+		r.agent.Call("reply", second).OK()
+		bed.Freeze(0)
+		bed.Advance(5*time.Minute - time.Second)
+		bed.Clock.Advance(time.Second)
 		r.agent.Call("reply", second).Refused("conflict", "run out")
 		r.Owner.Do("POST /todos/"+id+"/cancel", nil).OK()
 		bed.Advance(400 * 24 * time.Hour)

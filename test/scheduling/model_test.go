@@ -49,6 +49,8 @@ type modelTodo struct {
 	attempt, releases, claims int
 	lease                     run
 	ttl                       time.Duration
+	// spared is set from an outage until its worker is heard from.
+	spared bool
 }
 
 func (t *modelTodo) is(phases ...string) bool { return slices.Contains(phases, t.phase) }
@@ -65,10 +67,13 @@ type cutOff struct {
 	where
 	lease run
 	until time.Time
+	// spared is set if an outage came after the cancel.
+	spared bool
 }
 
 type model struct {
 	now     time.Time
+	back    time.Time // the end of the last outage
 	cap     int
 	todos   []*modelTodo
 	cutOffs []*cutOff
@@ -208,6 +213,7 @@ func (m *model) claim(t *modelTodo, token string, ttl time.Duration) {
 		m.firstClaims[t.where], m.waived[t.where] = append(m.firstClaims[t.where], m.now), false
 	}
 	t.attempt, t.claims, t.lease, t.ttl = t.attempt+1, t.claims+1, run{t.id, token}, ttl
+	t.spared = false
 	t.become(claimed, "", m.now.Add(ttl))
 }
 
@@ -235,7 +241,7 @@ func (m *model) release(t *modelTodo, delay time.Duration) {
 
 func (m *model) cancel(t *modelTodo, cause string) {
 	if t.is(claimed) && t.subject != "" && !t.parallel {
-		m.cutOffs = append(m.cutOffs, &cutOff{t, t.where, t.lease, t.until})
+		m.cutOffs = append(m.cutOffs, &cutOff{t, t.where, t.lease, t.until, false})
 	}
 	t.become(canceled, cause, time.Time{})
 }
@@ -259,14 +265,35 @@ func (m *model) retry(t *modelTodo, endpoint int, queue string) bool {
 	return true
 }
 
+// outage has just ended.
+func (m *model) outage(end time.Time) {
+	m.back = end
+	for _, t := range m.todos {
+		t.spared = true
+	}
+	for _, c := range m.cutOffs {
+		c.spared = true
+	}
+}
+
 // catchUp ends all that has run out by now.
 func (m *model) catchUp() {
+	for _, c := range m.cutOffs {
+		if c.spared && !c.until.After(m.now) {
+			c.until = m.back.Add(time.Minute)
+		}
+	}
 	m.cutOffs = slices.DeleteFunc(m.cutOffs, func(c *cutOff) bool { return !c.until.After(m.now) })
 	for _, t := range m.todos {
 		switch {
 		case t.until.IsZero() || t.until.After(m.now):
 		case t.is(debounced, scheduled):
 			m.arrive(t, t.until)
+		case t.is(claimed) && t.spared && m.back.Add(t.ttl).After(m.now):
+			t.until = m.back.Add(t.ttl)
+		case t.is(claimed) && t.spared:
+			t.attempt--
+			t.become(inLine, "", time.Time{})
 		case t.is(claimed) && t.attempt >= maxAttempts:
 			t.become(dead, "lease_expired", time.Time{})
 		default:

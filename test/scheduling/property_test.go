@@ -193,7 +193,7 @@ func (g *game) report(t *rapid.T) {
 		verb, args["retry"] = "fail", false
 		todo.become(dead, "failed_for_good", time.Time{})
 	case "heartbeat":
-		todo.until = g.now.Add(todo.ttl)
+		todo.until, todo.spared = g.now.Add(todo.ttl), false
 	}
 	expect(t, g.agent(t, todo.endpoint, verb, args), "")
 }
@@ -249,7 +249,10 @@ func (g *game) restart(t *rapid.T) {
 		t.Skip("a restart takes long")
 	}
 	g.restarts++
-	g.Restart(seconds(t, "downtime", 1, 45, 400))
+	downtime := seconds(t, "downtime", 1, 45, 400)
+	if g.Restart(downtime); downtime > time.Second {
+		g.outage(g.in(0))
+	}
 	g.pass(0)
 }
 

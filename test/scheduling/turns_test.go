@@ -79,11 +79,11 @@ func TestWhateverEndsARunStartsTheNext(t *testing.T) {
 		elsewhere := r.Vend()
 		r.Vend(J{"max_attempts": 1})
 		for name, end := range map[string]func(id string){
-			"completion":       func(id string) { r.finish(id) },
-			"death":            func(id string) { r.end(r.start(id), "fail").OK() },
-			"a cancel":         func(id string) { r.manage("cancel", id).OK() },
-			"a lapse":          func(id string) { r.start(id); r.Jump(time.Hour) },
-			"a lapse when off": func(id string) { r.start(id); r.Restart(time.Hour); r.Jump(0) },
+			"completion":    func(id string) { r.finish(id) },
+			"death":         func(id string) { r.end(r.start(id), "fail").OK() },
+			"a cancel":      func(id string) { r.manage("cancel", id).OK() },
+			"a lapse":       func(id string) { r.start(id); r.Jump(time.Hour) },
+			"a late result": func(id string) { l := r.start(id); r.Restart(time.Hour); r.Jump(time.Hour); r.end(l, "complete").OK() },
 			"a move": func(id string) {
 				r.end(r.start(id), "release", J{"delay_seconds": 600}).OK()
 				r.manage("retry", id, J{"endpoint": elsewhere.Slug}).Has(J{"state": pending})

@@ -43,8 +43,10 @@ type Bed struct {
 	At dbtest.Location
 	// Clock starts at Monday, and moves only when the test moves it.
 	Clock *clockwork.FakeClock
-	// Network is for the servers that start after it is set.
+	// Network and Skew are for the servers that start after they are set. Skew is
+	// how far their machines' clocks are ahead of Clock, which is PostgreSQL's.
 	Network egress.Config
+	Skew    time.Duration
 	// DB is a connection of the test's own, to seed and inspect rows.
 	DB *db.DB
 
@@ -95,7 +97,7 @@ func (b *Bed) Start(settings ...Settings) *Server {
 		b.T.Fatal(err)
 	}
 	log := slog.New(slog.NewTextHandler(&b.logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	started, err := server.Start(b.T.Context(), c, server.Options{Log: log, Clock: b.Clock, Network: b.Network, Stepped: true, Watch: plans.Watcher(b.At)})
+	started, err := server.Start(b.T.Context(), c, server.Options{Log: log, Clock: Skewed{b.Clock, b.Skew}, DatabaseClock: b.Clock, Network: b.Network, Stepped: true, Watch: plans.Watcher(b.At)})
 	if err != nil {
 		b.T.Fatal(err)
 	}

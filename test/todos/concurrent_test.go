@@ -57,7 +57,7 @@ func TestOneOfManyRivalsWins(t *testing.T) {
 	})
 }
 
-func TestALeaseIsEitherCompletedOrReapedButNotBoth(t *testing.T) {
+func TestAResultThatRacesTheReaperCounts(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		w := s.worker()
 		var leases []lease
@@ -74,18 +74,12 @@ func TestALeaseIsEitherCompletedOrReapedButNotBoth(t *testing.T) {
 				}
 			}
 		})
-		reaped := 0
 		for i, answer := range answers {
-			want := J{"state": "done", "attempts.#.outcome": []string{"completed"}}
-			if answer.Code != none {
-				answer.Refused("conflict", "lease_expired")
-				want = J{"state": "pending", "attempts.#.outcome": []string{"lease_expired"}}
-				reaped++
-			}
-			s.todo(leases[i].id).Has(want)
+			answer.OK()
+			s.todo(leases[i].id).Has(J{"state": "done", "attempts.#.outcome": []string{"completed"}})
 		}
-		if n := s.counted("switchboard_todo_leases_expired_total"); n != reaped {
-			t.Errorf("%d leases were reaped, and %d counted", reaped, n)
+		if reaped, late := s.counted("switchboard_todo_leases_expired_total"), s.counted("switchboard_todo_late_results_total"); reaped != late {
+			t.Errorf("%d leases were reaped, and %d results were late", reaped, late)
 		}
 	})
 }

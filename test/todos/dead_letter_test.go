@@ -57,7 +57,7 @@ func TestTheLastLeaseToLapseMakesADeadLetter(t *testing.T) {
 			s.Pass(3 * time.Second)
 		}
 		s.buried(id, "lease_expired")
-		s.shutOut(w, held.with())
+		w.Call("heartbeat", held.with()).Refused("conflict", "dead letter")
 	})
 }
 

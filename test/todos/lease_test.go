@@ -71,7 +71,10 @@ func TestAWorkerThatLostItsLeaseCannotTouchTheNextAttempt(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		w := s.worker()
 		for _, lose := range []func(id string){
-			func(string) { s.Advance(302 * time.Second) },
+			func(id string) {
+				s.Advance(302 * time.Second)
+				w.Call("release", w.claim(id).with()).OK() // until another claim, its result would count
+			},
 			func(id string) {
 				s.owner.Do("POST /todos/"+id+"/cancel", nil).OK()
 				s.owner.Do("POST /todos/"+id+"/retry", nil).OK()

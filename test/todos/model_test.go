@@ -36,7 +36,7 @@ type modelClaim struct {
 	token  string
 	ttl    time.Duration
 	fenced bool
-	// endedBy is the verb, or "lost".
+	// endedBy is the verb, "lapse" or "cancel".
 	endedBy string
 }
 
@@ -157,9 +157,11 @@ func (m *model) leaseCall(t *rapid.T, todo *modelTodo, shown *modelClaim) {
 		claim = todo.claims[last]
 	}
 	holds, repeats := claim != nil && claim.endedBy == "", claim != nil && claim.endedBy == verb
-	if expect(t, m.w.Call(verb, args), holds || repeats); !holds {
+	late := claim != nil && claim.endedBy == "lapse" && claim == todo.claims[len(todo.claims)-1] && todo.state != "canceled" && (verb == "complete" || verb == "fail")
+	if expect(t, m.w.Call(verb, args), holds || repeats || late); !holds && !late {
 		return
 	}
+	todo.dead, todo.attempt = false, max(todo.attempt, 1) // for a late result, after a death or its owner's retry
 	if verb == "heartbeat" {
 		todo.due = m.in(claim.ttl)
 		return
@@ -177,9 +179,9 @@ func (m *model) leaseCall(t *rapid.T, todo *modelTodo, shown *modelClaim) {
 	}
 }
 
-func (todo *modelTodo) loseLease() {
+func (todo *modelTodo) loseLease(to string) {
 	if todo.state == "claimed" {
-		todo.claims[len(todo.claims)-1].endedBy = "lost"
+		todo.claims[len(todo.claims)-1].endedBy = to
 	}
 }
 
@@ -189,7 +191,7 @@ func (m *model) wait(t *rapid.T) {
 		if todo.due.IsZero() || todo.due.After(m.in(0)) {
 			continue
 		}
-		todo.loseLease()
+		todo.loseLease("lapse")
 		todo.state, todo.due = "pending", time.Time{}
 		if todo.attempt >= m.maxAttempts {
 			todo.state, todo.dead = "failed", true
@@ -202,7 +204,7 @@ func (m *model) manage(t *rapid.T) {
 	route := "POST /todos/" + todo.id
 	if rapid.IntRange(0, 2).Draw(t, "cancel") == 2 {
 		if expect(t, m.owner.Do(route+"/cancel", nil), todo.state != "done") {
-			todo.loseLease()
+			todo.loseLease("cancel")
 			todo.state, todo.due, todo.dead = "canceled", time.Time{}, false
 		}
 	} else if expect(t, m.owner.Do(route+"/retry", nil), todo.state != "pending" && todo.state != "claimed") {

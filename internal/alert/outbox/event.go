@@ -27,6 +27,8 @@ const (
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"
+	// TypeRecovered is not subscribed to: it goes to whoever asks for dead letters.
+	TypeRecovered Type = "todo.recovered"
 	// TypeDigest is not subscribed to: a digest names its sinks.
 	TypeDigest Type = "digest"
 )
@@ -122,6 +124,18 @@ func DeadLetter(where Where, d Death) Event {
 	}
 	e.subject = subject{Heading: "Dead letter · " + where.Queue, Title: Quote(d.Title), Text: story, Path: "/todos/" + d.TodoID, EventID: where.EventID}
 	return e
+}
+
+// Recovered is the event for a dead letter whose worker has completed it after all.
+// It is as severe as the death, so that it passes the same filters.
+func Recovered(where Where, todoID, title string, claims int) Event {
+	return Event{
+		Where: where, kind: TypeRecovered, severity: sink.High, key: "recovered " + todoID + " " + strconv.Itoa(claims), about: todoID,
+		subject: subject{
+			Heading: "Done after all · " + where.Queue, Title: Quote(title), Path: "/todos/" + todoID, EventID: where.EventID,
+			Text: fmt.Sprintf("%s is no longer a dead letter, on %s. The worker that lost its lease has completed it, so it needs no retry.", Quote(title), where.Slug),
+		},
+	}
 }
 
 func revokedKey(endpointID string) string { return "revoked " + endpointID }

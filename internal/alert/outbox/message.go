@@ -18,6 +18,7 @@ const maxExcerpt = 280 // characters
 // nouns is what to call one event of each type, and several if an s will not do.
 var nouns = map[Type][]string{
 	TypeDeadLettered:  {"dead letter"},
+	TypeRecovered:     {"todo done after all", "todos done after all"},
 	TypeHookDisabled:  {"disabled hook"},
 	TypeSubjectCapped: {"capped subject"},
 	TypeBudgetReached: {"spent budget"},

@@ -108,9 +108,9 @@ var raiseSQL = `INSERT INTO notifications
 // nothing unless an earlier one stored that delivery, so a repeat is not counted.
 func (n *Outbox) Statement(e Event) *db.Stmt {
 	now := db.Now(n.Clock)
-	// Whoever asks for dead letters gets those of relays too.
+	// Whoever asks for dead letters gets those of relays too, and hears of one that is done after all.
 	also := e.kind
-	if e.kind == TypeRelayExhausted {
+	if e.kind == TypeRelayExhausted || e.kind == TypeRecovered {
 		also = TypeDeadLettered
 	}
 	// A condition's row keeps a fold key of its own for good, so that replicas

@@ -75,7 +75,7 @@ func Run(ctx context.Context, in Input) Report {
 	if e.db != nil {
 		defer e.db.Close()
 	}
-	found = slices.Concat(found, e.integrity(ctx), e.unlock(ctx))
+	found = slices.Concat(found, e.integrity(ctx), e.clock(ctx), e.unlock(ctx))
 
 	e.egress = egress.New(egress.Config{AllowCIDRs: in.Config.AllowCIDRs, AllowHTTP: in.Config.AllowHTTP, Self: listenAddr(in.Config)})
 	defer e.egress.Close()

@@ -118,7 +118,7 @@ func (o Operator) load(ctx context.Context, w *db.Whole, s db.Snapshot, mayDrop 
 // inUse returns the largest table, apart from those that a start alone fills and those excused.
 func inUse(tables []db.Table, excused ...string) (largest db.Table) {
 	for _, t := range tables {
-		if t.Rows > largest.Rows && t.Name != "instance" && t.Name != "replicas" && !slices.Contains(excused, t.Name) {
+		if t.Rows > largest.Rows && t.Name != "instance" && t.Name != "replicas" && t.Name != "uptime" && !slices.Contains(excused, t.Name) {
 			largest = t
 		}
 	}

@@ -94,6 +94,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },
 		Woken:         func(endpointID string) { p.Doorbells.Wake(endpointID) },
 		Died:          func(tx *db.Tx, d queue.Death) { p.Alerter.Died(tx, d) },
+		Recovered:     func(tx *db.Tx, d queue.Death) { p.Alerter.Recovered(tx, d) },
 		Capped:        func(tx *db.Tx, c queue.Capped) { p.Alerter.Capped(tx, c) },
 		BudgetReached: func(tx *db.Tx, e endpoint.Endpoint) { p.Alerter.BudgetReached(tx, e) },
 		Stored:        stored,

@@ -11,6 +11,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/app/instance"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/alerter"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
@@ -23,6 +24,7 @@ import (
 func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) {
 	q := s.parts.Queue
 	s.loops = []*loop{
+		{name: "mark uptime", every: replica.MarkEvery, runOnce: s.uptime.Mark},
 		{name: "reap leases", every: 500 * time.Millisecond, runOnce: q.Reap},
 		{name: "sweep revoked endpoints", every: time.Second, runOnce: q.SweepRevoked},
 		{name: "follow shifts and caps", every: 500 * time.Millisecond, runOnce: s.parts.Endpoints.UpdateAvailability},
@@ -49,7 +51,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "sweep the outbox", every: outbox.SweepEvery, runOnce: s.sender.Sweep},
 	}
 	if s.config.DatabaseURL != "" {
-		s.loops = append(s.loops, &loop{name: "watch the key", every: time.Second, runOnce: s.watchKey})
+		s.loops = append(s.loops, &loop{name: "watch the key", every: time.Second, runOnce: s.watchKey}, &loop{name: "follow the database's clock", every: time.Second, runOnce: s.followClock})
 	}
 	ctx, s.stopLoops = context.WithCancel(ctx)
 	s.running.Go(func() { q.Listen(ctx) })
@@ -73,7 +75,14 @@ func patiently(count func(context.Context) error) func(context.Context) error {
 }
 
 // Step runs, once each, the loops of a Stepped server that are due by its clock.
+// The server counts as having served for all the time since the last Step.
 func (s *Server) Step(ctx context.Context) error {
+	s.uptime.Bridge()
+	return s.Thaw(ctx)
+}
+
+// Thaw is Step for a server that has stood still since the last, as in a stopped process.
+func (s *Server) Thaw(ctx context.Context) error {
 	var errs []error
 	now := s.opts.Clock.Now()
 	for _, l := range s.loops {

@@ -43,6 +43,8 @@ const (
 type Options struct {
 	Log   *slog.Logger
 	Clock clockwork.Clock
+	// DatabaseClock replaces PostgreSQL's, which a replica goes by.
+	DatabaseClock clockwork.Clock
 	// Network replaces the resolver, the dialer and the root certificates of
 	// calls to owners' URLs. Its bounds come from the settings.
 	Network egress.Config
@@ -75,6 +77,9 @@ type Server struct {
 	failed     chan error
 
 	checkups  batch.Lines[struct{}, *[]finding]
+	uptime    *replica.Uptime
+	shared    *replica.Clock // nil on SQLite
+	skewed    bool           // only followClock uses it
 	loops     []*loop
 	stopLoops context.CancelFunc
 	running   sync.WaitGroup
@@ -122,6 +127,10 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	s.client = egress.New(network)
 
 	metrics := newRegistry()
+	machine := s.opts.Clock
+	if err := s.shareClock(ctx, metrics); err != nil {
+		return err
+	}
 	s.assemble(metrics)
 	if err := s.parts.Room.Open(ctx); err != nil {
 		return err
@@ -139,9 +148,13 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	if err != nil {
 		return err
 	}
+	s.uptime = &replica.Uptime{DB: s.db, Clock: s.opts.Clock}
+	if err := s.uptime.Mark(ctx); err != nil {
+		return err
+	}
 	s.dispatcher = s.parts.Hooks.Dispatch(ctx, self)
 	s.probes = &probe.Responder{
-		Box: s.box, Clock: s.opts.Clock, Intake: s.parts.Intake, Pulse: self.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
+		Box: s.box, Clock: machine, Intake: s.parts.Intake, Pulse: self.Pulse, BaseURL: s.BaseURL, Settings: s.config.Reach(),
 	}
 	s.sender = s.parts.Outbox.StartSender(ctx)
 	s.startLoops(context.WithoutCancel(ctx), metrics)

@@ -46,6 +46,11 @@ func (a *Alerter) Died(tx *db.Tx, d queue.Death) {
 	}))
 }
 
+// Recovered takes back the alert for a dead letter that a late result has made done, so that nobody retries it.
+func (a *Alerter) Recovered(tx *db.Tx, d queue.Death) {
+	a.Outbox.Raise(tx, outbox.Recovered(outbox.Where(d.Place), d.Todo.ID, d.Todo.Title, d.Claims))
+}
+
 // Capped raises the alert for a subject that has reached its cap, in the transaction of that claim.
 func (a *Alerter) Capped(tx *db.Tx, c queue.Capped) {
 	a.Outbox.Raise(tx, outbox.SubjectCapped(outbox.Where(c.Place), c.Subject, c.PerHour, c.Until))

@@ -39,6 +39,8 @@ type Change struct {
 	spent map[string]spending
 	// behind is what Config.Behind has said, by origin.
 	behind map[string]bool
+	// up is what upSince has read.
+	up time.Time
 }
 
 // Change runs fn in a transaction. See db.DB.Tx for what fn may do.

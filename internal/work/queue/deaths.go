@@ -34,6 +34,10 @@ type Death struct {
 
 // deadLetter is the one way that a todo becomes a dead letter.
 func (c *Change) deadLetter(r *row, cause wire.Cause) (err error) {
+	if r.state == state.Dead { // a late failure gives the true cause of a death that has been told
+		r.cause = cause
+		return nil
+	}
 	q, tx := c.q, c.Tx
 	r.finish(state.Dead, cause, c.now)
 	tx.Exec(`INSERT INTO deaths (owner_id, queue, at, todo_id, claims, retried) VALUES ($1, $2, $3, $4, $5, FALSE) ON CONFLICT DO NOTHING`,

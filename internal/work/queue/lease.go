@@ -78,8 +78,12 @@ func (q *Queue) end(ctx context.Context, who access.Caller, in wire.CompleteInpu
 	if err := in.Check(in.Result); err != nil {
 		return wire.Todo{}, err
 	}
-	return q.underLease(ctx, who, in.LeaseRef, in.Usage, outcome, func(c *Change, r *row, _ lease) error {
-		r.endAttempt(c.Tx, outcome, in.Report, in.Result, c.now)
+	return q.underLease(ctx, who, in.LeaseRef, in.Usage, outcome, func(c *Change, r *row, l lease) error {
+		if l.outcome == wire.Expired {
+			c.endLate(r, l, outcome, in.Report, in.Result)
+		} else {
+			r.endAttempt(c.Tx, outcome, in.Report, in.Result, c.now)
+		}
 		q.stores(c.Tx, r.ownerID, len(in.Summary)+len(in.Artifact)+len(in.Result))
 		return then(c, r)
 	})

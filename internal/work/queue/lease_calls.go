@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
@@ -18,7 +19,9 @@ import (
 // lease is the part of an attempt that decides who may act on it.
 type lease struct {
 	todoID, endpointID string
-	seq                int
+	queue              string
+	seq, number        int
+	claimedAt          time.Time
 	tokenHash          []byte
 	outcome            wire.Outcome
 	// needsToken is set if the claim asked for require_fence.
@@ -27,13 +30,18 @@ type lease struct {
 	usage      usage
 }
 
-const selectLeases = `SELECT todo_id, endpoint_id, seq, token_hash, outcome, fenced, lease_seconds, cost, input_tokens, output_tokens FROM attempts `
+const selectLeases = `SELECT todo_id, endpoint_id, queue, seq, number, claimed_at, token_hash, outcome, fenced, lease_seconds,
+	cost, input_tokens, output_tokens FROM attempts `
 
 func (l *lease) fields() []any {
-	return []any{&l.todoID, &l.endpointID, &l.seq, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds, &l.usage.cost, &l.usage.inputTokens, &l.usage.outputTokens}
+	return []any{&l.todoID, &l.endpointID, &l.queue, &l.seq, &l.number, &l.claimedAt, &l.tokenHash, &l.outcome, &l.needsToken, &l.seconds,
+		&l.usage.cost, &l.usage.inputTokens, &l.usage.outputTokens}
 }
 
-var errNotItsToken = fault.InField(fault.Conflict, "lease_token", "not from a claim of this todo")
+var (
+	errNotItsToken = fault.InField(fault.Conflict, "lease_token", "not from a claim of this todo")
+	errRunOut      = fault.New(fault.Conflict, "the lease has run out")
+)
 
 // leaseCall is a call on a todo whose lease the caller says it has.
 type leaseCall struct {
@@ -54,6 +62,7 @@ type leaseCall struct {
 
 // underLease runs act if the caller has the todo's open attempt. A lease that
 // is past its time but not yet reaped still counts: nobody else has the todo.
+// So does a result for one that was reaped, until somebody else claims the todo.
 // If the caller's attempt already ended with the outcome that it asks for, the
 // call is a repeat, and succeeds with no effect but on its usage.
 func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.LeaseRef, used *wire.Usage, asked wire.Outcome, act func(*Change, *row, lease) error) (wire.Todo, error) {
@@ -128,7 +137,7 @@ func (c *Change) serveLease(call *leaseCall, r *row, open []lease) error {
 		return err
 	case lacksToken:
 		call.refusal = fault.InField(fault.Conflict, "lease_token", "required for this attempt; pass the one from your claim")
-	case l.outcome == "":
+	case l.outcome == "" || l.takesLate(r, call.asked):
 		return call.act(c, r, l)
 	case l.outcome != call.asked:
 		call.refusal = fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())

@@ -40,7 +40,7 @@ func runOf(todoID string, seq int) string { return fmt.Sprint(todoID, " ", seq) 
 
 // blockForRun keeps the line of a claimed todo waiting until its lease would have ended.
 func (c *Change) blockForRun(r *row) {
-	c.saveBlock(r, runOf(r.id, r.claims), subjectCap{}, r.dueAt)
+	c.saveBlock(r, runOf(r.id, r.claims), subjectCap{since: c.now}, r.dueAt)
 	if l := c.lines[r.line]; l != nil {
 		l.stopping = true
 	}
@@ -77,12 +77,22 @@ func (q *Queue) reapBlocks(ctx context.Context) error {
 				case b.run == "":
 					return c.endCap(b)
 				}
-				c.removeBlock(b.line, b.run)
-				return nil
+				return c.endRun(b)
 			})
 			if err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// endRun lets a line go on after a canceled run, unless an outage may have kept its worker from hearing of that.
+func (c *Change) endRun(b block) error {
+	upSince, err := c.upSince(c.now)
+	if until := upSince.Add(lastWords); b.since.Before(upSince) && until.After(c.now) {
+		c.Tx.Exec(`UPDATE line_blocks SET ends_at = $3 WHERE line = $1 AND run = $2`, b.line, b.run, until)
+	} else {
+		c.removeBlock(b.line, b.run)
+	}
+	return err
 }

@@ -16,6 +16,7 @@ type metrics struct {
 	runs                                 *runMetrics
 	budgetsReached                       prometheus.Counter
 	looks, leasesExpired, subjectsCapped prometheus.Counter
+	leasesSpared, lateResults            prometheus.Counter
 	briefsLeftOut                        prometheus.Counter
 	deadLetters, waits, canceled         *prometheus.CounterVec
 }
@@ -32,6 +33,12 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		}),
 		leasesExpired: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_todo_leases_expired_total", Help: "Leases that lapsed before their attempt ended.",
+		}),
+		leasesSpared: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_todo_leases_spared_total", Help: "Times that a lease was extended because of an outage of the server.",
+		}),
+		lateResults: promauto.With(reg).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_todo_late_results_total", Help: "Results that were taken after their lease had lapsed.",
 		}),
 		briefsLeftOut: promauto.With(reg).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_briefs_left_out_total", Help: "Times that a todo came without its brief, since other large payloads held the memory.",

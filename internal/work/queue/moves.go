@@ -69,8 +69,8 @@ func (c *Change) cancel(r *row, cause wire.Cause) {
 	r.finish(state.Canceled, cause, c.now)
 }
 
-// due moves a todo whose lease or wait has ended.
-func (c *Change) due(r *row) error {
+// due moves a todo whose lease or wait had ended at seen.
+func (c *Change) due(r *row, seen time.Time) error {
 	if r.cause == wire.Debounce {
 		if until, err := c.quietAt(r.topic, r.queuedAt, r.dueAt); err != nil || until.After(c.now) {
 			r.dueAt = until
@@ -79,11 +79,7 @@ func (c *Change) due(r *row) error {
 	}
 	switch {
 	case r.state == state.Claimed:
-		r.takeLease(c.Tx, wire.Expired, c.now)
-		c.Tx.AfterCommit(c.q.metrics.leasesExpired.Inc)
-		if r.attempt >= r.maxAttempts {
-			return c.deadLetter(r, wire.LeaseExpired)
-		}
+		return c.lapse(r, seen)
 	case r.state == state.Retrying && r.attempt >= r.maxAttempts: // the budget was lowered during the wait
 		return c.deadLetter(r, wire.AttemptsExhausted)
 	case r.cause == wire.Postponed && r.postponed(c.now) >= longestPostponed:

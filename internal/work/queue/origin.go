@@ -39,8 +39,6 @@ func (q *Queue) CheckLease(ctx context.Context, who access.Caller, todoID, token
 		return db.Or(err, errNotItsToken)
 	case l.outcome != "":
 		return fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())
-	case !r.dueAt.After(q.Clock.Now()):
-		return fault.New(fault.Conflict, "the lease has run out")
 	}
-	return nil
+	return q.checkTimeLeft(ctx, &r, l)
 }

@@ -46,6 +46,8 @@ type Config struct {
 	Woken func(endpointID string)
 	// Died is called in the transaction that makes a dead letter.
 	Died func(*db.Tx, Death)
+	// Recovered is called in the transaction in which a late result makes a dead letter done.
+	Recovered func(*db.Tx, Death)
 	// Capped is called in the transaction in which a subject reaches its cap, or is stopped at it.
 	Capped func(*db.Tx, Capped)
 	// BudgetReached is called in the transaction in which an endpoint has spent its budget.

@@ -17,7 +17,8 @@ const batchSize = 200
 func (q *Queue) Reap(ctx context.Context) error {
 	now := db.Now(q.Clock)
 	isDue := func(r *row) bool { return !r.dueAt.IsZero() && !r.dueAt.After(now) }
-	return errors.Join(q.inBatches(ctx, `due_at <= $1 ORDER BY due_at`, []any{now}, isDue, (*Change).due), q.reapBlocks(ctx))
+	move := func(c *Change, r *row) error { return c.due(r, now) }
+	return errors.Join(q.inBatches(ctx, `due_at <= $1 ORDER BY due_at`, []any{now}, isDue, move), q.reapBlocks(ctx))
 }
 
 // inBatches hands each todo that meets a condition to move, which must leave it

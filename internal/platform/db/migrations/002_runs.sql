@@ -64,8 +64,8 @@ ALTER TABLE attempts ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
 CREATE INDEX attempts_by_line ON attempts (line, claimed_at) WHERE line <> '';
 
 -- What keeps a line waiting besides its todos. run names a canceled attempt whose
--- worker may still be going. It is empty for the cap, which the subject has been at
--- from since, and is at until until. The row is looked at again at ends_at.
+-- worker may still be going, and since is then the time of the cancel. run is empty for the cap, which
+-- the subject has been at from since, and is at until until. The row is looked at again at ends_at.
 CREATE TABLE line_blocks (
     line        {{.Key}} NOT NULL,
     run         {{.Key}} NOT NULL,
@@ -267,3 +267,11 @@ CREATE TABLE unjudged (
     owner_id {{.Key}} NOT NULL
 ) {{.Clustered}};
 CREATE INDEX unjudged_by_owner ON unjudged (owner_id, event_id);
+
+-- Some replica could commit all the time from since to until. An outage is a time that no row covers.
+CREATE TABLE uptime (
+    id    {{.Key}} PRIMARY KEY,
+    since BIGINT NOT NULL,
+    until BIGINT NOT NULL
+) {{.Clustered}};
+CREATE INDEX uptime_by_end ON uptime (until);
