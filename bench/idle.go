@@ -53,7 +53,7 @@ func (b *bench) measureIdle(ctx context.Context) error {
 func idleOnce(ctx context.Context, srv *server) ([]reading, error) {
 	endpoints := make([]vended, idleWorkers/2+1)
 	for i := range endpoints {
-		if err := srv.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": "idle"}, &endpoints[i]); err != nil {
+		if err := srv.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": fmt.Sprint("idle ", i)}, &endpoints[i]); err != nil {
 			return nil, err
 		}
 	}

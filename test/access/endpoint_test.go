@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -30,9 +31,11 @@ func TestVend(t *testing.T) {
 			do(owner, "GET /endpoints/{endpoint}", J{"endpoint": ref}).Has(defaults).Has(J{"token": nil})
 		}
 
-		twin := owner.Do("POST /endpoints", J{"name": "Review Bot", "verbs": []string{"claim_next"}, "queues": []string{"a", "b"}, "max_attempts": 1})
-		twin.Has(J{"verbs": []string{"claim_next"}, "queues": []string{"a", "b"}, "max_attempts": 1})
-		owner.Do("DELETE /endpoints/Review%20Bot", nil).Refused("invalid_argument", e.Slug, twin.Str("slug"))
+		owner.Do("POST /endpoints", J{"name": " review  BOT"}).Refused("conflict", "endpoint change", "rotate-token")
+		owner.Stranger().Vend(J{"name": "Review Bot"})
+		owner.Do("DELETE /endpoints/Review%20Bot", nil).OK()
+		owner.Do("POST /endpoints", J{"name": "Review Bot", "verbs": []string{"claim_next"}, "queues": []string{"a", "b"}, "max_attempts": 1}).
+			Has(J{"verbs": []string{"claim_next"}, "queues": []string{"a", "b"}, "max_attempts": 1})
 
 		for _, name := range []string{"../../x?y#z", "日本語", "-", strings.Repeat("long ", 20)} {
 			e := owner.Vend(J{"name": name})
@@ -41,8 +44,8 @@ func TestVend(t *testing.T) {
 			}
 			post(e, ping).OK()
 		}
-		for _, ttl := range []any{"36h", "1d 12h", "129600", 129600} {
-			owner.Do("POST /endpoints", J{"name": "brief", "ttl": ttl}).Has(J{"expires_at": bed.Clock.Now().Add(36 * time.Hour).UTC().Truncate(time.Microsecond)})
+		for i, ttl := range []any{"36h", "1d 12h", "129600", 129600} {
+			owner.Do("POST /endpoints", J{"name": fmt.Sprint("brief ", i), "ttl": ttl}).Has(J{"expires_at": bed.Clock.Now().Add(36 * time.Hour).UTC().Truncate(time.Microsecond)})
 		}
 
 		var slugs []string
@@ -53,7 +56,7 @@ func TestVend(t *testing.T) {
 			}
 			cursor = page.Str("next_cursor")
 		}
-		if slices.Sort(slugs); len(slugs) != 10 || len(slices.Compact(slugs)) != 10 {
+		if slices.Sort(slugs); len(slugs) != 9 || len(slices.Compact(slugs)) != 9 {
 			t.Errorf("the pages hold %v", slugs)
 		}
 	})
@@ -186,6 +189,37 @@ func TestRevokingEndsAccessAtOnce(t *testing.T) {
 	})
 }
 
+func named(body J, n int) J { return testbed.With(body, J{"name": fmt.Sprint("n", n)}) }
+
+func TestNamesAreUnique(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		front, back := replicas(bed)
+		owner := front.Owner()
+		at := "POST /endpoints/" + owner.Vend().Slug
+		for _, c := range []struct {
+			route, change, first string
+			body                 J
+		}{
+			{"POST /endpoints", "", "", J{}},
+			{at + "/webhooks", "PATCH /webhooks/", "generic", J{"source_type": "generic"}},
+			{at + "/hooks", "PATCH /hooks/", "hook", J{"url": testbed.NewReceiver(t).URL}},
+		} {
+			codes := race(4, func(i int) testbed.Answer {
+				return owner.On([]*testbed.Server{front, back}[i%2]).Do(c.route, named(c.body, 1))
+			})
+			if codes[""] != 1 || codes["conflict"] != 3 {
+				t.Errorf("%s: %v", c.route, codes)
+			}
+			if c.change != "" {
+				owner.Do(c.route, c.body).Has(J{"name": c.first})
+				change := c.change + owner.Do(c.route, c.body).Has(J{"name": c.first + "-2"}).Str("id")
+				owner.Do(change, J{"name": "N1"}).Refused("conflict", "n1")
+				owner.Do(change, J{"name": "Other"}).Has(J{"name": "other"})
+			}
+		}
+	})
+}
+
 func TestCeilingsHoldUnderConcurrency(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		front, back := replicas(bed, testbed.Settings{"MAX_ENDPOINTS": "4", "MAX_WEBHOOKS": "3", "NOTIFY_HOOK_MAX": "2"})
@@ -197,16 +231,18 @@ func TestCeilingsHoldUnderConcurrency(t *testing.T) {
 			calls, room int
 			hint        string
 		}{
-			{"POST /endpoints", J{"name": "more"}, 16, 3, "SWITCHBOARD_MAX_ENDPOINTS"},
+			{"POST /endpoints", J{}, 16, 3, "SWITCHBOARD_MAX_ENDPOINTS"},
 			{"POST /endpoints/" + e.Slug + "/webhooks", J{"source_type": "generic"}, 16, 3, "SWITCHBOARD_MAX_WEBHOOKS"},
 			{"POST /endpoints/" + e.Slug + "/hooks", J{"url": testbed.NewReceiver(t).URL}, 16, 2, "SWITCHBOARD_NOTIFY_HOOK_MAX"},
 			{"POST /keys", nil, 110, 99, "revoke"},
 		} {
-			codes := race(c.calls, func(i int) testbed.Answer { return owner.On([]*testbed.Server{front, back}[i%2]).Do(c.route, c.body) })
+			codes := race(c.calls, func(i int) testbed.Answer {
+				return owner.On([]*testbed.Server{front, back}[i%2]).Do(c.route, named(c.body, i))
+			})
 			if codes[""] != c.room || codes["ceiling_exceeded"] != c.calls-c.room {
 				t.Errorf("%s has room for %d: %v", c.route, c.room, codes)
 			}
-			owner.Do(c.route, c.body).Refused("ceiling_exceeded", c.hint)
+			owner.Do(c.route, named(c.body, c.calls)).Refused("ceiling_exceeded", c.hint)
 		}
 		front.Owner().Vend()
 		owner.Do("DELETE /endpoints/"+e.Slug, nil).OK()

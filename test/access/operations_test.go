@@ -239,6 +239,7 @@ func operations(x, own things) []operation {
 		{"replay_event", "POST /events/{id}/replay", J{"id": x.event}, false},
 
 		{"create_notify_hook", "POST /endpoints/{endpoint}/hooks", J{"endpoint": x.ref, "url": own.hookURL, "queues": []string{"quiet"}}, false},
+		{"change_notify_hook", "PATCH /hooks/{hook_id}", J{"hook_id": x.hook, "remind": true}, false},
 		{"disable_notify_hook", "POST /hooks/{hook_id}/disable", J{"hook_id": x.hook}, false},
 		{"list_notify_hooks", "GET /endpoints/{endpoint}/hooks", J{"endpoint": x.ref}, false},
 		{"rotate_notify_hook", "POST /hooks/{hook_id}/rotate", J{"hook_id": x.hook}, false},

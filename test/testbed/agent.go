@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"strings"
@@ -17,10 +18,15 @@ type Endpoint struct {
 }
 
 // Vend makes an endpoint that has every verb, unless fields say otherwise.
+// With no name given it is agent, or else agent 2 and so on.
 func (o Owner) Vend(fields ...J) Endpoint {
 	o.T.Helper()
 	body := With(J{"name": "agent", "verbs": []string{"work", "webhooks", "hooks"}}, fields...)
-	a := o.Do("POST /endpoints", body).OK()
+	a := o.Do("POST /endpoints", body)
+	for n := 2; a.Code == "conflict" && a.Str("field") == "name" && With(J{}, fields...)["name"] == nil; n++ {
+		a = o.Do("POST /endpoints", With(body, J{"name": fmt.Sprint("agent ", n)}))
+	}
+	a.OK()
 	return Endpoint{o, a.Str("id"), a.Str("slug"), a.Str("token")}
 }
 

@@ -34,17 +34,8 @@ func (s *Endpoints) OfOwner(ctx context.Context, ownerID string, ref Ref) (Endpo
 	if !errors.Is(err, db.ErrNoRows) {
 		return e, err
 	}
-	named, err := s.all(ctx, s.DB, `WHERE owner_id = $1 AND revoked_at IS NULL AND lower(name) = lower($2) LIMIT 2`,
-		ownerID, ref.Endpoint)
-	switch {
-	case err != nil:
-		return e, err
-	case len(named) == 0:
-		return e, fault.Missing("endpoint")
-	case len(named) > 1:
-		return e, fault.Invalid("endpoint", "more than one has this name; use a slug, such as %s or %s", named[0].Slug, named[1].Slug)
-	}
-	return named[0], nil
+	e, err = s.one(ctx, s.DB, `WHERE owner_id = $1 AND revoked_at IS NULL AND lower(name) = lower($2) LIMIT 1`, ownerID, ref.Endpoint)
+	return e, db.Or(err, fault.Missing("endpoint"))
 }
 
 // Load returns endpoints by their ids, whoever owns them.

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,23 @@ func CleanName(field, name string) (string, error) {
 		return "", fault.Invalid(field, "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit")
 	}
 	return name, nil
+}
+
+// FreeName returns the name for a webhook or a hook, given those of the others on
+// its endpoint. With none asked for it is the fallback, and a number if need be.
+func FreeName(asked, fallback string, taken []string) (string, error) {
+	if asked == "" {
+		name := fallback
+		for n := 2; slices.Contains(taken, name); n++ {
+			name = fmt.Sprint(fallback, "-", n)
+		}
+		return name, nil
+	}
+	name, err := CleanName("name", asked)
+	if err == nil && slices.Contains(taken, name) {
+		return "", fault.InField(fault.Conflict, "name", "this endpoint has one named %s; change that one, or choose another name", name)
+	}
+	return name, err
 }
 
 // CleanNames is CleanName for a list. It keeps each name once.

@@ -2,6 +2,8 @@ package endpoint
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
@@ -14,6 +16,7 @@ import (
 )
 
 const (
+	maxName            = 100
 	defaultQueue       = "inbox"
 	defaultMaxAttempts = 5
 	defaultSubjectCap  = 30
@@ -21,7 +24,7 @@ const (
 
 // VendInput describes a new endpoint.
 type VendInput struct {
-	Name string `json:"name" maxLength:"100"`
+	Name string `json:"name" maxLength:"100" doc:"No other of your live endpoints may have it, in any letter case."`
 	Grants
 	TTL string `json:"ttl,omitempty" doc:"Revoke it after this long, such as 12h or 7d. A bare number is seconds."`
 }
@@ -50,11 +53,14 @@ func vended(e Endpoint, token string) Vended {
 	return Vended{e, token, MCPConfig{map[string]MCPServer{"switchboard": server}}}
 }
 
+// NameKey is the same for all the ways to write one endpoint's name.
+func NameKey(name string) string { return strings.ToLower(text.Line(name, maxName)) }
+
 // Vend creates an endpoint.
 func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (Vended, error) {
 	now := db.Now(s.Clock)
 	e := Endpoint{
-		ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, 100), CreatedAt: now,
+		ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, maxName), CreatedAt: now,
 		Queues: []string{defaultQueue}, Verbs: access.Groups[0].Verbs, MaxAttempts: defaultMaxAttempts, MaxSubjectClaimsPerHour: defaultSubjectCap,
 	}
 	if e.Name == "" {
@@ -76,12 +82,16 @@ func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (
 		if err := owner.Lock(ctx, tx, who.OwnerID()); err != nil {
 			return err
 		}
-		live, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL`, who.OwnerID())
+		live, err := db.Values[string](ctx, tx, `SELECT name FROM endpoints WHERE owner_id = $1 AND revoked_at IS NULL`, who.OwnerID())
 		if err != nil {
 			return err
 		}
-		if live >= s.PerOwner {
-			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", live)
+		if slices.ContainsFunc(live, func(name string) bool { return NameKey(name) == NameKey(e.Name) }) {
+			return fault.InField(fault.Conflict, "name", "you have an endpoint named %s; 'switchboard endpoint change' changes it, "+
+				"and 'switchboard endpoint rotate-token' gives it a new token. For a second one, choose another name", e.Name)
+		}
+		if len(live) >= s.PerOwner {
+			return fault.New(fault.CeilingExceeded, "you have %d endpoints; revoke one, or have the operator raise SWITCHBOARD_MAX_ENDPOINTS", len(live))
 		}
 		tx.Exec(`INSERT INTO endpoints (id, owner_id, slug, name, token_hash, queues, verbs, max_attempts, max_claims_per_hour, created_at, expires_at,
 				max_subject_claims_per_hour, max_cost_per_day)

@@ -9,7 +9,7 @@ import (
 
 func hookCommand() *cobra.Command {
 	return group("hook", "Manage the notify hooks that wake agents",
-		hookAdd(), hookList(),
+		hookAdd(), hookList(), hookSet(),
 		remote("rotate ID", "Replace a hook's secret; both sign for 24 hours", func(r *run) error {
 			return show(r, "rotate_notify_hook", hook.Ref{HookID: r.arg}, func(s *screen, h hook.Rotated) {
 				drawNewHook(s, h.Created)
@@ -33,9 +33,37 @@ func hookAdd() *cobra.Command {
 		in.URL = r.arg
 		return show(r, "create_notify_hook", in, drawNewHook)
 	})
+	cmd.Flags().StringVar(&in.Name, "name", "", "its `name` on the endpoint (default: hook)")
 	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues` (default: all that the endpoint may drain)")
 	cmd.Flags().BoolVar(&in.Remind, "remind", false, "call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed")
 	cmd.Flags().BoolVar(&in.IgnorePresence, "ignore-presence", false, "call it even while the endpoint is out")
+	return cmd
+}
+
+func hookSet() *cobra.Command {
+	var in hook.ChangeInput
+	cmd := remote("set ID", "Change a hook; it keeps its secret", func(r *run) error {
+		if err := r.filled("name", "url"); err != nil {
+			return err
+		}
+		in.HookID = r.arg
+		if r.given("remind") == "" {
+			in.Remind = nil
+		}
+		if r.given("ignore-presence") == "" {
+			in.IgnorePresence = nil
+		}
+		return show(r, "change_notify_hook", in, func(s *screen, h hook.Hook) {
+			s.heading("Notify hook " + h.ID)
+			s.fields("Name", h.Name, "URL", h.URL, "Queues", orAll(h.Queues), "State", hookState(h))
+		})
+	})
+	cmd.Flags().StringVar(&in.Name, "name", "", "a new `name`")
+	cmd.Flags().StringVar(&in.URL, "url", "", "the `URL` to call")
+	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues`; an empty value is all")
+	in.Remind = cmd.Flags().Bool("remind", false, "call it again while work waits; --remind=false stops that")
+	in.IgnorePresence = cmd.Flags().Bool("ignore-presence", false, "call it even while the endpoint is out")
+	cmd.MarkFlagsOneRequired("name", "url", "queue", "remind", "ignore-presence")
 	return cmd
 }
 
@@ -43,8 +71,8 @@ func hookList() *cobra.Command {
 	var ref endpoint.Ref
 	return withEndpoint("list", "List an endpoint's hooks, with how each one's last delivery went", &ref, func(r *run) error {
 		return show(r, "list_notify_hooks", ref, func(s *screen, list hook.List) {
-			table(s, "hooks", list.Hooks, "ID\tSTATE\tQUEUES\tLAST CALL\tSTATUS\tERROR\tFAILURES\tURL", func(h hook.Hook) []any {
-				return []any{h.ID, hookState(h), orAll(h.Queues), h.LastAttemptAt, h.LastStatus, h.LastError, h.ConsecutiveFailures, h.URL}
+			table(s, "hooks", list.Hooks, "ID\tNAME\tSTATE\tQUEUES\tLAST CALL\tSTATUS\tERROR\tFAILURES\tURL", func(h hook.Hook) []any {
+				return []any{h.ID, h.Name, hookState(h), orAll(h.Queues), h.LastAttemptAt, h.LastStatus, h.LastError, h.ConsecutiveFailures, h.URL}
 			})
 		})
 	})
@@ -52,7 +80,7 @@ func hookList() *cobra.Command {
 
 func drawNewHook(s *screen, h hook.Created) {
 	s.heading("Notify hook " + h.ID + ". Give the receiver the secret, which is shown only now.")
-	s.fields("URL", h.URL, "Secret", h.SigningSecret, "Queues", orAll(h.Queues), "State", hookState(h.Hook))
+	s.fields("Name", h.Name, "URL", h.URL, "Secret", h.SigningSecret, "Queues", orAll(h.Queues), "State", hookState(h.Hook))
 }
 
 func drawHookState(s *screen, h hook.Hook) { s.line("%s is %s.", h.ID, hookState(h)) }

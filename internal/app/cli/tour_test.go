@@ -124,6 +124,7 @@ func tourHooks(sh shell) {
 	added := sh.json("hook add --queue inbox --remind --ignore-presence", testbed.NewReceiver(sh.t).URL+"/?token=hidden")
 	equal(sh.t, added.Get("[queues,remind,ignore_presence]").Raw, `[["inbox"],true,true]`)
 	id := added.Get("id").Str
+	equal(sh.t, sh.json("hook set --name runner --remind=false --queue=", id).Get("[name,queues,remind,ignore_presence]").Raw, `["runner",[],false,true]`)
 	sh.run("hook disable", id).prints("disabled (operator)")
 	sh.run("hook list").prints(id, "disabled").hides("hidden")
 	sh.run("hook enable", id).prints("is enabled")

@@ -117,7 +117,7 @@ func drawVended(s *screen, v vendResult) {
 // comes second because it does not return. program is how this one was called,
 // since it may not be on the PATH.
 func drawFirstRun(s *screen, v vendResult, program, dataDir string) {
-	program, where := shellWord(program), "--endpoint "+v.Slug+s.server.teamFlag() // its name may be shared
+	program, where := shellWord(program), "--endpoint "+v.Slug+s.server.teamFlag()
 	if dataDir != "" {
 		where += " --data-dir " + shellWord(dataDir)
 	}

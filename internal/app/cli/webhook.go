@@ -40,6 +40,7 @@ func webhookAdd() *cobra.Command {
 	})
 	addEndpointFlag(cmd, &in.Ref)
 	addSenderFlags(cmd, &in)
+	cmd.Flags().StringVar(&in.Name, "name", "", "its `name` on the endpoint (default: the sender's)")
 	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for its todos (default: the endpoint's only one)")
 	_ = cmd.MarkFlagRequired("source") // fails only for a flag that is not there
 	return cmd
@@ -49,8 +50,8 @@ func webhookList() *cobra.Command {
 	var ref endpoint.Ref
 	return withEndpoint("list", "List an endpoint's webhooks", &ref, func(r *run) error {
 		return show(r, "list_webhooks", ref, func(s *screen, list webhook.List) {
-			table(s, "webhooks", list.Webhooks, "ID\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
-				return []any{w.ID, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
+			table(s, "webhooks", list.Webhooks, "ID\tNAME\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
+				return []any{w.ID, w.Name, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
 			})
 			for _, w := range list.Webhooks {
 				drawNeedsSecret(s, w)
@@ -61,17 +62,18 @@ func webhookList() *cobra.Command {
 
 func webhookSet() *cobra.Command {
 	var in webhook.ChangeInput
-	cmd := remote("set ID", "Change a webhook's queue, filters or targets; an empty value clears a list", func(r *run) error {
-		if err := r.filled("queue"); err != nil {
+	cmd := remote("set ID", "Change a webhook's name, queue, filters or targets; an empty value clears a list", func(r *run) error {
+		if err := r.filled("name", "queue"); err != nil {
 			return err
 		}
 		in.WebhookID = r.arg
 		return show(r, "change_webhook", in, drawWebhook)
 	})
+	cmd.Flags().StringVar(&in.Name, "name", "", "a new `name`")
 	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for deliveries that no rule takes")
 	addFilterFlags(cmd, &in.Filter)
 	cmd.Flags().StringSliceVar(&in.Targets, "targets", nil, "your other `endpoints` that also get a todo for each delivery to a queue that they drain")
-	cmd.MarkFlagsOneRequired("queue", "events", "ignore-actors", "targets")
+	cmd.MarkFlagsOneRequired("name", "queue", "events", "ignore-actors", "targets")
 	return cmd
 }
 
@@ -148,7 +150,7 @@ func webhookTrust() *cobra.Command {
 
 func drawWebhook(s *screen, w webhook.Webhook) {
 	s.heading("Webhook " + w.ID)
-	s.fields(slices.Concat([]any{"Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
+	s.fields(slices.Concat([]any{"Name", w.Name, "Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
 		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt})...)
 	drawForgeProblem(s, w.ForgeProblem)
 	drawNeedsSecret(s, w)

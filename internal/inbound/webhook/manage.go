@@ -23,6 +23,7 @@ type CreateInput struct {
 
 // Settings is a new webhook apart from its endpoint.
 type Settings struct {
+	Name          string                `json:"name,omitempty" doc:"Unique on the endpoint. The default is made from source_type."`
 	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
 	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
@@ -70,19 +71,22 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		if w.Queue, err = e.Queue("target_queue", in.TargetQueue); err != nil {
 			return err
 		}
-		if shown, err = s.setSecret(tx, w, in.SigningSecret); err != nil {
-			return err
-		}
-		used, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM webhooks WHERE endpoint_id = $1`, e.ID)
+		others, err := w.otherNames(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if used >= s.PerEndpoint {
+		if w.Name, err = endpoint.FreeName(in.Name, w.Source.Name, others); err != nil {
+			return err
+		}
+		if shown, err = s.setSecret(tx, w, in.SigningSecret); err != nil {
+			return err
+		}
+		if used := len(others); used >= s.PerEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
 		}
-		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge)
-			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9)`,
-			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge))
+		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge, name)
+			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9, $10)`,
+			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge), w.Name)
 		return nil
 	}
 	if w.Forge.IsZero() {
@@ -100,6 +104,11 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		return Revealed{}, err
 	}
 	return shown, s.Forges.Make(ctx, w)
+}
+
+// otherNames returns those of the endpoint's other webhooks.
+func (w *Stored) otherNames(ctx context.Context, tx *db.Tx) ([]string, error) {
+	return db.Values[string](ctx, tx, `SELECT name FROM webhooks WHERE endpoint_id = $1 AND id <> $2`, w.EndpointID, w.ID)
 }
 
 // List is all of an endpoint's webhooks.
@@ -146,6 +155,7 @@ func (s *Webhooks) shown(w *Stored, err error) (Webhook, error) {
 // and an empty list clears one.
 type ChangeInput struct {
 	Ref
+	Name        string `json:"name,omitempty" doc:"A new name. Its URL stays."`
 	TargetQueue string `json:"target_queue,omitempty" doc:"A queue of the webhook's own endpoint."`
 	source.Filter
 	Targets []string `json:"targets,omitzero" maxItems:"16" doc:"Your other endpoints that it makes todos on. Each gets one for every delivery to a queue that it drains, unless a rule says otherwise."`
@@ -158,6 +168,16 @@ func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput
 		return Webhook{}, err
 	}
 	return s.shown(s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		if in.Name != "" {
+			others, err := w.otherNames(ctx, tx)
+			if err != nil {
+				return err
+			}
+			if w.Name, err = endpoint.FreeName(in.Name, "", others); err != nil {
+				return err
+			}
+			tx.Exec(`UPDATE webhooks SET name = $2 WHERE id = $1`, w.ID, w.Name)
+		}
 		own := endpoint.Endpoint{Queues: w.Targets[0].Queues}
 		if w.Queue, err = own.Queue("target_queue", cmp.Or(in.TargetQueue, w.Queue)); err != nil {
 			return err

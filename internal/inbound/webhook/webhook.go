@@ -29,6 +29,7 @@ const Path = "/in/"
 type Webhook struct {
 	ID            string                `json:"id"`
 	WebhookID     string                `json:"webhook_id" doc:"The same as id."`
+	Name          string                `json:"name"`
 	Endpoint      string                `json:"endpoint" doc:"The slug of the endpoint that it is on."`
 	SourceType    string                `json:"source_type"`
 	TargetQueue   string                `json:"target_queue"`
@@ -48,7 +49,7 @@ type Webhook struct {
 
 // Stored is a webhook as the database has it.
 type Stored struct {
-	ID, OwnerID, EndpointID string
+	ID, Name, OwnerID, EndpointID string
 	// Version rises with every change, to the webhook or to a target's grants.
 	Version int
 	Queue   string
@@ -68,13 +69,13 @@ type Stored struct {
 	createdAt, rotatedAt time.Time
 }
 
-const selectWebhooks = `SELECT w.id, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
+const selectWebhooks = `SELECT w.id, w.name, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
 	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, w.forge, e.id, e.slug, e.name, e.queues
 	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
 
 func (w *Stored) fields() []any {
 	w.Targets = make([]routing.Target, 1)
-	return append([]any{&w.ID, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
+	return append([]any{&w.ID, &w.Name, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
 		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt, db.JSON(&w.Forge)}, targetFields(&w.Targets[0])...)
 }
 
@@ -170,7 +171,7 @@ func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored
 
 func (s *Webhooks) view(w *Stored) Webhook {
 	view := Webhook{
-		ID: w.ID, WebhookID: w.ID, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
+		ID: w.ID, WebhookID: w.ID, Name: w.Name, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
 		NeedsSecret: w.secrets.Current == nil || secret.IsLost(w.secrets.Current), TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
 		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt, Forge: w.Forge, ForgeProblem: w.forgeProblem,
 	}

@@ -27,6 +27,7 @@ const (
 type Hook struct {
 	ID                  string     `json:"id"`
 	HookID              string     `json:"hook_id" doc:"The same as id."`
+	Name                string     `json:"name"`
 	URL                 string     `json:"url" doc:"With its query hidden."`
 	Queues              []string   `json:"queues" doc:"Empty means all that the endpoint may drain."`
 	IgnorePresence      bool       `json:"ignore_presence"`
@@ -45,7 +46,7 @@ type Hook struct {
 
 // row is a stored hook, with what it needs of its endpoint.
 type row struct {
-	id, endpointID         string
+	id, name, endpointID   string
 	shownURL               string
 	sealedURL              []byte
 	secrets                secret.Ring
@@ -61,14 +62,14 @@ type row struct {
 	availability  endpoint.Availability
 }
 
-const selectHooks = `SELECT h.id, h.endpoint_id, h.url, h.sealed_url, h.secret, h.prev_secret, h.prev_secret_until,
+const selectHooks = `SELECT h.id, h.name, h.endpoint_id, h.url, h.sealed_url, h.secret, h.prev_secret, h.prev_secret_until,
 	h.queues, h.ignore_presence, h.remind, h.created_at, h.rotated_at, h.reminded_at,
 	h.disabled_reason, h.disabled_at, h.consecutive_failures, h.last_attempt_at, h.last_status, h.last_error,
 	h.paused_until, h.owed_since, h.owed_reason, h.catch_up_at, e.owner_id, e.slug, e.queues, e.expires_at, ` + endpoint.AvailabilityColumns + `
 	FROM notify_hooks h JOIN endpoints e ON e.id = h.endpoint_id `
 
 func (r *row) fields() []any {
-	return append([]any{&r.id, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
+	return append([]any{&r.id, &r.name, &r.endpointID, &r.shownURL, &r.sealedURL, &r.secrets.Current, &r.secrets.Previous, &r.secrets.PreviousUntil,
 		db.JSON(&r.filter), &r.ignorePresence, &r.remind, &r.createdAt, &r.rotatedAt, &r.remindedAt,
 		&r.disabledReason, &r.disabledAt, &r.failures, &r.lastAttemptAt, &r.lastStatus, &r.lastError,
 		&r.pausedUntil, &r.missedSince, &r.returnReason, &r.catchUpAt, &r.ownerID, &r.slug, db.JSON(&r.granted), &r.expiresAt}, r.availability.Fields()...)
@@ -122,7 +123,7 @@ func (r *row) scope(now time.Time) []string {
 
 func (r *row) view(now time.Time) Hook {
 	h := Hook{
-		ID: r.id, HookID: r.id, URL: r.shownURL, Queues: r.filter, IgnorePresence: r.ignorePresence, Remind: r.remind,
+		ID: r.id, HookID: r.id, Name: r.name, URL: r.shownURL, Queues: r.filter, IgnorePresence: r.ignorePresence, Remind: r.remind,
 		Enabled: r.enabled(), DisabledReason: orNull(r.disabledReason), DisabledAt: orNull(r.disabledAt),
 		ConsecutiveFailures: r.failures, LastStatus: orNull(r.lastStatus), LastError: orNull(r.lastError),
 		LastAttemptAt: orNull(r.lastAttemptAt), CreatedAt: r.createdAt, RotatedAt: orNull(r.rotatedAt),

@@ -2,9 +2,7 @@ package hook
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -51,6 +49,7 @@ func (h *Hooks) off() bool { return h.PerEndpoint == 0 }
 // CreateInput describes a new hook.
 type CreateInput struct {
 	endpoint.Ref
+	Name           string   `json:"name,omitempty" doc:"Unique on the endpoint. The default is hook, hook-2 and so on."`
 	URL            string   `json:"url" doc:"Where to POST. It must be https and public, unless the operator allows more."`
 	Queues         []string `json:"queues,omitempty" maxItems:"32" doc:"Only for these queues. The default is all that the endpoint may drain."`
 	IgnorePresence bool     `json:"ignore_presence,omitempty" doc:"Call it even while the endpoint is out."`
@@ -73,14 +72,9 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 		return Created{}, fault.New(fault.CeilingExceeded, "the operator has turned notify hooks off with SWITCHBOARD_NOTIFY_HOOK_MAX=0")
 	}
 	now := db.Now(h.Clock)
-	r := row{id: id.New("nh", now), filter: []string{}, ignorePresence: in.IgnorePresence, remind: in.Remind, createdAt: now}
-	for _, name := range in.Queues {
-		if name, err = e.Queue("queues", name); err != nil {
-			return Created{}, err
-		}
-		if !slices.Contains(r.filter, name) {
-			r.filter = append(r.filter, name)
-		}
+	r := row{id: id.New("nh", now), endpointID: e.ID, granted: e.Queues, ignorePresence: in.IgnorePresence, remind: in.Remind, createdAt: now}
+	if err := r.setFilter(in.Queues); err != nil {
+		return Created{}, err
 	}
 	url, err := h.Client.Check(ctx, "url", in.URL)
 	if err != nil {
@@ -92,17 +86,17 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 		if _, err := h.Endpoints.Lock(ctx, tx, e.ID); err != nil {
 			return err
 		}
-		used, err := db.Value[int](ctx, tx, `SELECT COUNT(*) FROM notify_hooks WHERE endpoint_id = $1`, e.ID)
+		others, err := r.setName(ctx, tx, in.Name)
 		if err != nil {
 			return err
 		}
-		if used >= h.PerEndpoint {
-			return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", used)
+		if others >= h.PerEndpoint {
+			return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", others)
 		}
 		h.Box.RequireCurrentKey(tx)
-		tx.Exec(`INSERT INTO notify_hooks (id, endpoint_id, url, sealed_url, secret, queues, ignore_presence, remind, created_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-			r.id, e.ID, r.shownURL, h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain), db.JSON(&r.filter), r.ignorePresence, r.remind, now)
+		tx.Exec(`INSERT INTO notify_hooks (id, endpoint_id, url, sealed_url, secret, queues, ignore_presence, remind, created_at, name)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+			r.id, e.ID, r.shownURL, h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain), db.JSON(&r.filter), r.ignorePresence, r.remind, now, r.name)
 		return nil
 	})
 	return Created{r.view(now), plain}, err
@@ -185,38 +179,40 @@ func (h *Hooks) Enable(ctx context.Context, who access.Caller, in Ref) (Hook, er
 	return h.revive(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
 }
 
+var errURLLost = fault.New(fault.Conflict, "the hook's URL was %v; delete the hook, and add it again", secret.ErrLost)
+
 // revive is change for what would start a hook again, which one with no URL cannot be.
 func (h *Hooks) revive(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (Hook, error) {
-	var refusal error
-	view, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) error {
 		if secret.IsLost(r.sealedURL) {
-			refusal = fault.New(fault.Conflict, "the hook's URL was %v; delete the hook, and add it again", secret.ErrLost)
-		} else {
-			fn(tx, r, now)
+			return errURLLost
 		}
+		fn(tx, r, now)
+		return nil
 	})
-	return view, errors.Join(err, refusal)
 }
 
 // Disable is the owner's way to stop a hook until they enable it.
 func (h *Hooks) Disable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
-	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
+	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) error {
 		if r.enabled() {
 			tx.AfterCommit(h.metrics.disabled.WithLabelValues(byOwner).Inc)
 		}
 		r.disable(byOwner, now)
+		return nil
 	})
 }
 
 // Delete removes a hook. A delivery that is under way makes no further attempt.
 func (h *Hooks) Delete(ctx context.Context, who access.Caller, in Ref) error {
-	_, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, _ time.Time) {
+	_, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, _ time.Time) error {
 		tx.Exec(`DELETE FROM notify_hooks WHERE id = $1`, r.id)
+		return nil
 	})
 	return err
 }
 
-func (h *Hooks) change(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (view Hook, err error) {
+func (h *Hooks) change(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time) error) (view Hook, err error) {
 	err = h.DB.Tx(ctx, func(tx *db.Tx) error {
 		r, err := lock(ctx, tx, in.HookID)
 		if err == nil && !who.Reaches(r.ownerID, r.endpointID) {
@@ -226,7 +222,9 @@ func (h *Hooks) change(ctx context.Context, who access.Caller, in Ref, fn func(*
 			return db.Or(err, fault.Missing("notify hook"))
 		}
 		now := db.Now(h.Clock)
-		fn(tx, &r, now)
+		if err := fn(tx, &r, now); err != nil {
+			return err
+		}
 		r.save(tx)
 		view = r.view(now)
 		return nil

@@ -275,3 +275,19 @@ CREATE TABLE uptime (
     until BIGINT NOT NULL
 ) {{.Clustered}};
 CREATE INDEX uptime_by_end ON uptime (until);
+
+-- An owner's live endpoints have different names. Where format 1 had twins, the first
+-- keeps the name, and each later one is named by its slug.
+UPDATE endpoints SET name = slug WHERE id IN (
+    SELECT id FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY owner_id, lower(name) ORDER BY id) AS n FROM endpoints WHERE revoked_at IS NULL) AS live
+    WHERE n > 1);
+
+-- Webhooks and hooks get the names that they would get today: github, github-2, hook.
+ALTER TABLE webhooks ADD COLUMN name {{.Key}} NOT NULL DEFAULT '';
+UPDATE webhooks SET name = source || CASE WHEN ranked.n > 1 THEN '-' || ranked.n ELSE '' END
+FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY endpoint_id, source ORDER BY id) AS n FROM webhooks) AS ranked WHERE ranked.id = webhooks.id;
+ALTER TABLE notify_hooks ADD COLUMN name {{.Key}} NOT NULL DEFAULT '';
+UPDATE notify_hooks SET name = 'hook' || CASE WHEN ranked.n > 1 THEN '-' || ranked.n ELSE '' END
+FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY endpoint_id ORDER BY id) AS n FROM notify_hooks) AS ranked WHERE ranked.id = notify_hooks.id;
+CREATE UNIQUE INDEX webhooks_by_name ON webhooks (name, endpoint_id);
+CREATE UNIQUE INDEX notify_hooks_by_name ON notify_hooks (name, endpoint_id);
