@@ -211,15 +211,10 @@ func breakTheDatabase(bed *testbed.Bed, e testbed.Endpoint, kept secrets) {
 		}},
 		{"api_keys", func() testbed.Answer { return e.Owner.Do("GET /me", nil) }},
 	} {
-		rename := func(from, to string) {
-			if _, err := bed.DB.Exec(t.Context(), `ALTER TABLE `+from+` RENAME TO `+to); err != nil {
-				t.Fatal(err)
-			}
-		}
-		rename(c.table, "lost")
-		if message := c.call().Refused("internal").Message; strings.Contains(message, c.table) {
+		mend := bed.Break(c.table)
+		if message := c.call().Refused("internal").Message; strings.Contains(message, c.table) || strings.Contains(message, "column") {
 			t.Errorf("the caller is told the database's error: %s", message)
 		}
-		rename("lost", c.table) // a server writes as it stops
+		mend() // a server writes as it stops
 	}
 }

@@ -186,9 +186,9 @@ func (r *rig) exec(sql string, args ...any) {
 // without makes every query of a table fail during f.
 func (r *rig) without(table string, f func()) {
 	r.T.Helper()
-	r.exec(`ALTER TABLE ` + table + ` RENAME TO out_of_reach`)
+	mend := r.Break(table)
 	f()
-	r.exec(`ALTER TABLE out_of_reach RENAME TO ` + table)
+	mend()
 }
 
 // dueWithout is next with a table out of reach. It stops a second short first, so

@@ -172,7 +172,7 @@ func TestASectionWhoseQueryFailsSaysSo(t *testing.T) {
 				preview := r.preview().Has(J{"quiet": false})
 				says(t, preview.Str("text"), "\n"+section+": unavailable (its query failed")
 				says(t, preview.Str("markdown"), "## Needs attention", "**"+section+"**: unavailable")
-				omits(t, preview.Raw, "all quiet", "0 pending", "0 dead", "out_of_reach", "no such table", "does not exist")
+				omits(t, preview.Raw, "all quiet", "0 pending", "0 dead", "no such", "does not exist")
 			})
 		}
 		r.preview().Has(J{"quiet": true})
@@ -200,8 +200,7 @@ func TestASectionWhoseQueryHangsTimesOut(t *testing.T) {
 		r.kill("inbox", "In the gap")
 		r.jump(r.untilDue() - time.Second)
 		// SQLite's readers wait for no lock, so the table becomes a view without end.
-		r.exec(`ALTER TABLE deaths RENAME TO real_deaths`)
-		r.exec(`CREATE VIEW deaths AS SELECT * FROM real_deaths WHERE
+		mend := r.StandIn("deaths", `SELECT * FROM real_deaths WHERE
 			(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT COUNT(*) FROM n) > 0`)
 		// The section before it fails at once, which shows whose timer is the next.
 		r.without("attempts", func() {
@@ -215,8 +214,7 @@ func TestASectionWhoseQueryHangsTimesOut(t *testing.T) {
 				r.settle()
 			}), "3 unavailable", "Dead letters: unavailable (its query timed out after 10s)")
 		})
-		r.exec(`DROP VIEW deaths`)
-		r.exec(`ALTER TABLE real_deaths RENAME TO deaths`)
+		mend()
 		says(t, r.next(), "inbox: 1 dead letter ", "In the gap")
 	})
 }

@@ -84,11 +84,11 @@ func TestASinkThatWasDownForAnHourGetsEverything(t *testing.T) {
 func TestAServerThatDiesBeforeItSendsDeliversAfterItsRestart(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		// A send is recorded before it is made, so none can begin.
-		r.exec(`ALTER TABLE sends RENAME TO out_of_reach`)
+		mend := r.Break("sends")
 		r.kill("the job")
 		r.stop()
 		r.phone.shows(0)
-		r.exec(`ALTER TABLE out_of_reach RENAME TO sends`)
+		mend()
 		r.start()
 		r.jump(0)
 		says(t, r.phone.shows(1), "the job")

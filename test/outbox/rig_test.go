@@ -176,10 +176,10 @@ func (r *rig) exec(statements ...string) {
 // the table, they can neither begin a send nor record the end of one.
 func (r *rig) crash(last func()) {
 	r.T.Helper()
-	r.exec(`ALTER TABLE notifications RENAME TO out_of_reach`)
+	mend := r.Break("notifications")
 	last()
 	r.stop()
-	r.exec(`ALTER TABLE out_of_reach RENAME TO notifications`)
+	mend()
 	r.start()
 }
 

@@ -188,9 +188,7 @@ func TestNoTokenIsLoggedOrShownAgain(t *testing.T) {
 
 		// Only failures are logged.
 		for _, table := range []string{"sessions", "sign_in_links", "invitations"} {
-			if _, err := s.DB.Exec(t.Context(), `DROP TABLE `+table); err != nil {
-				t.Fatal(err)
-			}
+			s.Break(table)
 		}
 		for _, target := range []string{link, invitation, account} {
 			guest.Get(target).Displays(http.StatusInternalServerError)

@@ -56,9 +56,7 @@ func TestQueueGauges(t *testing.T) {
 		}
 
 		// A zero would pass for an empty queue.
-		if _, err := s.DB.Exec(t.Context(), `ALTER TABLE todos RENAME TO unreadable`); err != nil {
-			t.Fatal(err)
-		}
+		s.Break("todos")
 		if strings.Contains(s.scrape(), "switchboard_queue_") {
 			t.Error("the gauges are shown although their query fails")
 		}
