@@ -21,11 +21,11 @@ const (
 )
 
 // Input is the delivery as expressions see it. Headers is a JSON object with
-// lower-case names. Payload is the raw body.
+// lower-case names, and Query is one or nil. Payload is the raw body.
 type Input struct {
 	Source, Kind, Actor, Subject string
 	Verified                     bool
-	Headers, Payload             []byte
+	Headers, Query, Payload      []byte
 }
 
 // Error is about the expression at Index, or about the params if Index is -1.
@@ -46,13 +46,16 @@ type Set struct {
 	needs      []*need                // what each expression reads
 	allNeeds   *need                  // and all of them together
 	kinds      [][]string             // what each compares .kind with
+	reads      [][]Read               // and names in .headers and .query
 	counts     []bool                 // whether each compares numbers
 	regexes    map[regexSource]*regex // those known at Compile
 }
 
 // Compile checks and compiles exprs. params is a JSON object or nil. The error
 // is an *Error.
-func Compile(exprs []string, params []byte) (_ *Set, err error) {
+func Compile(exprs []string, params []byte) (*Set, error) { return compile(exprs, params, false) }
+
+func compile(exprs []string, params []byte, forValues bool) (_ *Set, err error) {
 	index := -1
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -62,12 +65,13 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 	m := &meter{maxWork: compileWork, maxMemory: compileMemory}
 	s := &Set{params: parseParams(m, params), paramsSize: len(params), allNeeds: &need{}, regexes: map[regexSource]*regex{}}
 	forParams := m.memory
-	w := &rewriter{set: s, meter: m, natives: map[string]func(any, []any) any{}}
+	w := &rewriter{set: s, meter: m, forValues: forValues, natives: map[string]func(any, []any) any{}}
 	var rules []*query
 	for index = range exprs {
 		rules = append(rules, w.expression(exprs[index]))
 		s.needs = append(s.needs, w.root)
 		s.kinds = append(s.kinds, w.kinds)
+		s.reads = append(s.reads, w.reads)
 		s.counts = append(s.counts, w.counts)
 		s.allNeeds.merge(w.root)
 	}
@@ -79,6 +83,13 @@ func Compile(exprs []string, params []byte) (_ *Set, err error) {
 
 // Kinds returns the strings that the expression at index spells out to compare .kind with.
 func (s *Set) Kinds(index int) []string { return s.kinds[index] }
+
+// Read is a name that an expression spells out to look for in the "headers" or the "query".
+// With no Name, it is that field of the input as a whole.
+type Read struct{ In, Name string }
+
+// Reads returns those of the expression at index.
+func (s *Set) Reads(index int) []Read { return s.reads[index] }
 
 // Size is about how many bytes the set keeps alive.
 func (s *Set) Size() int { return s.size }
@@ -110,10 +121,10 @@ func parseParams(m *meter, params []byte) any {
 func (s *Set) First(in Input, skip func(index int) bool, heavy func()) (int, error) {
 	r := startRun(s, in, skip, heavy)
 	defer r.finish()
-	switch holds, err := r.search(); {
+	switch output, err := r.search(); {
 	case err != nil:
 		return -1, &Error{r.index, faultMessage(err)}
-	case holds:
+	case output != nil:
 		return r.index, nil
 	}
 	return -1, nil
@@ -125,8 +136,10 @@ type halt string
 
 func (h halt) Error() string { return string(h) }
 
-// Abandon ends an evaluation with a fault. Only the function that First calls when it turns heavy may call it.
-func Abandon() { stop("the evaluation was abandoned") }
+const abandoned halt = "the evaluation was abandoned"
+
+// Abandon ends an evaluation with a fault. Only the function that First or Values calls when it turns heavy may call it.
+func Abandon() { panic(abandoned) }
 
 func stop(format string, args ...any) {
 	panic(halt(fmt.Sprintf(format, args...)))

@@ -50,7 +50,7 @@ var holding = []string{
 	`("X-GitHub-" + "Event") as $name | .headers[$name] == "issues" and (.headers | has($name))`,
 	`.headers as $all | "X-GitHub-Event" | in($all)`,
 	`.payload.labels[].name == "bug"`,
-	`0`, `""`, `true, error`, `length == 7`, `has("payload")`,
+	`0`, `""`, `true, error`, `length == 8`, `has("payload")`,
 	`.payload.repository.full_name == $params.repo`,
 	`.actor | IN($params.bots[])`,
 	`IN(.payload.labels[].name; "bug", "x")`,

@@ -28,13 +28,16 @@ const (
 // query and where its outputs may come from. What those are used for is noted
 // in root.
 type rewriter struct {
-	set     *Set
-	meter   *meter
-	source  string
-	root    *need
-	kinds   []string
-	counts  bool
-	natives map[string]func(v any, args []any) any
+	set    *Set
+	meter  *meter
+	source string
+	root   *need
+	kinds  []string
+	reads  []Read
+	counts bool
+	// forValues is set if outputs count as they are, and not as true or false.
+	forValues bool
+	natives   map[string]func(v any, args []any) any
 }
 
 // place is the context of a part of an expression.
@@ -70,7 +73,7 @@ func (b *binding) find(name string) *binding {
 // expression rewrites one expression, and leaves what it reads in w.root.
 func (w *rewriter) expression(source string) *query {
 	w.meter.alloc(callBytes)
-	w.source, w.root, w.kinds, w.counts = source, &need{}, nil, false
+	w.source, w.root, w.kinds, w.reads, w.counts = source, &need{}, nil, nil, false
 	q, _ := w.query(parse(source), place{in: flow{w.root}, names: &binding{name: "$params", flow: computed}})
 	return q
 }
@@ -83,7 +86,10 @@ func (w *rewriter) link(rules []*query) *gojq.Code {
 	for _, rule := range slices.Backward(rules) {
 		// As a function, a rule has a frame of its own, which the next one reuses.
 		body := pipe(invoke("_rule"), ifTruthy)
-		body.FuncDefs = []*gojq.FuncDef{{Name: "_rule", Body: w.condition(rule)}}
+		if !w.forValues {
+			rule = w.condition(rule)
+		}
+		body.FuncDefs = []*gojq.FuncDef{{Name: "_rule", Body: rule}}
 		all = binary(pipe(pipe(next, ifTruthy), body), gojq.OpComma, all)
 	}
 	options := []gojq.CompilerOption{
@@ -286,6 +292,9 @@ func (w *rewriter) interpolation(s *gojq.String, format string, p place) *query 
 	var sum *query
 	for _, part := range s.Queries {
 		if !isLiteral(part) {
+			if w.forValues {
+				part = pipe(part, present)
+			}
 			part = w.value(pipe(part, invoke(format)), p)
 		}
 		if sum == nil {

@@ -66,6 +66,9 @@ func (w *rewriter) call(f *gojq.Func, p place) (*query, flow) {
 func (w *rewriter) metered(f *gojq.Func, signature string, p place) *query {
 	args := w.values(f.Args, p)
 	if f.Name == "has" {
+		if name, ok := stringLiteral(args[0]); ok {
+			w.noteRead(name, p.in)
+		}
 		args[0] = w.memberName(args[0], p.in)
 	}
 	q := withValues(args, func(values []*query) *query {

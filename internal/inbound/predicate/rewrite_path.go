@@ -91,16 +91,19 @@ func (w *rewriter) named(name string, p place) (*query, flow) {
 	return w.loading(name, p, q), w.field(name, p)
 }
 
-// loading decodes the headers or the payload before q, if q may look at them.
+// loading decodes the headers, the query or the payload before q, if q may look at them.
 func (w *rewriter) loading(name string, p place, q *query) *query {
-	if name != "payload" && name != "headers" || !slices.Contains(p.in, w.root) {
+	if name != "payload" && name != "headers" && name != "query" || !slices.Contains(p.in, w.root) {
 		return q
 	}
 	load := func(r *run) any {
-		if name == "payload" {
+		switch name {
+		case "payload":
 			r.load(&r.payload)
-		} else {
+		case "headers":
 			r.load(&r.headers)
+		default:
+			r.load(&r.query)
 		}
 		return r.input
 	}
@@ -149,6 +152,20 @@ func (w *rewriter) checkField(name string, of flow) {
 	}
 	if headers := w.root.fields["headers"]; headers != nil && slices.Contains(of, headers) && name != lower {
 		stop("header names are in lower case; write .headers[%q]", lower)
+	}
+	w.noteRead(name, of)
+}
+
+// noteRead notes a name that is looked for in the headers or the query, and nowhere else.
+func (w *rewriter) noteRead(name string, of flow) {
+	switch {
+	case len(of) != 1 || of[0] == nil:
+	case of[0] == w.root && name == "query":
+		w.reads = append(w.reads, Read{In: name})
+	case of[0] == w.root.fields["headers"]:
+		w.reads = append(w.reads, Read{"headers", name})
+	case of[0] == w.root.fields["query"]:
+		w.reads = append(w.reads, Read{"query", name})
 	}
 }
 

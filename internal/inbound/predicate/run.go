@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -8,23 +9,23 @@ import (
 )
 
 // inputFields are the top-level fields of the jq input.
-var inputFields = []string{"source", "kind", "verified", "headers", "payload", "actor", "subject"}
+var inputFields = []string{"source", "kind", "verified", "headers", "query", "payload", "actor", "subject"}
 
 // run is the state of one call of First. Rewritten expressions hand it to the
 // Go functions that they call.
 type run struct {
 	meter
-	set              *Set
-	skip             func(index int) bool
-	index            int  // of the current expression
-	restart          bool // gojq is to be started again,
-	resumeAt         int  // from this expression
-	input            map[string]any
-	headers, payload document
-	kept             int    // memory that outlives a restart
-	operands         [3]any // of the latest operation that could fail
-	regexes          map[regexSource]*regex
-	matcher          matcher
+	set                     *Set
+	skip                    func(index int) bool
+	index                   int  // of the current expression
+	restart                 bool // gojq is to be started again,
+	resumeAt                int  // from this expression
+	input                   map[string]any
+	headers, query, payload document
+	kept                    int    // memory that outlives a restart
+	operands                [3]any // of the latest operation that could fail
+	regexes                 map[regexSource]*regex
+	matcher                 matcher
 }
 
 // document is a field of the input that is decoded on first use.
@@ -38,9 +39,10 @@ var runs = sync.Pool{New: func() any { return &run{input: map[string]any{}} }}
 
 func startRun(s *Set, in Input, skip func(int) bool, heavy func()) *run {
 	r := runs.Get().(*run)
-	r.meter = deliveryMeter(len(in.Payload), len(in.Headers)+s.paramsSize, heavy)
+	r.meter = deliveryMeter(len(in.Payload), len(in.Headers)+len(in.Query)+s.paramsSize, heavy)
 	r.set, r.skip = s, skip
 	r.headers = document{name: "headers", text: text.View(in.Headers)}
+	r.query = document{name: "query", text: cmp.Or(text.View(in.Query), "{}")}
 	r.payload = document{name: "payload", text: text.Body(in.Payload)}
 	r.input["source"], r.input["verified"] = in.Source, in.Verified
 	r.input["kind"], r.input["actor"], r.input["subject"] = orNull(in.Kind), orNull(in.Actor), orNull(in.Subject)
@@ -61,8 +63,8 @@ func orNull(s string) any {
 	return s
 }
 
-// search runs expressions until one holds or faults.
-func (r *run) search() (holds bool, err error) {
+// search runs expressions until one holds or faults. output is what it held with, or nil.
+func (r *run) search() (output any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = asError(cause)
@@ -70,10 +72,10 @@ func (r *run) search() (holds bool, err error) {
 	}()
 	for {
 		r.index, r.memory, r.restart = -1, r.kept, false
-		v, found := r.set.code.RunWithContext((*steps)(&r.meter), nil, r.set.params, r).Next()
+		v, _ := r.set.code.RunWithContext((*steps)(&r.meter), nil, r.set.params, r).Next()
 		if !r.restart {
 			err, _ = v.(error)
-			return found, err
+			return v, err
 		}
 	}
 }
@@ -95,7 +97,7 @@ func (r *run) next() any {
 	}
 	r.operands = [3]any{}
 	needs := r.set.needs[r.index]
-	for _, d := range [...]*document{&r.headers, &r.payload} {
+	for _, d := range [...]*document{&r.headers, &r.query, &r.payload} {
 		if d.private != nil {
 			r.input[d.name] = nil // it was decoded for another expression
 		}
