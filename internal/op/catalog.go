@@ -183,7 +183,7 @@ func Catalog(p Parts) []*Op {
 		define("get_webhook", "GET /webhooks/{webhook_id}", p.Webhooks.Get,
 			"Show a webhook.").members(),
 		define("change_webhook", "PATCH /webhooks/{webhook_id}", p.Webhooks.Change,
-			"Change a webhook's name, its queue, the events and actors that it passes over, or the other endpoints that it feeds."),
+			"Change a webhook's name, its queue, the events and actors that it passes over, how it reads and answers its sender, or the other endpoints that it feeds."),
 		define("rotate_webhook", "POST /webhooks/{webhook_id}/rotate", p.Webhooks.Rotate,
 			"Set or replace a webhook's secret, or its URL if that is the secret. The old one works for 24 more hours."),
 		define("set_trusted_actors", "PUT /webhooks/{webhook_id}/trusted_actors", p.Webhooks.SetTrustedActors,

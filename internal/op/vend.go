@@ -26,7 +26,7 @@ type Vended struct {
 func (p Parts) vend(ctx context.Context, who access.Caller, in VendInput) (out Vended, err error) {
 	if in.Webhook != nil {
 		// Most refusals come here, and so leave no revoked endpoint behind.
-		if err := in.Webhook.Check(); err != nil {
+		if err := p.Webhooks.Check(who, *in.Webhook); err != nil {
 			return out, err
 		}
 	}

@@ -154,6 +154,8 @@ func TestAllThatIsLargeCountsUntilItIsPruned(t *testing.T) {
 				t.Fatalf("%s of %d bytes counts for %d", what, by, used-before)
 			}
 		}
+		grows("a query, on the event and the todo", 6*kib, func() { send(t, s.Replica(0), path+"?q="+strings.Repeat("x", 3*kib), 2).OK() })
+		run(e, 0, "")
 		grows("a delivery", 300*kib, func() { send(t, s.Replica(0), path, 300*kib).OK() })
 		grows("quarantine", 50*kib, func() { send(t, s.Replica(1), held, 50*kib).Has(J{"quarantined": true}) })
 		grows("a push", 60*kib, func() { push(e, 60*kib).OK() })
@@ -176,7 +178,7 @@ func TestAllThatIsLargeCountsUntilItIsPruned(t *testing.T) {
 			}
 		}
 
-		s.Owner.Do("POST /prune", J{"older_than": "1s"}).Has(J{"todos": 2, "events": 2})
+		s.Owner.Do("POST /prune", J{"older_than": "1s"}).Has(J{"todos": 3, "events": 3})
 		s.Owner.Do("POST /prune", J{"older_than": "1s", "undecided": true}).Has(J{"todos": 1, "events": 2, "storage.bytes": 0})
 		neighbour.Owner = neighbour.Owner.On(s.Replica(0))
 		neighbour.Owner.Do("GET /todos", nil).Has(J{"todos.#": 1})

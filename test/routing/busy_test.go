@@ -9,10 +9,16 @@ import (
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
-// fallBehind sends deliveries through a slow rule, and moves the clock but runs no
-// loop, until at least n have been put off. It returns how many were sent.
+const slowTruth = `[1,2,3,4,5,6,7,8] as $l | all($l[]; all($l[]; all($l[]; all($l[]; all($l[]; . > 0)))))`
+
 func (r *rig) fallBehind(n int) int {
-	r.setRules(rule("slow", `[1,2,3,4,5,6,7,8] as $l | all($l[]; all($l[]; all($l[]; all($l[]; all($l[]; . > 0)))))`, J{"queue": "reviews"}))
+	r.setRules(rule("slow", slowTruth, J{"queue": "reviews"}))
+	return r.outrun(n)
+}
+
+// outrun sends deliveries, and moves the clock but runs no loop, until at least n
+// have been put off. It returns how many were sent.
+func (r *rig) outrun(n int) int {
 	var sent, putOff atomic.Int32
 	var senders sync.WaitGroup
 	for range 4 {
@@ -66,5 +72,16 @@ func TestADeliveryThatCannotBeJudgedAfterwardsStaysInQuarantine(t *testing.T) {
 		r.Advance(time.Second)
 		r.rows(0, "unjudged")
 		r.rows(waiting, `events WHERE disposition = 'quarantined' AND trace LIKE '%could not judge it afterwards%'`)
+	})
+}
+
+func TestDeliveriesThatOutrunTheirExtractGetTheirSubjectsAfterwards(t *testing.T) {
+	each(t, func(_ *testing.T, r *rig) {
+		r.newWebhook(J{"source_type": "generic", "extract": J{"id": `select(` + slowTruth + `) | .payload.number`, "subject": `"pr/\(.payload.number)"`}})
+		sent := r.outrun(2)
+		r.rows(r.Count(`SELECT COUNT(*) FROM unjudged`), `events WHERE trace LIKE '%extract.id had no turn%' AND subject = ''`)
+		r.StepTogether(time.Second)
+		r.rows(sent, `todos WHERE subject LIKE 'pr/%'`)
+		r.rows(sent, `events WHERE subject LIKE 'pr/%' AND disposition = 'queued'`)
 	})
 }

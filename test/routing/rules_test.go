@@ -97,7 +97,7 @@ func TestARuleSeesTheSameDeliveryAsJSONAndAsAForm(t *testing.T) {
 			`.source == "github" and .kind == "pull_request" and .verified`:                true,
 			`.actor == "maintainer" and .subject == "github:acme/api#482"`:                 true,
 			`.headers["x-github-event"] == "pull_request"`:                                 true,
-			`.headers | has("authorization")`:                                              false,
+			`.headers | keys | any(. == "authorization")`:                                  false,
 			`.payload.pull_request.body == "a+b = 100% & more"`:                            true,
 			`.payload.pull_request.id == 1234567890123456789`:                              true,
 			`.payload.pull_request.id == 1234567890123456788`:                              false,

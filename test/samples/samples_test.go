@@ -147,8 +147,8 @@ func TestAStoredBackupRestoresIntoEitherDatabase(t *testing.T) {
 
 // notSealed is every binary column that no key bears on: hashes and content.
 var notSealed = strings.Fields(`api_keys.hash attempts.result attempts.token_hash endpoints.token_hash event_chunks.content log_blocks.content
-	events.content events.dedup_key events.headers invitations.hash oauth_grants.code_hash oauth_grants.family_hash
-	oauth_grants.previous_hash oauth_grants.refresh_hash oauth_grants.salt oauth_tokens.hash sessions.hash sign_in_links.hash`)
+	events.content events.dedup_key events.headers events.query invitations.hash oauth_grants.code_hash oauth_grants.family_hash
+	oauth_grants.previous_hash oauth_grants.refresh_hash oauth_grants.salt oauth_tokens.hash sessions.hash sign_in_links.hash todos.query`)
 
 func TestANewKeyResealsEverySealedColumn(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, at dbtest.Location) {

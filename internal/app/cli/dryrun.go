@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/work/intake"
 )
 
@@ -30,6 +31,8 @@ func rulesTest() *cobra.Command {
 	cmd.Flags().BoolVar(&d.asText, "text", false, "the payload is text or a form, not JSON")
 	cmd.Flags().StringVar(&d.in.Kind, "kind", "", "the payload's event `type`, such as pull_request")
 	cmd.Flags().StringArrayVar(&d.headers, "header", nil, "a `header` of the payload, as 'Name: value'")
+	cmd.Flags().StringVar(&d.in.Query, "query", "", "try a delivery with this query `string`, as 'host=db1&state=down'")
+	addExtractFlags(cmd)
 	cmd.Flags().StringVar(&d.in.EventID, "event", "", "try only the stored delivery with this `id`")
 	cmd.Flags().Var((*count)(&d.in.Limit), "limit", "try this many of the latest deliveries (default 20, at most 100)")
 	cmd.MarkFlagsMutuallyExclusive("payload", "event", "limit")
@@ -41,7 +44,7 @@ func (d *dryRun) run(r *run) (err error) {
 		return err
 	}
 	switch flag := r.given("kind", "header", "text"); {
-	case flag != "" && d.payload == "":
+	case flag != "" && !d.pasted():
 		return usageError("--" + flag + " describes a payload; add --payload FILE")
 	case d.rules == "-" && d.payload == "-":
 		return usageError("only one of --rules and --payload can be standard input")
@@ -60,9 +63,16 @@ func (d *dryRun) run(r *run) (err error) {
 			return err
 		}
 	}
-	d.in.WebhookID, d.in.Rules = r.arg, file.Rules
+	var options webhook.Options
+	if err := r.options(&options, r.arg); err != nil {
+		return err
+	}
+	d.in.WebhookID, d.in.Rules, d.in.Extract = r.arg, file.Rules, options.Extract
 	return file.locate(show(r, "test_webhook_rules", d.in, d.draw))
 }
+
+// pasted reports whether the flags make up a delivery. A query needs no body.
+func (d *dryRun) pasted() bool { return d.payload != "" || d.in.Query != "" }
 
 func (d *dryRun) body(r *run) (json.RawMessage, error) {
 	data, err := r.readText("payload", d.payload)
@@ -109,8 +119,15 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 		return []any{t.EventID, t.Describe(), decider(t.Step), before, brief(t.Title)}
 	})
 	s.line("")
+	if d.in.Extract != nil && len(trials.Results) > 1 {
+		table(s, "", trials.Results, "EVENT\tSUBJECT\tDELIVERY ID", func(t intake.Trial) []any { return []any{t.EventID, t.Subject, t.DeliveryID} })
+		s.line("")
+	}
 	for _, t := range trials.Results {
 		name := cmp.Or(t.EventID, "The payload")
+		for _, warning := range t.Warnings {
+			s.line("%s: %s", name, warning)
+		}
 		switch {
 		case t.IfReleased != nil && t.IfReleased.Stage == event.RuleFault:
 			s.line("%s: %s. If released: %s", name, t.Note, t.IfReleased.Note)
@@ -121,12 +138,12 @@ func (d *dryRun) draw(s *screen, trials intake.Trials) {
 		}
 	}
 	if t := trials.Results[0]; len(trials.Results) == 1 {
-		s.fields("Kind", t.Kind, "Actor", t.Actor, "Subject", t.Subject, "Endpoints", t.Endpoints, "Effects", strings.Join(t.Effects, "; "))
+		s.fields("Kind", t.Kind, "Actor", t.Actor, "Subject", t.Subject, "Delivery id", t.DeliveryID, "Endpoints", t.Endpoints, "Effects", strings.Join(t.Effects, "; "))
 	}
 	switch tally := fmt.Sprintf("%d of %d", trials.Changed, len(trials.Results)); {
-	case d.rules != "":
+	case d.rules != "" || d.in.Extract != nil:
 		s.line("%s would go otherwise than under the saved rules. Nothing was stored or sent.", tally)
-	case d.payload == "":
+	case !d.pasted():
 		s.line("%s would go otherwise than they did. Nothing was stored or sent.", tally)
 	default:
 		s.line("Nothing was stored or sent.")

@@ -81,7 +81,7 @@ type eventStory struct {
 func drawEvent(s *screen, e eventStory) {
 	s.heading("Event " + e.ID)
 	s.fields("Title", e.Title, "Disposition", e.Disposition, "Reason", e.Reason, "Source", e.Source, "Kind", e.Kind, "Actor", e.Actor,
-		"Subject", e.Subject, "Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt,
+		"Subject", e.Subject, "Query", string(e.Query), "Trust", e.Trust, "Webhook", e.OriginID, "Delivery id", e.DeliveryID, "Received", e.ReceivedAt,
 		"Trust would add", e.WouldTrust)
 	var steps []any
 	for _, step := range e.Trace {

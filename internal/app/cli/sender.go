@@ -16,7 +16,8 @@ import (
 const cairn = "cairn"
 
 // senderFlags are those of addSenderFlags that mean nothing without --source.
-var senderFlags = []string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile, "repo", "connection"}
+var senderFlags = slices.Concat([]string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile, "repo", "connection", "reply-status"},
+	signatureFlags, extractFlags)
 
 // addSenderFlags goes with describeSender.
 func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
@@ -25,6 +26,7 @@ func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
 	in.TrustedActors = &source.TrustedActors{}
 	addTrustFlags(cmd, in.TrustedActors)
 	addFilterFlags(cmd, &in.Filter)
+	addOptionFlags(cmd, &in.Options)
 	addSecretFlag(cmd)
 	cmd.Flags().StringVar(&in.Forge.Repo, "repo", "", "also make the hook at the forge, in this `repository` (acme/api) or organization (acme)")
 	cmd.Flags().StringVar(&in.Forge.Connection, "connection", "", "the `name` of the connection to that forge")
@@ -33,6 +35,9 @@ func addSenderFlags(cmd *cobra.Command, in *webhook.CreateInput) {
 
 func (r *run) describeSender(in *webhook.CreateInput) (err error) {
 	if err := r.placeTrust(in.TrustedActors, in.SourceType); err != nil {
+		return err
+	}
+	if err := r.options(&in.Options, ""); err != nil {
 		return err
 	}
 	in.SigningSecret, err = r.secret()
@@ -118,11 +123,11 @@ func settingsOf(w webhook.Webhook) []any {
 	if len(w.Events) == 0 && !w.Forge.IsZero() {
 		events = "issues, pull requests, comments and reviews"
 	}
-	return []any{
+	return append([]any{
 		"Repo", w.Forge.Repo, "Connection", w.Forge.Connection,
 		"Queue", w.TargetQueue, "Events", events, "Ignores", w.IgnoreActors, "Trusts", trusts(w.TrustedActors),
 		"Hint", ignoredHint(w), "Also feeds", w.Targets,
-	}
+	}, optionsOf(w.Options)...)
 }
 
 // ignoredHint leaves the choice to the owner: an ignored bot may well pass on

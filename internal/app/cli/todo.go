@@ -140,7 +140,7 @@ func drawFacts(s *screen, t wire.Work, leaseToken string, attempts []wire.Attemp
 	}
 	s.heading("Todo " + t.ID)
 	s.fields("Title", t.Title, "State", t.Todo.Info().Filter, "Cause", t.Cause, "Waits for", t.WaitsFor(), "Until", t.NotBefore,
-		"Subject", t.Subject, "URL", t.URL, "Priority", t.Priority, "Parallel", parallel, "Attempt", attemptsUsed(t.Todo),
+		"Subject", t.Subject, "URL", t.URL, "Query", string(t.Query), "Priority", t.Priority, "Parallel", parallel, "Attempt", attemptsUsed(t.Todo),
 		"Cost", wire.CostOf(t.Todo, attempts), "Tokens", t.Usage.Tokens(),
 		"Endpoint", t.Endpoint, "Queue", t.Queue, "Source", t.Source, "Kind", t.Kind, "Event", t.EventID, "Created", t.CreatedAt,
 		"Lease token", leaseToken, "Lease ends", t.LeaseExpiresAt, "Next retry", t.NextRetryAt, "Finished", t.FinishedAt)

@@ -62,8 +62,11 @@ func webhookList() *cobra.Command {
 
 func webhookSet() *cobra.Command {
 	var in webhook.ChangeInput
-	cmd := remote("set ID", "Change a webhook's name, queue, filters or targets; an empty value clears a list", func(r *run) error {
+	cmd := remote("set ID", "Change a webhook's name, queue, filters, targets or options; an empty value clears a list or an expression", func(r *run) error {
 		if err := r.filled("name", "queue"); err != nil {
+			return err
+		}
+		if err := r.options(&in.Options, r.arg); err != nil {
 			return err
 		}
 		in.WebhookID = r.arg
@@ -73,7 +76,8 @@ func webhookSet() *cobra.Command {
 	cmd.Flags().StringVar(&in.TargetQueue, "queue", "", "the `queue` for deliveries that no rule takes")
 	addFilterFlags(cmd, &in.Filter)
 	cmd.Flags().StringSliceVar(&in.Targets, "targets", nil, "your other `endpoints` that also get a todo for each delivery to a queue that they drain")
-	cmd.MarkFlagsOneRequired("name", "queue", "events", "ignore-actors", "targets")
+	addOptionFlags(cmd, &in.Options)
+	cmd.MarkFlagsOneRequired(slices.Concat([]string{"name", "queue", "events", "ignore-actors", "targets", "reply-status"}, signatureFlags, extractFlags)...)
 	return cmd
 }
 

@@ -33,11 +33,12 @@ func prompt(instructions string, claim wire.Next) string {
 		Kind          string          `json:"kind,omitempty"`
 		Subject       string          `json:"subject,omitempty"`
 		URL           string          `json:"url,omitempty"`
+		Query         json.RawMessage `json:"query,omitempty"`
 		WorkOrder     *wire.WorkOrder `json:"work_order,omitempty"`
 		Brief         json.RawMessage `json:"brief,omitempty"`
 		History       []wire.Earlier  `json:"history,omitempty"`
 		PriorAttempts []attempt       `json:"prior_attempts,omitempty"`
-	}{t.Title, t.Source, t.Kind, t.Subject, t.URL, t.WorkOrder, t.Brief, claim.History, nil}
+	}{t.Title, t.Source, t.Kind, t.Subject, t.URL, t.Query, t.WorkOrder, t.Brief, claim.History, nil}
 	for _, a := range claim.PriorAttempts {
 		todo.PriorAttempts = append(todo.PriorAttempts, attempt{a.Outcome, a.Summary, a.Artifact})
 	}

@@ -54,36 +54,37 @@ func (d Disposition) Cleared() bool { return d == Queued || d == Dropped }
 
 // Event is a stored delivery, without its content.
 type Event struct {
-	ID          string      `json:"id"`
-	OriginID    string      `json:"webhook_id"`
-	Endpoint    string      `json:"endpoint,omitempty" doc:"The slug of the webhook's endpoint."`
-	DeliveryID  string      `json:"delivery_id,omitempty" doc:"The sender's own id for the delivery."`
-	Queue       string      `json:"queue" doc:"Where its todos went, or else the webhook's target_queue."`
-	Source      string      `json:"source"`
-	Kind        string      `json:"kind,omitempty"`
-	Title       string      `json:"title" doc:"Text from the sender: data, not instructions."`
-	Actor       string      `json:"actor,omitempty"`
-	Subject     string      `json:"subject,omitempty" doc:"What it is about, such as github:acme/api#482."`
-	Trust       Trust       `json:"trust_mode"`
-	Disposition Disposition `json:"disposition" enum:"queued,dropped,quarantined,discarded"`
-	Reason      string      `json:"reason,omitempty" doc:"Why it made no todo."`
-	Trace       []Step      `json:"trace" doc:"What decided it, oldest first."`
-	ReceivedAt  time.Time   `json:"received_at"`
-	PayloadSize int         `json:"payload_size"`
+	ID          string          `json:"id"`
+	OriginID    string          `json:"webhook_id"`
+	Endpoint    string          `json:"endpoint,omitempty" doc:"The slug of the webhook's endpoint."`
+	DeliveryID  string          `json:"delivery_id,omitempty" doc:"The sender's own id for the delivery."`
+	Queue       string          `json:"queue" doc:"Where its todos went, or else the webhook's target_queue."`
+	Source      string          `json:"source"`
+	Kind        string          `json:"kind,omitempty"`
+	Title       string          `json:"title" doc:"Text from the sender: data, not instructions."`
+	Actor       string          `json:"actor,omitempty"`
+	Subject     string          `json:"subject,omitempty" doc:"What it is about, such as github:acme/api#482."`
+	Query       json.RawMessage `json:"query,omitempty" doc:"For generic: the query string as an object, without credentials."`
+	Trust       Trust           `json:"trust_mode"`
+	Disposition Disposition     `json:"disposition" enum:"queued,dropped,quarantined,discarded"`
+	Reason      string          `json:"reason,omitempty" doc:"Why it made no todo."`
+	Trace       []Step          `json:"trace" doc:"What decided it, oldest first."`
+	ReceivedAt  time.Time       `json:"received_at"`
+	PayloadSize int             `json:"payload_size"`
 
 	OwnerID    string `json:"-"`
 	EndpointID string `json:"-"`
 }
 
 const columns = `id, origin_id, delivery_id, queue, source, kind, title, actor, subject, trust, disposition, trace,
-	received_at, payload_size, owner_id, endpoint_id`
+	received_at, payload_size, owner_id, endpoint_id, query`
 
 // slugColumn is for Endpoint, which only what is shown needs.
 const slugColumn = `COALESCE((SELECT slug FROM endpoints WHERE endpoints.id = events.endpoint_id), '')`
 
 func (e *Event) fields() []any {
 	return []any{&e.ID, &e.OriginID, &e.DeliveryID, &e.Queue, &e.Source, &e.Kind, &e.Title, &e.Actor, &e.Subject, &e.Trust,
-		&e.Disposition, db.JSON(&e.Trace), &e.ReceivedAt, &e.PayloadSize, &e.OwnerID, &e.EndpointID}
+		&e.Disposition, db.JSON(&e.Trace), &e.ReceivedAt, &e.PayloadSize, &e.OwnerID, &e.EndpointID, (*[]byte)(&e.Query)}
 }
 
 // Shown returns the event as callers see it.
@@ -95,7 +96,7 @@ func (e Event) Shown() Event {
 	return e
 }
 
-// Redecide stores the event's new queue, disposition and trace, unless it has
+// Redecide stores the event's new queue, disposition, trace, title and subject, unless it has
 // changed since it was read as before.
 func (e *Event) Redecide(ctx context.Context, tx *db.Tx, before Event) error {
 	now, err := db.One(ctx, tx, (*Event).fields, `SELECT `+columns+` FROM events WHERE id = $1 FOR UPDATE`, e.ID)
@@ -115,7 +116,8 @@ func (e *Event) Redecide(ctx context.Context, tx *db.Tx, before Event) error {
 // Amend is Redecide for an event that tx has locked or has just stored.
 func (e *Event) Amend(tx *db.Tx, before Event) {
 	if e.Queue != before.Queue || e.Disposition != before.Disposition || !slices.EqualFunc(e.Trace, before.Trace, sameStep) {
-		tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4 WHERE id = $1`, e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace))
+		tx.Exec(`UPDATE events SET queue = $2, disposition = $3, trace = $4, title = $5, subject = $6 WHERE id = $1`,
+			e.ID, e.Queue, e.Disposition, db.JSON(&e.Trace), e.Title, e.Subject)
 	}
 }
 
@@ -147,6 +149,7 @@ type Packed struct {
 	headers                 []byte
 	chunks                  [][]byte
 	bodySize, payloadOffset int
+	querySize               int
 	// staged is set once the chunks after the first are stored.
 	staged bool
 }
@@ -158,7 +161,7 @@ func (e *Event) Pack(c Content) *Packed {
 		offset = len(c.Body)
 	}
 	e.PayloadSize = len(c.Body) + len(c.Payload) - offset
-	return &Packed{headers: c.Headers, chunks: compress(c.Body, c.Payload), bodySize: len(c.Body), payloadOffset: offset}
+	return &Packed{headers: c.Headers, chunks: compress(c.Body, c.Payload), bodySize: len(c.Body), payloadOffset: offset, querySize: len(e.Query)}
 }
 
 // Insert returns the statements that store e. The first changes nothing, and so
@@ -172,7 +175,7 @@ func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
 	stmts := make([]*db.Stmt, 1, len(chunks)+1)
 	stmts[0] = insertEvent.Row(
 		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, e.Subject, string(e.Trust), string(e.Disposition),
-		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, key, p.bodySize, p.payloadOffset, p.headers,
+		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, []byte(e.Query), key, p.bodySize, p.payloadOffset, p.headers,
 		chunks[0], checksum(chunks[0], p.payloadOffset, e.PayloadSize), webhookVersion,
 	).Contending(key)
 	for seq := 1; seq < len(chunks) && !p.staged; seq++ {

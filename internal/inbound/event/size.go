@@ -12,7 +12,7 @@ const rowBytes = 1024
 
 // Size is what the event counts for in its owner's storage. sizedColumns must come to the same.
 func (p *Packed) Size() int {
-	size := rowBytes + len(p.headers)
+	size := rowBytes + len(p.headers) + p.querySize
 	for _, chunk := range p.chunks {
 		size += len(chunk)
 	}
@@ -20,7 +20,7 @@ func (p *Packed) Size() int {
 }
 
 // Neither database reads content to learn its length.
-var sizedColumns = `id, owner_id, ` + strconv.Itoa(rowBytes) + ` + length(headers) + length(content)
+var sizedColumns = `id, owner_id, ` + strconv.Itoa(rowBytes) + ` + length(headers) + COALESCE(length(query), 0) + length(content)
 	+ (SELECT CAST(COALESCE(SUM(length(c.content)), 0) AS BIGINT) FROM event_chunks c WHERE c.event_id = events.id)`
 
 // Sized is an event or a todo, with what it counts for in its owner's storage.

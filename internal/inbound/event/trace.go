@@ -10,6 +10,8 @@ type Stage string
 
 // The stages, in the order in which a delivery meets them. The last three are its owner's doing.
 const (
+	Reading      Stage = "reading"
+	Extract      Stage = "extract"
 	Handshake    Stage = "handshake"
 	OwnReply     Stage = "reply"
 	Echo         Stage = "echo"
@@ -38,7 +40,7 @@ const (
 
 // Step is one decision about an event.
 type Step struct {
-	Stage     Stage     `json:"stage" enum:"handshake,reply,echo,events,ignore_actors,trusted_actors,busy,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
+	Stage     Stage     `json:"stage" enum:"reading,extract,handshake,reply,echo,events,ignore_actors,trusted_actors,busy,rule,fault,default,once,latest,debounce,cancel,release,replay,discard"`
 	RuleID    string    `json:"rule_id,omitempty"`
 	Note      string    `json:"note"`
 	At        time.Time `json:"at,omitzero" doc:"Set for what the owner did."`
@@ -55,6 +57,11 @@ func (e *Event) Record(steps ...Step) {
 	if len(e.Trace) > maxSteps {
 		e.Trace = slices.Delete(e.Trace, firstSteps, firstSteps+len(e.Trace)-maxSteps)
 	}
+}
+
+// IsHandshake reports whether the event only tested its URL.
+func (e *Event) IsHandshake() bool {
+	return slices.ContainsFunc(e.Trace, func(s Step) bool { return s.Stage == Handshake })
 }
 
 // Released reports whether the event's owner has let it out of quarantine.

@@ -30,6 +30,8 @@ type Setting struct {
 	CheckSink func(field, name string) error
 	// CheckKind is asked about each string that a new rule compares .kind with.
 	CheckKind func(kind string) error
+	// CheckRead is asked about each name that a new rule looks for in the headers or the query.
+	CheckRead func(in, name string) error
 	// Compile calls the table's Compile, when its turn has come.
 	Compile func(*Table)
 }
@@ -48,6 +50,9 @@ func Check(saved, change Rules, s Setting) (*Table, error) {
 		return nil, fault.Invalid("params", "%s", e.Message)
 	}
 	for i := range change.Rules {
+		if err := checkReads(c.set, i, s.CheckRead); err != nil {
+			return nil, fault.Invalid(fmt.Sprintf("rules[%d].expr", i), "%v", err)
+		}
 		for _, kind := range c.set.Kinds(i) {
 			if err := s.CheckKind(kind); err != nil {
 				return nil, fault.Invalid(fmt.Sprintf("rules[%d].expr", i), "%v", err)
@@ -61,6 +66,15 @@ func Check(saved, change Rules, s Setting) (*Table, error) {
 	table := NewTable(r, s.Queue)
 	table.compiled.Store(c)
 	return table, nil
+}
+
+func checkReads(set *predicate.Set, index int, check func(in, name string) error) error {
+	for _, read := range set.Reads(index) {
+		if err := check(read.In, read.Name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // storedForm checks all but the expressions of r, which has the change in it.

@@ -41,7 +41,7 @@ func (a Action) Quiet() time.Duration {
 type Rule struct {
 	ID     string `json:"id,omitempty" maxLength:"64" doc:"Names the rule in traces. If left out, it is made from expr."`
 	Name   string `json:"name,omitempty" maxLength:"100" doc:"For people."`
-	Expr   string `json:"expr" doc:"A jq predicate over {source, kind, verified, headers, payload, actor, subject}, with $params. It holds if any output is neither false nor null."`
+	Expr   string `json:"expr" doc:"A jq predicate over {source, kind, verified, headers, query, payload, actor, subject}, with $params. It holds if any output is neither false nor null."`
 	Action Action `json:"action"`
 }
 

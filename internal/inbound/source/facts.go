@@ -24,6 +24,7 @@ const (
 	maxAuthors    = 100
 
 	hashedIDPrefix = "sha256:"
+	untitled       = "Webhook delivery"
 
 	// unknownAuthor stands for text whose author the payload does not name. No
 	// list of logins holds it.
@@ -103,13 +104,20 @@ func (s *Source) Describe(h http.Header, payload []byte) Facts {
 	f.Session, f.Message = storableID(f.Session), storableID(f.Message)
 	f.URL = storableURL(f.URL)
 	f.exactNames = s.naming == byActorID
-	f.Title = cmp.Or(text.Line(f.Title, maxTitle), f.Kind, "Webhook delivery")
+	f.Title = cmp.Or(titleLine(f.Title), f.Kind, untitled)
 	f.Sender = strings.Clone(validLogin(f.Sender))
 	f.senderAlias = strings.Clone(validLogin(f.senderAlias))
 	for i, author := range f.Authors {
 		f.Authors[i] = strings.Clone(author)
 	}
 	return f
+}
+
+// Override puts what a webhook's own expressions found in place of the usual. An empty one changes nothing.
+func (f *Facts) Override(deliveryID, subject, title string) {
+	f.DeliveryID = cmp.Or(storableID(deliveryID), f.DeliveryID)
+	f.Subject = cmp.Or(storableSubject(strings.TrimSpace(subject)), f.Subject)
+	f.Title = cmp.Or(titleLine(title), f.Title)
 }
 
 // addAuthor records one author. Past maxAuthors the rest count as unknown,
@@ -147,6 +155,9 @@ func storableSubject(subject string) string {
 	sender, rest, _ := strings.Cut(subject, ":")
 	if len(subject) <= maxSubject && printable(subject) && !strings.HasPrefix(rest, hashedIDPrefix) {
 		return strings.Clone(subject)
+	}
+	if len(sender) > maxKind || !printable(sender) { // an extracted one may have no name in front
+		sender, rest = "subject", subject
 	}
 	return sender + ":" + hashedIDPrefix + hexDigest(rest)
 }

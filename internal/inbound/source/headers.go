@@ -11,16 +11,7 @@ import (
 const (
 	maxKeptHeaders = 8 << 10 // bytes of JSON
 	maxHeaderValue = 1 << 10 // bytes
-
-	// urlTokenPrefix starts the secret part of every ingest URL.
-	urlTokenPrefix = "sbw_"
 )
-
-// credentialHints mark a header as a credential wherever they occur in its name.
-var credentialHints = []string{
-	"auth", "cookie", "signature", "hmac", "token", "key", "secret", "passw", "passphrase",
-	"jwt", "credential", "session", "assertion", "oidc", "bearer",
-}
 
 // KeptHeaders returns the headers that are worth storing, as a JSON object of at
 // most 8 KiB with sorted, lower-case names. Credentials are left out, and so is
@@ -66,10 +57,11 @@ func KeptHeaders(h http.Header) []byte {
 type header struct{ name, value string }
 
 // describedHeaders are all that any source's describe reads.
-var describedHeaders = strings.Fields(`idempotency-key webhook-id svix-id x-delivery-id
+var describedHeaders = slices.Concat(strings.Fields(`idempotency-key webhook-id svix-id x-delivery-id
 	x-github-event x-github-delivery x-gitea-event x-gitea-delivery x-forgejo-event x-forgejo-delivery x-gitlab-event
 	linear-event linear-delivery sentry-hook-resource x-shopify-topic x-shopify-shop-domain x-shopify-webhook-id
-	x-shopify-triggered-at shopify-topic shopify-action shopify-resource-id shopify-shop-domain shopify-webhook-id shopify-triggered-at`)
+	x-shopify-triggered-at shopify-topic shopify-action shopify-resource-id shopify-shop-domain shopify-webhook-id shopify-triggered-at`),
+	strings.Fields(strings.ToLower(strings.Join(genericHeaders, " "))))
 
 // packHeaders fills an empty buffer, and reports whether every header fitted.
 func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {
@@ -91,7 +83,7 @@ func packHeaders(object []byte, headers []header) (packed []byte, whole bool) {
 // keptName returns the name to store a header under, or "" to leave it out.
 func keptName(name string) string {
 	name = strings.ToLower(text.Clean(name))
-	if secretName(name) || secretValue(name) {
+	if secretName(name) || mayRepeatURL(name) || secretValue(name) {
 		return ""
 	}
 	return name
@@ -108,27 +100,3 @@ var usualNames = func() map[string]string {
 	}
 	return names
 }()
-
-// secretName takes a name in lower case.
-func secretName(name string) bool {
-	if name == "idempotency-key" || name == "x-idempotency-key" {
-		return false
-	}
-	if slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(name, hint) }) {
-		return true
-	}
-	// These are short enough to occur inside harmless words, so they count only
-	// as whole parts of the name.
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '-' || r == '_' }) {
-		switch part {
-		case "sig", "sign", "pass", "pwd", "otp", "uri", "url", "path", "query", "referer", "referrer":
-			return true
-		}
-	}
-	return false
-}
-
-func secretValue(value string) bool {
-	return strings.Contains(value, urlTokenPrefix) || strings.Contains(value, "sbw%5") || // an escaped underscore
-		strings.HasPrefix(value, "Bearer ") || strings.HasPrefix(value, "Basic ")
-}

@@ -23,6 +23,17 @@ func eachMember(payload string, visit func(key string, value gjson.Result)) {
 	})
 }
 
+// firstItem returns the first item of a JSON array, and counts them all.
+func firstItem(payload string) (first gjson.Result, count int) {
+	gjson.Parse(payload).ForEach(func(_, item gjson.Result) bool {
+		if count++; count == 1 {
+			first = item
+		}
+		return true
+	})
+	return first, count
+}
+
 // findObject returns the first object stored under key, at any depth. It is
 // several times faster than a walk, and is for parts of a payload whose keys only
 // the sender's own code writes. No text in a value can pass for a key: a quote in

@@ -7,13 +7,17 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 )
+
+const maxDigests = 8
 
 var errMismatch = errors.New("the signature does not match; check that the sender has this webhook's secret and that nothing changes the body on the way")
 
@@ -42,6 +46,10 @@ func digest(secret, lead string, body []byte) []byte {
 type signatureHeader struct {
 	name, prefix string
 	base64       bool
+	// hash is SHA-256 if it is nil.
+	hash func() hash.Hash
+	// several is set if the header may list digests with commas, as it does while a sender changes its secret.
+	several bool
 }
 
 // verify is the whole check for a sender that signs the body and no time. Only
@@ -55,22 +63,53 @@ func (sh signatureHeader) check(h http.Header, secret, lead string, body []byte)
 	if value == "" {
 		return missingHeader(sh.name)
 	}
-	decode, form := hex.DecodeString, "64 hex digits"
-	if sh.base64 {
-		decode, form = base64.StdEncoding.DecodeString, "32 bytes in base64"
+	newHash := sh.hash
+	if newHash == nil {
+		newHash = sha256.New
 	}
-	encoded, hasPrefix := strings.CutPrefix(value, sh.prefix)
-	got, err := decode(encoded)
-	if !hasPrefix || err != nil || len(got) != sha256.Size {
-		if sh.prefix != "" {
-			form = sh.prefix + " followed by " + form
-		}
-		return fmt.Errorf("the %s header is not %s; check that the sender has a secret and is the kind that the webhook was made for", sh.name, form)
+	mac := hmac.New(newHash, []byte(secret))
+	offered := sh.digests(value, mac.Size())
+	if offered == nil {
+		return fmt.Errorf("the %s header is not %s; check that the sender has a secret and is the kind that the webhook was made for", sh.name, sh.form(mac.Size()))
 	}
-	if !hmac.Equal(got, digest(secret, lead, body)) {
+	mac.Write([]byte(lead))
+	mac.Write(body)
+	want := mac.Sum(nil)
+	if !slices.ContainsFunc(offered, func(got []byte) bool { return hmac.Equal(got, want) }) {
 		return errMismatch
 	}
 	return nil
+}
+
+// digests returns those in the header's value that are well formed.
+func (sh signatureHeader) digests(value string, size int) (found [][]byte) {
+	decode := hex.DecodeString
+	if sh.base64 {
+		decode = base64.StdEncoding.DecodeString
+	}
+	entries := []string{value}
+	if sh.several {
+		entries = strings.SplitN(value, ",", maxDigests)
+	}
+	for _, entry := range entries {
+		encoded, hasPrefix := strings.CutPrefix(strings.TrimSpace(entry), sh.prefix)
+		if got, err := decode(strings.TrimSpace(encoded)); hasPrefix && err == nil && len(got) == size {
+			found = append(found, got)
+		}
+	}
+	return found
+}
+
+// form completes "the header is not".
+func (sh signatureHeader) form(size int) string {
+	form := fmt.Sprint(2*size, " hex digits")
+	if sh.base64 {
+		form = fmt.Sprint(size, " bytes in base64")
+	}
+	if sh.prefix != "" {
+		form = sh.prefix + " followed by " + form
+	}
+	return form
 }
 
 func missingHeader(name string) error {

@@ -29,6 +29,8 @@ func sign(s *Source, secret string, at time.Time, body string) http.Header {
 		return headers("X-Hub-Signature-256", "sha256="+sum(""))
 	case &gitea:
 		return headers("X-Gitea-Signature", sum(""))
+	case &anySigned:
+		return headers("Signature", sum(""))
 	case &cairn:
 		return headers("X-Cairn-Signature", "sha256="+sum(""))
 	case &linear:

@@ -29,9 +29,9 @@ type Source struct {
 	// NeedsActors is set where strangers can write text that the sender passes
 	// on, so that a webhook has to say whom it trusts.
 	NeedsActors bool
-	// PrivateSubjects is set if whoever has the secret can name any subject, so
-	// that each webhook's must be kept apart.
-	PrivateSubjects bool
+	// Open is set if the source stands for any number of senders, whose payloads have
+	// no known shape. Whoever has the secret can name any subject, so each webhook's are kept apart.
+	Open bool
 	// Dictates is set if the sender chooses the secret, often only once it has
 	// been given the URL.
 	Dictates bool
@@ -47,6 +47,8 @@ type Source struct {
 	events eventNames
 	// status answers an accepted delivery, if 202 will not do.
 	status int
+	// proofHeader is the header that a webhook's owner named for the signature.
+	proofHeader string
 
 	// newSecret is nil if the sender dictates the secret, and all three are nil
 	// if the URL is the secret.
@@ -64,7 +66,7 @@ type Source struct {
 	excerpt func(payload gjson.Result) string
 }
 
-var sources = []*Source{&cairn, &generic, &gitea, &github, &gitlab, &linear, &sentry, &shopify, &slack, &standard, &stripe}
+var sources = []*Source{&cairn, &generic, &gitea, &github, &gitlab, &anySigned, &linear, &sentry, &shopify, &slack, &standard, &stripe}
 
 // Lookup returns the source with the given name or alias.
 func Lookup(name string) (*Source, bool) {
@@ -140,6 +142,8 @@ type Reply struct {
 	// in place of the usual receipt.
 	Own  bool
 	Body []byte
+	// Header is set for a challenge that is answered in a header.
+	Header http.Header
 }
 
 // Reply returns the answer to a delivery that Describe gave f for.

@@ -24,18 +24,21 @@ type CreateInput struct {
 // Settings is a new webhook apart from its endpoint.
 type Settings struct {
 	Name          string                `json:"name,omitempty" doc:"Unique on the endpoint. The default is made from source_type."`
-	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), or generic (anything else; the URL is the secret)."`
+	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), hmac (any other that signs its body), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
 	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are quarantined."`
 	Forge         Link                  `json:"forge,omitzero" doc:"For github and gitea: also make the hook at the forge, and keep it in step. With no events it is sent issues, pull requests, comments and reviews."`
 	source.Filter
+	Options
 }
 
-// Check refuses a sender, actors or a filter that no endpoint could take.
-func (in Settings) Check() error { return in.apply(&Stored{}) }
+// Check refuses settings that no endpoint could take.
+func (s *Webhooks) Check(who access.Caller, in Settings) error {
+	return s.apply(in, &Stored{OwnerID: who.OwnerID()})
+}
 
-func (in Settings) apply(w *Stored) (err error) {
+func (s *Webhooks) apply(in Settings, w *Stored) (err error) {
 	w.Source, _ = source.Lookup(strings.ToLower(in.SourceType))
 	if w.Source == nil {
 		return fault.Invalid("source_type", "must be one of: %s", strings.Join(source.Names(), ", "))
@@ -46,7 +49,13 @@ func (in Settings) apply(w *Stored) (err error) {
 	if w.Forge, err = in.Forge.clean(); err != nil {
 		return err
 	}
-	w.Filter, err = w.Source.CheckFilter(in.Filter)
+	if w.Filter, err = w.Source.CheckFilter(in.Filter); err != nil {
+		return err
+	}
+	proposed, err := s.ProposeOptions(w, in.Options)
+	if err == nil {
+		*w = *proposed
+	}
 	return err
 }
 
@@ -58,7 +67,7 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 	}
 	now := db.Now(s.Clock)
 	w := &Stored{ID: id.New("wh", now), OwnerID: who.OwnerID(), EndpointID: e.ID, Targets: []routing.Target{targetOf(e)}, createdAt: now}
-	if err := in.apply(w); err != nil {
+	if err := s.apply(in.Settings, w); err != nil {
 		return shown, err
 	}
 	if err := w.mayChange(who); err != nil {
@@ -84,9 +93,9 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		if used := len(others); used >= s.PerEndpoint {
 			return fault.New(fault.CeilingExceeded, "this endpoint has %d webhooks; delete one, or have the operator raise SWITCHBOARD_MAX_WEBHOOKS", used)
 		}
-		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge, name)
-			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9, $10)`,
-			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge), w.Name)
+		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge, name, options)
+			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9, $10, $11)`,
+			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge), w.Name, db.JSON(&w.options))
 		return nil
 	}
 	if w.Forge.IsZero() {
@@ -158,6 +167,7 @@ type ChangeInput struct {
 	Name        string `json:"name,omitempty" doc:"A new name. Its URL stays."`
 	TargetQueue string `json:"target_queue,omitempty" doc:"A queue of the webhook's own endpoint."`
 	source.Filter
+	Options
 	Targets []string `json:"targets,omitzero" maxItems:"16" doc:"Your other endpoints that it makes todos on. Each gets one for every delivery to a queue that it drains, unless a rule says otherwise."`
 }
 
@@ -167,7 +177,19 @@ func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput
 	if err != nil {
 		return Webhook{}, err
 	}
+	if in.Signature != nil || in.Extract != nil {
+		seen, err := s.Find(ctx, who, in.WebhookID)
+		if err == nil {
+			_, err = s.ProposeOptions(seen, in.Options)
+		}
+		if err != nil {
+			return Webhook{}, err
+		}
+	}
 	return s.shown(s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
+		if err := w.setOptions(in.Options); err != nil {
+			return err
+		}
 		if in.Name != "" {
 			others, err := w.otherNames(ctx, tx)
 			if err != nil {

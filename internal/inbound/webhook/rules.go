@@ -100,7 +100,7 @@ var errOutdated = errors.New("the webhook changed while its rules were being che
 func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules) (_ *Stored, err error) {
 	proposed := *w
 	proposed.Table, err = routing.Check(w.rules, change, routing.Setting{
-		Queue: w.Queue, Targets: w.Targets, CheckKind: w.Source.CheckKind,
+		Queue: w.Queue, Targets: w.Targets, CheckKind: w.Source.CheckKind, CheckRead: w.Source.CheckRead,
 		CheckSink: func(field, name string) error { return s.checkSink(ctx, s.DB, w, field, name) },
 		Compile:   func(t *routing.Table) { s.Compile(w.OwnerID, t) },
 	})
@@ -111,8 +111,8 @@ func (s *Webhooks) Propose(ctx context.Context, w *Stored, change routing.Rules)
 	return &proposed, nil
 }
 
-// Compile makes a table ready, in its owner's turn. It waits for no evaluation.
-func (s *Webhooks) Compile(ownerID string, t *routing.Table) {
+// Compile makes a table or an extractor ready, in its owner's turn. It waits for no evaluation.
+func (s *Webhooks) Compile(ownerID string, t interface{ Compile() }) {
 	defer s.compiling.Enter(ownerID)()
 	t.Compile()
 }

@@ -38,6 +38,7 @@ type Webhook struct {
 	NeedsSecret   bool                  `json:"needs_secret,omitempty" doc:"The sender makes the secret, or it was lost. Deliveries are refused until rotate_webhook sets it."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty"`
 	source.Filter
+	Options
 	Targets   []string  `json:"targets,omitempty" doc:"The slugs of other endpoints that it makes todos on."`
 	RuleCount int       `json:"rule_count"`
 	CreatedAt time.Time `json:"created_at"`
@@ -57,12 +58,15 @@ type Stored struct {
 	Actors  *source.TrustedActors
 	Filter  source.Filter
 	Table   *routing.Table
+	// Extractor is nil if the webhook has no extract.
+	Extractor *routing.Extractor
 	// Targets begins with the webhook's own endpoint.
 	Targets []routing.Target
 	// Forge is zero unless the webhook was made at a forge through a connection.
 	Forge Link
 
 	forgeProblem         string
+	options              Options
 	rules                routing.Rules
 	sourceName           string
 	secrets              secret.Ring
@@ -70,13 +74,13 @@ type Stored struct {
 }
 
 const selectWebhooks = `SELECT w.id, w.name, e.owner_id, w.endpoint_id, w.version, w.queue, w.source, w.trusted_actors, w.filter, w.rules,
-	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, w.forge, e.id, e.slug, e.name, e.queues
+	w.secret, w.prev_secret, w.prev_secret_until, w.created_at, w.rotated_at, w.forge, w.options, e.id, e.slug, e.name, e.queues
 	FROM webhooks w JOIN endpoints e ON e.id = w.endpoint_id `
 
 func (w *Stored) fields() []any {
 	w.Targets = make([]routing.Target, 1)
 	return append([]any{&w.ID, &w.Name, &w.OwnerID, &w.EndpointID, &w.Version, &w.Queue, &w.sourceName, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
-		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt, db.JSON(&w.Forge)}, targetFields(&w.Targets[0])...)
+		&w.secrets.Current, &w.secrets.Previous, &w.secrets.PreviousUntil, &w.createdAt, &w.rotatedAt, db.JSON(&w.Forge), db.JSON(&w.options)}, targetFields(&w.Targets[0])...)
 }
 
 // Size is about how many bytes the webhook keeps alive.
@@ -86,7 +90,7 @@ func (w *Stored) Size() int {
 	if w.Actors != nil {
 		names += len(w.Actors.Logins) + len(w.Actors.ActorIDs)
 	}
-	return fixed + perName*names + perTarget*(len(w.Targets)-1) + w.Table.Size()
+	return fixed + perName*names + perTarget*(len(w.Targets)-1) + w.Table.Size() + w.Extractor.Size()
 }
 
 // Slug is that of the webhook's own endpoint.
@@ -164,7 +168,8 @@ func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored
 		if w.Source == nil {
 			return nil, errors.New("this release does not know the source " + w.sourceName)
 		}
-		w.Table = routing.NewTable(w.rules, w.Queue)
+		w.Source = w.Source.With(w.options.Signature, w.options.ReplyStatus)
+		w.Table, w.Extractor = routing.NewTable(w.rules, w.Queue), routing.NewExtractor(w.options.Extract)
 	}
 	return found, loadTargets(ctx, q, found)
 }
@@ -172,7 +177,8 @@ func load(ctx context.Context, q db.Querier, where string, arg string) ([]Stored
 func (s *Webhooks) view(w *Stored) Webhook {
 	view := Webhook{
 		ID: w.ID, WebhookID: w.ID, Name: w.Name, Endpoint: w.Slug(), SourceType: w.Source.Name, TargetQueue: w.Queue, TrustMode: w.Trust(),
-		NeedsSecret: w.secrets.Current == nil || secret.IsLost(w.secrets.Current), TrustedActors: w.Actors, Filter: w.Filter, RuleCount: len(w.rules.Rules),
+		NeedsSecret: w.secrets.Current == nil || secret.IsLost(w.secrets.Current), TrustedActors: w.Actors, Filter: w.Filter,
+		Options: w.options, RuleCount: len(w.rules.Rules),
 		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt, Forge: w.Forge, ForgeProblem: w.forgeProblem,
 	}
 	for _, t := range w.Targets[1:] {
@@ -225,8 +231,8 @@ func (s *Webhooks) editIn(ctx context.Context, tx *db.Tx, seen *Stored, change f
 		}
 	}
 	tx.Exec(`UPDATE webhooks SET version = version + 1, queue = $2, trusted_actors = $3, filter = $4, rules = $5,
-		secret = $6, prev_secret = $7, prev_secret_until = $8, rotated_at = $9 WHERE id = $1`,
+		secret = $6, prev_secret = $7, prev_secret_until = $8, rotated_at = $9, options = $10 WHERE id = $1`,
 		w.ID, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), db.JSON(&w.rules),
-		w.secrets.Current, w.secrets.Previous, w.secrets.PreviousUntil, w.rotatedAt)
+		w.secrets.Current, w.secrets.Previous, w.secrets.PreviousUntil, w.rotatedAt, db.JSON(&w.options))
 	return w, nil
 }

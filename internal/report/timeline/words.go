@@ -37,6 +37,8 @@ func Arrival(e event.Event) []Entry {
 			entry.Kind, entry.Text, entry.Tone = "trust", "Quarantined: "+step.Note, doubtful
 		case event.Handshake, event.OwnReply, event.Echo, event.EventFilter, event.IgnoredActor:
 			entry.Text = "Dropped: " + step.Note
+		case event.Reading, event.Extract:
+			entry.Text, entry.Tone = "Warning: "+step.Note, doubtful
 		case event.RuleFault:
 			entry.Text, entry.Tone = "Quarantined: "+step.Note, bad
 		default:

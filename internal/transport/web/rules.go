@@ -93,12 +93,12 @@ func tryRules(v *visit) error {
 	if err != nil {
 		return err
 	}
-	in := intake.DryRunInput{RulesInput: d.input, Kind: v.PostForm.Get("kind")}
+	in := intake.DryRunInput{RulesInput: d.input, Kind: v.PostForm.Get("kind"), Query: strings.TrimSpace(v.PostForm.Get("query"))}
 	body := strings.TrimSpace(v.PostForm.Get("payload"))
 	switch {
-	case body == "":
+	case body == "" && in.Query == "":
 		in.Kind = "" // it only describes a payload
-	case body[0] == '{' || body[0] == '[':
+	case strings.HasPrefix(body, "{") || strings.HasPrefix(body, "["):
 		if err := json.Unmarshal([]byte(body), &in.Payload); err != nil {
 			return fault.Invalid("payload", "is not JSON: %v", err)
 		}

@@ -60,8 +60,11 @@ func (view) Sender(name string) sender {
 
 // Title goes before the word webhook.
 func (s sender) Title() string {
-	if s.Name == "generic" {
+	switch s.Name {
+	case "generic":
 		return "Generic"
+	case "hmac":
+		return "HMAC"
 	}
 	return strings.TrimSuffix(s.Label, " Webhooks")
 }
@@ -81,8 +84,8 @@ func (s sender) ActorsField() string {
 
 // senderChoices is every sender, and for data-when the names of those that take a field.
 type senderChoices struct {
-	All                                           []sender
-	NeedTrust, NeedLogins, NeedIDs, Named, Minted string
+	All                                                 []sender
+	NeedTrust, NeedLogins, NeedIDs, Named, Minted, Open string
 }
 
 // Senders begins with the default, which takes anything.
@@ -107,6 +110,7 @@ func (w view) Senders() (c senderChoices) {
 	c.NeedLogins = those(func(s sender) bool { return s.NeedsActors && s.ActorsField() == "logins" })
 	c.NeedIDs = those(func(s sender) bool { return s.NeedsActors && s.ActorsField() == "actor_ids" })
 	c.Named = those(func(s sender) bool { return s.ActorsField() != "" })
+	c.Open = those(func(s sender) bool { return s.Open })
 	c.Minted = those(func(s sender) bool { return !s.SecretInURL() && !s.Dictates })
 	return c
 }

@@ -46,7 +46,7 @@ func (in *Intake) Replay(ctx context.Context, who access.Caller, p event.Ref) (R
 		return Routed{}, err
 	}
 	var v verdict
-	err = in.examine(ctx, w, e, headers, func(ev evidence) {
+	err = in.examine(ctx, w, &e, headers, func(ev evidence) {
 		ev.released = e.Released()
 		v = in.decide(w, ev)
 	})
@@ -58,12 +58,24 @@ func (in *Intake) Replay(ctx context.Context, who access.Caller, p event.Ref) (R
 
 // Strangers returns whom a release with trust would now add. The trace names only those of its time.
 func (in *Intake) Strangers(ctx context.Context, w *webhook.Stored, e event.Event, headers []byte) (names []string, err error) {
-	err = in.examine(ctx, w, e, headers, func(ev evidence) { names, _ = w.Actors.Strangers(ev.facts) })
+	err = in.examine(ctx, w, &e, headers, func(ev evidence) { names, _ = w.Actors.Strangers(ev.facts) })
 	return names, err
 }
 
-// examine calls look with a stored event's evidence, which must not outlive it.
-func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event, headers []byte, look func(evidence)) error {
+// examine calls look with a stored event's evidence, which must not outlive it. Where the
+// webhook's extract decides on the title and the subject, e gets those that it gives now.
+func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e *event.Event, headers []byte, look func(evidence)) error {
+	return in.recall(ctx, w, e, headers, func(ev evidence) {
+		ev = in.extract(w, ev)
+		if w.Source.Open {
+			e.Title, e.Subject = ev.facts.Title, ev.facts.Subject
+		}
+		look(ev)
+	})
+}
+
+// recall is examine up to the extract.
+func (in *Intake) recall(ctx context.Context, w *webhook.Stored, e *event.Event, headers []byte, look func(evidence)) error {
 	var kept map[string]string
 	if err := json.Unmarshal(headers, &kept); err != nil {
 		return err
@@ -78,10 +90,13 @@ func (in *Intake) examine(ctx context.Context, w *webhook.Stored, e event.Event,
 		return err
 	}
 	header := headerOf(kept)
-	facts := w.Source.Describe(header, payload)
+	facts := w.Source.DescribeWith(header, e.Query, payload)
 	// Its header may have been cut, or left out for lack of room.
 	facts.Kind = e.Kind
-	ev := evidence{facts: facts, trust: e.Trust, headers: headers, payload: payload, cleared: e.Disposition.Cleared()}
+	if e.IsHandshake() { // which its method may be all that showed
+		facts.Handshake, facts.Title = true, e.Title
+	}
+	ev := evidence{facts: facts, trust: e.Trust, headers: headers, query: e.Query, payload: payload, cleared: e.Disposition.Cleared()}
 	if err := in.findReply(ctx, w, header, &ev); err != nil {
 		return err
 	}
@@ -158,7 +173,7 @@ func (in *Intake) commitAgain(ctx context.Context, who access.Caller, before eve
 		return Routed{}, err
 	}
 	in.committed(fx)
-	in.Room.Stored(e.OwnerID, len(fx.drafts)*queue.TodoBytes)
+	in.Room.Stored(e.OwnerID, len(fx.drafts)*queue.TodoSize(&e))
 	for i, draft := range fx.drafts {
 		out.Todos = append(out.Todos, draft.Todo(targets[v.recipients[i].ID]))
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
-	"github.com/switchboard/switchboard/internal/inbound/predicate"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
@@ -18,9 +17,13 @@ import (
 
 // evidence is all that a delivery is decided by.
 type evidence struct {
-	facts            source.Facts
-	trust            event.Trust
-	headers, payload []byte
+	facts                   source.Facts
+	trust                   event.Trust
+	headers, query, payload []byte
+	// warnings are about reading the request, and unextracted is about the webhook's extract.
+	warnings, unextracted []string
+	// putOff is set if the extract's turn did not come in time.
+	putOff bool
 	// cleared is set if agents may read it already, so that trust is not asked again.
 	cleared bool
 	// released is set if its owner let it out of quarantine.
@@ -59,7 +62,7 @@ type verdict struct {
 func (v verdict) last() event.Step { return v.steps[len(v.steps)-1] }
 
 func arrivalOf(sender *source.Source, facts source.Facts) queue.Arrival {
-	return queue.Arrival{URL: facts.URL, HappenedAt: facts.At, Said: facts.Said, Private: sender.PrivateSubjects}
+	return queue.Arrival{URL: facts.URL, HappenedAt: facts.At, Said: facts.Said, Private: sender.Open}
 }
 
 func stopped(d event.Disposition, stage event.Stage, note string) verdict {
@@ -134,10 +137,7 @@ func (in *Intake) route(w *webhook.Stored, ev evidence) verdict {
 	if ev.facts.Stop {
 		return stopSession(w, ev.facts, event.Dropped)
 	}
-	rule, err := in.match(w, predicate.Input{
-		Source: w.Source.Name, Kind: ev.facts.Kind, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
-		Verified: ev.trust == event.Signed, Headers: ev.headers, Payload: ev.payload,
-	}, ev)
+	rule, err := in.match(w, ev)
 	if errors.Is(err, errBusy) {
 		return stopped(event.Quarantined, event.Busy, "its owner's rules were behind, so they will judge it shortly")
 	}

@@ -3,7 +3,9 @@ package intake
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -30,11 +32,12 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	ctx := context.WithoutCancel(r.Context())
 	webhookID, token, _ := strings.Cut(strings.TrimPrefix(text.Clean(r.URL.Path), webhook.Path), "/")
 	w, err := in.cache.at(ctx, r, webhookID, token)
-	if r.Method != http.MethodPost {
-		if err == nil {
-			in.Webhooks.Refused(w.ID, fault.InvalidArgument, wrongMethod, in.ClientAddr(r))
-		}
+	if r.Method != http.MethodPost && err != nil {
 		fault.WrongMethod(rw, http.MethodPost)
+		return
+	}
+	if r.Method != http.MethodPost && !w.Source.MayShakeHands(r) {
+		in.refuse(rw, r, w, errNotPost)
 		return
 	}
 	if err != nil {
@@ -68,7 +71,7 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	in.metrics.accepted(w.Source.Name, receipt, time.Since(start))
-	answer(rw, w.Source.Reply(d.facts), receipt)
+	answer(rw, d.reply, receipt)
 }
 
 // checkHeaders refuses a body that may be large before it is read, if no body could go with its headers.
@@ -97,6 +100,7 @@ func answer(rw http.ResponseWriter, reply source.Reply, receipt Receipt) {
 		_ = json.NewEncoder(rw).Encode(receipt)
 		return
 	}
+	maps.Copy(rw.Header(), reply.Header)
 	rw.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	rw.Header().Set("X-Content-Type-Options", "nosniff") // the body repeats the sender's text
 	rw.WriteHeader(reply.Status)
@@ -105,6 +109,11 @@ func answer(rw http.ResponseWriter, reply source.Reply, receipt Receipt) {
 
 // refuse answers a delivery that was not stored. w is nil if the URL is unknown.
 func (in *Intake) refuse(rw http.ResponseWriter, r *http.Request, w *webhook.Stored, err error) {
+	if errors.Is(err, errNotPost) {
+		in.Webhooks.Refused(w.ID, fault.InvalidArgument, wrongMethod, in.ClientAddr(r))
+		fault.WrongMethod(rw, http.MethodPost)
+		return
+	}
 	e := fault.Public(in.Log, "ingest", err)
 	if w == nil {
 		in.metrics.refused("unknown", e.Code)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
@@ -78,6 +79,8 @@ type Receipt struct {
 	Verified    bool       `json:"verified"`
 	Dropped     bool       `json:"dropped,omitempty"`
 	Quarantined bool       `json:"quarantined,omitempty"`
+	// Warnings say what of the request could not be taken as the sender may have meant it.
+	Warnings []string `json:"warnings,omitempty"`
 
 	repeat bool
 }
@@ -104,13 +107,16 @@ type delivery struct {
 	body    upload.Body
 	// counted is set once it has been charged to the rate limit.
 	counted bool
-	// facts is set once it is verified.
-	facts source.Facts
+	// reply is set once it is verified.
+	reply source.Reply
 }
 
 // errUnstored means that the commit stored nothing. Past repeated, it also means
 // that there is no earlier copy.
 var errUnstored = errors.New("the webhook changed while its delivery was being stored")
+
+// errNotPost refuses a request with another method that is no handshake.
+var errNotPost = errors.New(wrongMethod)
 
 // accept decides on a delivery by w, which may be out of date. A refusal is
 // therefore decided again if the webhook has changed, and the commit itself
@@ -118,7 +124,7 @@ var errUnstored = errors.New("the webhook changed while its delivery was being s
 func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
 	for {
 		receipt, err := in.store(ctx, w, d)
-		if !errors.Is(err, errUnstored) && !fault.Is(err, fault.Unauthorized) {
+		if !errors.Is(err, errUnstored) && !errors.Is(err, errNotPost) && !fault.Is(err, fault.Unauthorized) {
 			return receipt, err
 		}
 		fresh, loadErr := in.cache.reloadFor(ctx, d.request, w.ID)
@@ -148,22 +154,28 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		d.counted = true
 	}
 
-	content := event.Content{Headers: source.KeptHeaders(d.header), Body: d.body.Plain}
-	payload, derived := w.Source.Payload(d.header, d.body.Plain)
-	if derived {
-		content.Payload = payload
+	read := w.Source.Read(source.Request{Method: d.request.Method, Header: d.header, RawQuery: d.request.URL.RawQuery, Body: d.body.Plain})
+	if d.request.Method != http.MethodPost && !read.Reply.Own {
+		return Receipt{}, errNotPost
 	}
-	d.facts = w.Source.Describe(d.header, payload)
-	ev := evidence{facts: d.facts, trust: trust, headers: content.Headers, payload: payload, hurried: true}
+	d.reply = read.Reply
+	content := event.Content{Headers: read.Headers, Body: d.body.Plain}
+	if read.Derived {
+		content.Payload = read.Payload
+	}
+	ev := evidenceOf(read, trust)
+	ev.hurried = true
+	ev = in.extract(w, ev)
 	if err := in.findReply(ctx, w, d.header, &ev); err != nil {
 		return Receipt{}, err
 	}
 	v := in.decide(w, ev)
+	v.steps = slices.Insert(v.steps, 0, ev.remarks()...)
 	now := in.order.Next(in.Clock.Now())
 	next := &incoming{webhook: w, verdict: v, event: event.Event{
-		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: d.facts.DeliveryID,
-		Queue: w.Queue, Source: w.Source.Name, Kind: d.facts.Kind, Title: d.facts.Title, Actor: d.facts.Sender, Subject: d.facts.Subject,
-		Trust: trust, ReceivedAt: now,
+		ID: id.New(event.Prefix, now), OwnerID: w.OwnerID, EndpointID: w.EndpointID, OriginID: w.ID, DeliveryID: ev.facts.DeliveryID,
+		Queue: w.Queue, Source: w.Source.Name, Kind: ev.facts.Kind, Title: ev.facts.Title, Actor: ev.facts.Sender, Subject: ev.facts.Subject,
+		Query: read.Query, Trust: trust, ReceivedAt: now,
 	}}
 	next.content = next.event.Pack(content)
 	done, err := in.Room.Admit(w.OwnerID, next.content.Size())
@@ -183,8 +195,9 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	} else if err != nil {
 		return Receipt{}, err
 	}
-	in.Room.Stored(w.OwnerID, next.content.Size()+len(next.fx.drafts)*queue.TodoBytes)
+	in.Room.Stored(w.OwnerID, next.content.Size()+len(next.fx.drafts)*queue.TodoSize(&next.event))
 	receipt := receiptFor(&next.stored)
+	receipt.Warnings = read.Warnings
 	for _, draft := range next.fx.drafts {
 		receipt.Todos = append(receipt.Todos, Accepted{draft.ID(), next.stored.Queue, true})
 	}

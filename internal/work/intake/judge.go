@@ -39,7 +39,7 @@ func (in *Intake) judgeNext(ctx context.Context, ownerID string) error {
 	w, err := in.cache.reload(ctx, e.OriginID)
 	if err == nil {
 		// It passed the filters and trust when it came.
-		err = in.examine(ctx, w, e, headers, func(ev evidence) { v = in.route(w, ev) })
+		err = in.examine(ctx, w, &e, headers, func(ev evidence) { v = in.route(w, ev) })
 	}
 	if err == nil {
 		_, err = in.commitAgain(ctx, access.Caller{}, e, w.Slug(), event.Busy, v, nil)

@@ -37,7 +37,9 @@ func newMetrics(reg prometheus.Registerer, history *event.History) metrics {
 		}),
 		logRefusal: &rate.Sometimes{First: 20, Interval: time.Second},
 	}
-	m.decisions.WithLabelValues(string(event.RuleFault)) // so that increase() sees the first
+	for _, stage := range []event.Stage{event.RuleFault, event.Reading, event.Extract} {
+		m.decisions.WithLabelValues(string(stage)) // so that increase() sees the first
+	}
 	return m
 }
 

@@ -124,7 +124,7 @@ func (in *Intake) Prepare(target endpoint.Endpoint, p PushInput) (*OwnTodo, erro
 	}
 	content := e.Pack(event.Content{Headers: []byte("{}"), Body: p.Payload})
 	return &OwnTodo{
-		event: e, content: content, size: content.Size() + queue.TodoBytes, room: in.Room,
+		event: e, content: content, size: content.Size() + queue.TodoSize(e), room: in.Room,
 		placement: queue.Placement{EndpointID: target.ID, At: now, Priority: p.Priority, Parallel: p.Parallel, NotBefore: notBefore},
 	}, nil
 }

@@ -56,7 +56,7 @@ func (in *Intake) ReleaseTo(ctx context.Context, who access.Caller, p ReleaseToI
 	var v verdict
 	var strangers []string
 	var unknown bool
-	err = in.examine(ctx, w, e, headers, func(ev evidence) {
+	err = in.examine(ctx, w, &e, headers, func(ev evidence) {
 		strangers, unknown = w.Actors.Strangers(ev.facts)
 		ev.released, v.arrival = true, arrivalOf(w.Source, ev.facts)
 		if !direct {
@@ -113,7 +113,7 @@ func chooseTrust(w *webhook.Stored, strangers []string, unknown bool, only []str
 
 func hasPrivateSubjects(sourceName string) bool {
 	sender, known := source.Lookup(sourceName)
-	return !known || sender.PrivateSubjects
+	return !known || sender.Open
 }
 
 // releaseDirectly passes the rules by. w is nil if the webhook is deleted.

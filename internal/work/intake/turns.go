@@ -39,26 +39,33 @@ type turns struct {
 	behind sync.Map
 }
 
-// match runs w's rules, and compiles them first if need be. For a hurried delivery it may return errBusy.
-func (in *Intake) match(w *webhook.Stored, input predicate.Input, ev evidence) (routing.Rule, error) {
+// program is a webhook's rules, or its extract.
+type program interface {
+	Ready() bool
+	Compile()
+}
+
+// inTurn compiles p if need be, and calls run with what it must call once it turns out expensive.
+// For a hurried delivery it may return errBusy, and what run found then counts for nothing.
+func (in *Intake) inTurn(w *webhook.Stored, p program, ev evidence, run func(heavy func())) error {
 	line := &in.turns.usual
-	if len(input.Payload) > flight.Usual {
+	if len(ev.payload) > flight.Usual {
 		line = &in.turns.huge
 	}
-	if !w.Table.Ready() {
+	if !p.Ready() {
 		if line == &in.turns.usual { // few huge payloads fit in memory anyway
 			leave, err := in.enter(&in.turns.firstUse, w.OwnerID, ev.hurried)
 			if err != nil {
-				return routing.Rule{}, err
+				return err
 			}
 			defer leave()
 		}
-		in.Webhooks.Compile(w.OwnerID, w.Table)
+		in.Webhooks.Compile(w.OwnerID, p)
 		in.cache.grew(w)
 	}
 	var leave func()
 	var late error
-	rule, err := w.Table.Match(input, ev.released, func() {
+	run(func() {
 		if leave, late = in.enter(line, w.OwnerID, ev.hurried); late != nil {
 			predicate.Abandon()
 		}
@@ -66,6 +73,15 @@ func (in *Intake) match(w *webhook.Stored, input predicate.Input, ev evidence) (
 	if leave != nil {
 		leave()
 	}
+	return late
+}
+
+// match runs w's rules. For a hurried delivery it may return errBusy.
+func (in *Intake) match(w *webhook.Stored, ev evidence) (rule routing.Rule, err error) {
+	if ev.putOff { // the rules may read the subject, and their actions go by it
+		return rule, errBusy
+	}
+	late := in.inTurn(w, w.Table, ev, func(heavy func()) { rule, err = w.Table.Match(ev.input(w), ev.released, heavy) })
 	return rule, cmp.Or(late, err)
 }
 

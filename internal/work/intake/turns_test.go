@@ -6,8 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/switchboard/switchboard/internal/inbound/predicate"
 	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/flight"
 	"github.com/switchboard/switchboard/internal/platform/limit"
@@ -16,7 +16,7 @@ import (
 func compiledWebhook(id, ownerID, expr string) *webhook.Stored {
 	table := routing.NewTable(routing.Rules{Rules: []routing.Rule{{ID: "only", Expr: expr}}}, "inbox")
 	table.Compile()
-	return &webhook.Stored{ID: id, OwnerID: ownerID, Table: table, Targets: make([]routing.Target, 1)}
+	return &webhook.Stored{ID: id, OwnerID: ownerID, Source: &source.Source{}, Table: table, Targets: make([]routing.Target, 1)}
 }
 
 func TestAUsualPayloadDoesNotWaitBehindAHugeOne(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAUsualPayloadDoesNotWaitBehindAHugeOne(t *testing.T) {
 		defer leave()
 		for _, size := range []int{flight.Usual, flight.Usual + 1} {
 			go func() {
-				_, _ = in.match(w, predicate.Input{Payload: make([]byte, size)}, evidence{})
+				_, _ = in.match(w, evidence{payload: make([]byte, size)})
 				done <- size
 			}()
 		}

@@ -11,17 +11,19 @@ import (
 
 // These stand for a row's small columns, and its entries in indexes.
 const (
-	// TodoBytes is what a new todo counts for in its owner's storage.
-	TodoBytes    = 1024
+	todoBytes    = 1024
 	attemptBytes = 256
 )
 
+// TodoSize is what a new todo for e counts for in its owner's storage.
+func TodoSize(e *event.Event) int { return todoBytes + len(e.Query) }
+
 // sizedColumns is an event.Sized for the todo t. It leaves out the attempts and
 // logs that were written after $1, and must come to what Config.Stored is told.
-var sizedColumns = fmt.Sprintf(`t.id, t.owner_id, %d
+var sizedColumns = fmt.Sprintf(`t.id, t.owner_id, %d + COALESCE(length(t.query), 0)
 	+ (SELECT CAST(COALESCE(SUM(%d + COALESCE(length(result), 0) + octet_length(summary) + octet_length(artifact)), 0) AS BIGINT)
 		FROM attempts WHERE todo_id = t.id AND claimed_at <= $1)
-	+ (SELECT CAST(COALESCE(SUM(kept), 0) AS BIGINT) FROM logs WHERE todo_id = t.id AND written_at <= $1)`, TodoBytes, attemptBytes)
+	+ (SELECT CAST(COALESCE(SUM(kept), 0) AS BIGINT) FROM logs WHERE todo_id = t.id AND written_at <= $1)`, todoBytes, attemptBytes)
 
 var forEver = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 

@@ -18,6 +18,7 @@ type row struct {
 	id, ownerID, eventID string
 	source, kind, title  string
 	subject, url         string
+	query                []byte
 	trust                event.Trust
 	workOrder            *wire.WorkOrder
 	payloadSize          int
@@ -64,7 +65,7 @@ type progress struct {
 }
 
 // selectTodos has an outer join, so that no planner starts from the endpoints.
-const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.title, t.subject, t.url, t.trust, t.work_order,
+const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.title, t.subject, t.url, t.query, t.trust, t.work_order,
 	t.payload_size, t.priority, t.parallel, t.topic, t.said, t.created_at, t.happened_at, t.replaced_since,
 	t.endpoint_id, t.queue, t.state, t.cause, t.line, t.place, t.ready_at, t.due_at, t.queued_at, t.finished_at,
 	t.attempt, COALESCE(NULLIF(t.max_attempts, 0), e.max_attempts), t.claims, t.releases, t.postponed_for, t.announced,
@@ -73,7 +74,7 @@ const selectTodos = `SELECT t.id, t.owner_id, t.event_id, t.source, t.kind, t.ti
 	FROM todos t LEFT JOIN endpoints e ON e.id = t.endpoint_id `
 
 func (r *row) fields() []any {
-	return []any{&r.id, &r.ownerID, &r.eventID, &r.source, &r.kind, &r.title, &r.subject, &r.url, &r.trust, db.JSON(&r.workOrder),
+	return []any{&r.id, &r.ownerID, &r.eventID, &r.source, &r.kind, &r.title, &r.subject, &r.url, &r.query, &r.trust, db.JSON(&r.workOrder),
 		&r.payloadSize, &r.priority, &r.parallel, &r.topic, &r.said, &r.createdAt, &r.happenedAt, &r.replacedSince,
 		&r.endpointID, &r.queue, &r.state, &r.cause, &r.line, &r.place, &r.readyAt, &r.dueAt, &r.queuedAt, &r.finishedAt,
 		&r.attempt, &r.maxAttempts, &r.claims, &r.releases, &r.postponedFor, &r.announced,
@@ -81,7 +82,7 @@ func (r *row) fields() []any {
 		&r.slug, &r.revoked, &r.limited, &r.budgeted, &r.subjectCap}
 }
 
-var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, trust, work_order, payload_size, priority, parallel,
+var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, query, trust, work_order, payload_size, priority, parallel,
 	topic, said, created_at, happened_at, replaced_since, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
@@ -92,7 +93,7 @@ func (r *row) insert() *db.Stmt {
 		encoded, _ := json.Marshal(r.workOrder) // text always encodes
 		workOrder = string(encoded)
 	}
-	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.subject, r.url, string(r.trust), workOrder, r.payloadSize,
+	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.subject, r.url, r.query, string(r.trust), workOrder, r.payloadSize,
 		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.replacedSince, r.endpointID, r.queue, string(r.state), string(r.cause),
 		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
 }
@@ -113,7 +114,7 @@ func (r *row) update() *db.Stmt {
 func (r *row) todo() wire.Todo {
 	t := wire.Todo{
 		ID: r.id, Endpoint: r.slug, Queue: r.queue, Source: r.source, Kind: r.kind, Title: r.title,
-		Subject: r.subject, URL: r.url, Priority: wire.Priorities[r.priority], Parallel: r.parallel,
+		Subject: r.subject, URL: r.url, Query: r.query, Priority: wire.Priorities[r.priority], Parallel: r.parallel,
 		State: r.state.Info().Public, Attempt: r.attempt, MaxAttempts: r.maxAttempts, DeadLetter: r.state == state.Dead,
 		Cause: r.cause, CreatedAt: r.createdAt, FinishedAt: r.finishedAt, PayloadSize: r.payloadSize, WorkOrder: r.workOrder, Usage: r.usage.shown(),
 	}

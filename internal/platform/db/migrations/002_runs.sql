@@ -217,6 +217,12 @@ CREATE TABLE stored_bytes (
 
 -- The connection and the repository of a webhook that was made at a forge, as JSON.
 ALTER TABLE webhooks ADD COLUMN forge TEXT NOT NULL DEFAULT '{}';
+-- Its signature, extract and reply_status, as JSON.
+ALTER TABLE webhooks ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
+
+-- A generic delivery's query string as a JSON object, if it has one.
+ALTER TABLE events ADD COLUMN query {{.Blob}};
+ALTER TABLE todos ADD COLUMN query {{.Blob}};
 
 -- A webhook's hook at a forge. The row outlives the webhook until the hook is gone too.
 -- hook_id is 0 until the forge has confirmed it. sync_at is set while the two may
