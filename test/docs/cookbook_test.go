@@ -197,6 +197,8 @@ func TestTheCookbook(t *testing.T) {
 		})
 	}
 
+	t.Run("the senders' pages", func(t *testing.T) { testSendersPages(t, bin) })
+
 	t.Run("the file in the routing guide", func(t *testing.T) {
 		rules := blocks(t, read(t, "docs/routing.md"), "yaml", 1)[0]
 		k := cook(t, bin, "```yaml\n"+rules+"```\n```sh\n"+

@@ -59,6 +59,8 @@ func (k *kitchen) run(script string) (out string) {
 		out = start(k.bed.T, k.env, "bash", "-c", `cd "$DIR" && `+command+" --json <<< "+typedSecret).finish()
 		if made := gjson.Get(out, "webhook"); made.Exists() {
 			k.webhook = made
+		} else if gjson.Get(out, "ingest_url").Exists() {
+			k.webhook = gjson.Parse(out)
 		}
 		if token := gjson.Get(out, "token"); token.Exists() {
 			k.agent = testbed.Endpoint{Owner: k.Owner, Slug: gjson.Get(out, "slug").Str, Token: token.Str}
