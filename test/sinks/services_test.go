@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
@@ -135,6 +136,21 @@ func TestWhichAnswersAreTriedAgain(t *testing.T) {
 	}
 	if len(elsewhere.Calls()) > 0 {
 		t.Error("a redirect was followed")
+	}
+}
+
+func TestAGotifyClientsTokenIsNamed(t *testing.T) {
+	r, gotify := onSQLite(t), newGotify(t)
+	r.add("phone", "gotify", gotify.URL, "gtfya.application", nil)
+	for _, token := range []string{"gtfyc.client", " gtfyc.client\n", "C0123456789.-_a"} {
+		r.connect("client", "gotify", gotify.URL, token).Refused("invalid_argument", "Gotify client")
+		r.Do("POST /connections/phone/rotate", J{"secret": token}).Refused("invalid_argument", "Gotify client")
+	}
+	// One that is stored already is named by the probe, which connection test and doctor share.
+	kind, _ := sink.Lookup("gotify")
+	got := kind.Probe(t.Context(), nil, sink.Account{BaseURL: gotify.URL, Secret: "gtfyc.client"})
+	if got.Outcome != sink.Refused || got.Class != "wrong_secret" || !strings.Contains(got.Advice, "Gotify client") {
+		t.Errorf("the probe says %+v", got)
 	}
 }
 

@@ -2,11 +2,16 @@ package sink
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
+
+// gotifyClient matches a client's token, from version 3 and from before. Version 3
+// answers the probe for one just as it does for an application's.
+var gotifyClient = regexp.MustCompile(`^(gtfyc\.|C[\w.-]{14,22}$)`)
 
 var gotify = Kind{
 	Name:    "gotify",
@@ -17,6 +22,8 @@ var gotify = Kind{
 			return fault.Invalid("account_key", "must be the server's own URL, without /message")
 		case a.Secret == "":
 			return fault.Invalid("secret", "is required: the token of a Gotify application")
+		case gotifyClient.MatchString(a.Secret):
+			return fault.Invalid("secret", "is the token of a Gotify client, which cannot send; create an application, and use its token")
 		}
 		return checkToken(a.Secret)
 	},
@@ -33,6 +40,7 @@ var gotify = Kind{
 	probeOK: []int{http.StatusBadRequest},
 	advice: map[int]string{
 		http.StatusUnauthorized: "Gotify does not know the token; rotate the connection with an application's token, not a client's",
+		http.StatusBadRequest:   "Gotify refuses the message, as it does with a client's token; rotate the connection with an application's token",
 	},
 }
 

@@ -194,6 +194,9 @@ func (k *Kind) Send(ctx context.Context, client *egress.Client, a Account, o Opt
 
 // Probe checks an account without alerting anybody.
 func (k *Kind) Probe(ctx context.Context, client *egress.Client, a Account) Result {
+	if err := k.CheckAccount(a); err != nil { // an earlier release may have stored it
+		return Result{Outcome: Refused, Class: "wrong_secret", Advice: err.Error()}
+	}
 	_, result := k.call(ctx, client, k.probe(a), k.probeOK...)
 	return result
 }
