@@ -98,6 +98,10 @@ func TestAClientWithAMetadataDocument(t *testing.T) {
 				document["padding"] = strings.Repeat("x", 1<<20)
 			case "/secret":
 				document["token_endpoint_auth_method"] = "client_secret_basic"
+			case "/key":
+				document["token_endpoint_auth_method"], document["token_endpoint_auth_methods_supported"] = "private_key_jwt", []string{"private_key_jwt"}
+			case "/either":
+				document["token_endpoint_auth_method"], document["token_endpoint_auth_methods_supported"] = "private_key_jwt", []string{"none", "private_key_jwt"}
 			}
 			_, _ = w.Write(testbed.Bytes(document, true))
 		}))
@@ -125,11 +129,15 @@ func TestAClientWithAMetadataDocument(t *testing.T) {
 		e.Connect().Call("list_todos", nil).OK()
 		equal(t, fetches.Load(), 2)
 
+		f.Query.Set("client_id", "https://example.com/either")
+		e.Token = f.Finish(e.ID).Access
+		e.Connect().Call("list_todos", nil).OK()
+
 		for clientID, why := range map[string]string{
 			"https://private.example/c": "blocked_address", "https://mapped.example/c": "blocked_address", "https://unknown.example/c": "dns",
 			"https://example.com/moved": "redirects", "https://example.com/impostor": "another client_id", "https://example.com/huge": "16 KiB",
 			"https://example.com/secret": "other than none", "https://example.com/": "with a path", "https://example.com/a/../c": "dot segment",
-			"https://a@example.com/c": "no user",
+			"https://a@example.com/c": "no user", "https://example.com/key": "other than none",
 		} {
 			bed.Advance(time.Second)
 			f.Query.Set("client_id", clientID)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,6 +45,8 @@ type description struct {
 	Name         string   `json:"client_name"`
 	RedirectURIs []string `json:"redirect_uris"`
 	AuthMethod   string   `json:"token_endpoint_auth_method"`
+	// AuthMethods are all that it can use, of which AuthMethod is only its first choice.
+	AuthMethods []string `json:"token_endpoint_auth_methods_supported"`
 }
 
 // read refuses a name that is given twice, where encoding/json would keep the last value.
@@ -120,8 +123,8 @@ func (p *Provider) fetch(ctx context.Context, personID, clientID string) (client
 		return client{}, unusable("is not a JSON object of at most 16 KiB, with no name twice")
 	case d.ClientID != clientID:
 		return client{}, unusable("has another client_id than its own URL")
-	case cmp.Or(d.AuthMethod, public) != public:
-		return client{}, unusable("asks for a token_endpoint_auth_method other than none")
+	case cmp.Or(d.AuthMethod, public) != public && !slices.Contains(d.AuthMethods, public):
+		return client{}, unusable("asks for a token_endpoint_auth_method other than none, and does not list none in token_endpoint_auth_methods_supported")
 	}
 	c := d.client()
 	c.Publisher = strings.ToLower(u.Host)
