@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -99,16 +100,21 @@ func (r *Run) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		})
 		s := server.NewMCPServer(wire.ServerName, version.String(), server.WithToolCapabilities(false), server.WithHooks(hooks))
 		if r.CanFinish {
-			s.AddTool(finishTool, answering(r.finish))
+			s.AddTool(annotated(finishTool), answering(r.finish))
 		}
 		for _, tool := range relayedTools {
-			s.AddTool(protocol.NewToolWithRawSchema(tool.name, tool.doc, json.RawMessage(tool.schema)),
+			s.AddTool(annotated(protocol.NewToolWithRawSchema(tool.name, tool.doc, json.RawMessage(tool.schema))),
 				answering(func(ctx context.Context, arguments []byte) ([]byte, error) { return r.relay(ctx, tool, arguments) }))
 		}
 		r.handler = server.NewStreamableHTTPServer(s, server.WithStateLess(true), server.WithDisableStreaming(true),
 			server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)))
 	})
 	r.handler.ServeHTTP(w, request)
+}
+
+func annotated(tool protocol.Tool) protocol.Tool {
+	tool.Annotations = wire.Annotations(tool.Name, strings.HasPrefix(tool.Name, "read_"))
+	return tool
 }
 
 // relay checks the grant itself, since a worker with its owner's key would be refused nothing.

@@ -3,7 +3,6 @@ package mcp
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/wire"
 )
 
 // describeAll returns the entries of tools/list, by name.
@@ -31,10 +31,7 @@ func describe(o *op.Op, described map[string]bool) protocol.Tool {
 	result := op.OutputSchema(o.Out)
 	dropRepeats(result, described)
 	return protocol.Tool{Name: o.Name, Description: o.Doc, RawInputSchema: encode(o.ToolInput()), RawOutputSchema: encode(result),
-		Annotations: protocol.ToolAnnotation{
-			ReadOnlyHint:    new(o.ReadOnly),
-			DestructiveHint: new(o.Method == http.MethodDelete || o.Method == http.MethodPut),
-		}}
+		Annotations: wire.Annotations(o.Name, o.ReadOnly)}
 }
 
 func encode(s *huma.Schema) json.RawMessage {
