@@ -71,7 +71,7 @@ func Catalog(p Parts) []*Op {
 
 		define("create_team", "POST /teams", byOwner(p.Owners.CreateTeam),
 			"Create a team, with you as its owner.").creates().personal(),
-		define("list_teams", "GET /teams", byOwner(p.Owners.Teams),
+		define("list_teams", "GET /teams", byOwner(p.Owners.ListTeams),
 			"List the teams that you are in.").personal(),
 		define("accept_invitation", "POST /invitations/accept", byOwner(p.Owners.Accept),
 			"Join a team with an invitation.").personal(),

@@ -50,6 +50,7 @@ func (o *Op) orIfOnly(flag string, narrower *Op) *Op {
 func (o *Op) shared(other *Op) *Op {
 	route := *o
 	route.Doc += " " + other.Doc
+	other.Method, other.Path = o.Method, o.Path
 	route.Choices = []*Op{o, other}
 	return &route
 }

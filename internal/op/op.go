@@ -112,10 +112,31 @@ func (o *Op) Call(ctx context.Context, who access.Caller, args Args) ([]byte, er
 	if err := who.May(o.Name); err != nil {
 		return nil, err
 	}
-	who, err := o.actFor(ctx, who, args)
+	actor, err := o.actFor(ctx, who, args)
 	if err != nil {
 		return nil, err
 	}
+	// Only a call that finds nothing looks for a team, so a person's own work pays
+	// nothing for this. A PUT may create what it does not find, so it looks first.
+	var out []byte
+	if o.Method != http.MethodPut {
+		if out, err = o.callAs(ctx, actor, args); !fault.Is(err, fault.NotFound) {
+			return out, err
+		}
+	}
+	switch team, failed := o.teamOwning(ctx, actor, args); {
+	case failed != nil:
+		return nil, failed
+	case team != "":
+		args.Set(teamField, team)
+		return o.Call(ctx, who, args)
+	case err != nil:
+		return nil, err
+	}
+	return o.callAs(ctx, actor, args)
+}
+
+func (o *Op) callAs(ctx context.Context, who access.Caller, args Args) ([]byte, error) {
 	schema := o.OwnerInput
 	if !who.IsOwner() {
 		schema = o.ToolInput

@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -15,7 +16,7 @@ import (
 // so that no operation can forget to check it.
 const teamField = "team"
 
-const teamDoc = "Act for this team of yours: its slug, or its name if no other of yours shares it."
+const teamDoc = "Act for this team of yours: its slug, or its name if no other of yours shares it. An id, or an endpoint's slug, finds its team without."
 
 // members lets every member of a team call the operation. The default is its admins.
 func (o *Op) members() *Op {
@@ -77,6 +78,39 @@ func (o *Op) actFor(ctx context.Context, who access.Caller, args Args) (access.C
 		}
 		return who.Recheck(ctx)
 	}), nil
+}
+
+// filters are the fields by which a list, or a change to many, picks among one owner's things.
+var filters = []string{"webhook_id", "sink", "endpoint"}
+
+// teamOwning returns the id of the person's team that owns what a call names, or "".
+func (o *Op) teamOwning(ctx context.Context, who access.Caller, args Args) (string, error) {
+	if !who.IsOwner() || who.Team() != nil || o.Role == "" {
+		return "", nil
+	}
+	// If the route has a thing in its path, any other is only a destination or a part of it.
+	fields := filters
+	if _, rest, found := strings.Cut(o.Path, "{"); found {
+		first, _, _ := strings.Cut(rest, "}")
+		fields = []string{first}
+	}
+	for _, field := range fields {
+		var key string
+		_ = json.Unmarshal(args[field], &key) // anything but a string leaves it empty
+		if key = strings.TrimSpace(text.Clean(key)); key == "" {
+			continue
+		}
+		// Only an endpoint has a slug. A sink or a digest may be named like one.
+		if field != "endpoint" && !id.Is(key) {
+			return "", nil
+		}
+		found, err := o.owners.ListTeams(ctx, who.OwnerID(), owner.TeamsInput{Owning: key})
+		if err != nil || len(found.Teams) != 1 {
+			return "", err
+		}
+		return found.Teams[0].ID, nil
+	}
+	return "", nil
 }
 
 // byTeam adapts an operation on a team itself.

@@ -83,6 +83,10 @@ func TestEachRoleMayDoWhatTheTableSays(t *testing.T) {
 					caller.Accept(founder.Invite(role).Str("url")).OK()
 				}
 				allowed := func(o operation) bool { return rank >= slices.Index(ranks, roleFor(o.name)) }
+				// What a new sink or digest is to use never decides whose it is.
+				makesNew := func(o operation) bool {
+					return o.name == "create_sink" || o.name == "create_digest" || o.name == "set_sink" && o.args["name"] != x.sink
+				}
 
 				unchanged := frozen(bed)
 				for _, o := range operations(x, x) {
@@ -94,9 +98,15 @@ func TestEachRoleMayDoWhatTheTableSays(t *testing.T) {
 					case !allowed(o):
 						do(caller, o.route, o.args).Refused("forbidden", "the role "+roleFor(o.name))
 					}
-					// A role counts only when the call names the team.
-					if !o.open && o.args["team"] == nil {
-						do(caller.For(""), o.route, o.args).Refused("not_found")
+					// Without the team's name, an id finds it for those who are in it.
+					switch {
+					case o.open || o.args["team"] != nil:
+					case rank == 0 || roleFor(o.name) == "nobody" || makesNew(o):
+						if got := do(caller.For(""), o.route, o.args).Refused("not_found"); strings.Contains(got.Message, "team") {
+							t.Errorf("%s tells of a team: %s", o.name, got.Message)
+						}
+					case !allowed(o):
+						do(caller.For(""), o.route, o.args).Refused("forbidden", "the role "+roleFor(o.name))
 					}
 				}
 				unchanged()
@@ -111,6 +121,8 @@ func TestEachRoleMayDoWhatTheTableSays(t *testing.T) {
 					}
 					switch {
 					case roleFor(o.name) == "nobody":
+					case allowed(o) && role != "owner" && !o.open && o.args["team"] == nil && !makesNew(o):
+						do(caller.For(""), o.route, o.args).OK()
 					case allowed(o):
 						do(caller, o.route, o.args).OK()
 					default:

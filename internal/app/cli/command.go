@@ -81,7 +81,12 @@ func checkArgs(cmd *cobra.Command, args []string) error {
 
 // remote makes a command that calls the API, for the person or for a team.
 func remote(use, short string, do func(*run) error) *cobra.Command {
-	cmd := personal(use, short, do)
+	cmd := personal(use, short, func(r *run) error {
+		if err := r.findTeam(); err != nil {
+			return err
+		}
+		return do(r)
+	})
 	addTeamFlag(cmd)
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/platform/id"
 )
 
 func teamCommand() *cobra.Command {
@@ -69,6 +70,21 @@ func onTeam(use, short string, do func(*run) error) *cobra.Command {
 		}
 		return do(r)
 	})
+}
+
+// findTeam acts for the team that owns the id in the first argument, since a command may
+// pick from a list before it names that id. Those on todos and events never do, and
+// can take several teams' at once, so the server finds each one's.
+func (r *run) findTeam() error {
+	key := strings.ToLower(strings.TrimSpace(r.arg))
+	if r.server.team != "" || !id.Is(key) || strings.HasPrefix(key, "td_") || strings.HasPrefix(key, "ev_") {
+		return nil
+	}
+	found, _, err := fetch[owner.TeamList](r, "list_teams", owner.TeamsInput{Owning: key})
+	if len(found.Teams) == 1 {
+		r.server.team = found.Teams[0].Slug
+	}
+	return err
 }
 
 func onlyTeam(r *run) (slug string, _ error) {

@@ -78,6 +78,32 @@ func TestCommandsActForATeam(t *testing.T) {
 	sh.run("open https://other.example/").fails(exitUsage, "PATH")
 }
 
+func TestAnIDFindsItsTeam(t *testing.T) {
+	sh, server := local(t)
+	slug := sh.json("team create Ops").Get("slug").Str
+	sh.run("--team ops endpoint vend shared").prints()
+	endpoint := sh.json("--team ops endpoint list").Get("endpoints.0.slug").Str
+	todo := sh.id("todo add shared --endpoint " + endpoint)
+	sh.run("todo show", todo).prints(todo, "shared")
+	sh.run("todo list --endpoint", endpoint).prints(todo)
+	sh.run("todo list").prints().hides(todo)
+
+	// A name is no id, even if it is spelled as a slug.
+	sh.run("sink add --team ops --no-test --ntfy", testbed.NewReceiver(t).URL+"/topic", endpoint).prints()
+	sh.run("sink delete", endpoint).fails(exitRefused, "no such sink")
+	sh.run("sink change --disable", sh.json("--team ops sink list").Get("sinks.0.id").Str).prints()
+
+	member := server.Guest()
+	member.Post(strings.TrimSpace(sh.run("open").prints().stdout))
+	member.Get("/todos/" + todo).LeadsTo("/t/" + slug + "/todos/" + todo)
+
+	outsider := server.Owner().NewTeam("Other").For("")
+	absent := todo[:len(todo)-4] + "0000"
+	equal(t, outsider.Do("GET /todos/"+todo, nil).Refused("not_found").Raw, outsider.Do("GET /todos/"+absent, nil).Raw)
+	equal(t, outsider.Do("GET /teams?owning="+todo, nil).OK().Raw, outsider.Do("GET /teams?owning="+absent, nil).Raw)
+	outsider.AsGuest().Get("/todos/" + todo).Displays(http.StatusNotFound)
+}
+
 // serveUntil runs serve with a terminal or a pipe as its standard output, until
 // that or the log shows what is awaited. It calls meanwhile, and returns all of both.
 func serveUntil(t *testing.T, onTerminal bool, awaited string, meanwhile func(line string), args ...string) (shown, logged string) {

@@ -42,6 +42,12 @@ func Time(s string) (time.Time, bool) {
 	return time.UnixMicro(int64(binary.BigEndian.Uint64(raw) >> 8)), true
 }
 
+// Is reports whether s has the form of an id, in any letter case.
+func Is(s string) bool {
+	_, ok := Time(strings.ToLower(s))
+	return ok
+}
+
 const maxSlugStem = 40
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)

@@ -195,6 +195,9 @@ func (b *Board) page(pattern string, build func(*visit) page) {
 			v.URL.RawQuery = query.Encode()
 			return v.redirect(v.Here())
 		}
+		if v.findTeam() {
+			return v.redirect(v.Here())
+		}
 		if v.Header.Get("Accept") == eventStream {
 			return v.stream(build)
 		}

@@ -68,6 +68,20 @@ func (v *visit) identify() (err error) {
 	return nil
 }
 
+// findTeam moves a visit to a person's own page into their team, if that owns what the page is about.
+func (v *visit) findTeam() bool {
+	key := cmp.Or(v.PathValue("id"), v.PathValue("slug"), v.Query("endpoint"))
+	if v.Team != nil || len(v.Teams) == 0 || key == "" {
+		return false
+	}
+	found, _ := call[owner.TeamList](v, "list_teams", owner.TeamsInput{Owning: key}) // the page itself will meet any failure
+	if len(found.Teams) != 1 {
+		return false
+	}
+	v.teamKey = found.Teams[0].Slug
+	return true
+}
+
 // run calls an operation for the person, or for the team whose page this is.
 func (v *visit) run(o *op.Op, args op.Args) ([]byte, error) {
 	if v.Team != nil && o.Role != "" {
