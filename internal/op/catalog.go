@@ -234,7 +234,7 @@ func Catalog(p Parts) []*Op {
 		define("list_connections", "GET /connections", p.Connections.List,
 			"List the owner's connections, without their secrets."),
 		define("rotate_connection", "POST /connections/{name}/rotate", p.Connections.Rotate,
-			"Replace a connection's secret. Its sinks use the new one from their next message."),
+			"Replace a connection's secret or login. Its sinks use the new one from their next message."),
 		define("test_connection", "POST /connections/{name}/test", p.Outbox.TestConnection,
 			"Check a connection's server and token without sending anything."),
 		define("delete_connection", "DELETE /connections/{name}", deletes(p.Connections.Delete),

@@ -40,6 +40,9 @@ func useEverySink(bed *testbed.Bed, owner testbed.Owner, kept secrets) (answers 
 			name := fmt.Sprint(c.name, "-", i)
 			seen(agent.Call("create_connection", J{"name": name, "kind": c.kind, "account_key": url, "secret": c.prefix + mint("an old secret of "+name)})).OK()
 			seen(agent.Call("rotate_connection", J{"name": name, "secret": c.prefix + mint("the secret of "+name)})).OK()
+			if c.kind == "apprise" {
+				seen(agent.Call("rotate_connection", J{"name": name, "login": "user:" + mint("the login of "+name)})).OK()
+			}
 			seen(agent.Call("set_sink", J{"name": name, "connection": name, "options": c.options})).OK()
 			seen(owner.Do("PATCH /sinks/"+name, J{"enabled": true})).OK()
 			seen(agent.Call("test_sink", J{"name": name})).Has(J{"ok": false})
@@ -60,6 +63,7 @@ func useEverySink(bed *testbed.Bed, owner testbed.Owner, kept secrets) (answers 
 		{"account_key": refusing.URL + "/notify/" + stray},
 		{"kind": "gotify", "secret": "Bearer " + stray},
 		{"secret": stray},
+		{"login": stray},
 		{"secret": stray + "://x"},
 		{"secret": "json://127.0.0.1/" + stray},
 		{"secret": "slack://" + stray + "?template=" + stray},

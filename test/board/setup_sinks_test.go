@@ -58,8 +58,15 @@ func TestBlankingASinksLastOptionClearsIt(t *testing.T) {
 		b := bed.Start().Owner().AsGuest()
 		b.Submit("/settings/notifications/sinks", url.Values{
 			"name": {"team"}, "_via": {"apprise"}, "account_key": {testbed.NewReceiver(t).URL}, "options.config_key": {"key"}, "options.tag": {"all"},
+			"login": {"ann:password"},
 		}).Displays(http.StatusSeeOther)
 		b.Submit("/do/change_sink", url.Values{"name": {"team"}, "options.config_key": {""}, "options.tag": {""}}).Displays(http.StatusSeeOther)
 		b.Person.Do("GET /sinks", nil).Has(testbed.J{"sinks.0.options.tag": nil, "sinks.0.has_config_key": true})
+
+		b.Get("/settings/notifications/connections").Displays(http.StatusOK, "With a login", "Replace the login")
+		b.Submit("/do/rotate_connection", url.Values{"name": {"team"}, "remove_login": {"true"}}).Displays(http.StatusSeeOther)
+		b.Person.Do("GET /connections", nil).Has(testbed.J{"connections.0.has_login": nil})
+		b.Submit("/do/rotate_connection", url.Values{"name": {"team"}, "login": {"ann:other"}}).Displays(http.StatusSeeOther)
+		b.Person.Do("GET /connections", nil).Has(testbed.J{"connections.0.has_login": true})
 	})
 }

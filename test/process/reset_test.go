@@ -50,7 +50,7 @@ func TestALostKeyCostsOnlyTheSecrets(t *testing.T) {
 		c.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": gotify.URL, "secret": "token"}).OK()
 		c.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
 		team := c.Owner.NewTeam("Ops")
-		team.Do("POST /connections", J{"name": "chat", "kind": "apprise", "account_key": apprise.URL}).OK()
+		team.Do("POST /connections", J{"name": "chat", "kind": "apprise", "account_key": apprise.URL, "login": "ann:password"}).OK()
 		team.Do("POST /sinks", J{"name": "chat", "connection": "chat", "options": J{"config_key": "key"}}).OK()
 		before := server.deliver(c.webhook, "before").OK().Str("todos.0.id")
 		m.admin(1, resetKey+" --new-key-file "+m.keyFile(), "running")
@@ -64,7 +64,7 @@ func TestALostKeyCostsOnlyTheSecrets(t *testing.T) {
 		m.refuses(nil, "admin reset-key")
 		m.admin(2, "reset-key", "for good", "--give-up-secrets")
 		lost := gjson.Get(m.admin(0, resetKey+" --json").Output(), "lost")
-		if kinds := lost.Get("#.kind").Raw; kinds != `["connection","sink","webhook","hook"]` {
+		if kinds := lost.Get("#.kind").Raw; kinds != `["connection","connection","sink","webhook","hook"]` {
 			t.Fatalf("it lists %s", lost.Raw)
 		}
 		// What is lost does not stand in the way of a rotation.
@@ -84,7 +84,7 @@ func TestALostKeyCostsOnlyTheSecrets(t *testing.T) {
 		}
 		testbed.Send(t, http.MethodPost, server.url+c.webhook.path, J{}).Refused("unauthorized")
 		c.Owner.Do("GET /endpoints/"+c.Slug+"/hooks", nil).Has(J{"hooks.0.disabled_reason": "key_lost"})
-		c.Owner.Do("POST /hooks/"+lost.Get("3.name").Str+"/enable", J{}).Refused("conflict")
+		c.Owner.Do("POST /hooks/"+lost.Get("4.name").Str+"/enable", J{}).Refused("conflict")
 		c.Owner.Do("GET /sinks", nil).Has(J{"sinks.0.last_error": "secret_lost"})
 		c.Owner.Do("POST /sinks/phone/test", J{}).Refused("conflict")
 		agent := c.Connect()
@@ -92,13 +92,14 @@ func TestALostKeyCostsOnlyTheSecrets(t *testing.T) {
 		bed := m.bed(t)
 		testbed.Eventually(t, "the alert waits", func() bool { return bed.Count(`SELECT COUNT(*) FROM sinks WHERE busy_until IS NOT NULL`) == 1 })
 		server.get("/healthz").OK()
-		m.doctorSays("lost secret", lost.Get("2.commands.0").Str)
+		m.doctorSays("lost secret", lost.Get("3.commands.0").Str)
 
 		m.paste(c.Owner, lost.Get("0.commands.0").Str, "token")
-		m.paste(c.Owner, lost.Get("1.commands.0").Str, "key")
-		c.webhook.secret = m.paste(c.Owner, lost.Get("2.commands.0").Str, "").Get("signing_secret").Str
-		m.paste(c.Owner, lost.Get("3.commands.0").Str, "")
-		c.hookSecret = m.paste(c.Owner, strings.Replace(lost.Get("3.commands.1").Str, "URL", c.receiver.URL, 1), "").Get("signing_secret").Str
+		m.paste(c.Owner, lost.Get("1.commands.0").Str, "ann:password")
+		m.paste(c.Owner, lost.Get("2.commands.0").Str, "key")
+		c.webhook.secret = m.paste(c.Owner, lost.Get("3.commands.0").Str, "").Get("signing_secret").Str
+		m.paste(c.Owner, lost.Get("4.commands.0").Str, "")
+		c.hookSecret = m.paste(c.Owner, strings.Replace(lost.Get("4.commands.1").Str, "URL", c.receiver.URL, 1), "").Get("signing_secret").Str
 		c.isServedBy(server)
 		testbed.Eventually(t, "the alert that waited is sent", func() bool { return len(gotify.Messages()) > 0 })
 		server.stop()

@@ -111,7 +111,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	second := o.Vend(J{"name": "second", "queues": []string{"inbox", "reviews"}})
 	k.Slug, k.Token, k.AccessToken = e.Slug, e.Token, e.Authorize().Access
 
-	o.Do("POST /connections", J{"name": "push", "kind": "apprise", "account_key": elsewhere, "secret": "pover://user@sample"}).OK()
+	o.Do("POST /connections", J{"name": "push", "kind": "apprise", "account_key": elsewhere, "secret": "pover://user@sample", "login": "sample:password"}).OK()
 	o.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": elsewhere, "secret": sinkToken}).OK()
 	o.Do("POST /sinks", J{"name": "push", "connection": "push", "options": J{"config_key": "sample-key"}}).OK()
 	o.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()

@@ -3,9 +3,11 @@
 package connection
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -24,6 +26,9 @@ import (
 
 const perOwner = 50
 
+// loginSuffix keeps a sealed login from opening as its row's secret.
+const loginSuffix = " login"
+
 // Connection is a server and a sealed secret for it.
 type Connection struct {
 	ID         string    `json:"id"`
@@ -31,16 +36,17 @@ type Connection struct {
 	Kind       string    `json:"kind"`
 	AccountKey string    `json:"account_key" doc:"The server's base URL."`
 	HasSecret  bool      `json:"has_secret"`
+	HasLogin   bool      `json:"has_login,omitempty"`
 	CreatedAt  time.Time `json:"created_at"`
 	RotatedAt  time.Time `json:"rotated_at,omitzero"`
 
-	sealed []byte
+	sealed, sealedLogin []byte
 }
 
-const selectConnections = `SELECT id, name, kind, account_key, secret IS NOT NULL, created_at, rotated_at, secret FROM connections `
+const selectConnections = `SELECT id, name, kind, account_key, secret IS NOT NULL, login IS NOT NULL, created_at, rotated_at, secret, login FROM connections `
 
 func (c *Connection) fields() []any {
-	return []any{&c.ID, &c.Name, &c.Kind, &c.AccountKey, &c.HasSecret, &c.CreatedAt, &c.RotatedAt, &c.sealed}
+	return []any{&c.ID, &c.Name, &c.Kind, &c.AccountKey, &c.HasSecret, &c.HasLogin, &c.CreatedAt, &c.RotatedAt, &c.sealed, &c.sealedLogin}
 }
 
 // Connections is the connections of one instance. They belong to an owner and not to
@@ -80,12 +86,20 @@ func (v *Connections) Open(ctx context.Context, q db.Querier, ownerID, nameOrID 
 	opened := Opened{Connection: c, Account: sink.Account{BaseURL: c.AccountKey}}
 	opened.Service, err = sink.Lookup(c.Kind)
 	if err == nil && c.HasSecret {
-		opened.Account.Secret, err = v.Box.Open(c.ID, c.sealed)
+		opened.Account.Secret, err = v.unseal(c.ID, c.sealed, "secret", c.Name)
 	}
-	if errors.Is(err, secret.ErrLost) {
-		err = fmt.Errorf("%w: %w", fault.New(fault.Conflict, "the connection's secret was %v; give it again with: switchboard connection rotate %s", secret.ErrLost, c.Name), err)
+	if err == nil && c.HasLogin {
+		opened.Account.Login, err = v.unseal(c.ID+loginSuffix, c.sealedLogin, "login", c.Name+" --ask-login")
 	}
 	return opened, err
+}
+
+func (v *Connections) unseal(row string, sealed []byte, what, rotateArgs string) (string, error) {
+	plain, err := v.Box.Open(row, sealed)
+	if errors.Is(err, secret.ErrLost) {
+		err = fmt.Errorf("%w: %w", fault.New(fault.Conflict, "the connection's %s was %v; give it again with: switchboard connection rotate %s", what, secret.ErrLost, rotateArgs), err)
+	}
+	return plain, err
 }
 
 // openToReplace is Open for a caller who does not need the secret, which may be lost.
@@ -103,6 +117,7 @@ type CreateInput struct {
 	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, cairn for digests, or github or gitea (and Forgejo) for webhooks."`
 	AccountKey string `json:"account_key" doc:"The server's base URL. It must be https and public, unless the operator allows more."`
 	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn, GitHub and Gitea: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+	Login      string `json:"login,omitempty" doc:"Apprise: user:password, if the server asks for Basic Auth. Never returned."`
 }
 
 var errOwnersOnly = fault.New(fault.Forbidden, "only the owner may create, change or delete a connection to a forge")
@@ -142,14 +157,17 @@ func (v *Connections) Draft(ctx context.Context, in CreateInput) (Opened, error)
 	if strings.ContainsAny(in.AccountKey, "?#") {
 		return Opened{}, fault.Invalid("account_key", "must be the server's own URL, with no query; a token goes in secret")
 	}
+	if u, err := url.Parse(in.AccountKey); err == nil && u.User != nil && kind.TakesLogin {
+		return Opened{}, fault.Invalid("account_key", "must be the server's own URL; a user and password go in login")
+	}
 	base, err := v.Client.Check(ctx, "account_key", in.AccountKey)
 	if err != nil {
 		return Opened{}, err
 	}
 	now := db.Now(v.Clock)
 	c := Connection{ID: id.New("cn", now), Name: name, Kind: kind.Name, AccountKey: strings.TrimRight(base, "/"), CreatedAt: now}
-	err = v.seal(&c, kind, in.Secret)
-	return Opened{c, kind, sink.Account{BaseURL: c.AccountKey, Secret: in.Secret}}, err
+	err = cmp.Or(v.seal(&c, kind, in.Secret), v.sealLogin(&c, kind, in.Login))
+	return Opened{c, kind, sink.Account{BaseURL: c.AccountKey, Secret: in.Secret, Login: in.Login}}, err
 }
 
 func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c Connection) error {
@@ -157,8 +175,8 @@ func (v *Connections) insert(ctx context.Context, tx *db.Tx, ownerID string, c C
 		return err
 	}
 	v.Box.RequireCurrentKey(tx)
-	tx.Exec(`INSERT INTO connections (id, owner_id, name, kind, account_key, secret, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-		c.ID, ownerID, c.Name, c.Kind, c.AccountKey, c.sealed, c.CreatedAt)
+	tx.Exec(`INSERT INTO connections (id, owner_id, name, kind, account_key, secret, login, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		c.ID, ownerID, c.Name, c.Kind, c.AccountKey, c.sealed, c.sealedLogin, c.CreatedAt)
 	return nil
 }
 
@@ -179,7 +197,7 @@ func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, dr
 		if err != nil {
 			return "", err
 		}
-		if user == "" && old.Kind == c.Kind && old.AccountKey == c.AccountKey && (c.HasSecret || !old.HasSecret) {
+		if user == "" && old.Kind == c.Kind && old.AccountKey == c.AccountKey && (c.HasSecret || !old.HasSecret) && (c.HasLogin || !old.HasLogin) {
 			tx.Exec(`DELETE FROM connections WHERE id = $1`, old.ID)
 			return c.Name, v.insert(ctx, tx, ownerID, c)
 		}
@@ -188,11 +206,12 @@ func (v *Connections) Provide(ctx context.Context, tx *db.Tx, ownerID string, dr
 }
 
 // Sealed is what a new encryption key must seal again.
-var Sealed = []secret.Column{{Table: "connections", Name: "secret"}}
+var Sealed = []secret.Column{{Table: "connections", Name: "secret"}, {Table: "connections", Name: "login", Suffix: loginSuffix}}
 
 // LoseSecrets is for when the encryption key is gone.
 func LoseSecrets(tx *db.Tx) {
 	tx.Exec(`UPDATE connections SET secret = $1 WHERE secret IS NOT NULL`, secret.Lost)
+	tx.Exec(`UPDATE connections SET login = $1 WHERE login IS NOT NULL`, secret.Lost)
 }
 
 func (v *Connections) seal(c *Connection, kind *sink.Kind, plain string) error {
@@ -201,6 +220,14 @@ func (v *Connections) seal(c *Connection, kind *sink.Kind, plain string) error {
 		c.sealed = v.Box.Seal(c.ID, plain)
 	}
 	return kind.CheckAccount(sink.Account{BaseURL: c.AccountKey, Secret: plain})
+}
+
+func (v *Connections) sealLogin(c *Connection, kind *sink.Kind, plain string) error {
+	c.HasLogin, c.sealedLogin = plain != "", nil
+	if c.HasLogin {
+		c.sealedLogin = v.Box.Seal(c.ID+loginSuffix, plain)
+	}
+	return kind.CheckLogin(plain)
 }
 
 // List is all of an owner's connections.
@@ -214,10 +241,12 @@ func (v *Connections) List(ctx context.Context, who access.Caller, _ struct{}) (
 	return List{found}, err
 }
 
-// RotateInput is a connection's new secret.
+// RotateInput is a connection's new secret, its new login, or both.
 type RotateInput struct {
 	Ref
-	Secret string `json:"secret" doc:"As in create_connection."`
+	Secret      *string `json:"secret,omitempty" doc:"As in create_connection. Required unless the login changes."`
+	Login       string  `json:"login,omitempty" doc:"As in create_connection. Left out, it stays."`
+	RemoveLogin bool    `json:"remove_login,omitempty" doc:"Send no login from now on."`
 }
 
 // Rotate replaces the secret in place, so whatever uses the connection goes on.
@@ -227,13 +256,31 @@ func (v *Connections) Rotate(ctx context.Context, who access.Caller, in RotateIn
 	if err != nil {
 		return Connection{}, err
 	}
-	if err := v.seal(&c.Connection, c.Service, in.Secret); err != nil {
+	changesLogin := in.Login != "" || in.RemoveLogin
+	switch {
+	case in.Login != "" && in.RemoveLogin:
+		err = fault.Invalid("remove_login", "cannot go with a login")
+	case in.Secret != nil:
+		err = v.seal(&c.Connection, c.Service, *in.Secret)
+	case !changesLogin:
+		err = fault.Invalid("secret", "is required")
+	}
+	if err == nil && changesLogin {
+		err = v.sealLogin(&c.Connection, c.Service, in.Login)
+	}
+	if err != nil {
 		return Connection{}, err
 	}
 	c.RotatedAt = db.Now(v.Clock)
 	return c.Connection, v.DB.Tx(ctx, func(tx *db.Tx) error {
 		v.Box.RequireCurrentKey(tx)
-		tx.Exec(`UPDATE connections SET secret = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealed, c.RotatedAt)
+		// Each is written only if given, so two rotations at once keep both.
+		if in.Secret != nil {
+			tx.Exec(`UPDATE connections SET secret = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealed, c.RotatedAt)
+		}
+		if changesLogin {
+			tx.Exec(`UPDATE connections SET login = $2, rotated_at = $3 WHERE id = $1`, c.ID, c.sealedLogin, c.RotatedAt)
+		}
 		return v.Rotated(ctx, tx, who.OwnerID(), c.ID)
 	})
 }

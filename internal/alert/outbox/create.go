@@ -19,6 +19,7 @@ type CreateInput struct {
 	Subscriptions []Filter `json:"subscriptions,omitzero" maxItems:"20" doc:"The default is one that takes every event."`
 	AccountKey    string   `json:"account_key,omitempty" doc:"In place of connection: the base URL of a server of this kind. A connection to it is made, and named after the sink."`
 	Secret        string   `json:"secret,omitempty" doc:"That connection's secret."`
+	Login         string   `json:"login,omitempty" doc:"That connection's login."`
 	Test          bool     `json:"test,omitempty" doc:"Send a test message first, and keep nothing unless it arrives."`
 }
 
@@ -78,10 +79,10 @@ func (n *Outbox) draft(ctx context.Context, who access.Caller, in CreateInput) (
 	case in.Connection == "" && in.AccountKey == "":
 		return d, fault.Invalid("connection", "is required for a new sink")
 	case in.Connection == "":
-		c, err := n.Connections.Draft(ctx, connection.CreateInput{Name: in.Name, Kind: in.Kind, AccountKey: in.AccountKey, Secret: in.Secret})
+		c, err := n.Connections.Draft(ctx, connection.CreateInput{Name: in.Name, Kind: in.Kind, AccountKey: in.AccountKey, Secret: in.Secret, Login: in.Login})
 		d.connection = &c
 		return d, err
-	case in.AccountKey != "" || in.Secret != "":
+	case in.AccountKey != "" || in.Secret != "" || in.Login != "":
 		return d, fault.Invalid("connection", "has its own URL and secret; give either it, or account_key and secret")
 	}
 	return d, nil

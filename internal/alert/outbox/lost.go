@@ -16,7 +16,7 @@ const classSecretLost = "secret_lost"
 // LoseSecrets is for when the encryption key is gone. Call it after the connections'.
 func LoseSecrets(tx *db.Tx) {
 	tx.Exec(`UPDATE sinks SET config_key = $1 WHERE config_key IS NOT NULL`, secret.Lost)
-	tx.Exec(`UPDATE sinks SET last_error = $2 WHERE config_key = $1 OR connection_id IN (SELECT id FROM connections WHERE secret = $1)`, secret.Lost, classSecretLost)
+	tx.Exec(`UPDATE sinks SET last_error = $2 WHERE config_key = $1 OR connection_id IN (SELECT id FROM connections WHERE secret = $1 OR login = $1)`, secret.Lost, classSecretLost)
 }
 
 // awaitSecret has a sink rest, and keep its alerts. A new secret ends the rest.

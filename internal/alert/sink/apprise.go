@@ -27,7 +27,8 @@ var apprise = Kind{
 		_, err := appriseURLs(a.Secret)
 		return err
 	},
-	options: []string{"config_key", "tag", "types"},
+	TakesLogin: true,
+	options:    []string{"config_key", "tag", "types"},
 	checkOptions: func(a Account, o Options) error {
 		switch {
 		case o.ConfigKey == "" && a.Secret == "":
@@ -54,20 +55,22 @@ var apprise = Kind{
 			Type: []string{cmp.Or(types.Low, "info"), cmp.Or(types.Normal, "warning"), cmp.Or(types.High, "failure")}[m.Severity.Rank()],
 		}
 		if o.ConfigKey != "" {
-			return post(a.BaseURL+"/notify/"+o.ConfigKey, body, http.Header{})
+			return post(a.BaseURL+"/notify/"+o.ConfigKey, body, basicAuth(a))
 		}
 		// If a later release no longer allows one, none is sent, and Apprise says so.
 		urls, _ := appriseURLs(a.Secret)
 		body.URLs = strings.Join(urls, ", ")
-		return post(a.BaseURL+"/notify", body, http.Header{})
+		return post(a.BaseURL+"/notify", body, basicAuth(a))
 	},
 	// A connection has no key of its own, so ask after one that nobody has.
 	probe: func(a Account) egress.Request {
-		return egress.Request{Method: http.MethodGet, URL: a.BaseURL + "/json/urls/" + rand.Text() + "?privacy=1", Header: http.Header{}}
+		return egress.Request{Method: http.MethodGet, URL: a.BaseURL + "/json/urls/" + rand.Text() + "?privacy=1", Header: basicAuth(a)}
 	},
 	probeOK: []int{http.StatusNoContent},
 	advice: map[int]string{
 		http.StatusNoContent:        "Apprise sent nothing: it does not know the configuration key, or found no usable URL",
+		http.StatusUnauthorized:     "the server wants a login, or refuses this one; rotate the connection with a login that it knows (in the CLI, --ask-login)",
+		http.StatusForbidden:        "the server does not allow this call; check what the connection's login may do there",
 		http.StatusFailedDependency: "not confirmed: some or all of Apprise's targets failed, or none has the tag; its log says which",
 	},
 }

@@ -92,6 +92,8 @@ func (p *Priorities) check(least, most int) error {
 type Account struct {
 	// BaseURL has no trailing slash.
 	BaseURL, Secret string
+	// Login is user:password for Basic Auth, or empty.
+	Login string
 }
 
 // Kind is one push service.
@@ -102,6 +104,8 @@ type Kind struct {
 	CheckAccount func(Account) error
 	// MaxBody is the most bytes that a message's body should have.
 	MaxBody int
+	// TakesLogin is set if its server may be behind Basic Auth.
+	TakesLogin bool
 	// API is set for a forge. It gives the root of the API for an account's BaseURL.
 	API func(baseURL string) string
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,8 @@ const inputPatience = 2 * time.Second
 type question struct {
 	what     string
 	optional bool
+	// flag names the file that answers it, if that is not addAnswerFlag's.
+	flag string
 }
 
 func addAnswerFlag(cmd *cobra.Command) {
@@ -31,6 +34,7 @@ func addAnswerFlag(cmd *cobra.Command) {
 // ask gets a secret from the file of addAnswerFlag, a terminal or standard
 // input. Whether it has the right form is for the server to say.
 func (r *run) ask(q question) (string, error) {
+	q.flag = cmp.Or(q.flag, secretFile)
 	answer, err := r.answer(q)
 	if err != nil {
 		return "", err
@@ -38,25 +42,31 @@ func (r *run) ask(q question) (string, error) {
 	// A copy from a web page can bring a byte order mark or a zero-width space with it.
 	answer = strings.TrimFunc(answer, func(c rune) bool { return unicode.IsSpace(c) || unicode.Is(unicode.Cf, c) })
 	if answer == "" && !q.optional {
-		return "", fmt.Errorf("missing: %s; type it when asked, or give it on standard input or with --%s", q.what, secretFile)
+		return "", fmt.Errorf("missing: %s; type it when asked, or give it on standard input or with --%s", q.what, q.flag)
 	}
 	return answer, nil
 }
 
 func (r *run) answer(q question) (string, error) {
-	stdin, path := r.cmd.InOrStdin(), r.cmd.Flag(secretFile).Value.String()
-	named := r.given(secretFile) != ""
+	stdin, path := r.cmd.InOrStdin(), r.cmd.Flag(q.flag).Value.String()
+	named := r.given(q.flag) != ""
 	if isTerminal(stdin) && (!named || path == "-") {
 		return prompt(stdin.(*os.File), r.cmd.ErrOrStderr(), q)
 	}
+	if !named || path == "-" {
+		if r.stdinGave != "" && (named || !q.optional) {
+			return "", usageError(fmt.Sprintf("standard input gave %s, so --%s must name a file with %s", r.stdinGave, q.flag, q.what))
+		}
+		r.stdinGave = q.what
+	}
 	if named {
-		data, err := r.readText(secretFile, path)
+		data, err := r.readText(q.flag, path)
 		return string(data), err
 	}
 	input := bufio.NewReader(stdin)
 	if q.optional && !speaks(input) {
 		// Not a note, since under --json too a slow pipe must not be dropped in silence.
-		fmt.Fprintf(r.cmd.ErrOrStderr(), "Standard input is silent, so going on without %s. To wait for it, add --%s -\n", q.what, secretFile)
+		fmt.Fprintf(r.cmd.ErrOrStderr(), "Standard input is silent, so going on without %s. To wait for it, add --%s -\n", q.what, q.flag)
 		return "", nil
 	}
 	data, err := decodeText("standard input", input)

@@ -135,6 +135,7 @@ var flagsFor = map[string]string{
 	"delay_seconds":     "--delay",
 
 	"account_key":        "the URL after --gotify, --ntfy, --apprise or --cairn",
+	"login":              "--ask-login or --login-file",
 	"cairn_connection":   "--cairn",
 	"options.topic":      "--topic",
 	"options.tag":        "--tag",

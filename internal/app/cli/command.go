@@ -16,6 +16,8 @@ type run struct {
 	json bool
 	// server is nil for a command that needs none.
 	server *client
+	// stdinGave is the secret for which standard input has been read to its end.
+	stdinGave string
 }
 
 // given returns the first of the flags that is on the command line, or "".

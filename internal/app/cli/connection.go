@@ -38,7 +38,7 @@ func connectionCommand() *cobra.Command {
 		remote("list", "List your connections, without their secrets", func(r *run) error {
 			return show(r, "list_connections", struct{}{}, func(s *screen, list connection.List) {
 				table(s, "connections", list.Connections, "NAME\tKIND\tSECRET\tCREATED\tROTATED\tSERVER", func(c connection.Connection) []any {
-					return []any{c.Name, c.Kind, yesOrNo(c.HasSecret), c.CreatedAt, c.RotatedAt, c.AccountKey}
+					return []any{c.Name, c.Kind, yesOrNo(c.HasSecret || c.HasLogin), c.CreatedAt, c.RotatedAt, c.AccountKey}
 				})
 			})
 		}),
@@ -53,12 +53,15 @@ func connectionCommand() *cobra.Command {
 func connectionAdd() *cobra.Command {
 	cmd := remote("add NAME", "Store a server's URL and secret, for sinks, digests or webhooks to use", func(r *run) (err error) {
 		in := r.namedServer()
+		if in.Login, err = r.login(); err != nil {
+			return err
+		}
 		if in.Secret, err = r.ask(connectionSecrets[in.Kind]); err != nil {
 			return err
 		}
 		return show(r, "create_connection", in, func(s *screen, c connection.Connection) {
 			s.heading("Connection " + c.Name)
-			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret))
+			s.fields("Kind", c.Kind, "Server", c.AccountKey, "Secret", yesOrNo(c.HasSecret), "Login", yesOrNo(c.HasLogin))
 			switch c.Kind {
 			case github, gitea:
 				s.line("\nTo use it: %s", s.server.suggest("webhook add --source "+c.Kind+" --repo OWNER/REPO --connection "+c.Name+" --trust YOUR_LOGIN"))
@@ -77,20 +80,30 @@ func connectionAdd() *cobra.Command {
 }
 
 func connectionRotate() *cobra.Command {
-	cmd := remote("rotate NAME", "Replace a connection's secret; its sinks go on with the new one", func(r *run) error {
+	cmd := remote("rotate NAME", "Replace a connection's secret or login; its sinks go on with the new one", func(r *run) error {
 		c, err := r.findConnection(r.arg)
 		if err != nil {
 			return err
 		}
-		in := connection.RotateInput{Ref: connection.Ref{Name: c.ID}}
-		if in.Secret, err = r.ask(question{what: connectionSecrets[c.Kind].what}); err != nil {
+		in := connection.RotateInput{Ref: connection.Ref{Name: c.ID}, RemoveLogin: r.isSet(noLogin)}
+		if in.Login, err = r.login(); err != nil {
 			return err
+		}
+		if in.Login == "" && !in.RemoveLogin || r.given(secretFile) != "" {
+			secret, err := r.ask(question{what: connectionSecrets[c.Kind].what})
+			if err != nil {
+				return err
+			}
+			in.Secret = &secret
 		}
 		return show(r, "rotate_connection", in, func(s *screen, c connection.Connection) {
 			s.line("Rotated %s. To check it: %s", c.Name, s.server.suggest("connection test "+c.Name))
 		})
 	})
 	addAnswerFlag(cmd)
+	addLoginFlags(cmd)
+	cmd.Flags().Bool(noLogin, false, "Apprise: remove the login")
+	cmd.MarkFlagsMutuallyExclusive(askLogin, loginFile, noLogin)
 	return cmd
 }
 
@@ -101,6 +114,7 @@ func addServerFlags(cmd *cobra.Command, instead ...string) {
 	cmd.Flags().String(ntfy, "", "the `URL` of an ntfy server")
 	cmd.Flags().String(apprise, "", "the `URL` of an Apprise API server")
 	addAnswerFlag(cmd)
+	addLoginFlags(cmd)
 	choices := append([]string{gotify, ntfy, apprise}, instead...)
 	cmd.MarkFlagsOneRequired(choices...)
 	cmd.MarkFlagsMutuallyExclusive(choices...)

@@ -31,6 +31,8 @@ func sinkAdd() *cobra.Command {
 		"  switchboard sink add team --apprise https://apprise.example.com --tag all"
 	order.flags.add(cmd)
 	addServerFlags(cmd, "connection")
+	cmd.MarkFlagsMutuallyExclusive("connection", askLogin)
+	cmd.MarkFlagsMutuallyExclusive("connection", loginFile)
 	cmd.Flags().BoolVar(&order.noTest, "no-test", false, "send no test, and keep the sink even if its server is down")
 	return cmd
 }
@@ -104,6 +106,9 @@ func (o *sinkOrder) describeServer(r *run) (err error) {
 		}
 	case apprise:
 		q = question{what: configKey + ", or else Apprise URLs"}
+	}
+	if in.Login, err = r.login(); err != nil {
+		return err
 	}
 	in.Secret, err = r.ask(q)
 	if in.Kind == apprise && !strings.Contains(in.Secret, "://") {

@@ -48,6 +48,13 @@ var lostKinds = []struct {
 		},
 	},
 	{
+		"connection", `x.name FROM connections x JOIN owners o ON o.id = x.owner_id WHERE x.login = $1`,
+		func(r *lostRow) []any { return nil },
+		func(r *lostRow) (string, []string) {
+			return "it has no login, so its sinks' alerts wait", []string{"connection rotate " + r.Name + " --ask-login"}
+		},
+	},
+	{
 		"sink", `x.name FROM sinks x JOIN owners o ON o.id = x.owner_id WHERE x.config_key = $1`,
 		func(r *lostRow) []any { return nil },
 		func(r *lostRow) (string, []string) {

@@ -297,3 +297,6 @@ UPDATE notify_hooks SET name = 'hook' || CASE WHEN ranked.n > 1 THEN '-' || rank
 FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY endpoint_id ORDER BY id) AS n FROM notify_hooks) AS ranked WHERE ranked.id = notify_hooks.id;
 CREATE UNIQUE INDEX webhooks_by_name ON webhooks (name, endpoint_id);
 CREATE UNIQUE INDEX notify_hooks_by_name ON notify_hooks (name, endpoint_id);
+
+-- A sealed user:password, for a server behind Basic Auth.
+ALTER TABLE connections ADD COLUMN login {{.Blob}};
