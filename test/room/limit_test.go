@@ -245,3 +245,18 @@ func TestTheDefaultLimitHoldsOnlyOnceTheServerIsShared(t *testing.T) {
 		push(own.On(s.Start(testbed.Settings{"MAX_STORAGE": "0"})), 2).OK()
 	})
 }
+
+func TestALargeTodoThatIsRefusedOrRepeatedLeavesNothingUncounted(t *testing.T) {
+	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
+		e, large := s.Vend(), J{"title": "work", "key": "once", "payload": noise(600 * kib)}
+		add := func(todo J) testbed.Answer { return e.Owner.Do("POST /endpoints/"+e.Slug+"/todos", todo) }
+		add(testbed.With(large, J{"queue": "mistyped"})).Refused("forbidden")
+		add(large).Has(J{"created": true})
+		add(large).Has(J{"created": false})
+		e.Owner.Do("DELETE /endpoints/"+e.Slug, nil).OK()
+		add(large).Refused("conflict")
+		if n := s.Count(`SELECT COUNT(DISTINCT event_id) FROM event_chunks`); n != 1 {
+			t.Errorf("%d payloads are stored for one todo", n)
+		}
+	})
+}

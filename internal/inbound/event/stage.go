@@ -5,15 +5,33 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 )
 
 // batchBytes is about the most content that one commit takes, since other owners' writes wait for it.
 const batchBytes = 256 << 10
 
-// Stage stores large content ahead of its event, in short commits. Nothing leads
-// to those chunks until the event is stored, so that commit is still all or nothing.
-func (p *Packed) Stage(ctx context.Context, d *db.DB, e *Event) error {
+// Store puts large content in the database in short commits, and then calls commit, which
+// must store e or fail. Nothing leads to those chunks until e is stored, so that is still all or nothing.
+func (p *Packed) Store(ctx context.Context, d *db.DB, e *Event, commit func(context.Context) error) error {
+	err := p.stage(ctx, d, e)
+	if !p.staged {
+		return commit(ctx)
+	}
+	// Chunks with no event count for no owner, so a caller who hangs up must not leave any.
+	ctx = context.WithoutCancel(ctx)
+	if err == nil {
+		// A commit that got no answer may yet land, and then needs its chunks.
+		if err = commit(ctx); err == nil || fault.Is(err, fault.Unavailable) {
+			return err
+		}
+	}
+	_ = removeStaged(ctx, d, e.ID) // what is left goes to PruneStaged
+	return err
+}
+
+func (p *Packed) stage(ctx context.Context, d *db.DB, e *Event) error {
 	var batch []*db.Stmt
 	size := 0
 	for seq := 1; seq < len(p.chunks); seq++ {
@@ -30,19 +48,11 @@ func (p *Packed) Stage(ctx context.Context, d *db.DB, e *Event) error {
 			return nil
 		})
 		if err != nil {
-			p.Unstage(ctx, d, e)
 			return err
 		}
 		batch, size = nil, 0
 	}
 	return nil
-}
-
-// Unstage removes what Stage stored for an event that will not be. What it fails to is left to PruneStaged.
-func (p *Packed) Unstage(ctx context.Context, d *db.DB, e *Event) {
-	if p.staged {
-		_ = removeStaged(context.WithoutCancel(ctx), d, e.ID)
-	}
 }
 
 func removeStaged(ctx context.Context, d *db.DB, eventID string) error {

@@ -186,11 +186,8 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if err := in.forgetLapsed(ctx, w, &next.event); err != nil {
 		return Receipt{}, err
 	}
-	if err := next.content.Stage(ctx, in.DB, &next.event); err != nil {
-		return Receipt{}, err
-	}
-	if err := in.commitNew(ctx, next); errors.Is(err, errUnstored) {
-		next.content.Unstage(ctx, in.DB, &next.event)
+	err = next.content.Store(ctx, in.DB, &next.event, func(ctx context.Context) error { return in.commitNew(ctx, next) })
+	if errors.Is(err, errUnstored) {
 		return in.repeated(ctx, w, &next.event)
 	} else if err != nil {
 		return Receipt{}, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 	"unicode"
@@ -64,24 +65,25 @@ func (in *Intake) Push(ctx context.Context, who access.Caller, p PushInput) (Pus
 		return Pushed{}, err
 	}
 	defer done()
-	if err := own.content.Stage(ctx, in.DB, own.event); err != nil {
-		return Pushed{}, err
-	}
-	var stored bool
-	err = in.Queue.Change(ctx, func(c *queue.Change) error {
-		if target, err = in.Endpoints.LockShared(ctx, c.Tx, target.ID); err != nil {
+	err = own.content.Store(ctx, in.DB, own.event, func(ctx context.Context) error {
+		var stored bool
+		err := in.Queue.Change(ctx, func(c *queue.Change) (err error) {
+			if target, err = in.Endpoints.LockShared(ctx, c.Tx, target.ID); err != nil {
+				return err
+			}
+			stored, err = own.Store(c, target, false)
 			return err
+		})
+		if err == nil && !stored {
+			return errUnstored
 		}
-		stored, err = own.Store(c, target, false)
 		return err
 	})
-	if err != nil {
+	if err == nil {
+		return Pushed{own.draft.Todo(target), true}, nil
+	} else if !errors.Is(err, errUnstored) {
 		return Pushed{}, err
 	}
-	if stored {
-		return Pushed{own.draft.Todo(target), true}, nil
-	}
-	own.content.Unstage(ctx, in.DB, own.event)
 	_, todos, err := in.first(ctx, own.event)
 	if err != nil {
 		return Pushed{}, err
