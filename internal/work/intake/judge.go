@@ -19,7 +19,7 @@ const longestJudging = 10 * time.Second
 // each with their oldest first. Replicas may judge the same one, and only one commits it.
 func (in *Intake) Judge(ctx context.Context) error {
 	owners, err := in.History.OwnersWithUnjudged(ctx)
-	for began := time.Now(); len(owners) > 0 && time.Since(began) < longestJudging; {
+	for began := in.Clock.Now(); len(owners) > 0 && in.Clock.Since(began) < longestJudging; {
 		owners = slices.DeleteFunc(owners, func(ownerID string) bool {
 			failure := in.judgeNext(ctx, ownerID)
 			err = errors.Join(err, db.Or(failure, nil))
