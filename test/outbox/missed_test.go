@@ -6,6 +6,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // slowRetry is how long a sink that refuses is left alone.
@@ -125,5 +129,30 @@ func TestAGreatManyAlertsAreRetriedInBatchesAndCountedOnce(t *testing.T) {
 			}
 		}
 		says(t, r.phone.shows(3), "700 messages from agents")
+	})
+}
+
+func TestACrowdedSinkWaitsForAnAlertThatAnEventIsFoldingInto(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		if r.At.URL == "" { // SQLite locks no rows
+			return
+		}
+		r.phone.status(http.StatusServiceUnavailable)
+		r.sayEach(1, "high")
+		r.exec(`INSERT INTO notifications (id, sink_id, type, severity, dedup_key, subject, excerpt, created_at, last_event_at, due_at)
+			SELECT id || i, sink_id, type, severity, dedup_key || i, subject, excerpt, created_at, last_event_at, 2 * due_at
+			FROM generate_series(1000, 1200) AS i, notifications`)
+		r.phone.status(http.StatusOK)
+		program.Check(r.DB.Tx(t.Context(), func(tx *db.Tx) error {
+			tx.Exec(`SELECT 1 FROM notifications WHERE attempts > 0 FOR UPDATE`)
+			program.Check(tx.Flush())
+			r.Advance(time.Minute)
+			testbed.Eventually(t, "a sender has met the lock", func() bool {
+				return r.idle() || r.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
+			})
+			return nil
+		}))
+		r.settle()
+		says(t, r.phone.shows(1), "high news 0")
 	})
 }

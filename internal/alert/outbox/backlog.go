@@ -81,23 +81,49 @@ func (b *backlog) run(ctx context.Context) (changed bool, err error) {
 		if err != nil {
 			return changed, err
 		}
-		// IS TRUE keeps the condition, which is checked again, from choosing the index.
-		where := `id = ANY($` + strconv.Itoa(len(c.args)+len(c.setArgs)+1) + `) AND (` + c.where + `) IS TRUE`
 		for batch := range slices.Chunk(ids, batchRows) {
-			stmt := c.statement(where, true, batch)
-			err := b.DB.Bulk(ctx, b.sink.ownerID, func(tx *db.Tx) error {
-				b.renewLease(tx)
-				tx.Add(stmt)
-				return nil
-			})
-			if err != nil {
+			if err := c.runBatch(ctx, batch); err != nil {
 				return changed, err
 			}
-			c.result.Changed += stmt.Changed
-			changed = changed || stmt.Changed > 0
+			changed = changed || c.result.Changed > 0
 		}
 	}
 	return changed, nil
+}
+
+// runBatch waits for no row while it holds another, which could deadlock with ingest. Unless the
+// change may pass over locked rows, each of those then gets a transaction of its own.
+func (c *change) runBatch(ctx context.Context, ids []string) error {
+	// IS TRUE keeps the condition, which is checked again, from choosing the index.
+	where := `id = ANY($` + strconv.Itoa(len(c.args)+len(c.setArgs)+1) + `) AND (` + c.where + `) IS TRUE`
+	var free []string
+	var stmt *db.Stmt
+	err := c.of.DB.Bulk(ctx, c.of.sink.ownerID, func(tx *db.Tx) (err error) {
+		c.of.renewLease(tx)
+		free, err = db.Values[string](ctx, tx, `SELECT id FROM notifications WHERE id = ANY($1) FOR UPDATE SKIP LOCKED`, ids)
+		stmt = c.statement(where, false, free)
+		tx.Add(stmt)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c.result.Changed += stmt.Changed
+	for _, id := range ids {
+		if c.skipLocked || slices.Contains(free, id) {
+			continue
+		}
+		stmt = c.statement(where, false, []string{id})
+		err := c.of.DB.Tx(ctx, func(tx *db.Tx) error {
+			tx.Add(stmt)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		c.result.Changed += stmt.Changed
+	}
+	return nil
 }
 
 func (b *backlog) renewLease(tx *db.Tx) {
