@@ -21,7 +21,8 @@ func TestTheCheckerSeesEachBrokenPromise(t *testing.T) {
 	tr.start()
 	testbed.Eventually(t, "there is some of everything", func() (enough bool) {
 		tr.note(func(h *history) {
-			enough = len(h.deliveries) >= 100 && len(h.wakes) >= 10 && len(h.messages["roomy"]) >= 3
+			enough = len(h.deliveries) >= 100 && len(h.wakes) >= 10 && len(h.messages["roomy"]) >= 3 &&
+				slices.ContainsFunc(h.leases, func(l lease) bool { return l.succeeded })
 		})
 		return enough
 	})
@@ -37,6 +38,13 @@ func TestTheCheckerSeesEachBrokenPromise(t *testing.T) {
 func (h history) first(state string, hooked bool) *todo {
 	return &h.todos[slices.IndexFunc(h.todos, func(t todo) bool {
 		return t.state == state && slices.Contains(h.hooked, t.endpoint) == hooked && len(t.attempts) == 1
+	})]
+}
+
+// alone returns a todo with one attempt, no subject and no hook.
+func (h history) alone() *todo {
+	return &h.todos[slices.IndexFunc(h.todos, func(t todo) bool {
+		return t.state == "done" && t.subject == "" && !slices.Contains(h.hooked, t.endpoint) && len(t.attempts) == 1
 	})]
 }
 
@@ -95,8 +103,15 @@ func doctorHistory(t *testing.T, kept history) {
 			b.attempts = slices.Clone(b.attempts)
 			b.attempts[0].from = a.attempts[0].from
 		}},
-		"a claim is forgotten":   {allEnd, func(_ *history, done *todo) { done.attempts = nil }},
-		"nobody did a done todo": {allEnd, func(h *history, done *todo) { h.leaseOf(done).outcome = "" }},
+		"a run that succeeded is repeated": {onceOnly, func(h *history, _ *todo) {
+			t := h.alone()
+			h.leaseOf(t).succeeded = true
+			end := t.attempts[0].until
+			t.attempts = append(slices.Clone(t.attempts), attempt{"another", "completed", end, end})
+		}},
+		"a run that succeeded is reported dead": {onceOnly, func(h *history, _ *todo) { h.leaseOf(h.first("dead", false)).succeeded = true }},
+		"a claim is forgotten":                  {allEnd, func(_ *history, done *todo) { done.attempts = nil }},
+		"nobody did a done todo":                {allEnd, func(h *history, done *todo) { h.leaseOf(done).outcome = "" }},
 		"a message is lost, and another repeated": {allTold, func(h *history, _ *todo) {
 			messages := slices.Repeat(h.messages["roomy"], 2)
 			h.messages["roomy"] = slices.DeleteFunc(messages, func(m string) bool { return strings.Contains(m, h.first("dead", false).id) })
@@ -123,38 +138,42 @@ func doctorHistory(t *testing.T, kept history) {
 func doctorDatabase(t *testing.T, tr *traffic, kept history) {
 	database := tr.site.at.Open(t)
 	change := func(sql, id string) { program.Must(database.Exec(t.Context(), sql, id)) }
-	finds := func(p promise, id string) {
+	// Reading the history is slow, so breaches that don't hide one another share a reading.
+	type breaches = map[promise]string
+	finds := func(want breaches) {
 		t.Helper()
-		if ways := check(tr.history())[p]; !strings.Contains(strings.Join(ways, "\n"), id) {
-			t.Errorf("for %s, the checker says of %q only: %q", id, p, ways)
+		broken := check(tr.history())
+		for p, id := range want {
+			if !strings.Contains(strings.Join(broken[p], "\n"), id) {
+				t.Errorf("for %s, the checker says of %q only: %q", id, p, broken[p])
+			}
 		}
 	}
 	const reopen = `UPDATE todos SET state = 'pending', finished_at = NULL, due_at = NULL WHERE id = $1`
 
-	id := kept.first("done", false).id
-	change(`UPDATE todos SET state = 'dead' WHERE id = $1`, id)
-	finds(allTold, id)
-	change(`DELETE FROM todos WHERE id = $1`, id)
-	finds(oneTodo, id)
+	lost, open := kept.alone().id, tr.deliver(tr.bulk).receipts[0][0]
+	change(`UPDATE todos SET state = 'dead' WHERE id = $1`, lost)
+	issue := tr.newIssue()
+	ahead, behind := tr.deliverAbout(tr.threads, issue).receipts[0][0], tr.deliverAbout(tr.threads, issue).receipts[0][0]
+	finds(breaches{allTold: lost, allEnd: open, waitsEnd: behind})
 
-	id = tr.deliver(tr.bulk).receipts[0][0]
-	finds(allEnd, id)
+	change(`DELETE FROM todos WHERE id = $1`, lost)
 	for range 2 {
-		l := tr.claim(tr.busy, time.Hour, J{"id": id})
+		l := tr.claim(tr.busy, time.Hour, J{"id": open})
 		tr.note(func(h *history) { h.leases = append(h.leases, *l) })
-		change(reopen, id)
+		change(reopen, open)
 	}
-	finds(oneLease, id+" while")
+	// The server forgets a result, and hands the todo out again.
+	again := kept.leases[slices.IndexFunc(kept.leases, func(l lease) bool { return l.succeeded })].todo
+	change(reopen, again)
+	tr.claim(tr.steady, time.Hour, J{"id": again})
+	finds(breaches{oneTodo: lost, oneLease: open + " while", onceOnly: again + " was run by"})
 
-	tr.sent.Add(perIssue - tr.sent.Load()%perIssue) // the next two are about a new issue
-	ahead, behind := tr.deliver(tr.threads).receipts[0][0], tr.deliver(tr.threads).receipts[0][0]
-	finds(waitsEnd, behind)
 	change(`UPDATE todos SET state = 'pending', cause = '', line = '' WHERE id = $1`, behind)
 	for _, id := range []string{ahead, behind} {
 		tr.claim(tr.busy, time.Hour, J{"id": id})
 	}
-	finds(oneRun, behind+" was claimed while "+ahead)
-
 	change(`UPDATE notify_hooks SET disabled_reason = 'gone' WHERE endpoint_id = $1`, tr.quiet.ID)
-	finds(allWoken, tr.deliver(tr.trickle).receipts[0][0])
+	unwoken := tr.deliver(tr.trickle).receipts[0][0]
+	finds(breaches{oneRun: behind + " was claimed while " + ahead, allWoken: unwoken})
 }

@@ -22,6 +22,7 @@ const (
 	waitsEnd  promise = "every waiting todo ends"
 	allTold   promise = "every dead letter is counted in a message"
 	allWoken  promise = "every hook with waiting work was woken"
+	onceOnly  promise = "a run that succeeded is repeated only if its worker died"
 	mostShown         = 10
 )
 
@@ -32,7 +33,7 @@ func check(h history) map[promise][]string {
 	broken := map[promise][]string{}
 	for p, hold := range map[promise]func(complain){
 		oneTodo: h.checkDeliveries, oneLease: h.checkLeases, allEnd: h.checkEnds, allTold: h.checkMessages, allWoken: h.checkWakes,
-		oneRun: h.checkSubjects, waitsEnd: h.checkWaits,
+		oneRun: h.checkSubjects, waitsEnd: h.checkWaits, onceOnly: h.checkRuns,
 	} {
 		hold(func(format string, args ...any) { broken[p] = append(broken[p], fmt.Sprintf(format, args...)) })
 	}
@@ -187,9 +188,26 @@ func (h history) checkEnds(broken complain) {
 	}
 }
 
+// checkRuns also blames a dead letter, which asks its owner for the repeat.
+func (h history) checkRuns(broken complain) {
+	leases := groupBy(h.leases, func(l lease) string { return l.todo })
+	for _, t := range h.todos {
+		for _, l := range leases[t.id] {
+			own := slices.IndexFunc(t.attempts, func(a attempt) bool { return a.claimant == l.claimant })
+			switch {
+			case !l.succeeded || own < 0:
+			case own+1 < len(t.attempts):
+				broken("%s was run by %s after %s had succeeded: %v", t.id, t.attempts[own+1].claimant, l.claimant, t.attempts)
+			case t.state == "dead":
+				broken("%s is a dead letter though %s succeeded", t.id, l.claimant)
+			}
+		}
+	}
+}
+
 var (
 	namedTodo    = regexp.MustCompile(`Board: \S+/todos/(td_\w+)`)
-	countedTodos = regexp.MustCompile(`^Deferred.* (\d+) dead letter`)
+	countedTodos = regexp.MustCompile(`^(?:Deferred|Could not be sent).* (\d+) dead letter`)
 )
 
 // checkMessages allows for repeats, since messages are sent at least once. So it

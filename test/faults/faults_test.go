@@ -4,6 +4,7 @@ package faults_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -19,8 +20,8 @@ type fault struct {
 	inject func()
 }
 
-// faults is one round of all that can befall the site. d may be nil.
-func faults(tr *traffic, d *disk, dice *rand.Rand) []fault {
+// quickFaults is one round of those that are over within a lease. d may be nil.
+func quickFaults(tr *traffic, d *disk, dice *rand.Rand) []fault {
 	s := tr.site
 	outage := func() { time.Sleep(between(dice, 0, time.Second)) }
 	killDuring := func(meanwhile func()) {
@@ -30,12 +31,15 @@ func faults(tr *traffic, d *disk, dice *rand.Rand) []fault {
 		s.start(r)
 	}
 	kill := fault{"SIGKILL", func() { killDuring(outage) }}
-	round := []fault{kill, kill, kill, {"rolling restart", func() {
+	round := []fault{kill, kill, {"rolling restart", func() {
 		for _, r := range s.replicas {
 			s.stop(r, syscall.SIGTERM)
 			s.start(r)
 		}
 	}}}
+	if !short() {
+		round = append(round, kill, fault{"a sink refuses", func() { tr.toRefuse.Store(5) }})
+	}
 	if s.cluster != nil {
 		restart := func(how syscall.Signal) func() {
 			return func() {
@@ -84,13 +88,16 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		began := time.Now()
 		ends := began.Add(*faultsFor)
 		// A crash can cost a sink 30 s, so a retry that is due by then adds nothing to the run.
-		tr := newTraffic(s, plan{stormEnds: ends, retriesEnd: ends.Add(-5 * time.Second), doomed: 40, tightSink: *faultsFor >= time.Minute})
+		tr := newTraffic(s, plan{stormEnds: ends, retriesEnd: ends.Add(-5 * time.Second), doomed: 40, tightSink: !short()})
+		tr.toRefuse.Store(1) // now, since a crash can keep the sink from being called for all of a short run
 		tr.start()
 
 		dice, injected := rand.New(rand.NewPCG(*seed, 0)), map[string]int{}
-		for more := true; more; more = time.Until(ends) > 10*time.Second {
-			round := faults(tr, d, dice)
+		inject := func(round []fault) {
 			for _, i := range dice.Perm(len(round)) {
+				if injected[round[i].name] > 0 && !short() && time.Now().After(ends) {
+					continue
+				}
 				time.Sleep(between(dice, 100*time.Millisecond, time.Second))
 				tr.burst(1 + dice.IntN(burstSize/2))
 				t.Logf("%s %s", time.Now().Format(time.StampMilli), round[i].name)
@@ -99,17 +106,30 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 				s.awaitHealth()
 			}
 		}
-		time.Sleep(time.Until(ends))
+		quick, slow := quickFaults(tr, d, dice), slowFaults(tr, l, dice)
+		if short() {
+			// The slow ones get only their bursts, and so fit in the wait for retries and sinks.
+			inject(quick)
+			tr.stopSending()
+			inject(slow)
+			time.Sleep(time.Until(ends))
+		}
+		for round := slices.Concat(quick, slow); time.Now().Before(ends); {
+			inject(round)
+		}
 		calm := time.Now()
+		tr.mendSinks()
 		tr.settle(3*time.Minute + *faultsFor)
 		settled := time.Since(calm)
 
 		h := tr.history()
 		figures := h.figures()
+		figures["promises broken"] = len(check(h))
 		t.Logf("%v of faults, and %v to settle:%s\n%s", calm.Sub(began).Round(time.Second), settled.Round(time.Second), table(injected), table(figures))
 		requireKept(t, h)
 		for _, name := range []string{
 			"todos done", "todos dead", "todos made while their subject ran", "attempts lease_expired", "wakes", "failed: delivery network", "failed: delivery unavailable",
+			"runs that succeeded past their lease",
 		} {
 			if figures[name] == 0 && (d != nil || name != "failed: delivery unavailable") {
 				t.Errorf("the run shows too little: it has no %q", name)

@@ -44,6 +44,7 @@ type delivery struct {
 type lease struct {
 	todo, claimant, token string
 	first                 bool
+	issue                 int64
 	// expires is the latest end that the server gave.
 	granted, expires time.Time
 	// givenUp is when the worker first tried to end it, and outcome is set if that succeeded.
@@ -51,6 +52,12 @@ type lease struct {
 	outcome string
 	// refused is when the worker heard that the lease was no longer its own.
 	refused time.Time
+	// try is how long its worker waits for one answer, if that is limited.
+	try time.Duration
+	// succeeded is set if its worker lived throughout, and its command exited with 0.
+	succeeded bool
+	// overdue is set if a call on it was taken after the end that its worker knew.
+	overdue bool
 }
 
 // wake is a call that a hook's receiver took. todo is empty for a backlog.
@@ -133,6 +140,14 @@ func (h history) figures() map[string]int {
 			if slices.ContainsFunc(todos, func(o todo) bool { return slices.ContainsFunc(o.attempts, attempt{from: t.created}.beganDuring) }) {
 				n["todos made while their subject ran"]++
 			}
+		}
+	}
+	for _, l := range h.leases {
+		if l.succeeded {
+			n["runs that succeeded"]++
+		}
+		if l.succeeded && l.overdue {
+			n["runs that succeeded past their lease"]++
 		}
 	}
 	for _, w := range h.wakes {

@@ -7,6 +7,7 @@ package faults_test
 import (
 	"flag"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"testing"
 	"time"
@@ -20,14 +21,23 @@ import (
 type J = testbed.J
 
 var (
-	faultsFor = flag.Duration("faults", 12*time.Second, "how long to inject faults; each kind comes at least once")
+	faultsFor = flag.Duration("faults", 12*time.Second, "how long to inject faults; from 1m, each kind comes at least once on each layout")
 	soakFor   = flag.Duration("soak", 0, "how long to run the soak, which is skipped without this")
 	seed      = flag.Uint64("seed", rand.Uint64(), "decides the order and the lengths of faults")
 
 	binary string
 )
 
-func TestMain(m *testing.M) { program.Main(m, &binary) }
+// short reports whether the run leaves out what takes long to get over.
+func short() bool { return *faultsFor < time.Minute }
+
+func TestMain(m *testing.M) {
+	if by, err := time.ParseDuration(os.Getenv(skewVariable)); err == nil {
+		serveSkewed(by)
+		return
+	}
+	program.Main(m, &binary)
+}
 
 // together runs a subtest for each layout, all at once. They mostly wait, so
 // t.Parallel's limit of one for each core would only add up their times.

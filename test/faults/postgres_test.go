@@ -3,9 +3,12 @@
 package faults_test
 
 import (
+	"fmt"
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -74,4 +77,32 @@ func (c *cluster) revive() {
 func (c *cluster) stop(how syscall.Signal) {
 	_ = c.process.Cmd.Process.Signal(how) // fails only if it has ended
 	c.process.Wait()
+}
+
+// freeze stops the server, and then the processes that it has started.
+func (c *cluster) freeze() (thaw func()) {
+	c.process.Signal(syscall.SIGSTOP)
+	pid := c.process.Cmd.Process.Pid
+	// Once it has stopped it starts no child and waits for none, so their ids stay theirs.
+	testbed.Eventually(c.t, "PostgreSQL stops", func() bool { return strings.Contains(program.Read(fmt.Sprintf("/proc/%d/stat", pid)), ") T ") })
+	var children []int
+	all, _ := filepath.Glob("/proc/[0-9]*") // fails only for a bad pattern
+	for _, dir := range all {
+		if strings.Contains(program.Read(dir+"/status"), fmt.Sprintf("\nPPid:\t%d\n", pid)) {
+			children = append(children, program.Must(strconv.Atoi(filepath.Base(dir))))
+		}
+	}
+	if len(children) == 0 {
+		c.t.Error("PostgreSQL's processes were not found")
+	}
+	signal := func(how syscall.Signal) {
+		for _, child := range children {
+			program.Check(syscall.Kill(child, how))
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() {
+		signal(syscall.SIGCONT)
+		c.process.Signal(syscall.SIGCONT)
+	}
 }

@@ -101,10 +101,25 @@ func (tr *traffic) addSink(name string, perMinute int) {
 		if c.Header.Get("X-Gotify-Key") != name {
 			return http.StatusUnauthorized
 		}
+		if tr.toRefuse.Add(-1) >= 0 {
+			tr.note(func(h *history) { h.retried["message refused"]++ })
+			return http.StatusNotFound
+		}
 		tr.note(func(h *history) { h.messages[name] = append(h.messages[name], c.Str("message")) })
 		return http.StatusOK
 	})
 	owner := tr.site.owner()
 	owner.Do("POST /connections", J{"name": name, "kind": "gotify", "account_key": url, "secret": name}).OK()
 	owner.Do("POST /sinks", J{"name": name, "connection": name, "budget": J{"per_hour": 100_000, "per_minute": perMinute}}).OK()
+}
+
+// mendSinks ends their refusals, once there has been one. What they missed goes with the
+// next message, and without one only after 15 minutes, so it sends one.
+func (tr *traffic) mendSinks() {
+	testbed.Eventually(tr.site.t, "a sink refuses a message", func() (refused bool) {
+		tr.note(func(h *history) { refused = h.retried["message refused"] > 0 })
+		return refused
+	})
+	tr.toRefuse.Store(0)
+	tr.site.owner().Do("POST /endpoints/"+tr.busy.Slug+"/notify", J{"title": "the faults are over"}).OK()
 }

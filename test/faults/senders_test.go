@@ -56,8 +56,16 @@ const (
 	perIssue = 24
 )
 
-// deliver sends a new delivery until it gets a 2xx, and now and then once more.
+// deliver sends a new delivery about the latest issue.
 func (tr *traffic) deliver(w webhook) delivery {
+	return tr.deliverAbout(w, 1+tr.sent.Load()/perIssue)
+}
+
+// newIssue returns a number that deliver never gets to.
+func (tr *traffic) newIssue() int64 { return 1e9 + tr.serial.Add(1) }
+
+// deliverAbout sends a new delivery until it gets a 2xx, and now and then once more.
+func (tr *traffic) deliverAbout(w webhook, issue int64) delivery {
 	n := tr.sent.Add(1)
 	d := delivery{id: fmt.Sprint("delivery-", n), targets: w.targets}
 	noise := make([]byte, 100+rand.N(2000))
@@ -66,7 +74,7 @@ func (tr *traffic) deliver(w webhook) delivery {
 	}
 	_, _ = crand.Read(noise) // never fails
 	body := testbed.Bytes(J{"title": d.id, "action": "opened", "repository": J{"full_name": "acme/api"},
-		"issue": J{"number": 1 + n/perIssue, "title": d.id, "body": hex.EncodeToString(noise)}}, true)
+		"issue": J{"number": issue, "title": d.id, "body": hex.EncodeToString(noise)}}, true)
 	d.size, d.sum = len(body), sha256.Sum256(body)
 	headers := []string{"X-Delivery-Id", d.id}
 	if w.secret != "" {

@@ -37,6 +37,7 @@ type site struct {
 	apiKey   string
 	replicas []*replica
 	cluster  *cluster           // nil on SQLite
+	relay    *relay             // nil without one
 	pooler   *program.PgBouncer // nil without one
 }
 
@@ -58,6 +59,11 @@ func startSite(t *testing.T, l layout, dir string, settings ...string) *site {
 		s.pooler = program.StartPgBouncer(t, s.at.URL)
 		databaseURL = s.pooler.URL
 	}
+	// The relay slows each round trip, so only a run that silences it has one.
+	if l != sqlite && !short() {
+		s.relay = startRelay(t, databaseURL)
+		databaseURL = s.relay.url
+	}
 	for _, setting := range append(settings, "ADDR=127.0.0.1:0", "DATA_DIR="+s.at.Dir, "DATABASE_URL="+databaseURL,
 		"SECRET_ENCRYPTION_KEY="+secret.NewKey(), "METRICS_TOKEN="+testbed.MetricsToken,
 		"PUSH_ALLOW_HTTP=true", "NOTIFY_HOOK_ALLOW_CIDRS=127.0.0.1/32", "SINK_MAX_PER_HOUR=100000") {
@@ -66,8 +72,13 @@ func startSite(t *testing.T, l layout, dir string, settings ...string) *site {
 	for _, r := range s.replicas {
 		s.start(r)
 	}
-	s.apiKey = gjson.GetBytes(program.Must(s.command("admin", "user", "add", "tester", "--json").Output()), "api_key").Str
+	s.apiKey = s.addUser("tester")
 	return s
+}
+
+// addUser returns the new person's API key.
+func (s *site) addUser(name string) string {
+	return gjson.GetBytes(program.Must(s.command("admin", "user", "add", name, "--json").Output()), "api_key").Str
 }
 
 func (s *site) command(args ...string) *exec.Cmd {
@@ -76,8 +87,10 @@ func (s *site) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *site) start(r *replica) {
-	r.process = program.Start(s.t, s.command("serve"))
+func (s *site) start(r *replica) { s.startAs(r, s.command("serve")) }
+
+func (s *site) startAs(r *replica, cmd *exec.Cmd) {
+	r.process = program.Start(s.t, cmd)
 	r.url.Store(new(r.process.Ready()))
 }
 

@@ -21,6 +21,9 @@ type traffic struct {
 	plan
 	// Workers wait for work on busy and shared, and only hooks wake those on copied and quiet.
 	busy, shared, copied, quiet testbed.Endpoint
+	// Runners work on steady, and chores feeds it.
+	steady testbed.Endpoint
+	chores webhook
 	// forge fans out to shared and copied. Its deliveries have subjects, and so do those of threads.
 	bulk, threads, forge, trickle webhook
 
@@ -30,6 +33,11 @@ type traffic struct {
 	serial, sent             atomic.Int64
 	// refusals counts the deliveries that got a 503.
 	refusals atomic.Int64
+	// toRefuse is how many more messages the sinks answer with 404.
+	toRefuse atomic.Int64
+	// running has the issues of the runners' commands, none of which ends while lingering is set.
+	running   sync.Map
+	lingering atomic.Bool
 
 	mu   sync.Mutex
 	seen history
@@ -63,6 +71,8 @@ func newTraffic(s *site, p plan) *traffic {
 	tr.bulk, tr.trickle = newWebhook(tr.busy, J{"source_type": "generic"}), newWebhook(tr.quiet, J{"source_type": "generic"})
 	github := J{"source_type": "github", "trusted_actors": J{"allow_all": true}}
 	tr.threads, tr.forge = newWebhook(tr.busy, github), newWebhook(tr.shared, github)
+	tr.steady = vend("steady")
+	tr.chores = newWebhook(tr.steady, github)
 	// The rule picks two of the three targets.
 	tr.forge.targets = []string{tr.shared.Slug, tr.copied.Slug}
 	owner.Do("PATCH /webhooks/"+tr.forge.id, J{"targets": []string{tr.copied.Slug, tr.quiet.Slug}}).OK()
@@ -84,7 +94,7 @@ func newWebhook(e testbed.Endpoint, fields J) webhook {
 	return webhook{made.Str("webhook_id"), program.Must(url.Parse(made.Str("ingest_url"))).Path, made.Str("signing_secret"), []string{e.Slug}}
 }
 
-// start sends 50 deliveries a second.
+// start sends about 50 deliveries a second.
 func (tr *traffic) start() {
 	for range 11 {
 		tr.senders.Go(func() { tr.keepSending(tr.bulk, 500*time.Millisecond) })
@@ -96,6 +106,10 @@ func (tr *traffic) start() {
 	for range 12 {
 		tr.workers.Go(func() { tr.keepClaiming(tr.busy) })
 	}
+	for range 4 {
+		tr.workers.Go(func() { tr.keepRunning(tr.steady) })
+	}
+	tr.senders.Go(func() { tr.keepSending(tr.chores, time.Second) })
 	tr.senders.Go(func() { tr.keepSending(tr.forge, 250*time.Millisecond) })
 	tr.senders.Go(func() { tr.keepSending(tr.trickle, 500*time.Millisecond) })
 }

@@ -41,14 +41,17 @@ func (tr *traffic) claim(e testbed.Endpoint, ttl time.Duration, args J) *lease {
 	expires := a.Get(todo + "lease_expires_at").Time()
 	return &lease{
 		todo: a.Str(todo + "id"), claimant: claimant, token: a.Str("lease_token"), first: a.Get(todo+"attempt").Int() == 1,
-		granted: expires.Add(-ttl), expires: expires,
+		granted: expires.Add(-ttl), expires: expires, issue: a.Get(todo + "payload.issue.number").Int(),
 	}
 }
 
 // under makes a call on a lease, and reports whether it succeeded.
 func (tr *traffic) under(e testbed.Endpoint, l *lease, verb string, args J) bool {
 	args["id"], args["lease_token"] = l.todo, l.token
-	a, answered := tr.insist("lease call", func() testbed.Answer { return tr.call(e, verb, args) })
+	a, answered := tr.insist("lease call", func() testbed.Answer {
+		return within(l.try, func() testbed.Answer { return tr.call(e, verb, args) })
+	})
+	l.overdue = l.overdue || a.Code == "" && time.Now().After(l.expires)
 	switch {
 	case a.Code == "conflict":
 		l.refused = time.Now()
