@@ -36,9 +36,14 @@ func (d *disk) fill() {
 	var fs unix.Statfs_t
 	program.Check(unix.Statfs(d.dir, &fs))
 	program.Check(unix.Mount("", d.dir, "", unix.MS_REMOUNT, fmt.Sprint("size=", (fs.Blocks-fs.Bfree)*uint64(fs.Bsize)+32<<20)))
-	file := program.Must(os.Create(d.ballast()))
+	d.topUp()
+}
+
+// topUp takes whatever room there is.
+func (d *disk) topUp() {
+	file := program.Must(os.OpenFile(d.ballast(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	defer func() { _ = file.Close() }()
-	for block := make([]byte, 1<<20); ; {
+	for block := make([]byte, 64<<10); ; {
 		_, err := file.Write(block)
 		if errors.Is(err, unix.ENOSPC) {
 			return

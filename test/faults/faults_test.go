@@ -56,11 +56,14 @@ func quickFaults(tr *traffic, d *disk, dice *rand.Rand) []fault {
 	if d == nil {
 		return round
 	}
-	// Writes go on for as long as they fit in space that files already have.
+	// Writes go on for as long as they fit in space that files already have, and SQLite wins room by emptying its log.
 	fill := func() {
 		d.fill()
 		before := tr.refusals.Load()
-		testbed.Eventually(s.t, "a full disk refuses a delivery", func() bool { return tr.refusals.Load() > before })
+		testbed.Eventually(s.t, "a full disk refuses a delivery", func() bool {
+			d.topUp()
+			return tr.refusals.Load() > before
+		})
 		outage()
 	}
 	free := func() {
