@@ -130,11 +130,15 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		figures["promises broken"] = len(check(h))
 		t.Logf("%v of faults, and %v to settle:%s\n%s", calm.Sub(began).Round(time.Second), settled.Round(time.Second), table(injected), table(figures))
 		requireKept(t, h)
-		for _, name := range []string{
-			"todos done", "todos dead", "todos made while their subject ran", "attempts lease_expired", "wakes", "failed: delivery network", "failed: delivery unavailable",
-			"runs that succeeded past their lease",
-		} {
-			if figures[name] == 0 && (d != nil || name != "failed: delivery unavailable") {
+		wanted := []string{"todos done", "todos dead", "todos made while their subject ran", "attempts lease_expired", "wakes", "failed: delivery network"}
+		if d != nil {
+			wanted = append(wanted, "failed: delivery unavailable")
+		}
+		if injected["down for longer than a lease"]+injected["frozen database"] > 0 {
+			wanted = append(wanted, "runs that succeeded past their lease")
+		}
+		for _, name := range wanted {
+			if figures[name] == 0 {
 				t.Errorf("the run shows too little: it has no %q", name)
 			}
 		}

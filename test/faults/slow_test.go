@@ -19,41 +19,35 @@ import (
 // longOutage outlasts every lease in the traffic.
 const longOutage = runLease + time.Second
 
-// slowFaults is one round of those in which something hangs or lags. In a short run each
-// layout has only one of the outages, and none has silent connections.
+// slowFaults is one round of those in which something hangs or lags. A short run shares the cheapest out among its layouts.
 func slowFaults(tr *traffic, l layout, dice *rand.Rand) []fault {
 	s := tr.site
-	round := []fault{tr.slowReaders()}
-	for _, outage := range []struct {
-		name    string
-		begin   func() (end func())
-		inShort layout
-	}{
-		{"down for longer than a lease", s.killAll, sqlite},
-		{"frozen database", s.freezeDatabase, postgres},
-		{"frozen replicas", s.freezeReplicas, pgbouncer},
-	} {
-		if short() && l != outage.inShort {
-			continue
-		}
-		round = append(round, fault{outage.name, func() {
+	outage := func(name string, begin func() (end func())) fault {
+		return fault{name, func() {
 			var end func()
-			tr.amidRuns(func() { end = outage.begin() })
+			tr.amidRuns(func() { end = begin() })
 			defer end()
 			time.Sleep(longOutage)
-		}})
+		}}
 	}
-	if l == sqlite {
-		return round // it has no connections, and one clock
-	}
+	down, frozen := outage("down for longer than a lease", s.killAll), outage("frozen database", s.freezeDatabase)
 	by := -3 * time.Minute
-	round = append(round, fault{"skewed clock", func() {
+	skewed := fault{"skewed clock", func() {
 		by = -by
 		tr.amidRuns(func() { s.skew(s.replicas[dice.IntN(len(s.replicas))], by) })
 		time.Sleep(*faultsFor / 36)
-	}})
-	if s.relay != nil {
-		round = append(round, fault{"silent connections", tr.silence})
+	}}
+	switch {
+	case short() && l == sqlite:
+		return []fault{down, tr.slowReaders()}
+	case short() && l == postgres:
+		return []fault{frozen}
+	case short():
+		return []fault{skewed}
+	}
+	round := []fault{down, frozen, outage("frozen replicas", s.freezeReplicas), tr.slowReaders()}
+	if l != sqlite { // which has one clock and no connections
+		round = append(round, skewed, fault{"silent connections", tr.silence})
 	}
 	return round
 }
