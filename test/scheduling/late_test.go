@@ -86,5 +86,11 @@ func TestALateResultTakesBackADeadLetter(t *testing.T) {
 		late = r.lapsed(r.add("b"))
 		r.manage("retry", late.id).OK()
 		r.end(late, "complete").Has(J{"state": "done", "attempt": 1})
+
+		// A failure does not undo the retry, which would be a second death that nobody is told of.
+		late = r.lapsed(r.add("c"))
+		r.manage("retry", late.id).OK()
+		r.end(late, "fail").Refused("conflict", "lease_expired")
+		r.todo(late.id).Has(J{"state": "pending", "attempt": 0})
 	})
 }

@@ -38,6 +38,8 @@ type modelClaim struct {
 	fenced bool
 	// endedBy is the verb, "lapse" or "cancel".
 	endedBy string
+	// outlived is set once the todo has been finished and retried.
+	outlived bool
 }
 
 // model runs each step on the server and on the rules, which must agree.
@@ -157,7 +159,7 @@ func (m *model) leaseCall(t *rapid.T, todo *modelTodo, shown *modelClaim) {
 		claim = todo.claims[last]
 	}
 	holds, repeats := claim != nil && claim.endedBy == "", claim != nil && claim.endedBy == verb
-	late := claim != nil && claim.endedBy == "lapse" && claim == todo.claims[len(todo.claims)-1] && todo.state != "canceled" && (verb == "complete" || verb == "fail")
+	late := claim != nil && claim.endedBy == "lapse" && claim == todo.claims[len(todo.claims)-1] && todo.state != "canceled" && (verb == "complete" || verb == "fail" && !claim.outlived)
 	if expect(t, m.w.Call(verb, args), holds || repeats || late); !holds && !late {
 		return
 	}
@@ -208,6 +210,9 @@ func (m *model) manage(t *rapid.T) {
 			todo.state, todo.due, todo.dead = "canceled", time.Time{}, false
 		}
 	} else if expect(t, m.owner.Do(route+"/retry", nil), todo.state != "pending" && todo.state != "claimed") {
+		for _, claim := range todo.claims {
+			claim.outlived = true
+		}
 		*todo = modelTodo{id: todo.id, state: "pending", claims: todo.claims}
 	}
 }

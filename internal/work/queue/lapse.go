@@ -78,8 +78,10 @@ func (q *Queue) checkTimeLeft(ctx context.Context, r *row, l lease) error {
 
 // takesLate reports whether a result still counts though its lease has lapsed. It does if
 // nobody has claimed the todo since, and nothing but that lapse has ended or moved it.
+// Once its owner has retried it only success counts, since a failure could undo the retry.
 func (l lease) takesLate(r *row, asked wire.Outcome) bool {
-	return l.outcome == wire.Expired && (asked == wire.Completed || asked == wire.Failed) &&
+	retried := r.queuedAt.After(l.claimedAt)
+	return l.outcome == wire.Expired && (asked == wire.Completed || asked == wire.Failed && !retried) &&
 		l.seq == r.claims && l.endpointID == r.endpointID && l.queue == r.queue && (r.state.Open() || r.cause == wire.LeaseExpired)
 }
 
