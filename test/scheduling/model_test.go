@@ -241,6 +241,9 @@ func (m *model) release(t *modelTodo, delay time.Duration) {
 
 func (m *model) cancel(t *modelTodo, cause string) {
 	if t.is(claimed) && t.subject != "" && !t.parallel {
+		if grace := m.back.Add(t.ttl); t.spared && grace.After(t.until) {
+			t.until = grace
+		}
 		m.cutOffs = append(m.cutOffs, &cutOff{t, t.where, t.lease, t.until, false})
 	}
 	t.become(canceled, cause, time.Time{})

@@ -78,6 +78,20 @@ func TestACanceledRunKeepsItsSubjectUntilItsWorkerCanHaveHeard(t *testing.T) {
 	})
 }
 
+func TestARunThatIsCanceledAfterAnOutageKeepsItsSubjectThroughItsGrace(t *testing.T) {
+	eachOutage(t, func(s *testbed.Site, outage func()) {
+		s.Vend()
+		// Its lease ends a second after the outage, so the reaper has had no cause to extend it.
+		canceled, next := hold(s, 3601, J{"subject": "a"}), lease{id: s.Endpoint.Push(J{"subject": "a"})}
+		outage()
+		s.Owner.Do("POST /todos/"+canceled.id+"/cancel", nil).OK()
+		s.Advance(5*time.Minute - time.Second)
+		shown(s, next).Has(J{"state": "waiting"})
+		s.Advance(time.Second)
+		shown(s, next).Has(J{"state": "pending"})
+	})
+}
+
 func TestOneReplicasOutageIsNone(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t, dbtest.Postgres(t))

@@ -27,18 +27,22 @@ func (l lease) grace(r *row, upSince time.Time) time.Time {
 	return upSince.Add(min(length, longestGrace))
 }
 
+// grace is that of a claimed todo's open attempt, as things stood at a time.
+func (c *Change) grace(r *row, at time.Time) (time.Time, error) {
+	upSince, err := c.upSince(at)
+	if err != nil {
+		return time.Time{}, err
+	}
+	l, err := findLease(c.ctx, c.Tx, r, "", nil)
+	return l.grace(r, upSince), db.Or(err, nil)
+}
+
 // lapse takes back a lease that was past its time at seen, unless its holder is still owed time.
 // It goes by seen, since an outage may have begun after that and be in no record yet.
 func (c *Change) lapse(r *row, seen time.Time) error {
-	upSince, err := c.upSince(seen)
-	if err != nil {
+	switch until, err := c.grace(r, seen); {
+	case err != nil:
 		return err
-	}
-	l, err := findLease(c.ctx, c.Tx, r, "", nil)
-	if err = db.Or(err, nil); err != nil {
-		return err
-	}
-	switch until := l.grace(r, upSince); {
 	case until.After(seen):
 		r.dueAt = until
 		c.Tx.AfterCommit(c.q.metrics.leasesSpared.Inc)

@@ -39,8 +39,13 @@ func (c *Change) removeBlock(line, run string) {
 func runOf(todoID string, seq int) string { return fmt.Sprint(todoID, " ", seq) }
 
 // blockForRun keeps the line of a claimed todo waiting until its lease would have ended.
+// After an outage that may be later than the todo says, since a lease is extended only once it is due.
 func (c *Change) blockForRun(r *row) {
-	c.saveBlock(r, runOf(r.id, r.claims), subjectCap{since: c.now}, r.dueAt)
+	until, _ := c.grace(r, c.now) // the transaction keeps a query's error, and its commit returns it
+	if until.Before(r.dueAt) {
+		until = r.dueAt
+	}
+	c.saveBlock(r, runOf(r.id, r.claims), subjectCap{since: c.now}, until)
 	if l := c.lines[r.line]; l != nil {
 		l.stopping = true
 	}
