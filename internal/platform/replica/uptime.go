@@ -44,7 +44,10 @@ func (u *Uptime) Mark(ctx context.Context) error {
 			// The age is counted from the latest mark, so the start of the longest outage is still known.
 			tx.Exec(`DELETE FROM uptime WHERE until < (SELECT MAX(until) FROM uptime WHERE until < $1) - $2`, now, int(keepUptime.Microseconds()))
 		}
-		tx.Exec(`INSERT INTO uptime (id, since, until) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET until = excluded.until`, row, since, now)
+		if since.After(now) { // the clock was set back
+			since = now
+		}
+		tx.Exec(`INSERT INTO uptime (id, since, until) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET since = $2, until = $3`, row, since, now)
 		return nil
 	})
 	if err == nil {
@@ -58,6 +61,7 @@ func (u *Uptime) Bridge() { u.until = db.Now(u.Clock) }
 
 // UpSince returns when the last outage ended. If no replica has marked
 // its end yet it returns now, since the caller has just been able to read.
+// It is never later than now, though a clock that was set back leaves rows that are.
 func UpSince(ctx context.Context, q db.Querier, now time.Time) (time.Time, error) {
-	return db.Value[time.Time](ctx, q, `SELECT COALESCE(MIN(since), $1) FROM uptime WHERE until >= $2`, now, now.Add(-longestGap))
+	return db.Value[time.Time](ctx, q, `SELECT COALESCE(MIN(since), $1) FROM uptime WHERE until >= $2 AND since <= $1`, now, now.Add(-longestGap))
 }

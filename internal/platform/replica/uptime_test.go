@@ -50,6 +50,15 @@ func TestAnOutageIsATimeInWhichNoReplicaMarks(t *testing.T) {
 		if n, err := db.Value[int](t.Context(), d, `SELECT COUNT(*) FROM uptime`); n != 2 {
 			t.Errorf("%d rows are kept (%v), want only the two since the long outage", n, err)
 		}
+
+		// An outage that ended in the future would keep every dead worker's lease until then.
+		back = after(-24*time.Hour, a)
+		after(time.Second, a)
+		upSince("after the clock was set back", back)
+		restarted := &Uptime{DB: d, Clock: clock}
+		back = after(-24*time.Hour, restarted)
+		after(time.Second, restarted)
+		upSince("after it was set back between two starts", back)
 	})
 }
 
