@@ -62,7 +62,7 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 		}
 	}
 	var result huma.ValidateResult
-	huma.Validate(schemas, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, values, &result)
+	huma.Validate(registry, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, values, &result)
 	if len(result.Errors) > 0 {
 		detail, _ := errors.AsType[*huma.ErrorDetail](result.Errors[0])
 		return nil, fault.Invalid(text.Line(detail.Location, 64), "%s", detail.Message)

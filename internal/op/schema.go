@@ -4,47 +4,16 @@ import (
 	"cmp"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/switchboard/switchboard/internal/platform/schema"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-// inline is a registry that never refers to a schema by name: many MCP clients
-// do not follow $ref.
-type inline struct{ huma.Registry }
-
-func (r inline) Schema(t reflect.Type, _ bool, _ string) *huma.Schema {
-	s := huma.SchemaFromType(r, t)
-	if s.Type == huma.TypeInteger {
-		s.Format = "" // "int64" is OpenAPI's, and JSON Schema validators warn of it
-	}
-	if enum, ok := reflect.TypeAssert[interface{ Values() []string }](reflect.Zero(t)); ok {
-		for _, value := range enum.Values() {
-			s.Enum = append(s.Enum, value)
-		}
-	}
-	if s.Type == huma.TypeArray {
-		s.Nullable = false
-	}
-	return s
-}
-
-var schemas = inline{huma.NewMapRegistry("", huma.DefaultSchemaNamer)}
-
 // Schema describes a struct in one piece, without the named fields.
-func Schema(t reflect.Type, without ...string) *huma.Schema {
-	whole := schemas.Schema(t, false, "")
-	s := &huma.Schema{Type: huma.TypeObject, AdditionalProperties: false, Properties: whole.Properties, Required: whole.Required}
-	for _, name := range without {
-		delete(s.Properties, name)
-		s.Required = slices.DeleteFunc(s.Required, func(required string) bool { return required == name })
-	}
-	s.PrecomputeMessages()
-	return s
-}
+func Schema(t reflect.Type, without ...string) *huma.Schema { return schema.Of(t, without...) }
 
 // publicNames is the prefix of a package's types, or of one type, where that is
 // not the package's name. Clients are generated from these names.
@@ -76,3 +45,5 @@ func allowMore(s *huma.Schema) {
 		allowMore(property)
 	}
 }
+
+var registry = schema.Registry

@@ -18,13 +18,13 @@ var (
 	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 )
 
-// readParams goes from text to text, so that no number passes through a float.
-func readParams(n *yaml.Node) (json.RawMessage, error) {
-	if n.Kind != yaml.MappingNode {
+// readOpen takes any JSON. It goes from text to text, so that no number passes through a float.
+func readOpen(field string, n *yaml.Node) (json.RawMessage, error) {
+	if field == "params" && n.Kind != yaml.MappingNode {
 		return nil, problem(n, `params must hold keys with values, as in "key: value"`)
 	}
 	for key := range pairs(n) {
-		if key.Style == 0 && emptied[key.Value] != "" {
+		if field == "params" && key.Style == 0 && emptied[key.Value] != "" {
 			return nil, problem(key, "%s is indented under params; move it to the margin, or put it in quotes if it is a param", key.Value)
 		}
 	}
@@ -65,7 +65,7 @@ func scalarJSON(n *yaml.Node) (string, error) {
 	numeric := n.Tag == "!!int" || n.Tag == "!!float"
 	switch {
 	case isNull(n) && n.Value == "":
-		return "", problem(n, `a param has no value; give it one, such as [], "" or null. Text that starts with # needs quotes`)
+		return "", problem(n, `a key has no value; give it one, such as [], "" or null. Text that starts with # needs quotes`)
 	case isNull(n):
 		return "null", nil
 	case n.Tag == "!!bool" && isTruth:

@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	errNothing = errors.New(`has no rules, default_action or params; to remove all rules, write "rules: []"`)
+	errEmpty = errors.New("the file is empty; if that is meant, write {}")
 
 	// startsAsJSON picks the strict parser. YAML lacks some of JSON's escapes, and
 	// would take a misspelt value for text.
@@ -48,14 +48,14 @@ func parseYAML(text string) (root *yaml.Node, err error) {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errNothing
+			return nil, errEmpty
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, explain(text, err)
 		case isNull(doc.Content[0]): // a stray ---
 		case root != nil:
-			return nil, problem(&doc, "a second document starts here; remove the --- and keep all rules in one list")
+			return nil, problem(&doc, "a second document starts here; remove the --- and keep it all in one")
 		default:
 			root = doc.Content[0]
 		}
@@ -67,7 +67,7 @@ var slips = []struct {
 	line *regexp.Regexp
 	fix  string
 }{
-	{regexp.MustCompile("^```"), "remove the ``` lines around the rules"},
+	{regexp.MustCompile("^```"), "remove the ``` lines around the text"},
 	{regexp.MustCompile(`^\s*/[/*]`), "JSON has no comments, and YAML's start with #"},
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`^[ -]*(\w+:)?\x{A0}`), "it has a no-break space, as from a web page; type a plain one"},
@@ -164,7 +164,7 @@ func (c *checker) check(n *yaml.Node, depth int) error {
 		case key.Tag == "!!merge":
 			return problem(key, "<< is not read; write the keys out, or use an alias for the whole value")
 		case seen[key.Value] > 0:
-			return problem(key, "%.64q is also on line %d; keep one, or add the dash that starts a new rule", key.Value, seen[key.Value])
+			return problem(key, "%.64q is also on line %d; keep one, or add the dash that starts a new entry", key.Value, seen[key.Value])
 		}
 		seen[key.Value] = key.Line
 	}

@@ -82,7 +82,7 @@ func TestWhatHasTwoReadingsIsRefused(t *testing.T) {
 		"params:\n  sha: 12e4567":      "line 2: 12e4567 may be text",
 		"params:\n  phone: +4930":      "line 2: +4930 may be text",
 		"params:\n  country: NO":       `line 2: NO may be text or a truth value; write "NO" or false`,
-		"params:\n  channel: #ops":     "line 2: a param has no value",
+		"params:\n  channel: #ops":     "line 2: a key has no value",
 		"params:\n  a:\n  - see #1":    `line 3: YAML ends this text`,
 		"params:\n  default_action: 1": "line 2: default_action is indented under params",
 		"params:\n  a: {{ b }}":        "line 2: a key must be text",

@@ -1,9 +1,12 @@
 package rulefile
 
 import (
+	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -12,61 +15,38 @@ var truths = map[string]bool{"true": true, "yes": true, "on": true, "false": fal
 
 func lastKey(field string) string { return field[strings.LastIndex(field, ".")+1:] }
 
-func flag(into *bool) reader {
-	return func(field string, n *yaml.Node) error {
-		truth, known := truths[strings.ToLower(n.Value)]
-		if !known {
-			return problem(n, "%s must be true or false", lastKey(field))
-		}
-		*into = truth
-		return nil
+// scalar takes text as it is written, so that 0123 and 1.10 stay what they are.
+func scalar(field string, n *yaml.Node, s *huma.Schema) (json.RawMessage, error) {
+	key := lastKey(field)
+	truth, isTruth := truths[strings.ToLower(n.Value)]
+	isExpr := key == "expr" || strings.HasSuffix(field, ".extract."+key)
+	isProse := !isExpr && (key == "name" || key == "title")
+	var err error
+	switch {
+	case s.Type == huma.TypeBoolean && !isTruth:
+		err = problem(n, "%s must be true or false", key)
+	case s.Type == huma.TypeBoolean:
+		return json.RawMessage(strconv.FormatBool(truth)), nil
+	case s.Type != huma.TypeString && n.Kind != yaml.ScalarNode:
+		err = problem(n, "%s must be a number", key)
+	case n.Kind != yaml.ScalarNode:
+		err = problem(n, "%s must be text; put it in quotes if it starts with a bracket", key)
+	case strings.TrimSpace(n.Value) == "" && key != "name" && !s.Nullable:
+		err = problem(n, "%s is empty; give it a value, or leave the key out", key)
+	case s.Type == huma.TypeNumber && n.Style == 0 && grouped.MatchString(n.Value):
+		err = problem(n, "%s may have thousands or a fraction; write it with no dot", n.Value)
+	case s.Type != huma.TypeString && jsonNumber.MatchString(n.Value):
+		return json.RawMessage(n.Value), nil // the server reads any other spelling, such as $20
+	case isExpr:
+		err = checkExpr(n)
+	case isProse:
+		err = checkUncut(n)
 	}
+	return json.RawMessage(quoted(n.Value)), err
 }
 
-// word takes text as it is written, so that 0123 and 1.10 stay what they are.
-func word(into *string) reader {
-	return func(field string, n *yaml.Node) error {
-		*into = n.Value
-		switch {
-		case n.Kind != yaml.ScalarNode:
-			return problem(n, "%s must be text; put it in quotes if it starts with a bracket", lastKey(field))
-		case isNull(n) || strings.TrimSpace(n.Value) == "":
-			return problem(n, "%s is empty; give it a value, or leave the key out", lastKey(field))
-		}
-		return nil
-	}
-}
-
-func words(into *[]string) reader {
-	return func(field string, n *yaml.Node) error {
-		items := n.Content
-		if n.Kind != yaml.SequenceNode {
-			items = []*yaml.Node{n}
-		} else if len(items) == 0 {
-			return problem(n, "%s is empty, which would mean all of them; name some, or leave the key out", lastKey(field))
-		}
-		*into = make([]string, len(items))
-		for i, item := range items {
-			if err := word(&(*into)[i])(field, item); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
-// prose is text that may be empty, or have been meant to hold a #.
-func prose(into *string) reader {
-	return func(field string, n *yaml.Node) error {
-		if n.Tag == "!!str" && n.Value == "" {
-			return nil
-		}
-		if err := word(into)(field, n); err != nil {
-			return err
-		}
-		return checkUncut(n)
-	}
-}
+// grouped is a thousand in much of Europe, and one elsewhere.
+var grouped = regexp.MustCompile(`^[1-9]\d{0,2}\.000$`)
 
 var gluedComment = regexp.MustCompile(`^#[^\s#]`)
 
@@ -81,19 +61,14 @@ func checkUncut(n *yaml.Node) error {
 // jqString also matches one that is never closed, and then its group is empty.
 var jqString = regexp.MustCompile(`"(?:[^"\\]|\\.)*("?)`)
 
-func expr(into *string) reader {
-	return func(field string, n *yaml.Node) error {
-		if err := word(into)(field, n); err != nil {
-			return err
-		}
-		const fix = `put the expr on lines of its own, under "expr: |"`
-		// Outside a string, a # starts a comment for jq as well.
-		if found := jqString.FindAllStringSubmatch(n.Value, -1); n.Style == 0 && n.LineComment != "" && found != nil && found[len(found)-1][1] == "" {
-			return problem(n, "YAML ends this expr at \" #\"; %s", fix)
-		}
-		if n.Style&(yaml.FoldedStyle|yaml.SingleQuotedStyle) != 0 && strings.Contains(jqString.ReplaceAllString(n.Value, ""), "#") {
-			return problem(n, "YAML joins the lines of this expr, so its # comment would take in all that follows; %s", fix)
-		}
-		return nil
+func checkExpr(n *yaml.Node) error {
+	const fix = `put the expr on lines of its own, under "expr: |"`
+	// Outside a string, a # starts a comment for jq as well.
+	if found := jqString.FindAllStringSubmatch(n.Value, -1); n.Style == 0 && n.LineComment != "" && found != nil && found[len(found)-1][1] == "" {
+		return problem(n, "YAML ends this expr at \" #\"; %s", fix)
 	}
+	if n.Style&(yaml.FoldedStyle|yaml.SingleQuotedStyle) != 0 && strings.Contains(jqString.ReplaceAllString(n.Value, ""), "#") {
+		return problem(n, "YAML joins the lines of this expr, so its # comment would take in all that follows; %s", fix)
+	}
+	return nil
 }

@@ -25,25 +25,20 @@ func Write(r routing.Rules) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Encode(doc)
+}
+
+// Encode returns a JSON object as YAML that Decode takes back.
+func Encode(doc json.RawMessage) ([]byte, error) {
 	root := nodesOf(string(doc))
 	restyle(root)
-	for _, rule := range root.Content[1].Content {
-		for key, value := range pairs(rule) {
-			if key.Value == "expr" && !strings.ContainsFunc(value.Value, unprintable) {
-				value.Style = yaml.LiteralStyle // nothing that is typed into it later needs quotes
-			}
-		}
-	}
-	for i := 0; i < len(root.Content); i += 2 {
-		root.Content[i].Style = 0
-	}
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	if err := encoder.Encode(root); err != nil {
 		return nil, err
 	}
-	err = encoder.Close()
+	err := encoder.Close()
 	return out.Bytes(), err
 }
 
@@ -56,9 +51,19 @@ func restyle(n *yaml.Node) {
 	for _, child := range n.Content {
 		restyle(child)
 	}
+	for key, value := range pairs(n) {
+		if key.Value == "expr" && value.Tag == "!!str" && !strings.ContainsFunc(value.Value, unprintable) && value.Value == strings.TrimSpace(value.Value) {
+			value.Style = yaml.LiteralStyle // nothing that is typed into it later needs quotes
+		}
+		for param := range pairs(value) {
+			if key.Value == "params" && emptied[param.Value] != "" {
+				param.Style = yaml.DoubleQuotedStyle
+			}
+		}
+	}
 	_, isTruth := truths[strings.ToLower(n.Value)]
 	switch {
-	case n.Tag == "!!str" && plainText.MatchString(n.Value) && !isTruth && emptied[n.Value] == "":
+	case n.Tag == "!!str" && plainText.MatchString(n.Value) && !isTruth:
 		n.Style = 0 // the encoder still quotes null
 	case n.Tag == "!!bool", isNull(n), n.Tag == "!!float" && plainNumber.MatchString(n.Value):
 		n.Style, n.Tag = 0, ""
