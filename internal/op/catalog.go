@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/op/setup"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/report/overview"
 	"github.com/switchboard/switchboard/internal/report/timeline"
@@ -44,6 +45,7 @@ type Parts struct {
 	Digests     *digest.Digests
 	Room        *room.Room
 	Overviews   *overview.Overviews
+	Setups      *setup.Setups
 	Timelines   *timeline.Timelines
 }
 
@@ -91,6 +93,13 @@ func Catalog(p Parts) []*Op {
 			"List a team's invitations that can still be used."),
 		define("revoke_invitation", "DELETE /teams/{team}/invitations/{id}", byTeam(deletes(p.Owners.RevokeInvitation)),
 			"Revoke an invitation."),
+
+		define("apply_setup", "POST /apply", p.Setups.Apply,
+			"Make your set-up match a file. Read outcome: a file with mistakes is answered with a list of them, and changes nothing."),
+		define("confirm_secrets", "DELETE /apply/receipts/{receipt}", deletes(p.Setups.Confirm),
+			"Say that you have kept the secrets that a run with this receipt minted."),
+		define("export_setup", "GET /export", p.Setups.Export,
+			"Write your set-up as a file, with no secret in it."),
 
 		define("vend_endpoint", "POST /endpoints", p.vend,
 			"Create an endpoint: one agent's MCP URL and token, and perhaps its first webhook.").creates(),

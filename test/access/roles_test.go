@@ -25,6 +25,7 @@ var leastRole = map[string]string{
 
 	// A member may also remove themselves.
 	"admin": `set_member_role remove_member create_invitation list_invitations revoke_invitation
+		apply_setup confirm_secrets export_setup
 		vend_endpoint change_endpoint rotate_endpoint_token revoke_endpoint clock_in clock_out ack_doorbell
 		list_oauth_clients disconnect_oauth_client
 		prune_history push_todo claim_next claim heartbeat write_log read_diff reply complete fail release move_todo release_event_to

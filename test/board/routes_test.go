@@ -83,6 +83,7 @@ var requests = []request{
 	get("/endpoints", "/endpoints", "member"),
 	get("/endpoints", "/endpoints?revoked=1", "member"),
 	get("/endpoints", "/endpoints?name=$endpoint", "member"),
+	get("/export", "/export", "admin"),
 	get("/endpoints/{slug}", "/endpoints/$endpoint", "member"),
 	get("/endpoints/{slug}", "/endpoints/$endpoint_id", "member"),
 	get("/webhooks/{id}", "/webhooks/$webhook", "member"),

@@ -175,6 +175,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 	o.Do("GET "+reviewed+"/diff", nil).OK()
 	o.Do("POST "+reviewed+"/reply", J{"lease_token": o.Do("POST "+reviewed+"/claim", nil).OK().Str("lease_token"), "body": "Fine."}).OK()
 	o.Do("POST "+reviewed+"/complete", nil).OK()
+	o.Do("POST /apply", J{"file": "endpoints: {applied: {}}", "receipt": "unconfirmed"}).Has(J{"outcome": "applied"})
 	stream.Close()
 	o.SignInLink()
 	// Only a server that is behind with its rules has such a row. This one's event has been pruned.

@@ -74,3 +74,16 @@ func CleanVerbs(names []string) ([]string, error) {
 	}
 	return verbs, nil
 }
+
+// Grouped puts a group's name in place of its verbs where all of them are granted.
+func Grouped(verbs []string) []string {
+	groups := []string{}
+	rest := slices.Clone(verbs)
+	for _, g := range Groups {
+		others := slices.DeleteFunc(slices.Clone(rest), func(verb string) bool { return slices.Contains(g.Verbs, verb) })
+		if len(rest)-len(others) == len(g.Verbs) {
+			groups, rest = append(groups, g.Name), others
+		}
+	}
+	return append(groups, rest...)
+}

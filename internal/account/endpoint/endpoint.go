@@ -46,6 +46,9 @@ func (e *Endpoint) fields() []any {
 		&e.CreatedAt, &e.ExpiresAt, &e.RevokedAt, (*int)(&e.MaxCostPerDay), &e.OwnerID, &e.tokenHash, &o.state, &o.byOwner, &o.at, &o.until}, e.Fields()...)
 }
 
+// TokenHash changes with the endpoint's token.
+func (e *Endpoint) TokenHash() []byte { return e.tokenHash }
+
 // Ref picks one of an owner's endpoints.
 type Ref = wire.EndpointRef
 

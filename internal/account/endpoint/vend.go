@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,12 +16,10 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-const (
-	maxName            = 100
-	defaultQueue       = "inbox"
-	defaultMaxAttempts = 5
-	defaultSubjectCap  = 30
-)
+const maxName = 100
+
+// Defaults is what a new endpoint gets.
+var Defaults = Grants{Queues: []string{"inbox"}, Verbs: []string{access.Groups[0].Name}, MaxAttempts: 5, MaxSubjectClaimsPerHour: new(30)}
 
 // VendInput describes a new endpoint.
 type VendInput struct {
@@ -59,14 +58,11 @@ func NameKey(name string) string { return strings.ToLower(text.Line(name, maxNam
 // Vend creates an endpoint.
 func (s *Endpoints) Vend(ctx context.Context, who access.Caller, in VendInput) (Vended, error) {
 	now := db.Now(s.Clock)
-	e := Endpoint{
-		ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, maxName), CreatedAt: now,
-		Queues: []string{defaultQueue}, Verbs: access.Groups[0].Verbs, MaxAttempts: defaultMaxAttempts, MaxSubjectClaimsPerHour: defaultSubjectCap,
-	}
+	e := Endpoint{ID: id.New("ep", now), OwnerID: who.OwnerID(), Name: text.Line(in.Name, maxName), CreatedAt: now}
 	if e.Name == "" {
 		return Vended{}, fault.Invalid("name", "must not be empty")
 	}
-	if err := in.apply(&e, now); err != nil {
+	if err := cmp.Or(Defaults.apply(&e, now), in.apply(&e, now)); err != nil {
 		return Vended{}, err
 	}
 	if ttl, err := duration.Field("ttl", in.TTL, 0); err != nil {

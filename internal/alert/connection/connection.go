@@ -116,8 +116,8 @@ type CreateInput struct {
 	Name       string `json:"name" doc:"Up to 64 letters, digits, dots, dashes and underscores."`
 	Kind       string `json:"kind" doc:"gotify, apprise or ntfy for sinks, cairn for digests, or github or gitea (and Forgejo) for webhooks."`
 	AccountKey string `json:"account_key" doc:"The server's base URL. It must be https and public, unless the operator allows more."`
-	Secret     string `json:"secret,omitempty" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn, GitHub and Gitea: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
-	Login      string `json:"login,omitempty" doc:"Apprise: user:password, if the server asks for Basic Auth. Never returned."`
+	Secret     string `json:"secret,omitempty" writeOnly:"true" doc:"Gotify: an application's token. ntfy: a token, if it needs one. Cairn, GitHub and Gitea: a token. Apprise: its URLs, unless sinks use a configuration key. Never returned."`
+	Login      string `json:"login,omitempty" writeOnly:"true" doc:"Apprise: user:password, if the server asks for Basic Auth. Never returned."`
 }
 
 var errOwnersOnly = fault.New(fault.Forbidden, "only the owner may create, change or delete a connection to a forge")
@@ -244,8 +244,8 @@ func (v *Connections) List(ctx context.Context, who access.Caller, _ struct{}) (
 // RotateInput is a connection's new secret, its new login, or both.
 type RotateInput struct {
 	Ref
-	Secret      *string `json:"secret,omitempty" doc:"As in create_connection. Required unless the login changes."`
-	Login       string  `json:"login,omitempty" doc:"As in create_connection. Left out, it stays."`
+	Secret      *string `json:"secret,omitempty" writeOnly:"true" doc:"As in create_connection. Required unless the login changes."`
+	Login       string  `json:"login,omitempty" writeOnly:"true" doc:"As in create_connection. Left out, it stays."`
 	RemoveLogin bool    `json:"remove_login,omitempty" doc:"Send no login from now on."`
 }
 

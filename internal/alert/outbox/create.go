@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/alert/connection"
+	"github.com/switchboard/switchboard/internal/alert/sink"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
@@ -21,6 +22,12 @@ type CreateInput struct {
 	Secret        string   `json:"secret,omitempty" doc:"That connection's secret."`
 	Login         string   `json:"login,omitempty" doc:"That connection's login."`
 	Test          bool     `json:"test,omitempty" doc:"Send a test message first, and keep nothing unless it arrives."`
+}
+
+// Defaults is what a new sink gets.
+func (n *Outbox) Defaults() CreateInput {
+	budget := Budget{min(defaultBudget.PerHour, n.MaxPerHour), min(defaultBudget.PerMinute, n.MaxPerHour)}
+	return CreateInput{SinkInput: SinkInput{Enabled: new(true), Budget: &budget}, Subscriptions: []Filter{{MinSeverity: sink.Low}}}
 }
 
 // Created is a new sink.
@@ -63,15 +70,15 @@ type draft struct {
 func (d draft) testedAs() string { return d.sink.ownerID + " " + d.sink.Name }
 
 func (n *Outbox) draft(ctx context.Context, who access.Caller, in CreateInput) (d draft, err error) {
+	start := n.Defaults()
 	if in.Subscriptions == nil {
-		in.Subscriptions = []Filter{{}}
+		in.Subscriptions = start.Subscriptions
 	}
 	if err := n.clean(ctx, who, in.Subscriptions); err != nil {
 		return d, err
 	}
 	now := db.Now(n.Clock)
-	d = draft{in: in, sink: Sink{ID: id.New("sk", now), ownerID: who.OwnerID(), Enabled: true, CreatedAt: now}}
-	d.sink.Budget = Budget{min(defaultBudget.PerHour, n.MaxPerHour), min(defaultBudget.PerMinute, n.MaxPerHour)}
+	d = draft{in: in, sink: Sink{ID: id.New("sk", now), ownerID: who.OwnerID(), Enabled: *start.Enabled, Budget: *start.Budget, CreatedAt: now}}
 	if d.sink.Name, err = endpoint.CleanName("name", in.Name); err != nil {
 		return d, err
 	}

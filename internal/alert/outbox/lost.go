@@ -24,7 +24,8 @@ func awaitSecret(tx *db.Tx, sinkID string, now time.Time) {
 	tx.Exec(`UPDATE sinks SET send_id = '', busy_until = $2, last_error = $3 WHERE id = $1`, sinkID, now.Add(time.Hour), classSecretLost)
 }
 
-func (n *Outbox) configKey(s *Sink) (string, error) {
+// ConfigKey opens the key of a sink that has one.
+func (n *Outbox) ConfigKey(s *Sink) (string, error) {
 	key, err := n.Box.Open(s.ID, s.sealedKey)
 	if errors.Is(err, secret.ErrLost) {
 		err = fmt.Errorf("%w: %w", fault.New(fault.Conflict, "the sink's configuration key was %v; give it again with: switchboard sink change %s --ask-key", secret.ErrLost, s.Name), err)

@@ -85,7 +85,7 @@ func (n *Outbox) open(ctx context.Context, q db.Querier, s *Sink) (t target, err
 	t.options = s.Options
 	t.Opened, err = n.Connections.Open(ctx, q, s.ownerID, s.connectionID)
 	if err == nil && s.HasConfigKey {
-		t.options.ConfigKey, err = n.configKey(s)
+		t.options.ConfigKey, err = n.ConfigKey(s)
 	}
 	return t, err
 }
@@ -145,7 +145,7 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 	options := *cmp.Or(in.Options, &s.Options)
 	// The key does not follow the sink to another server, where it could be read.
 	if options.ConfigKey == "" && s.HasConfigKey && c.ID == s.connectionID {
-		if options.ConfigKey, err = n.configKey(s); err != nil {
+		if options.ConfigKey, err = n.ConfigKey(s); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ type Message struct {
 // Options is a sink's settings. Each kind takes some of them.
 type Options struct {
 	Topic      string      `json:"topic,omitempty" doc:"ntfy: the topic. Required."`
-	ConfigKey  string      `json:"config_key,omitempty" doc:"Apprise: the key of a stored configuration. It is sealed and never returned. Required unless the connection holds Apprise URLs."`
+	ConfigKey  string      `json:"config_key,omitempty" writeOnly:"true" doc:"Apprise: the key of a stored configuration. It is sealed and never returned. Required unless the connection holds Apprise URLs."`
 	Tag        string      `json:"tag,omitempty" maxLength:"200" doc:"Apprise: which of the configuration's URLs to use. None reaches only untagged ones, and all reaches every one."`
 	Priorities *Priorities `json:"priorities,omitempty" doc:"Gotify (0 to 10) and ntfy (1 to 5): the priority for each severity."`
 	Types      *Types      `json:"types,omitempty" doc:"Apprise: the type for each severity."`

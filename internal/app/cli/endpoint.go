@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -200,18 +199,9 @@ func endpointState(e endpoint.Endpoint) string {
 	return cmp.Or(cell(states), "live")
 }
 
-// grouped puts a group's name in place of its verbs where all of them are granted.
 func grouped(verbs []string) []string {
 	if len(verbs) == 0 {
 		return []string{"none"}
 	}
-	var groups []string
-	rest := slices.Clone(verbs)
-	for _, g := range access.Groups {
-		others := slices.DeleteFunc(slices.Clone(rest), func(verb string) bool { return slices.Contains(g.Verbs, verb) })
-		if len(rest)-len(others) == len(g.Verbs) {
-			groups, rest = append(groups, g.Name), others
-		}
-	}
-	return append(groups, rest...)
+	return access.Grouped(verbs)
 }

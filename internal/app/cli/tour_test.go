@@ -50,7 +50,7 @@ func TestEveryOperationHasACommand(t *testing.T) {
 
 			sh := shell{t: t}
 			sh.run("endpoint vend agent").prints("mcpServers")
-			for _, part := range []func(shell){tourKeys, tourTodos, tourScheduling, tourWebhooks, tourRouting, tourHooks, tourSchedules, tourAlerts, tourDigests, tourPresence, tourClients(owner), tourEndpoints} {
+			for _, part := range []func(shell){tourKeys, tourTodos, tourScheduling, tourWebhooks, tourRouting, tourHooks, tourSchedules, tourAlerts, tourDigests, tourPresence, tourClients(owner), tourSetup, tourEndpoints} {
 				part(sh)
 			}
 			tourReviews(sh, owner)

@@ -16,6 +16,8 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/op/setup"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/limit"
@@ -129,4 +131,6 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,
 		Forge: p.ForgeVerbs,
 	}
+	p.Setups = setup.New(setup.Config{DB: s.db, Log: s.opts.Log, Metrics: metrics, Queue: p.Queue, Stage: s.stage})
+	p.Setups.Site = op.Site(*p)
 }

@@ -23,8 +23,8 @@ func (l Link) IsZero() bool { return l == Link{} }
 
 var repoName = regexp.MustCompile(`^\w[\w.-]{0,99}(/\.{0,2}[\w-][\w.-]{0,99})?$`)
 
-// clean returns the link in the form to store, in which Repo is safe in a URL's path.
-func (l Link) clean() (Link, error) {
+// Clean returns the link in the form to store, in which Repo is safe in a URL's path.
+func (l Link) Clean() (Link, error) {
 	l = Link{strings.ToLower(strings.TrimSpace(l.Connection)), strings.TrimSuffix(strings.Trim(l.Repo, " /"), ".git")}
 	switch {
 	case l.IsZero():

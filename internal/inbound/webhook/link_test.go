@@ -12,7 +12,7 @@ func FuzzRepo(f *testing.F) {
 		f.Add(repo)
 	}
 	f.Fuzz(func(t *testing.T, repo string) {
-		l, err := Link{"hub", repo}.clean()
+		l, err := Link{"hub", repo}.Clean()
 		if err != nil {
 			return
 		}

@@ -3,6 +3,7 @@ package webhook
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/access"
@@ -26,12 +27,15 @@ type Settings struct {
 	Name          string                `json:"name,omitempty" doc:"Unique on the endpoint. The default is made from source_type."`
 	SourceType    string                `json:"source_type" doc:"Who sends: github, gitea (and Forgejo), gitlab, stripe, slack, linear, sentry, shopify, cairn, standard (Standard Webhooks and Svix), hmac (any other that signs its body), or generic (anything else; the URL is the secret)."`
 	TargetQueue   string                `json:"target_queue,omitempty" doc:"A granted queue. May be left out if there is only one."`
-	SigningSecret string                `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
+	SigningSecret string                `json:"signing_secret,omitempty" writeOnly:"true" doc:"The sender's own secret. If left out, one is made; for stripe, slack, linear, sentry and shopify, give it later to rotate_webhook."`
 	TrustedActors *source.TrustedActors `json:"trusted_actors,omitempty" doc:"Required for github, gitea, gitlab and cairn. Deliveries from anyone else are quarantined."`
 	Forge         Link                  `json:"forge,omitzero" doc:"For github and gitea: also make the hook at the forge, and keep it in step. With no events it is sent issues, pull requests, comments and reviews."`
 	source.Filter
 	Options
 }
+
+// Defaults is what a new webhook gets, where that is not an empty value.
+var Defaults = Options{ReplyStatus: http.StatusAccepted}
 
 // Check refuses settings that no endpoint could take.
 func (s *Webhooks) Check(who access.Caller, in Settings) error {
@@ -46,7 +50,7 @@ func (s *Webhooks) apply(in Settings, w *Stored) (err error) {
 	if w.Actors, err = w.Source.CheckActors(in.TrustedActors); err != nil {
 		return err
 	}
-	if w.Forge, err = in.Forge.clean(); err != nil {
+	if w.Forge, err = in.Forge.Clean(); err != nil {
 		return err
 	}
 	if w.Filter, err = w.Source.CheckFilter(in.Filter); err != nil {

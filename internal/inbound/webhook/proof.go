@@ -60,7 +60,7 @@ func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, erro
 // RotateInput asks for a new secret.
 type RotateInput struct {
 	Ref
-	SigningSecret string `json:"signing_secret,omitempty" doc:"The sender's own secret. If left out, one is made, unless the sender always makes its own."`
+	SigningSecret string `json:"signing_secret,omitempty" writeOnly:"true" doc:"The sender's own secret. If left out, one is made, unless the sender always makes its own."`
 }
 
 // Rotated is the result of Rotate.

@@ -115,6 +115,8 @@ func bind(stmt *sqlite3.Stmt, i int, arg any) error {
 		return stmt.BindInt64(i, v)
 	case int:
 		return stmt.BindInt(i, v)
+	case int32:
+		return stmt.BindInt(i, int(v))
 	case bool:
 		return stmt.BindBool(i, v)
 	case []byte:
@@ -153,6 +155,15 @@ func scan(stmt *sqlite3.Stmt, i int, dest any) error {
 		*d = stmt.ColumnBlob(i, nil)
 	case *time.Time:
 		*d = instant(stmt.ColumnInt64(i), stmt.ColumnType(i) != sqlite3.NULL)
+	case *any:
+		switch stmt.ColumnType(i) {
+		case sqlite3.INTEGER:
+			*d = stmt.ColumnInt64(i)
+		case sqlite3.TEXT:
+			*d = stmt.ColumnText(i)
+		case sqlite3.BLOB:
+			*d = stmt.ColumnBlob(i, []byte{})
+		}
 	case Column:
 		return d.Scan(stmt.ColumnText(i))
 	default:

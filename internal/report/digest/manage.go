@@ -31,11 +31,14 @@ type Input struct {
 	SkipWhenQuiet   *bool    `json:"skip_when_quiet,omitempty" doc:"Send nothing if nothing needs attention. The default is true."`
 }
 
+// Defaults is what a new digest gets.
+var Defaults = Input{CairnTTL: duration.Format(defaultTTL), AgeThreshold: duration.Format(defaultThreshold), SkipWhenQuiet: new(true)}
+
 // Create adds a digest.
 func (s *Digests) Create(ctx context.Context, who access.Caller, in Input) (_ Digest, err error) {
 	now := db.Now(s.Clock)
 	r := row{
-		Digest:  Digest{ID: id.New("dg", now), Queues: []string{}, Sinks: []string{}, SkipWhenQuiet: true, CreatedAt: now},
+		Digest:  Digest{ID: id.New("dg", now), Queues: []string{}, Sinks: []string{}, SkipWhenQuiet: *Defaults.SkipWhenQuiet, CreatedAt: now},
 		ownerID: who.OwnerID(), ttl: defaultTTL, threshold: defaultThreshold,
 		marks: marks{Deaths: queue.DeathMark{Settled: now.Add(-firstPeriod)}},
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/op"
+	"github.com/switchboard/switchboard/internal/op/setup"
 	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/flight"
@@ -43,15 +44,20 @@ func New(ops []*op.Op, owners *owner.Owners, entry *door.Door, uploads upload.Re
 			fault.WrongMethod(w, strings.Join(allowed, ", "))
 		})
 	}
-	document := sync.OnceValues(func() ([]byte, error) { return openAPI(ops, baseURL) })
-	mux.HandleFunc("GET "+Path+"/openapi.json", func(w http.ResponseWriter, _ *http.Request) {
-		data, err := document()
-		if err != nil {
-			fault.Public(log, "openapi", err).Write(w)
-			return
-		}
-		answer(w, http.StatusOK, data)
-	})
+	for name, write := range map[string]func() ([]byte, error){
+		"openapi.json":      func() ([]byte, error) { return openAPI(ops, baseURL) },
+		"setup.schema.json": setup.Schema,
+	} {
+		document := sync.OnceValues(write)
+		mux.HandleFunc("GET "+Path+"/"+name, func(w http.ResponseWriter, _ *http.Request) {
+			data, err := document()
+			if err != nil {
+				fault.Public(log, name, err).Write(w)
+				return
+			}
+			answer(w, http.StatusOK, data)
+		})
+	}
 	unrouted.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		fault.New(fault.NotFound, "no such route; %s%s/openapi.json lists them", baseURL, Path).Write(w)
 	})

@@ -29,6 +29,7 @@ func (b *Board) routes() {
 	b.private("POST /events/release", releaseEvents)
 
 	b.page("/endpoints", endpointsPage)
+	b.private("GET /export", downloadSetup)
 	b.page("/endpoints/{slug}", endpointPage)
 
 	b.page("/webhooks/{id}", webhookPage)

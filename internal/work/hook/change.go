@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/egress"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
@@ -54,6 +55,15 @@ func (h *Hooks) Change(ctx context.Context, who access.Caller, in ChangeInput) (
 		}
 		return nil
 	})
+}
+
+// URL returns a hook's whole URL, whoever owns it.
+func (h *Hooks) URL(ctx context.Context, hookID string) (string, error) {
+	r, err := read(ctx, h.DB, hookID)
+	if err != nil {
+		return "", db.Or(err, fault.Missing("notify hook"))
+	}
+	return h.Box.Open(urlSeal(r.id), r.sealedURL)
 }
 
 // setName returns how many other hooks the endpoint has.

@@ -51,7 +51,7 @@ func (q *Queue) SweepRevoked(ctx context.Context) error {
 }
 
 func (q *Queue) settle(ctx context.Context, e endpoint.Unsettled) error {
-	open, err := db.Value[bool](ctx, q.DB, anyOpen(``), e.ID)
+	open, err := q.HasOpenWork(ctx, e.ID)
 	switch {
 	case err != nil:
 		return err
@@ -61,6 +61,11 @@ func (q *Queue) settle(ctx context.Context, e endpoint.Unsettled) error {
 		return q.Endpoints.Settle(ctx, e.ID)
 	}
 	return nil
+}
+
+// HasOpenWork reports whether revoking the endpoint would make dead letters.
+func (q *Queue) HasOpenWork(ctx context.Context, endpointID string) (bool, error) {
+	return db.Value[bool](ctx, q.DB, anyOpen(``), endpointID)
 }
 
 // anyOpen asks whether the endpoint $1 has open todos that meet a further condition.
@@ -85,7 +90,12 @@ func (q *Queue) endOpenWork(ctx context.Context, endpointID string) error {
 
 // UsesQueue says so if the endpoint has open todos in the queue, or returns "".
 func UsesQueue(ctx context.Context, tx *db.Tx, endpointID, queue string) (string, error) {
-	open, err := db.Value[bool](ctx, tx, anyOpen(` AND queue = $2`), endpointID, queue)
+	return OpenIn(ctx, tx, endpointID, queue)
+}
+
+// OpenIn is UsesQueue outside a transaction too.
+func OpenIn(ctx context.Context, q db.Querier, endpointID, queue string) (string, error) {
+	open, err := db.Value[bool](ctx, q, anyOpen(` AND queue = $2`), endpointID, queue)
 	if !open {
 		return "", err
 	}

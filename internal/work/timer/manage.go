@@ -39,6 +39,9 @@ type Input struct {
 	Payload  json.RawMessage `json:"payload,omitempty" nullable:"true" doc:"Any JSON, up to 64 KiB. Null is none."`
 }
 
+// Defaults is what a new schedule gets, besides its endpoint's first queue.
+var Defaults = Input{Priority: "normal"}
+
 // Create adds a schedule to an endpoint.
 func (s *Schedules) Create(ctx context.Context, who access.Caller, in Input) (Schedule, error) {
 	return s.edit(ctx, who, in, func(tx *db.Tx, e endpoint.Endpoint) (row, error) {
@@ -58,7 +61,7 @@ func (s *Schedules) Create(ctx context.Context, who access.Caller, in Input) (Sc
 			return row{}, fault.New(fault.CeilingExceeded, "this endpoint has %d schedules, which is the most; delete one", len(taken))
 		}
 		now := db.Now(s.Clock)
-		return row{Schedule: Schedule{ID: id.New("sch", now), Name: name, Queue: e.Queues[0], Priority: "normal", CreatedAt: now}, endpointID: e.ID}, nil
+		return row{Schedule: Schedule{ID: id.New("sch", now), Name: name, Queue: e.Queues[0], Priority: Defaults.Priority, CreatedAt: now}, endpointID: e.ID}, nil
 	})
 }
 

@@ -300,3 +300,13 @@ CREATE UNIQUE INDEX notify_hooks_by_name ON notify_hooks (name, endpoint_id);
 
 -- A sealed user:password, for a server behind Basic Auth.
 ALTER TABLE connections ADD COLUMN login {{.Blob}};
+
+-- Things for which a set-up file minted a secret that nobody has confirmed. thing is a kind
+-- and a name. mark tells that secret from a later one, and is empty while it is being made.
+CREATE TABLE unseen_secrets (
+    owner_id {{.Key}} NOT NULL,
+    thing    {{.Key}} NOT NULL,
+    mark     TEXT NOT NULL,
+    receipt  TEXT NOT NULL,
+    PRIMARY KEY (owner_id, thing)
+) {{.Clustered}};
