@@ -23,6 +23,7 @@ var suites = []suite{
 	{name: "start", about: "start to ready, idle memory and a CLI command", run: (*bench).measureStart},
 
 	{name: "idle", about: "what 1,000 waiting workers cost", run: (*bench).measureIdle, byName: true},
+	{name: "apply", about: "a set-up file of 100 endpoints, new and with no changes", run: (*bench).measureApply, byName: true},
 	{name: "neighbor", about: "one owner's deliveries and claims beside another's worst load; see -strains", run: (*bench).measureNeighbor, byName: true},
 	{name: "memory", about: "every bound filled at once, under a real memory cap", run: (*bench).measureMemory, byName: true},
 	{name: "digest", about: "a digest over a long history", run: (*bench).measureDigests, byName: true},

@@ -28,6 +28,12 @@ var untimed = map[string]string{
 	"CLI admin copy":              "needs the server stopped",
 	"CLI admin rotate-key":        "needs the server stopped",
 	"CLI doctor":                  "sends 25 MiB, and waits on every hook and sink",
+	"API apply_setup":             "takes the whole set-up; see the suite apply",
+	"CLI apply":                   "takes the whole set-up; see the suite apply",
+	"API confirm_secrets":         "is a part of apply",
+	"API export_setup":            "reads the whole set-up; see the suite apply",
+	"Board /export":               "reads the whole set-up; see the suite apply",
+	"CLI export":                  "reads the whole set-up; see the suite apply",
 	"CLI completion":              "prints a fixed script",
 	"CLI channel":                 "runs until it is stopped",
 }

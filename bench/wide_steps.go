@@ -229,6 +229,7 @@ var eventSteps = []step{
 var hookSteps = []step{
 	{op: "create_notify_hook", args: own + `,"url":"$service/hook"`, cli: "hook add $service/hook --endpoint $e", keep: "hook"},
 	{op: "list_notify_hooks", args: own, cli: "hook list --endpoint $e", shows: "$hook"},
+	{op: "change_notify_hook", args: theHook + `,"remind":true`, cli: "hook set $hook --remind"},
 	{op: "rotate_notify_hook", args: theHook, cli: "hook rotate $hook"},
 	{op: "disable_notify_hook", args: theHook, cli: "hook disable $hook"},
 	{op: "enable_notify_hook", args: theHook, cli: "hook enable $hook"},
