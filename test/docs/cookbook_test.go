@@ -3,6 +3,7 @@
 package docs
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -161,7 +162,7 @@ var claims = map[string]func(kitchen){
 		k.alert("DiskFull", "firing", "critical").goes("alerts")
 		k.Do("GET /notifications", nil).Has(J{"notifications.#": 1})
 		k.bed.Advance(time.Second)
-		page := k.phone.Nth(2) // after the test message of sink add
+		page := k.phone.Nth(1)
 		if page.Get("priority").Int() != 8 || !strings.Contains(page.Str("message"), "DiskFull") {
 			k.T.Errorf("the phone got %s", page.Raw)
 		}
@@ -176,6 +177,14 @@ var claims = map[string]func(kitchen){
 		k.release().Has(J{"todos.#": 0})
 	},
 }
+
+const anySetup = `endpoints:
+  agent:
+    queues: [inbox]
+    webhooks:
+      api:
+        source_type: github
+        trusted_actors: {logins: [octocat]}`
 
 func TestTheCookbook(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
@@ -193,17 +202,36 @@ func TestTheCookbook(t *testing.T) {
 			if claims[heading] == nil {
 				t.Fatal("nothing checks this recipe")
 			}
-			claims[heading](cook(t, bin, recipe))
+			// A recipe that is only commands works with any set-up.
+			files := append(blocks(t, recipe, "yaml", strings.Count(recipe, "```yaml")), anySetup)
+			k := cook(t, bin, files[0])
+			k.later = strings.Join(blocks(t, recipe, "sh", strings.Count(recipe, "```sh")), "")
+			claims[heading](k)
 		})
 	}
 
 	t.Run("the senders' pages", func(t *testing.T) { testSendersPages(t, bin) })
-
+	t.Run("the fixer", func(t *testing.T) {
+		k := cook(t, bin, read(t, "examples/fixer/switchboard.yaml"))
+		k.issue("opened", 1, "").goes("inbox")
+		k.comment("agent_login", 1).goes("dropped")
+		k.comment("octocat", 1).goes("inbox")
+	})
+	t.Run("the reviewer", func(t *testing.T) {
+		k := cook(t, bin, read(t, "examples/reviewer/switchboard.yaml"))
+		k.forge.Target = k.URL
+		by := J{"login": "octocat"}
+		k.forge.Happen("first", J{"action": "opened", "sender": by, "repository": J{"full_name": "acme/api"}, "pull_request": J{"number": 1, "user": by}})
+		k.agent.Connect().Call("claim_next", nil).Has(J{"todo.subject": "github:acme/api#1"})
+	})
+	t.Run("the file in its own guide", func(t *testing.T) {
+		k := cook(t, bin, blocks(t, read(t, "docs/apply.md"), "yaml", 1)[0])
+		k.pull("opened", "octocat", 1, false).goes("inbox")
+		k.pull("closed", "octocat", 1, false).goes("dropped")
+	})
 	t.Run("the file in the routing guide", func(t *testing.T) {
 		rules := blocks(t, read(t, "docs/routing.md"), "yaml", 1)[0]
-		k := cook(t, bin, "```yaml\n"+rules+"```\n```sh\n"+
-			"switchboard endpoint vend agent --queue reviews --source github --trust-all\n"+
-			"switchboard webhook rules set wh_… rules.yaml\n```\n")
+		k := cook(t, bin, strings.Replace(anySetup, "inbox", "reviews", 1)+strings.ReplaceAll("\n"+rules, "\n", "\n        "))
 		k.pull("opened", "octocat", 1, true).goes("dropped")
 		k.pull("opened", "octocat", 2, false).goes("reviews")
 		k.issue("opened", 3, "").goes("dropped")
@@ -213,7 +241,7 @@ func TestTheCookbook(t *testing.T) {
 func (k kitchen) github(event, login string, payload J) delivered {
 	payload["sender"], payload["repository"] = J{"login": login}, J{"full_name": "acme/api"}
 	body := testbed.Bytes(payload, true)
-	return k.send(body, testbed.GitHub(k.webhook.Get("signing_secret").Str, event, body)...)
+	return k.send(body, testbed.GitHub(cmp.Or(k.webhook.Get("signing_secret").Str, typedSecret), event, body)...)
 }
 
 func (k kitchen) pull(action, login string, number int, draft bool) delivered {

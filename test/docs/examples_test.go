@@ -27,19 +27,21 @@ var requests = map[string][]string{
 
 func TestEveryExampleStartsOneRunForOneRequest(t *testing.T) {
 	pages := []string{filepath.Join(root, "README.md")}
-	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "examples/*/*.md"} {
+	for _, pattern := range []string{"docs/*.md", "docs/*/*.md", "examples/*/*.md", "examples/*/*.yaml"} {
 		found, _ := filepath.Glob(filepath.Join(root, pattern)) // the patterns are sound
 		pages = append(pages, found...)
 	}
-	command, events := regexp.MustCompile(`(?m)^ *(?:sudo )?switchboard.* --source (\w+).*$`), regexp.MustCompile(`--events (\S+)`)
+	// A webhook is a command, or the lines of a file from its source_type on.
+	command := regexp.MustCompile(`(?m)^ *(?:(?:sudo )?switchboard.* --source (\w+).*|source_type: (\w+)(?:\n {8}.*)*)$`)
+	events := regexp.MustCompile(`--events (\S+)|events: \[(.*)\]`)
 	tried := 0
 	for _, page := range pages {
 		page, _ = filepath.Rel(root, page)
 		for _, example := range command.FindAllStringSubmatch(strings.ReplaceAll(read(t, page), "\\\n", ""), -1) {
-			sender, _ := source.Lookup(example[1])
+			sender, _ := source.Lookup(example[1] + example[2])
 			var filter source.Filter
 			if listed := events.FindStringSubmatch(example[0]); listed != nil {
-				filter.Events = listed[1:]
+				filter.Events = []string{listed[1] + listed[2]}
 			}
 			filter, err := sender.CheckFilter(filter)
 			if err != nil {

@@ -5,7 +5,9 @@ package docs
 import (
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,57 +15,65 @@ import (
 
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
-// typedSecret answers any command that asks for one.
+// typedSecret is in each variable and file that a set-up names.
 const typedSecret = "whsec_0123456789abcdef0123456789abcdef"
 
-// kitchen is a server on which one recipe's commands have been run.
+// kitchen is a server on which one file has been applied.
 type kitchen struct {
 	testbed.Owner
 	bed     *testbed.Bed
 	phone   *testbed.Receiver
+	forge   *testbed.GitHubHooks
 	webhook gjson.Result
-	// agent is the endpoint that the recipe vended last.
+	// agent is the endpoint that the file names first.
 	agent testbed.Endpoint
 	env   []string
-	// later is the recipe's second block of commands, if it has one.
+	dir   string
+	// later is the recipe's commands, if it has any.
 	later string
 }
 
-// cook runs a recipe with the switchboard in the folder bin.
-func cook(t *testing.T, bin, recipe string) kitchen {
+// cook applies a file with the switchboard in the folder bin. Each address in it becomes a stand-in's.
+func cook(t *testing.T, bin, file string) kitchen {
 	k := kitchen{bed: testbed.New(t, dbtest.SQLite(t)), phone: testbed.NewReceiver(t)}
+	k.forge = testbed.NewGitHubHooks(k.bed, typedSecret)
 	k.Owner = k.bed.Start().Owner()
 	k.phone.Status(http.StatusOK)
-	dir := t.TempDir()
-	if strings.Contains(recipe, "```yaml") {
-		if err := os.WriteFile(filepath.Join(dir, "rules.yaml"), []byte(blocks(t, recipe, "yaml", 1)[0]), 0o600); err != nil {
-			t.Fatal(err)
-		}
+	k.dir = t.TempDir()
+	file = strings.ReplaceAll(regexp.MustCompile(`https://\w+\.example\.com`).ReplaceAllString(file, k.phone.URL), "https://github.com", k.forge.URL)
+	if strings.Contains(file, "https://") {
+		t.Fatalf("this would leave loopback: %s", file)
 	}
-	k.env = []string{"SWITCHBOARD_URL=" + k.URL, "SWITCHBOARD_API_KEY=" + k.Key, "PATH=" + bin + ":" + os.Getenv("PATH"), "DIR=" + dir}
-	scripts := blocks(t, recipe, "sh", strings.Count(recipe, "```sh"))
-	k.later = strings.Join(scripts[1:], "")
-	k.run(scripts[0])
+	k.save("switchboard.yaml", file)
+	k.save("webhook-secret.txt", typedSecret)
+	k.env = []string{"SWITCHBOARD_URL=" + k.URL, "SWITCHBOARD_API_KEY=" + k.Key, "PATH=" + bin + ":" + os.Getenv("PATH"), "DIR=" + k.dir}
+	for _, name := range regexp.MustCompile(`env: (\w+)`).FindAllStringSubmatch(file, -1) {
+		k.env = append(k.env, name[1]+"="+typedSecret)
+	}
+	shown := gjson.Get(k.run("switchboard apply switchboard.yaml"), "shown")
+	k.webhook = shown.Get(`#(kind=="webhook")`)
+	agent := shown.Get(`#(kind=="endpoint")`)
+	k.agent = testbed.Endpoint{Owner: k.Owner, Slug: path.Base(agent.Get("mcp_url").Str), Token: agent.Get("token").Str}
 	return k
+}
+
+func (k *kitchen) save(name, text string) {
+	program.Check(os.WriteFile(filepath.Join(k.dir, name), []byte(text), 0o600))
 }
 
 // run returns the last command's answer.
 func (k *kitchen) run(script string) (out string) {
 	for command := range strings.Lines(strings.ReplaceAll(script, "\\\n", "")) {
-		command = strings.NewReplacer("wh_…", k.webhook.Get("id").Str, "https://gotify.example.com", k.phone.URL, "\n", "").Replace(command)
+		command = strings.ReplaceAll(strings.TrimSpace(command), "wh_…", k.webhook.Get("id").Str)
 		if strings.Contains(command, "https://") {
 			k.T.Fatalf("this would leave loopback: %s", command)
 		}
-		out = start(k.bed.T, k.env, "bash", "-c", `cd "$DIR" && `+command+" --json <<< "+typedSecret).finish()
-		if made := gjson.Get(out, "webhook"); made.Exists() {
-			k.webhook = made
-		} else if gjson.Get(out, "ingest_url").Exists() {
+		out = start(k.bed.T, k.env, "bash", "-c", `cd "$DIR" && `+command+" --json").finish()
+		if gjson.Get(out, "ingest_url").Exists() {
 			k.webhook = gjson.Parse(out)
-		}
-		if token := gjson.Get(out, "token"); token.Exists() {
-			k.agent = testbed.Endpoint{Owner: k.Owner, Slug: gjson.Get(out, "slug").Str, Token: token.Str}
 		}
 	}
 	return out

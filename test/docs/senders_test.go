@@ -84,8 +84,9 @@ func testSendersPages(t *testing.T, bin string) {
 	for name, check := range signedSenders {
 		t.Run(name, func(t *testing.T) {
 			page := strings.ReplaceAll(read(t, "docs/senders/"+name+".md"), "\n   ", "\n") // its blocks are in a list
-			k := cook(t, bin, "```sh\nswitchboard endpoint vend agent\n```\n"+page)
-			k.run(k.later)
+			k := cook(t, bin, "endpoints: {agent: {}}")
+			k.save("rules.yaml", strings.Join(blocks(t, page, "yaml", strings.Count(page, "```yaml")), ""))
+			k.run(strings.Join(blocks(t, page, "sh", strings.Count(page, "```sh")), ""))
 			check(k)
 		})
 	}
