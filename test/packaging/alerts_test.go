@@ -43,7 +43,7 @@ func TestEachAlertFiresAndKeepsQuiet(t *testing.T) {
 
 func TestAlertsNameWhatTheServerExports(t *testing.T) {
 	t.Parallel()
-	server := testbed.New(t, dbtest.SQLite(t)).Start()
+	server := testbed.New(t, dbtest.SQLite(t)).Start(testbed.Settings{"MAX_STORAGE": "1GB"})
 	e := server.Owner().Vend()
 	e.Push()
 	url := e.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", testbed.J{"source_type": "stripe"}).OK().Str("ingest_url")
@@ -58,7 +58,7 @@ func TestAlertsNameWhatTheServerExports(t *testing.T) {
 			series, label, values := `(?m)^`+m[1], m[2], m[3]
 			matches(t, series+`[{ ]`, page)
 			for _, shown := range regexp.MustCompile(`\$labels\.(\w+)`).FindAllStringSubmatch(rule, -1) {
-				if shown[1] != "instance" {
+				if shown[1] != "instance" && !strings.Contains(rule, "group_left "+m[1]) { // which gives the alert no labels
 					matches(t, series+`\{.*\b`+shown[1]+`="`, page)
 				}
 			}

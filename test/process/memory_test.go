@@ -125,6 +125,13 @@ func (s loaded) flood(n int, want string, call func(i int) string) {
 	slices.Sort(waits)
 	s.T.Logf("%v in %v; %d small deliveries meanwhile: median %v, p99 %v, longest %v",
 		counts, time.Since(start).Round(time.Millisecond), len(waits), waits[len(waits)/2], waits[len(waits)*99/100], waits[len(waits)-1])
+	// Rules that fall behind are run afterwards, with the same outcome.
+	if late := counts["202 quarantined"]; want == "202 dropped" && late > 0 {
+		counts[want] += late
+		testbed.Eventually(s.T, "all are judged", func() bool {
+			return len(s.endpoint.Owner.Do("GET /events?disposition=quarantined&limit=1", nil).OK().Get("events").Array()) == 0
+		})
+	}
 	if counts[want] != n {
 		s.T.Errorf("want %d times %s", n, want)
 	}

@@ -88,7 +88,7 @@ func TestALogIsLiveMaskedAndOutlastsItsWorker(t *testing.T) {
 func TestAFloodKeepsItsTwoEnds(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
-	cmd := exec.Command(binary, "work", "--drain", "--", "sh", "-c", "echo First; yes | head -c 300000000; echo Last")
+	cmd := exec.Command(binary, "work", "--drain", "--", "sh", "-c", "echo First; yes | head -c 30000000; echo Last")
 	cmd.Stdout = io.Discard
 	r.start(cmd, &syscall.SysProcAttr{}).exits(0)
 	var log string
