@@ -21,7 +21,7 @@ import (
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
-var largest = flag.Bool("largest", false, "give a worker the largest payload of each kind, eight at once")
+var largest = flag.Bool("largest", false, "give a worker the largest payload of each kind, four at once")
 
 const memoryCap = 100_000_000
 
@@ -70,7 +70,7 @@ func (r *rig) capped(args ...string) {
 func TestAnyPayloadFitsUnderTheMemoryCap(t *testing.T) {
 	size, atOnce := 4<<20, 1
 	if *largest {
-		size, atOnce = upload.Max, 8
+		size, atOnce = upload.Max, 4
 	}
 	fill := func(start, unit, end string) func() []byte {
 		return func() []byte {

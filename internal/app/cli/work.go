@@ -15,10 +15,14 @@ import (
 	"github.com/switchboard/switchboard/internal/client/guard"
 	mcpclient "github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/client/worker"
+	"github.com/switchboard/switchboard/internal/platform/heap"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
 const longestLease = 24 * time.Hour
+
+// Without a limit the heap grows to twice what is in use. A run needs its share only if it prints faster than its log is sent.
+const workerMemory, runMemory = 24 << 20, 5 << 20
 
 // workFlags are the flags that a Worker does not take as they are.
 type workFlags struct {
@@ -40,6 +44,7 @@ func workCommand() *cobra.Command {
 		if err := f.apply(r, &w); err != nil {
 			return err
 		}
+		defer heap.Limit(workerMemory + int64(w.Concurrency)*runMemory)()
 		// A closed output pipe must not end the worker. The signal is caught, since commands would inherit an ignored one.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		signals := make(chan os.Signal, 2)

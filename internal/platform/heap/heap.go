@@ -1,4 +1,4 @@
-// Package heap paces the garbage collector for a server whose live heap is small.
+// Package heap paces the garbage collector for a process whose live heap is small.
 //
 // Go's default lets the heap double between collections. With a few megabytes
 // live that is a hundred collections a second under load, and with a large body
@@ -35,6 +35,15 @@ func Pace() {
 	if os.Getenv("GOGC") == "" {
 		(&pacer{at: time.Now(), setsLimit: os.Getenv("GOMEMLIMIT") == ""}).arm()
 	}
+}
+
+// Limit has the collector work harder from this much memory on, unless the operator set GOMEMLIMIT.
+func Limit(bytes int64) (undo func()) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	before := debug.SetMemoryLimit(bytes)
+	return func() { debug.SetMemoryLimit(before) }
 }
 
 type pacer struct {
