@@ -116,6 +116,18 @@ func TestExtractFindsTheIDTheSubjectAndTheTitle(t *testing.T) {
 	})
 }
 
+func TestAnIDThatHoldsNothingOfItsDeliveryMarksNoRepeat(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		for _, expr := range []string{`"e-" + .payload.n`, `"e-" + (.payload.n | tostring)`, `[.payload.n, .query.m] | join("-")`, `.payload.n // "none"`} {
+			w := s.webhook("generic", J{"extract": J{"id": expr}})
+			created(t, w.post(`{"title":"one"}`))
+			created(t, w.post(`{"title":"two"}`))
+			first := created(t, w.post(`{"n":"1"}`))
+			repeats(t, w.post(`{"n":"1"}`), first)
+		}
+	})
+}
+
 func TestRulesAndAgentsReadTheQueryTheHeadersAndAMultipartForm(t *testing.T) {
 	eachSite(t, func(t *testing.T, s site) {
 		w := s.webhook("generic")

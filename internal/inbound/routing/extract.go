@@ -25,7 +25,14 @@ func (e Extract) exprs() []string { return []string{e.ID, e.Subject, e.Title} }
 // Extractor runs an Extract. It is safe for concurrent use, and is compiled as late as a Table is.
 type Extractor struct {
 	Extract
-	compiled atomic.Pointer[compiled]
+	compiled atomic.Pointer[compiledExtract]
+}
+
+type compiledExtract struct {
+	compiled
+	// blankID is the id of a delivery that holds nothing, as "e-" is for "e-" + .payload.id.
+	// All that lack the fields would share it, and be dropped as repeats.
+	blankID string
 }
 
 // NewExtractor returns nil if e has no expression.
@@ -53,7 +60,12 @@ func (x *Extractor) Compile() {
 		exprs[i] = cmp.Or(exprs[i], "null")
 	}
 	set, err := predicate.CompileValues(exprs)
-	x.compiled.Store(&compiled{set, err})
+	c := &compiledExtract{compiled: compiled{set, err}}
+	if err == nil && x.ID != "" {
+		empty := []byte("{}")
+		c.blankID = set.Values(predicate.Input{Headers: empty, Payload: empty}, func() {})[0].Text
+	}
+	x.compiled.Store(c)
 }
 
 // Size is about how many bytes the extractor keeps alive. It may be nil.
@@ -63,7 +75,7 @@ func (x *Extractor) Size() int {
 	}
 	size := len(x.ID) + len(x.Subject) + len(x.Title)
 	if c := x.compiled.Load(); c != nil && c.set != nil {
-		size += c.set.Size()
+		size += c.set.Size() + len(c.blankID)
 	}
 	return size
 }
@@ -98,7 +110,7 @@ func (x *Extractor) Run(in predicate.Input, heavy func()) (found Extract, proble
 		case v.Fault != "":
 			problems = append(problems, "extract."+extractNames[i]+" faulted, so the usual value stands: "+v.Fault)
 		// tostring makes this text of a missing field.
-		case expr != "" && (strings.TrimSpace(v.Text) == "" || v.Text == "null"):
+		case expr != "" && (strings.TrimSpace(v.Text) == "" || v.Text == "null" || i == 0 && v.Text == c.blankID):
 			v.Text, problems = "", append(problems, "extract."+extractNames[i]+" found nothing, so the usual value stands")
 		}
 	}
