@@ -203,6 +203,9 @@ func TestAGenericURLAnswersHandshakes(t *testing.T) {
 			if got := get(""); got != toGet {
 				t.Errorf("with %d, a GET got %d", status, got)
 			}
+			if got := get("host=db41&state=down"); got != http.StatusMethodNotAllowed {
+				t.Errorf("with %d, a GET with fields got %d", status, got)
+			}
 			answered(t, w.post("{}"), status, "").Has(J{"todos.0.created": true})
 		}
 	})

@@ -64,7 +64,9 @@ func (s *Source) bareHandshake(r Request, query form) (_ handshake, found bool) 
 	case okta != "":
 		return handshake{what: "Okta's verification", body: objectWith("verification", okta)}, true
 	}
-	return handshake{what: "a GET request"}, s.status == http.StatusOK
+	// A GET with fields may be all that its sender has to say, and a 200 would hide its loss.
+	fields, _ := keptQuery(query)
+	return handshake{what: "a GET request"}, s.status == http.StatusOK && fields == nil
 }
 
 func bodyHandshake(h http.Header, body string) (_ handshake, found bool) {
