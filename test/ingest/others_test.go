@@ -171,6 +171,7 @@ func TestAGenericURLAnswersHandshakes(t *testing.T) {
 			{method: "POST", body: `{"challenge":"c"}`, echo: `{"challenge":"c"}`},
 			{method: "POST", body: `{"type":"url_verification","token":"t","challenge":"c"}`, echo: "c"},
 			{method: "POST", body: `{"challenge":"c","webhookId":1}`, header: []string{"Smartsheet-Hook-Challenge", "c"}, echo: `{"smartsheetHookResponse":"c"}`},
+			{method: "POST", body: `{"challenge":"c","subscription":{}}`, header: []string{"Twitch-Eventsub-Message-Type", "webhook_callback_verification"}, echo: "c"},
 			{method: "GET", header: []string{"X-Okta-Verification-Challenge", "c"}, echo: `{"verification":"c"}`},
 			{method: "POST", header: []string{"X-Hook-Secret", "c"}, echoHeader: "X-Hook-Secret"},
 			{method: "OPTIONS", header: []string{"WebHook-Request-Origin", "c"}, echoHeader: "WebHook-Allowed-Origin"},

@@ -94,6 +94,8 @@ func bodyHandshake(h http.Header, body string) (_ handshake, found bool) {
 		return handshake{what: "Slack's url_verification", body: challenge}, true
 	case only("challenge", "webhookId") && h.Get("Smartsheet-Hook-Challenge") == challenge:
 		return handshake{what: "Smartsheet's challenge", body: objectWith("smartsheetHookResponse", challenge)}, true
+	case only("challenge", "subscription") && h.Get("Twitch-Eventsub-Message-Type") == "webhook_callback_verification":
+		return handshake{what: "Twitch's verification", body: challenge}, true
 	}
 	return handshake{}, false
 }
