@@ -2,6 +2,8 @@ package source
 
 import (
 	"fmt"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,12 +27,19 @@ var withoutHarmless = func() *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }()
 
-// secretName takes a name in lower case.
-func secretName(name string) bool {
+// hump is where a word starts inside a name such as userPass.
+var hump = regexp.MustCompile(`([a-z])([A-Z])`)
+
+func secretName(sent string) bool {
+	name := strings.ToLower(sent)
+	words := name
+	if name != sent {
+		words = strings.ToLower(hump.ReplaceAllString(sent, "$1-$2"))
+	}
 	hinted := func(name string) bool {
 		return slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(name, hint) })
 	}
-	return hinted(name) && hinted(withoutHarmless.Replace(name)) || hasPart(name, "sig", "sign", "pass", "pwd", "otp")
+	return hinted(name) && hinted(withoutHarmless.Replace(name)) || hasPart(words, "sig", "sign", "pass", "pw", "pwd", "otp")
 }
 
 // mayRepeatURL knows the headers in which proxies pass on the request's URL, with its query.
@@ -40,7 +49,7 @@ func mayRepeatURL(name string) bool {
 
 // hasPart is for words that are short enough to occur inside harmless ones.
 func hasPart(name string, words ...string) bool {
-	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' }) {
+	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return strings.ContainsRune("-_.[]", r) }) {
 		if slices.Contains(words, part) {
 			return true
 		}
@@ -50,7 +59,20 @@ func hasPart(name string, words ...string) bool {
 
 func secretValue(value string) bool {
 	return strings.Contains(value, urlTokenPrefix) || strings.Contains(value, "sbw%5") || // an escaped underscore
-		strings.HasPrefix(value, "Bearer ") || strings.HasPrefix(value, "Basic ")
+		strings.HasPrefix(value, "Bearer ") || strings.HasPrefix(value, "bearer ") || strings.HasPrefix(value, "Basic ") || secretURL(value)
+}
+
+// secretURL reports whether value is a URL with a login, or with a credential's name in its query.
+func secretURL(value string) bool {
+	if !strings.Contains(value, "://") {
+		return false
+	}
+	u, err := url.Parse(value)
+	if err != nil {
+		return false
+	}
+	_, hasPassword := u.User.Password()
+	return hasPassword || slices.ContainsFunc(parseQuery(u.RawQuery).keys, secretName)
 }
 
 // CheckRead says why an expression would never find this name in .headers or
@@ -60,7 +82,7 @@ func (s *Source) CheckRead(in, name string) error {
 	case in == "query" && !s.SecretInURL():
 		return fmt.Errorf("a %s webhook keeps no query, since no signature covers it; read the payload or a header", s.Name)
 	case name == "":
-	case in == "query" && secretName(strings.ToLower(name)):
+	case in == "query" && secretName(name):
 		return fmt.Errorf("the query's %.60q is taken for a credential and is not kept, so it is always null; have the sender use another name", name)
 	case in == "headers" && (keptName(name) == "" || strings.EqualFold(name, s.proofHeader)):
 		return fmt.Errorf("the header %.60q may hold a credential and is not kept, so it is always null; read the payload or another header", name)

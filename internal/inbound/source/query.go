@@ -36,7 +36,7 @@ func keptQuery(sent form) (object []byte, warnings []string) {
 		for _, value := range sent.values[key] {
 			switch {
 			case secretValue(key):
-			case secretName(strings.ToLower(key)) || secretValue(value.text):
+			case secretName(key) || secretValue(value.text):
 				secret = appendFew(secret, key)
 			case kept.size+text.QuotedSize(key)+value.size()+len("{:[],}") > maxQuery:
 				tooLong = appendFew(tooLong, key)

@@ -92,6 +92,8 @@ func TestAQueryIsKeptWithoutCredentials(t *testing.T) {
 		{"title=Disk+full&t=a&t=b;c&load=95%&up", `{"title":"Disk full","t":["a","b;c"],"load":"95%","up":""}`, "Disk full", ""},
 		{"author=al&issueKey=A-1&url=/x", `{"author":"al","issueKey":"A-1","url":"/x"}`, "author=al issueKey=A-1 url=/x", ""},
 		{"a=1&apiKey=s&access_token=s&sig=s&next=%2Fsbw_1&sbw_1", `{"a":"1"}`, "a=1", "credentials: apiKey, access_token, sig, next"},
+		{"a=1&pw=s&user[pass]=s&userPass=s&h=bearer+s", `{"a":"1"}`, "a=1", "credentials: pw, user[pass], userPass, h"},
+		{"a=http://h/?n=1&cb=http://u:s@h/&next=http%3A%2F%2Fh%2F%3Ftoken%3Ds", `{"a":"http://h/?n=1"}`, "a=http://h/?n=1", "credentials: cb, next"},
 		{"long=" + strings.Repeat("x", maxQuery) + "&a=1", `{"a":"1"}`, "a=1", "4 KiB: long"},
 		{"", "", untitled, ""},
 	} {
