@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -74,11 +75,16 @@ func bodyWarnings(h http.Header, read Reading) []string {
 		return []string{"the body is kept as it came, since it is no whole multipart form with the boundary in Content-Type, or is too large as JSON"}
 	case !read.Derived && (!utf8.ValidString(doc) || looksBinary(doc[:min(len(doc), 16)])):
 		return []string{"the body is kept as bytes, since it is not UTF-8 text; if it is text, name its charset in Content-Type"}
+	case !read.Derived && isForm(h) && formStart.MatchString(doc[:min(len(doc), 200)]):
+		return []string{"the body is kept as text, since it is no well-formed form; escape % and & in its values, as curl's --data-urlencode does, and name any charset but UTF-8"}
 	case doc != "" && (firstByte(doc) == '{' || hasType(h, "application/json")) && !jsontext.Value(bytesOf(doc)).IsValid(lenient...):
 		return []string{"the body is kept as text, since it is not valid JSON; look for a comment, a comma too many, NaN or a quote that is not escaped"}
 	}
 	return nil
 }
+
+// formStart tells a form from the other things that curl -d labels as one.
+var formStart = regexp.MustCompile(`^\w[\w.%\[\]-]*=`)
 
 // lenient takes what rules and agents read as JSON.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
