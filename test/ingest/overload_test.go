@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
@@ -51,6 +52,17 @@ func TestABodyIsNotReadIfItsHeadersCannotAuthenticate(t *testing.T) {
 		if got := s.server.Metric("switchboard_unauthenticated_total"); got != 7 {
 			t.Errorf("%v requests are counted", got)
 		}
+	})
+}
+
+func TestALargeSignedBodyIsTakenWhileGitLabMovesToAPlainToken(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		w := s.webhook("gitlab", J{"trusted_actors": J{"allow_all": true}})
+		s.Owner.Do("POST /webhooks/"+w.id+"/rotate", J{"signing_secret": "a plain token"}).OK()
+		body, h := `{"pad":"`+strings.Repeat("x", 200<<10)+`"}`, http.Header{}
+		program.Check(signature.Sign(h, []string{w.secret}, "1", s.bed.Clock.Now(), []byte(body)))
+		created(t, w.post(body, "X-Gitlab-Event", "Push Hook", "Webhook-Id", "1",
+			"Webhook-Timestamp", h.Get("Webhook-Timestamp"), "Webhook-Signature", h.Get("Webhook-Signature")))
 	})
 }
 

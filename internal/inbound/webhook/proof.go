@@ -147,7 +147,10 @@ func (s *Webhooks) Verify(w *Stored, header http.Header, forms ...[]byte) (event
 			signed, err := w.Source.Verify(header, plain, now, body)
 			switch {
 			case err != nil:
-				refusal = cmp.Or(refusal, err)
+				// VerifyHeaders must learn that some secret could prove another body, though the newest cannot sign at all.
+				if refusal == nil || source.IsMismatch(err.Error()) {
+					refusal = err
+				}
 			case signed:
 				return event.Signed, nil
 			default:
