@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
@@ -49,7 +50,7 @@ func (a Args) check(schema *huma.Schema) ([]byte, error) {
 			if err := checkNames(name, field, v); err != nil {
 				return nil, err
 			}
-			if tidied := tidy(field, v); tidied != nil {
+			if tidied := tidy(name, field, v); tidied != nil {
 				values[name] = tidied
 			} else if field.MinLength != nil {
 				return nil, fault.Invalid(name, "is empty; give it a value, or leave it out")
@@ -113,15 +114,15 @@ func unknownField(name string, schema *huma.Schema) error {
 }
 
 // tidy returns a value as its schema wants it wherever the meaning is plain:
-// text is trimmed and cleaned, "5" is 5, and one string is a list of one. An
-// empty string is nil, as if it had been left out.
-func tidy(s *huma.Schema, v any) any {
+// text is trimmed and cleaned, an id is in lower case, "5" is 5, and one string is a
+// list of one. An empty string is nil, as if it had been left out.
+func tidy(field string, s *huma.Schema, v any) any {
 	if s == nil {
 		return v
 	}
 	switch v := v.(type) {
 	case string:
-		return tidyString(s, strings.TrimSpace(text.Clean(v)))
+		return tidyString(field, s, strings.TrimSpace(text.Clean(v)))
 	case json.Number:
 		if s.Type == huma.TypeString {
 			return v.String()
@@ -135,22 +136,27 @@ func tidy(s *huma.Schema, v any) any {
 		}
 	case []any:
 		for i := range v {
-			v[i] = tidy(s.Items, v[i])
+			v[i] = tidy(field, s.Items, v[i])
 		}
 	case map[string]any:
 		for name := range v {
-			v[name] = tidy(s.Properties[name], v[name])
+			v[name] = tidy(name, s.Properties[name], v[name])
 		}
 	}
 	return v
 }
 
-func tidyString(s *huma.Schema, v string) any {
+// takesID is false for free text, a secret and a sender's own ids, which may only look like one of ours.
+func takesID(field string) bool {
+	return strings.HasSuffix(field, "_id") || slices.Contains([]string{"id", "webhook_ids", "endpoint_ids", "endpoint", "sink", "connection", "member"}, field)
+}
+
+func tidyString(field string, s *huma.Schema, v string) any {
 	switch {
 	case v == "":
 		return nil
 	case s.Type == huma.TypeArray:
-		return []any{tidy(s.Items, v)}
+		return []any{tidy(field, s.Items, v)}
 	case s.Type == huma.TypeInteger:
 		if n, err := strconv.Atoi(v); err == nil {
 			return n
@@ -163,7 +169,7 @@ func tidyString(s *huma.Schema, v string) any {
 		if b, err := strconv.ParseBool(v); err == nil {
 			return b
 		}
-	case len(s.Enum) > 0:
+	case len(s.Enum) > 0, takesID(field) && id.Is(v):
 		return strings.ToLower(v)
 	}
 	return v

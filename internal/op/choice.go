@@ -39,7 +39,7 @@ func (o *Op) orIfOnly(flag string, narrower *Op) *Op {
 				return o
 			}
 		}
-		if value, _ := decode(args[flag]); tidy(o.OwnerInput().Properties[flag], value) != true {
+		if value, _ := decode(args[flag]); tidy(flag, o.OwnerInput().Properties[flag], value) != true {
 			return o
 		}
 		return narrower

@@ -188,3 +188,18 @@ func TestANumberBeyondAFloatCanBeClaimed(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIDIsFoundInAnyLetterCase(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		w := s.webhook("generic")
+		todo, event := created(t, w.post("{}")), s.lastEvent().Str("id")
+		for path, id := range map[string]string{"/todos/": todo, "/events/": event, "/webhooks/": w.id} {
+			s.Owner.Do("GET "+path+"%20"+strings.ToUpper(id)+"%20", nil).Has(J{"id": id})
+		}
+		s.Owner.Do("GET /events?webhook_id="+strings.ToUpper(w.id), nil).Has(J{"events.0.id": event})
+		typed := strings.ToUpper(todo)
+		s.agent.Call("claim", J{"id": typed + "\n"}).Has(J{"id": todo})
+		s.agent.Call("complete", J{"id": typed, "summary": typed}).OK()
+		s.Owner.Do("GET /todos/"+todo, nil).Has(J{"state": "done", "attempts.0.summary": typed})
+	})
+}

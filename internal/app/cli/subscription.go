@@ -89,7 +89,7 @@ func removeSubscription(r *run) error {
 	if err != nil {
 		return err
 	}
-	id := strings.TrimSpace(r.arg)
+	id := strings.ToLower(strings.TrimSpace(r.arg))
 	for _, k := range sinks {
 		if slices.ContainsFunc(k.Subscriptions, func(sub outbox.Subscription) bool { return sub.ID == id }) {
 			return show(r, "delete_subscription", outbox.UnsubscribeInput{SinkRef: outbox.SinkRef{Sink: k.ID}, ID: id}, func(s *screen, _ op.Deleted) {
