@@ -58,20 +58,26 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		return
 	}
 	d := &delivery{request: r, token: token, header: r.Header}
-	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, r); err != nil {
-		in.refuse(rw, r, w, err)
-		return
-	}
-	receipt, err := in.accept(ctx, w, d)
-	release := d.body.Release
-	d.body = upload.Body{} // so that release can collect it
-	release()
+	receipt, err := in.receive(ctx, w, d)
 	if err != nil {
 		in.refuse(rw, r, w, err)
 		return
 	}
 	in.metrics.accepted(w.Source.Name, receipt, time.Since(start))
 	answer(rw, d.reply, receipt)
+}
+
+// receive holds the body's share of memory until the delivery is decided, and not while it is answered.
+func (in *Intake) receive(ctx context.Context, w *webhook.Stored, d *delivery) (_ Receipt, err error) {
+	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, d.request); err != nil {
+		return Receipt{}, err
+	}
+	defer func() {
+		release := d.body.Release
+		d.body = upload.Body{} // so that release can collect it
+		release()
+	}()
+	return in.accept(ctx, w, d)
 }
 
 // checkHeaders refuses a body that may be large before it is read, if no body could go with its headers.
