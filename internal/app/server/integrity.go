@@ -24,7 +24,9 @@ func (s *Server) watchIntegrity() func(context.Context) error {
 	}
 	return func(ctx context.Context) error {
 		if s.db.Damage() == nil && !time.Now().Before(due) {
-			s.db.CheckPages(ctx)
+			if tables := s.db.CheckPages(ctx); tables != nil && ctx.Err() == nil {
+				s.opts.Log.Warn("the search for damage could not read these tables to their end; 'switchboard doctor' does", "tables", tables)
+			}
 			due = time.Now().Add(checkPagesEvery)
 		}
 		if err := s.db.Damage(); err != nil {

@@ -140,6 +140,13 @@ func TestWhatOneOwnerBreaksLeavesTheServerHealthy(t *testing.T) {
 	}
 }
 
+func TestOneOwnersRefusalHidesNoFailureOfTheServer(t *testing.T) {
+	refused := fault.Invalid("schedule", "no such zone")
+	if !isRefusal(errors.Join(refused, refused)) || isRefusal(errors.Join(errors.Join(refused, errors.New("no answer")))) {
+		t.Error("only a run that met nothing but refusals is healthy")
+	}
+}
+
 func TestALongRunThatMakesProgressIsLeftAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, err := db.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "switchboard.db"))

@@ -63,20 +63,23 @@ func (d *DB) Damage() error {
 }
 
 // CheckPages reads all of SQLite's tables and indexes, for Damage to report what no call
-// has met yet. It takes a table at a time, and skips one that it cannot finish.
-func (d *DB) CheckPages(ctx context.Context) {
+// has met yet. It takes a table at a time, and returns those that it could not finish.
+func (d *DB) CheckPages(ctx context.Context) (unfinished []string) {
 	if d.dialect.Postgres {
-		return
+		return nil
 	}
 	for _, table := range latestTables() {
 		rest := d.Yield()
 		err := checkSQLite(WithPatience(ctx, tablePatience), d, `SELECT * FROM pragma_quick_check($1) LIMIT 1`, table)
 		if errors.Is(err, ErrDamaged) {
 			d.damage.Store(&damage{err: err})
-			return
+			return nil
+		} else if err != nil {
+			unfinished = append(unfinished, table)
 		}
 		rest(ctx)
 	}
+	return unfinished
 }
 
 // checkSQLite runs one of SQLite's own checks, and returns its first complaint.

@@ -80,7 +80,9 @@ func (rs *reads) hold(patience time.Duration, force bool) (release func()) {
 	rs.held = held
 	rs.mu.Unlock()
 	// The second round is for those that were admitted, and had yet to get a connection.
-	_ = rs.await(patience, force) && rs.await(patience, force)
+	if rs.await(patience, force) {
+		rs.await(patience, force)
+	}
 	return func() {
 		rs.mu.Lock()
 		defer rs.mu.Unlock()

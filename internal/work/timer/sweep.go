@@ -3,6 +3,7 @@ package timer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,19 +37,20 @@ func (s *Schedules) Sweep(ctx context.Context) error {
 	}
 	var runs errgroup.Group
 	runs.SetLimit(atOnce)
-	for _, d := range found {
+	failures := make([]error, len(found))
+	for i, d := range found {
 		if s.Intake.Room.Check(d.ownerID) != nil { // it stays due, and its owner's overview says why
 			continue
 		}
 		runs.Go(func() error {
 			if err := s.Queue.Change(ctx, func(c *queue.Change) error { return s.run(ctx, c, d) }); err != nil {
 				s.failed.Inc()
-				return fmt.Errorf("the schedule %s of the endpoint %s: %w", d.id, d.endpointID, err)
+				failures[i] = fmt.Errorf("the schedule %s of the endpoint %s: %w", d.id, d.endpointID, err)
 			}
 			return nil
 		})
 	}
-	return runs.Wait()
+	return errors.Join(runs.Wait(), errors.Join(failures...))
 }
 
 // run adds one todo for all the times that have passed and moves the schedule on, or does neither.
