@@ -13,9 +13,12 @@ import (
 )
 
 const (
-	// The server takes far less than either. They stop an alias that holds itself, or doubles at each level.
+	// The server takes far less than any of these. They stop an alias that holds itself,
+	// doubles at each level or repeats a long text.
 	maxDepth  = 200
 	maxValues = 200_000
+	// maxBytes counts each value with the keys above it, since a Document keeps its path.
+	maxBytes = 8 << 20
 )
 
 var (
@@ -30,17 +33,21 @@ var (
 
 // parse returns the file's one document, with no aliases and no repeated keys.
 func parse(text string) (root *yaml.Node, err error) {
-	c := checker{}
+	c := checker{banged: map[int][]rune{}}
 	if startsAsJSON.MatchString(text) {
 		root, err = parseJSON(text)
 	} else {
 		root, err = parseYAML(text)
-		c.lines = lineBreak.Split(text, -1)
+		for i, line := range lineBreak.Split(text, -1) {
+			if strings.Contains(line, "!") {
+				c.banged[i+1] = []rune(line)
+			}
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	return root, c.check(root, 0)
+	return root, c.check(root, 0, 0)
 }
 
 func parseYAML(text string) (root *yaml.Node, err error) {
@@ -135,24 +142,29 @@ func nodesOf(doc string) *yaml.Node {
 
 // checker refuses what is wrong anywhere in a document.
 type checker struct {
-	// lines is nil for JSON.
-	lines  []string
-	values int
+	// banged has the lines of YAML that hold a !, by their numbers.
+	banged        map[int][]rune
+	values, bytes int
 }
 
-func (c *checker) check(n *yaml.Node, depth int) error {
-	c.values++
-	if c.values > maxValues || depth > maxDepth {
-		return problem(n, "the file is too large or too deeply nested, with its aliases written out")
-	}
+func (c *checker) check(n *yaml.Node, depth, pathBytes int) error {
 	if n.Kind == yaml.AliasNode {
 		*n = *n.Alias
+	}
+	c.values++
+	c.bytes += pathBytes + len(n.Value)
+	if c.values > maxValues || c.bytes > maxBytes || depth > maxDepth {
+		return problem(n, "the file is too large or too deeply nested, with its aliases written out")
 	}
 	if c.dropsBang(n) {
 		return problem(n, "YAML takes a leading ! for a tag; put text in quotes, and negate an expr with \"| not\"")
 	}
-	for _, child := range n.Content {
-		if err := c.check(child, depth+1); err != nil {
+	for i, child := range n.Content {
+		below := pathBytes
+		if n.Kind == yaml.MappingNode && i%2 == 1 {
+			below += len(n.Content[i-1].Value)
+		}
+		if err := c.check(child, depth+1, below); err != nil {
 			return err
 		}
 	}
@@ -178,11 +190,8 @@ func (c *checker) dropsBang(n *yaml.Node) bool {
 	if n.Style&yaml.TaggedStyle != 0 {
 		return !typeTag.MatchString(n.Tag)
 	}
-	if n.Kind != yaml.ScalarNode || n.Line > len(c.lines) || !strings.Contains(c.lines[n.Line-1], "!") {
-		return false
-	}
-	line := []rune(c.lines[n.Line-1])
-	return n.Column <= len(line) && line[n.Column-1] == '!'
+	line := c.banged[n.Line]
+	return n.Kind == yaml.ScalarNode && line != nil && n.Column <= len(line) && line[n.Column-1] == '!'
 }
 
 // pairs gives a mapping's keys and values, and nothing for any other node.

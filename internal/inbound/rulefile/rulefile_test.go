@@ -100,6 +100,18 @@ func TestWhatHasTwoReadingsIsRefused(t *testing.T) {
 	}
 }
 
+func TestASmallFileCannotFillTheMemory(t *testing.T) {
+	long := strings.Repeat("x", 50_000)
+	for name, text := range map[string]string{
+		"a long text with many aliases": "params: {a: &a " + long + ", b: [" + strings.Repeat("*a,", 1000) + "]}",
+		"a long key with many values":   `{"params": {"` + long + `": [` + strings.Repeat("1,", 1000) + "1]}}",
+	} {
+		if _, err := Read(text); err == nil || !strings.Contains(err.Error(), "too large") {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
+
 func TestLine(t *testing.T) {
 	f, _ := Read("rules:\n- expr: a\n  action:\n    queue: q\n")
 	for field, want := range map[string]int{"rules[0].action.queue": 4, "rules[0].action.notify": 3, "rules[0].id": 2, "params": 0} {
