@@ -31,7 +31,7 @@ var (
 	lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
 )
 
-// parse returns the file's one document, with no aliases and no repeated keys.
+// parse returns the file's one document, with no aliases, no << and no repeated keys.
 func parse(text string) (root *yaml.Node, err error) {
 	c := checker{banged: map[int][]rune{}}
 	if startsAsJSON.MatchString(text) {
@@ -173,13 +173,42 @@ func (c *checker) check(n *yaml.Node, depth, pathBytes int) error {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return problem(key, "a key must be text; is a template's {{ }} left in the file?")
-		case key.Tag == "!!merge":
-			return problem(key, "<< is not read; write the keys out, or use an alias for the whole value")
 		case seen[key.Value] > 0:
 			return problem(key, "%.64q is also on line %d; keep one, or add the dash that starts a new entry", key.Value, seen[key.Value])
 		}
 		seen[key.Value] = key.Line
 	}
+	if seen["<<"] > 0 {
+		return merge(n, seen)
+	}
+	return nil
+}
+
+// merge puts the keys that << stands for in its place. The mapping's own, which
+// are in seen, win over them, and those of an earlier alias over a later one's.
+func merge(n *yaml.Node, seen map[string]int) error {
+	var merged []*yaml.Node
+	for key, value := range pairs(n) {
+		if key.Tag != "!!merge" {
+			merged = append(merged, key, value)
+			continue
+		}
+		sources := []*yaml.Node{value}
+		if value.Kind == yaml.SequenceNode {
+			sources = value.Content
+		}
+		for _, source := range sources {
+			if source.Kind != yaml.MappingNode {
+				return problem(key, "<< takes an alias of keys with values, as in \"<<: *name\", or a list of such")
+			}
+			for key, value := range pairs(source) {
+				if seen[key.Value] == 0 {
+					seen[key.Value], merged = key.Line, append(merged, key, value)
+				}
+			}
+		}
+	}
+	n.Content = merged
 	return nil
 }
 

@@ -29,12 +29,13 @@ func TestRead(t *testing.T) {
 		`{"webhook_id": "wh_1", "rules": [], "target_queue": "inbox", "targets": [{}]}`: `{"rules":[]}`,
 		"[]":                             `{"rules":[]}`,
 		"default_action: {}\nparams: {}": `{"default_action":{},"params":{}}`,
-		"default_action: {queue: 1.10, endpoints: 0123, notify: no}":           `{"default_action":{"queue":"1.10","endpoints":["0123"],"notify":"no"}}`,
-		"- {expr: a, action: &out {drop: on}}\n- {expr: b, action: *out}":      `{"rules":[{"expr":"a","action":{"drop":true}},{"expr":"b","action":{"drop":true}}]}`,
-		"- expr: |-\n    . == \"a: #1\" # why\n  action: {}":                   `{"rules":[{"expr":". == \"a: #1\" # why","action":{}}]}`,
-		"params: {id: 123456789012345678901234567890, rate: 0.25, whole: 2.0}": `{"params":{"id":123456789012345678901234567890,"rate":0.25,"whole":2.0}}`,
-		"params: {day: 2024-01-02, at: 12:30, v: '1.10', 007: null, on: True}": `{"params":{"day":"2024-01-02","at":"12:30","v":"1.10","007":null,"on":true}}`,
-		`{"params": {"v": 1.10, "far": 1e999, "s": "a\/b \ud83c\udfa8"}}`:      `{"params":{"v":1.10,"far":1e999,"s":"a/b 🎨"}}`,
+		"default_action: {queue: 1.10, endpoints: 0123, notify: no}":                                     `{"default_action":{"queue":"1.10","endpoints":["0123"],"notify":"no"}}`,
+		"- {expr: a, action: &out {drop: on}}\n- {expr: b, action: *out}":                                `{"rules":[{"expr":"a","action":{"drop":true}},{"expr":"b","action":{"drop":true}}]}`,
+		"- expr: |-\n    . == \"a: #1\" # why\n  action: {}":                                             `{"rules":[{"expr":". == \"a: #1\" # why","action":{}}]}`,
+		"params: {id: 123456789012345678901234567890, rate: 0.25, whole: 2.0}":                           `{"params":{"id":123456789012345678901234567890,"rate":0.25,"whole":2.0}}`,
+		"params: {a: &a {x: 1, z: {k: 1}}, b: &b {z: {}, <<: *a}, c: {<<: [*b, {x: 3, w: 4}]}, '<<': 5}": `{"params":{"a":{"x":1,"z":{"k":1}},"b":{"z":{},"x":1},"c":{"z":{},"x":1,"w":4},"\u003c\u003c":5}}`,
+		"params: {day: 2024-01-02, at: 12:30, v: '1.10', 007: null, on: True}":                           `{"params":{"day":"2024-01-02","at":"12:30","v":"1.10","007":null,"on":true}}`,
+		`{"params": {"v": 1.10, "far": 1e999, "s": "a\/b \ud83c\udfa8"}}`:                                `{"params":{"v":1.10,"far":1e999,"s":"a/b 🎨"}}`,
 	} {
 		if f, err := Read(text); err != nil || asJSON(t, f.Rules) != want {
 			t.Errorf("%q: got %s, %v", text, asJSON(t, f.Rules), err)
@@ -86,7 +87,8 @@ func TestWhatHasTwoReadingsIsRefused(t *testing.T) {
 		"params:\n  a:\n  - see #1":    `line 3: YAML ends this text`,
 		"params:\n  default_action: 1": "line 2: default_action is indented under params",
 		"params:\n  a: {{ b }}":        "line 2: a key must be text",
-		"params:\n  <<: {a: 1}":        "line 2: << is not read",
+		"params:\n  <<: name":          "line 2: << takes an alias",
+		"params: &a {<<: *a}":          "too large or too deeply nested",
 		"params: &a {b: *a}":           "too large or too deeply nested",
 		"params: [1]":                  "line 1: params must hold keys",
 
