@@ -157,7 +157,10 @@ endpoints:
 		if p.try(file, J{"dry_run": true}).Has(J{"outcome": "planned"}); forge.Calls > 0 {
 			t.Error("a dry run sent the token")
 		}
-		p.refuses(strings.Replace(file, "TOKEN", "OTHER", 1), nil, "4 GitHub")
+		if p.refuses(file+"\n    shift: never", nil, "5 shift"); forge.Calls > 0 {
+			t.Error("a file with a mistake sent the token")
+		}
+		p.refuses(strings.Replace(file, "TOKEN", "OTHER", 1), nil, "0 was sent to "+strings.TrimPrefix(forge.URL, "http://"), "4 GitHub")
 
 		// This token may read hooks and not write them, which only the real call shows.
 		forge.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {

@@ -92,7 +92,7 @@ func (r *run) plan(before, after *things) []Change {
 
 // hostOf returns where the server sends t's secret, or "".
 func (all *things) hostOf(t *thing) string {
-	if name := cmp.Or(t.text("connection"), gjson.GetBytes(t.fields["forge"], "connection").Str); name != "" {
+	if name := cmp.Or(t.text("connection"), t.forge()); name != "" {
 		t = cmp.Or(all.like(&thing{kind: connections, name: name}), t)
 	}
 	if u, err := url.Parse(cmp.Or(t.text("account_key"), t.text(hookURL))); err == nil {

@@ -149,7 +149,7 @@ func (r *run) remove(ctx context.Context, kinds ...*kind) {
 	for _, k := range kinds {
 		for _, t := range r.have.of(k) {
 			// What is on an endpoint goes with it. But a hook at a forge would go only later, when its connection may be gone.
-			withEndpoint := t.on != nil && r.file.like(t.on) == nil && t.fields["forge"] == nil
+			withEndpoint := t.on != nil && r.file.like(t.on) == nil && t.forge() == ""
 			if !r.prune || r.skips(t) || r.file.like(t) != nil || withEndpoint {
 				continue
 			}

@@ -109,7 +109,10 @@ func (s *Setups) Apply(ctx context.Context, who access.Caller, in Input) (Result
 	// With a part of the file unread, what it leaves out means nothing.
 	r.prune = r.prune && len(r.file.Mistakes) == 0
 
-	result, err := r.rehearse(ctx, in.DryRun)
+	result, err := r.rehearse(ctx, false)
+	if err == nil && len(r.file.Mistakes) == 0 && !in.DryRun {
+		err = r.askForges(ctx)
+	}
 	switch {
 	case err != nil:
 		return Result{}, err
@@ -127,8 +130,27 @@ func (s *Setups) Apply(ctx context.Context, who access.Caller, in Input) (Result
 	return result, nil
 }
 
+// askForges rehearses again, to see that each new webhook's forge takes its token. That
+// sends the token, so it is only for a file that has a plan. A refusal prints no plan,
+// and so it says itself where each token went.
+func (r *run) askForges(ctx context.Context) error {
+	linked := slices.DeleteFunc(r.file.of(webhooks), func(t *thing) bool { return t.forge() == "" || r.have.like(t) != nil })
+	if len(linked) == 0 {
+		return nil
+	}
+	known := r.have
+	if _, err := r.rehearse(ctx, true); err != nil || len(r.file.Mistakes) == 0 {
+		r.have = known // the plan was made from this
+		return err
+	}
+	for _, t := range linked {
+		r.file.Note("", "to check the file, the token of the connection %s was sent to %s", t.forge(), cmp.Or(r.file.hostOf(t), known.hostOf(t)))
+	}
+	return nil
+}
+
 // rehearse returns the plan, and leaves r.have as the server has it.
-func (r *run) rehearse(ctx context.Context, dryRun bool) (Result, error) {
+func (r *run) rehearse(ctx context.Context, askForges bool) (Result, error) {
 	leave, err := r.staging.Take(ctx, r.who.OwnerID(), 1)
 	if err != nil {
 		return Result{}, err
@@ -136,7 +158,7 @@ func (r *run) rehearse(ctx context.Context, dryRun bool) (Result, error) {
 	defer leave()
 	ctx, cancel := context.WithTimeout(ctx, rehearsalLimit)
 	defer cancel()
-	stage, done, err := r.Stage(ctx, r.who.OwnerID(), !dryRun)
+	stage, done, err := r.Stage(ctx, r.who.OwnerID(), askForges)
 	if err != nil {
 		return Result{}, err
 	}

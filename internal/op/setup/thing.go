@@ -64,6 +64,9 @@ func (t *thing) key() string {
 
 func (t *thing) text(field string) string { return gjson.ParseBytes(t.fields[field]).Str }
 
+// forge names the connection by which a webhook has a hook at a forge, or is "".
+func (t *thing) forge() string { return gjson.GetBytes(t.fields["forge"], "connection").Str }
+
 // things is a set-up, with each endpoint before what is on it.
 type things struct {
 	list  []*thing

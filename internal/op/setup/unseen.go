@@ -27,7 +27,7 @@ type Shown struct {
 // mints reports whether the server makes a secret for t that its owner needs.
 func (t *thing) mints() bool {
 	_, given := t.secrets["signing_secret"]
-	return t.kind.mint != "" && !given && !senderOf(t).Dictates && t.fields["forge"] == nil
+	return t.kind.mint != "" && !given && !senderOf(t).Dictates && t.forge() == ""
 }
 
 // reveal is call for an operation that may mint a secret.
