@@ -115,6 +115,16 @@ endpoints:
 	}, testbed.Settings{"NOTIFY_HOOK_MAX": "1"})
 }
 
+func TestAHookKeepsAURLThatIsLeftOut(t *testing.T) {
+	each(t, func(_ *testing.T, _ *testbed.Bed, p person) {
+		p.refuses("endpoints: {a: {hooks: {b: {remind: true}}}}", nil, "1 url")
+		p.apply("endpoints: {a: {hooks: {b: {url: {env: URL}}}}}")
+		p.apply("endpoints:\n  a:\n    hooks:\n      b:").Has(J{"changes.#": 0})
+		p.apply("endpoints: {a: {hooks: {b: {remind: true}}}}").Has(J{"changes.#.fields.#.field": [][]string{{"remind"}}})
+		p.apply("endpoints: {a: {hooks: {b: {url: {env: URL}, remind: true}}}}").Has(J{"changes.#": 0})
+	})
+}
+
 func TestNothingIsRemovedThatWorkNeeds(t *testing.T) {
 	each(t, func(_ *testing.T, _ *testbed.Bed, p person) {
 		p.apply(whole)

@@ -168,6 +168,8 @@ var fileSchema = sync.OnceValue(func() schemas {
 			maps.Copy(s.Properties, input.Properties)
 			s.Required = append(input.Required, k.required...) // create comes last
 		}
+		// A hook's URL is kept if it is left out, as any secret is. Its operation asks a new one for it.
+		s.Required = slices.DeleteFunc(s.Required, func(field string) bool { return field == hookURL })
 		// A name with nothing under it is a thing with all its defaults.
 		s.Nullable = len(s.Required) == 0
 		referToSecrets(s)

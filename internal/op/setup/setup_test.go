@@ -37,7 +37,7 @@ func TestEveryFieldCanBeExportedAndUnset(t *testing.T) {
 				t.Errorf("a %s does not show its %s; add it to the view, or tag it writeOnly and read it in site.go", k.name, field)
 			}
 			// A sink's kind is its connection's.
-			if known[k][field] == nil && !slices.Contains(k.schema().Required, field) && field != k.queue && field != "kind" {
+			if known[k][field] == nil && !slices.Contains(k.schema().Required, field) && field != k.queue && field != "kind" && field != hookURL {
 				t.Errorf("nothing unsets a %s's %s; make it nullable, or add it to its package's Defaults", k.name, field)
 			}
 		}
