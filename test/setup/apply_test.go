@@ -125,6 +125,24 @@ func TestAHookKeepsAURLThatIsLeftOut(t *testing.T) {
 	})
 }
 
+func TestATokenInAHooksPathStaysSecret(t *testing.T) {
+	each(t, func(t *testing.T, _ *testbed.Bed, p person) {
+		const file = "endpoints: {a: {hooks: {b: {url: {env: WORDS}}, c: {url: {env: WORDS}}}}}"
+		words := J{"secrets": []J{{"env": "WORDS", "value": p.service.URL + "/open-sesame"}}}
+		p.apply(`endpoints: {a: {hooks: {b: {url: "SERVICE/open-sesame"}}}}`)
+		if exported := p.export(); !strings.Contains(exported, "/open-sesame") {
+			t.Errorf("a plain URL is not in\n%s", exported)
+		}
+		p.Do("POST /endpoints/a/hooks", J{"name": "by-hand", "url": p.service.URL + "/services/" + secretOf}).OK()
+		plan := p.apply(file, words).Has(J{"changes.#.name": names("a/b", "a/c")})
+		p.apply(file, words).Has(J{"changes.#": 0})
+		if shown := plan.Raw + p.export() + p.Do("GET /endpoints/a/hooks", nil).OK().Raw; strings.Contains(shown, "sesame") {
+			t.Errorf("a URL that was given as a secret is in\n%s", shown)
+		}
+		p.apply(`endpoints: {a: {hooks: {by-hand: {url: "SERVICE/wake"}}}}`).Has(J{"changes.0.fields.0.from": p.service.URL + "/redacted"})
+	})
+}
+
 func TestNothingIsRemovedThatWorkNeeds(t *testing.T) {
 	each(t, func(_ *testing.T, _ *testbed.Bed, p person) {
 		p.apply(whole)

@@ -35,6 +35,7 @@ func hookAdd() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&in.Name, "name", "", "its `name` on the endpoint (default: hook)")
 	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues` (default: all that the endpoint may drain)")
+	cmd.Flags().BoolVar(&in.HidePath, "hide-path", false, "never show the URL's path, which holds a token")
 	cmd.Flags().BoolVar(&in.Remind, "remind", false, "call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed")
 	cmd.Flags().BoolVar(&in.IgnorePresence, "ignore-presence", false, "call it even while the endpoint is out")
 	return cmd
@@ -61,9 +62,10 @@ func hookSet() *cobra.Command {
 	cmd.Flags().StringVar(&in.Name, "name", "", "a new `name`")
 	cmd.Flags().StringVar(&in.URL, "url", "", "the `URL` to call")
 	cmd.Flags().StringSliceVar(&in.Queues, "queue", nil, "only for these `queues`; an empty value is all")
+	cmd.Flags().BoolVar(&in.HidePath, "hide-path", false, "never show this URL's path, which holds a token")
 	in.Remind = cmd.Flags().Bool("remind", false, "call it again while work waits; --remind=false stops that")
 	in.IgnorePresence = cmd.Flags().Bool("ignore-presence", false, "call it even while the endpoint is out")
-	cmd.MarkFlagsOneRequired("name", "url", "queue", "remind", "ignore-presence")
+	cmd.MarkFlagsOneRequired("name", "url", "hide-path", "queue", "remind", "ignore-presence")
 	return cmd
 }
 

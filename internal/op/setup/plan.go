@@ -65,7 +65,7 @@ func (r *run) plan(before, after *things) []Change {
 		for _, path := range slices.Sorted(maps.Keys(wanted.secrets)) {
 			from, host := wanted.secrets[path].from, after.hostOf(now)
 			switch {
-			case old.secrets[path] == now.secrets[path] && before.hostOf(old) == host:
+			case old.secrets[path] == now.secrets[path] && before.hostOf(old) == host && r.defaults.same(old, now, path):
 			case from != (Reference{}):
 				c.Fields = append(c.Fields, FieldChange{Field: path, Secret: from, Host: host})
 				if now.kind == webhooks && host == "" && old.secrets[path].value != "" {

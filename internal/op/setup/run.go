@@ -182,7 +182,8 @@ func (*run) pick(stored *thing, operation string) fields {
 // operation then stores what was there, and the plan shows no change.
 func (r *run) differs(t, stored *thing, field string) bool {
 	for path, s := range t.secrets {
-		if root(path) == field && s.value != stored.secrets[path].value {
+		// A URL that has become a secret must no longer be shown.
+		if root(path) == field && (s.value != stored.secrets[path].value || s.from != (Reference{}) && s.value == stored.text(path)) {
 			return true
 		}
 	}
@@ -201,6 +202,9 @@ func (r *run) args(t, stored *thing, o operation) fields {
 		if slices.Contains(o.fields, root(path)) {
 			put(args, path, encode(s.value))
 		}
+	}
+	if t.secrets[hookURL].from != (Reference{}) {
+		args["hide_path"] = encode(true)
 	}
 	if o.name == subscribe.name {
 		ids := map[string]string{}

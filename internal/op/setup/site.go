@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/hook"
@@ -120,8 +122,11 @@ func (r *reader) endpoint(ctx context.Context, e endpoint.Endpoint) {
 	r.check(err)
 	slices.SortFunc(outbound.Hooks, func(a, b hook.Hook) int { return strings.Compare(a.Name, b.Name) })
 	for _, h := range outbound.Hooks {
-		url, err := r.Hooks.URL(ctx, h.ID)
-		r.keep(r.add(hooks, on, h.Name, h.ID, h), hookURL, url, err)
+		if u, err := url.Parse(h.URL); err != nil || !plainPath.MatchString(u.Path) {
+			h.URL = egress.RedactPath(h.URL)
+		}
+		whole, err := r.Hooks.URL(ctx, h.ID)
+		r.keep(r.add(hooks, on, h.Name, h.ID, h), hookURL, whole, err)
 	}
 	timed, err := r.Schedules.List(ctx, r.who, ref)
 	r.check(err)
@@ -129,6 +134,10 @@ func (r *reader) endpoint(ctx context.Context, e endpoint.Endpoint) {
 		r.add(schedules, on, s.Name, s.Name, s)
 	}
 }
+
+// plainPath is short words, such as /api/v1/wake. Many receivers have a token in their path,
+// and plans and exports end up in CI logs and in git, so they show no other.
+var plainPath = regexp.MustCompile(`^([/._-][a-z]{0,14}\d?){0,8}$`)
 
 func (r *reader) check(err error) bool {
 	r.err = cmp.Or(r.err, err)

@@ -95,10 +95,20 @@ func outsideName(r rune) bool {
 	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
 }
 
+// RedactPath returns rawURL with only its scheme and host, for one whose path holds a token.
+func RedactPath(rawURL string) string {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return hidden
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: hidden}).String()
+}
+
+const hidden = "redacted"
+
 // Redact returns rawURL with its query, fragment and userinfo hidden, which is
 // where tokens usually are. It does not need the URL to be valid.
 func Redact(rawURL string) string {
-	const hidden = "redacted"
 	if i := strings.IndexAny(rawURL, "?#"); i >= 0 {
 		rawURL = rawURL[:i+1] + hidden
 	}

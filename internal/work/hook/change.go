@@ -19,6 +19,7 @@ type ChangeInput struct {
 	Ref
 	Name           string   `json:"name,omitempty" doc:"A new name."`
 	URL            string   `json:"url,omitempty" doc:"Where to POST. The secret stays."`
+	HidePath       bool     `json:"hide_path,omitempty" doc:"Never show this URL's path, which holds a token."`
 	Queues         []string `json:"queues,omitzero" maxItems:"32" doc:"Only for these queues. Empty is all that the endpoint may drain."`
 	IgnorePresence *bool    `json:"ignore_presence,omitempty" doc:"Call it even while the endpoint is out."`
 	Remind         *bool    `json:"remind,omitempty" doc:"Call it again while work waits with nothing claimed."`
@@ -46,6 +47,9 @@ func (h *Hooks) Change(ctx context.Context, who access.Caller, in ChangeInput) (
 			}
 			h.Box.RequireCurrentKey(tx)
 			r.shownURL, r.sealedURL = egress.Redact(in.URL), h.Box.Seal(urlSeal(r.id), in.URL)
+		}
+		if in.HidePath {
+			r.shownURL = egress.RedactPath(r.shownURL)
 		}
 		r.ignorePresence, r.remind = *cmp.Or(in.IgnorePresence, &r.ignorePresence), *cmp.Or(in.Remind, &r.remind)
 		tx.Exec(`UPDATE notify_hooks SET name = $2, url = $3, sealed_url = $4, queues = $5, ignore_presence = $6, remind = $7 WHERE id = $1`,

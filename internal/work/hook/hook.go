@@ -28,7 +28,7 @@ type Hook struct {
 	ID                  string     `json:"id"`
 	HookID              string     `json:"hook_id" doc:"The same as id."`
 	Name                string     `json:"name"`
-	URL                 string     `json:"url" doc:"With its query hidden."`
+	URL                 string     `json:"url" doc:"With its query hidden, and its path if that was asked for."`
 	Queues              []string   `json:"queues" doc:"Empty means all that the endpoint may drain."`
 	IgnorePresence      bool       `json:"ignore_presence"`
 	Remind              bool       `json:"remind"`

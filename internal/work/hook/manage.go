@@ -51,6 +51,7 @@ type CreateInput struct {
 	endpoint.Ref
 	Name           string   `json:"name,omitempty" doc:"Unique on the endpoint. The default is hook, hook-2 and so on."`
 	URL            string   `json:"url" doc:"Where to POST. It must be https and public, unless the operator allows more."`
+	HidePath       bool     `json:"hide_path,omitempty" doc:"Never show the URL's path, which holds a token."`
 	Queues         []string `json:"queues,omitempty" maxItems:"32" doc:"Only for these queues. The default is all that the endpoint may drain."`
 	IgnorePresence bool     `json:"ignore_presence,omitempty" doc:"Call it even while the endpoint is out."`
 	Remind         bool     `json:"remind,omitempty" doc:"Call it again when work has waited 5 min, 20 min, 1 h and 6 h with nothing claimed."`
@@ -80,7 +81,9 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 	if err != nil {
 		return Created{}, err
 	}
-	r.shownURL = egress.Redact(url)
+	if r.shownURL = egress.Redact(url); in.HidePath {
+		r.shownURL = egress.RedactPath(url)
+	}
 	plain := signature.NewSecret()
 	err = h.DB.Tx(ctx, func(tx *db.Tx) error {
 		if _, err := h.Endpoints.Lock(ctx, tx, e.ID); err != nil {
