@@ -96,7 +96,7 @@ func Catalog(p Parts) []*Op {
 
 		define("apply_setup", "POST /apply", p.Setups.Apply,
 			"Make your set-up match a file. Read outcome: a file with mistakes is answered with a list of them, and changes nothing."),
-		define("confirm_secrets", "DELETE /apply/receipts/{receipt}", deletes(p.Setups.Confirm),
+		define("confirm_secrets", "DELETE /apply/receipts/{receipt}", p.Setups.Confirm,
 			"Say that you have kept the secrets that a run with this receipt minted."),
 		define("export_setup", "GET /export", p.Setups.Export,
 			"Write your set-up as a file, with no secret in it."),

@@ -167,11 +167,27 @@ func TestASecretThatNobodyGotIsMintedAgain(t *testing.T) {
 		testbed.Send(t, http.MethodPost, mcp, "{}", "Authorization", "Bearer "+lost.Str("shown.1.token")).Refused("unauthorized")
 
 		p.stranger().Do("DELETE /apply/receipts/kept", nil).OK()
-		p.Do("DELETE /apply/receipts/lost", nil).OK()
+		p.Do("DELETE /apply/receipts/lost", nil).Has(J{"secrets": 1}) // the janitor's
 		p.try(whole, J{"dry_run": true}).Has(J{"changes.#": 3})
-		p.Do("DELETE /apply/receipts/kept", nil).OK()
+		p.Do("DELETE /apply/receipts/kept", nil).Has(J{"secrets": 3})
 		p.apply(whole, J{"receipt": "third"}).Has(J{"changes.#": 0, "shown": nil})
 		testbed.Endpoint{Owner: p.Owner, Slug: mcp[strings.LastIndex(mcp, "/")+1:], Token: again.Str("shown.0.token")}.Connect().Call("list_todos", nil).OK()
+	})
+}
+
+func TestASecretThatIsConfirmedDuringAnotherRunStays(t *testing.T) {
+	each(t, func(_ *testing.T, bed *testbed.Bed, p person) {
+		first := p.apply("endpoints: {a: {}}", J{"receipt": "first"})
+		// The second run has made its plan when it asks the forge.
+		forge := testbed.NewGitHubHooks(bed, secretOf+"x")
+		forge.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+			p.Do("DELETE /apply/receipts/first", nil)
+			serve.ServeHTTP(w, r)
+		}
+		p.try(`connections: {hub: {kind: github, account_key: "`+forge.URL+`", secret: {env: TOKEN}}}
+endpoints: {a: {webhooks: {b: {source_type: github, trusted_actors: {allow_all: true}, forge: {connection: hub, repo: acme/api}}}}}`,
+			J{"receipt": "second"}).Has(J{"outcome": "stopped", "shown": nil})
+		testbed.Endpoint{Owner: p.Owner, Slug: p.Do("GET /endpoints/a", nil).Str("slug"), Token: first.Str("shown.0.token")}.Connect().Call("list_todos", nil).OK()
 	})
 }
 

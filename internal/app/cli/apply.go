@@ -60,16 +60,22 @@ func (o *applyOrder) run(r *run) error {
 		return err
 	}
 	// The secrets are confirmed only once they are on disk, or printed.
+	minted := len(slices.DeleteFunc(slices.Clone(result.Shown), lacksSecret))
 	err = o.out.write(result.Shown)
 	if o.out.path != "" {
 		result.Shown = withoutSecrets(result.Shown)
 	}
 	err = cmp.Or(err, printValue(r, result, o.draw))
-	if err == nil && len(result.Shown) > 0 {
-		_, err = r.server.call(r.cmd.Context(), "confirm_secrets", setup.Receipt{Receipt: o.in.Receipt})
+	var confirmed setup.Confirmed
+	if err == nil && minted > 0 {
+		confirmed, _, err = fetch[setup.Confirmed](r, "confirm_secrets", setup.Receipt{Receipt: o.in.Receipt})
 	}
-	if err != nil && len(result.Shown) > 0 {
+	switch {
+	case err != nil && minted > 0:
 		return fmt.Errorf("%w\nThe changes are made, but their secrets count as lost. Run the command again for new ones", err)
+	case confirmed.Secrets < minted:
+		err = fmt.Errorf("another run at the same time has replaced %d of these %d secrets; use those that it got", minted-confirmed.Secrets, minted)
+		return errors.Join(err, mistakes(label, result))
 	}
 	return cmp.Or(err, mistakes(label, result))
 }
@@ -119,7 +125,7 @@ func (o *applyOrder) draw(s *screen, result setup.Result) {
 		}
 		if o.out.path != "" {
 			s.line("  See %s.", o.out.pathFor(made))
-		} else if !slices.Equal(withoutSecrets([]setup.Shown{made}), []setup.Shown{made}) {
+		} else if !lacksSecret(made) {
 			s.line("  Keep this, since it is shown only now.")
 		}
 	}

@@ -129,6 +129,8 @@ func appendPrivately(path, text string) error {
 	return cmp.Or(err, file.Sync(), file.Close())
 }
 
+func lacksSecret(made setup.Shown) bool { return withoutSecrets([]setup.Shown{made})[0] == made }
+
 func withoutSecrets(shown []setup.Shown) []setup.Shown {
 	shown = slices.Clone(shown)
 	for i := range shown {

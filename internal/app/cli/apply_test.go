@@ -96,3 +96,18 @@ func TestApplyMintsAgainWhenItsAnswerWasLost(t *testing.T) {
 	sh.run("apply -").prints("cut short", "sbe_")
 	sh.run("apply -").prints("No changes.").hides("sbe_")
 }
+
+func TestApplySaysThatAnotherRunReplacedItsSecrets(t *testing.T) {
+	sh, server := local(t)
+	owner := server.Owner()
+	const file = "endpoints: {agent: {}}"
+	t.Setenv(keyVariable, owner.Key)
+	t.Setenv(urlVariable, proxy(t, owner.URL, func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodDelete {
+			owner.Do("POST /apply", testbed.J{"file": file, "receipt": "other"}).OK()
+		}
+		return true
+	}))
+	first := sh.with(file).run("apply -")
+	first.check(exitRefused, first.stderr, []string{"has replaced 1 of these 1"})
+}

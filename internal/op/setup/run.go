@@ -79,7 +79,7 @@ func (r *run) make(ctx context.Context, t *thing) {
 	case r.skips(t):
 	case stored != nil:
 		r.checkFixed(t, stored)
-		if r.unseen[t.key()] && t.mints() {
+		if r.unseen[t.key()] && t.mints() && r.takeOver(ctx, t) {
 			r.reveal(ctx, t, t.kind.mint, r.pick(stored, t.kind.mint))
 		}
 	case t.on != nil && r.have.like(t.on) == nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
 // A minted secret is shown once, in an answer that can be lost. So a caller names
@@ -47,10 +48,23 @@ func (r *run) reveal(ctx context.Context, t *thing, operation string, args field
 	})
 	if guarded {
 		r.err = r.markUnseen(context.WithoutCancel(ctx), t, markOf([]byte(answer.Raw)))
-	} else if r.planned != nil && r.unseen[t.key()] {
+	} else if r.planned != nil {
 		r.forget(ctx, t)
 	}
 	return answer
+}
+
+// takeOver reports whether t's secret may still be replaced. The run that made it may be
+// under way: either its confirmation comes first and stops this one, or it learns of this.
+func (r *run) takeOver(ctx context.Context, t *thing) bool {
+	if r.planned == nil {
+		return true
+	}
+	taken, err := r.DB.Exec(ctx, `UPDATE unseen_secrets SET receipt = $3 WHERE owner_id = $1 AND thing = $2`, r.who.OwnerID(), t.key(), r.receipt)
+	if r.err = err; err == nil && taken == 0 {
+		r.refuse(t, fault.New(fault.Conflict, "another run has kept its secret meanwhile"))
+	}
+	return r.err == nil
 }
 
 func (r *run) markUnseen(ctx context.Context, t *thing, mark string) error {
@@ -86,8 +100,13 @@ type Receipt struct {
 	Receipt string `json:"receipt" maxLength:"100" doc:"The one that the run was given."`
 }
 
+// Confirmed is the answer to a receipt.
+type Confirmed struct {
+	Secrets int `json:"secrets" doc:"How many this confirmed. If the run minted more, another run has replaced those."`
+}
+
 // Confirm records that a run's secrets have been kept.
-func (s *Setups) Confirm(ctx context.Context, who access.Caller, in Receipt) error {
-	_, err := s.DB.Exec(ctx, `DELETE FROM unseen_secrets WHERE owner_id = $1 AND receipt = $2 AND mark <> ''`, who.OwnerID(), in.Receipt)
-	return err
+func (s *Setups) Confirm(ctx context.Context, who access.Caller, in Receipt) (Confirmed, error) {
+	kept, err := s.DB.Exec(ctx, `DELETE FROM unseen_secrets WHERE owner_id = $1 AND receipt = $2 AND mark <> ''`, who.OwnerID(), in.Receipt)
+	return Confirmed{int(kept)}, err
 }
