@@ -48,10 +48,10 @@ func (o *applyOrder) run(r *run) error {
 	if err != nil {
 		return err
 	}
-	references, endpoints := setup.Outline(string(data))
+	references, things := setup.Outline(string(data))
 	o.in.File, o.in.Secrets, o.in.Receipt = encode(string(data)), lookUp(references, r.arg), rand.Text()
-	if o.out.alone = endpoints == 1; o.out.path != "" && !o.in.DryRun {
-		if err := o.out.check(r.arg); err != nil {
+	if o.out.path != "" && !o.in.DryRun {
+		if err := cmp.Or(o.out.name(things), o.out.check(r.arg)); err != nil {
 			return fmt.Errorf("--secrets-out: %w", err)
 		}
 	}
@@ -124,7 +124,7 @@ func (o *applyOrder) draw(s *screen, result setup.Result) {
 			s.line("  Deliveries are refused until it has its sender's secret. Add signing_secret to the file, and apply that.")
 		}
 		if o.out.path != "" {
-			s.line("  See %s.", o.out.pathFor(made))
+			s.line("  See %s.", o.out.pathFor(made.Named))
 		} else if !lacksSecret(made) {
 			s.line("  Keep this, since it is shown only now.")
 		}

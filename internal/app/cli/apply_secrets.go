@@ -64,15 +64,32 @@ type secretsOut struct {
 
 var notInFileName = regexp.MustCompile(`[^\pL\d_-]+`)
 
-func endpointOf(made setup.Shown) string {
+func endpointOf(made setup.Named) string {
 	if made.Kind == "endpoint" {
 		return made.Name
 	}
 	return made.Name[:strings.LastIndex(made.Name, "/")]
 }
 
-func (o secretsOut) pathFor(made setup.Shown) string {
+func (o secretsOut) pathFor(made setup.Named) string {
 	return strings.ReplaceAll(o.path, eachEndpoint, notInFileName.ReplaceAllString(strings.ToLower(endpointOf(made)), "-"))
+}
+
+// name refuses two things whose secrets would get one variable in one file, where the later hides the other.
+func (o *secretsOut) name(things []setup.Named) error {
+	taken, endpoints := map[[3]string]string{}, 0
+	for _, t := range things {
+		if t.Kind == "endpoint" {
+			endpoints++
+		}
+		place := [3]string{o.pathFor(t), t.Kind, setup.Variable(t.Name)}
+		if other, found := taken[place]; found {
+			return fmt.Errorf("the %ss %q and %q would share their variables; rename one, or leave the flag out", t.Kind, other, t.Name)
+		}
+		taken[place] = t.Name
+	}
+	o.alone = endpoints == 1
+	return nil
 }
 
 // check finds out, before anything is minted, that the secrets can be written.
@@ -103,10 +120,10 @@ func (o secretsOut) write(shown []setup.Shown) error {
 			if v[1] == "" {
 				continue
 			}
-			lines[o.pathFor(made)] += setup.Variable(v[0]+" "+made.Name) + "=" + v[1] + "\n"
+			lines[o.pathFor(made.Named)] += setup.Variable(v[0]+" "+made.Name) + "=" + v[1] + "\n"
 			// A file for one endpoint also has the names that work reads.
 			if o.alone || strings.Contains(o.path, eachEndpoint) {
-				lines[o.pathFor(made)] += setup.Variable(v[0]) + "=" + v[1] + "\n"
+				lines[o.pathFor(made.Named)] += setup.Variable(v[0]) + "=" + v[1] + "\n"
 			}
 		}
 	}

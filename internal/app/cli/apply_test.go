@@ -67,6 +67,21 @@ func TestApplyWritesSecretsForAWorker(t *testing.T) {
 	equal(t, strings.Count(program.Read(filepath.Join(folder, "b.env")), "\nSWITCHBOARD_TOKEN=sbe_"), 1)
 }
 
+func TestApplyGivesNoTwoSecretsOneVariable(t *testing.T) {
+	sh, _ := local(t)
+	folder := t.TempDir()
+	for file, out := range map[string]string{
+		"endpoints: {a-b: {}, a_b: {}}": "all.env",
+		"endpoints: {审查: {}, 修复: {}}":   "all.env",
+		"endpoints: {a b: {}, a-b: {}}": "{endpoint}.env",
+		"endpoints: {a: {webhooks: {b-c: {source_type: generic}}}, a-b: {webhooks: {c: {source_type: generic}}}}": "all.env",
+	} {
+		sh.with(file).run("apply - --secrets-out", filepath.Join(folder, out)).fails(exitRefused, "would share their variables")
+	}
+	sh.run("endpoint list").prints("No endpoints.")
+	sh.with("endpoints: {审查: {}, 修复: {}}").run("apply - --secrets-out", filepath.Join(folder, "{endpoint}.env")).prints("修复.env")
+}
+
 func TestApplyReadsNoFileOutsideItsFolder(t *testing.T) {
 	sh, _ := local(t)
 	outside := sh.file("not-for-the-server-to-have")

@@ -41,17 +41,19 @@ type file struct {
 	things
 }
 
-// Outline lists the secrets that a file names, and counts its endpoints.
-func Outline(text string) (all []Reference, endpointCount int) {
-	f := readFile(text)
-	for _, t := range f.list {
+// Outline lists the secrets that a file names, and those of its things that are shown when they are new.
+func Outline(text string) (all []Reference, shown []Named) {
+	for _, t := range readFile(text).list {
+		if t.kind.mint != "" {
+			shown = append(shown, named(t))
+		}
 		for _, s := range t.secrets {
 			if s.from != (Reference{}) && !slices.Contains(all, s.from) {
 				all = append(all, s.from)
 			}
 		}
 	}
-	return all, len(f.of(endpoints))
+	return all, shown
 }
 
 // readFile leaves out what it lists as a mistake, so that the rest can still be checked.
