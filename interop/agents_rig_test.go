@@ -87,7 +87,7 @@ func newDesk(t *testing.T, binary string, settings map[string]string) *desk {
 
 func (d *desk) put(path, content string) {
 	program.Check(os.MkdirAll(filepath.Dir(path), 0o700))
-	program.Check(os.WriteFile(path, []byte(content), 0o700))
+	program.Write(path, content)
 }
 
 // start runs a line of a shell in the home, until the test ends.

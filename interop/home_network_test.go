@@ -55,7 +55,7 @@ func startGitea(t *testing.T, settings string) forge {
 	if os.Geteuid() == 0 {
 		// It may lie in root's home, which a daemon cannot enter.
 		own := filepath.Join(dir, "gitea")
-		program.Check(os.WriteFile(own, program.Must(os.ReadFile(binary)), 0o755))
+		program.Write(own, program.Must(os.ReadFile(binary)))
 		binary = own
 	}
 	gitea := func(args ...string) *program.Process {

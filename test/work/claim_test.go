@@ -4,7 +4,6 @@ package work_test
 
 import (
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -233,7 +232,7 @@ func TestACommandThatCannotStartCostsNoAttempt(t *testing.T) {
 	r := setUp(t)
 	id := r.Push()
 	start := func(content string) *process {
-		program.Check(os.WriteFile(r.path("script"), []byte(content), 0o700))
+		program.Write(r.path("script"), content)
 		return r.run("work", "--", "./script").exits(1)
 	}
 	for content, hint := range map[string]string{

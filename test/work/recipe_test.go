@@ -19,7 +19,7 @@ func TestTheCronScriptHoldsOffAfterAFailure(t *testing.T) {
 	}
 	dir := t.TempDir()
 	script := strings.NewReplacer("/run/", dir+"/", "/etc/switchboard/", dir+"/", "PATH=", "PATH="+dir+":").Replace(program.Read("../../examples/workers/drain"))
-	program.Check(os.WriteFile(dir+"/runuser", []byte("#!/bin/sh\necho run >>"+dir+"/runs; exit $STATUS\n"), 0o700))
+	program.Write(dir+"/runuser", "#!/bin/sh\necho run >>"+dir+"/runs; exit $STATUS\n")
 	cron := func(status string, code, runs int) {
 		t.Helper()
 		program.Check(os.WriteFile(dir+"/reviewer.env", []byte("STATUS="+status+"\n"), 0o600))

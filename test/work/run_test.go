@@ -124,7 +124,7 @@ func TestConcurrentRunsNameTheirLines(t *testing.T) {
 
 func TestEachSubjectHasItsOwnWorkspace(t *testing.T) {
 	r := setUp(t)
-	program.Check(os.WriteFile(r.path("count"), []byte("#!/bin/sh\necho >>runs; wc -l <runs >$SWITCHBOARD_SUMMARY_FILE\n"), 0o700))
+	program.Write(r.path("count"), "#!/bin/sh\necho >>runs; wc -l <runs >$SWITCHBOARD_SUMMARY_FILE\n")
 	want := map[string]string{}
 	for _, c := range []struct {
 		todo J

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed/slow"
@@ -55,4 +56,12 @@ func Check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+// Write makes a file that can be run at once. A child that a parallel test forked
+// meanwhile would hold it open, and running it would fail with "text file busy".
+func Write[T string | []byte](path string, content T) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	Check(os.WriteFile(path, []byte(content), 0o755))
 }
