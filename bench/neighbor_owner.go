@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net/http"
@@ -43,7 +44,7 @@ func (n *neighbor) prepare(ctx context.Context, name string, chosen []strain) (e
 }
 
 func (n *neighbor) vend(ctx context.Context) (e vended, err error) {
-	err = n.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": "busy", "queues": []string{"inbox"}}, &e)
+	err = n.api.call(ctx, http.MethodPost, "/endpoints", map[string]any{"name": "busy-" + rand.Text(), "queues": []string{"inbox"}}, &e)
 	return e, err
 }
 
