@@ -77,18 +77,35 @@ func (c *change) statement(where string, skipLocked bool, more ...any) *db.Stmt 
 // rows are found by a reader, so that the writer scans nothing.
 func (b *backlog) run(ctx context.Context) (changed bool, err error) {
 	for _, c := range b.noted {
-		ids, err := db.Values[string](ctx, b.DB, `SELECT id FROM notifications WHERE `+c.where, c.args...)
-		if err != nil {
+		if err := c.run(ctx); err != nil {
 			return changed, err
+		}
+		changed = changed || c.result.Changed > 0
+	}
+	return changed, nil
+}
+
+// idsAtOnce bounds the memory of a change, to about 1.5 MB.
+const idsAtOnce = 20_000
+
+func (c *change) run(ctx context.Context) error {
+	// The || keeps the order from choosing the index of all sinks' rows.
+	page := `SELECT id FROM notifications WHERE (` + c.where + `) AND id || '' > $` + strconv.Itoa(len(c.args)+1) + ` ORDER BY id || '' LIMIT ` + strconv.Itoa(idsAtOnce)
+	for after := ""; ; {
+		ids, err := db.Values[string](ctx, c.of.DB, page, append(slices.Clip(c.args), after)...)
+		if err != nil {
+			return err
 		}
 		for batch := range slices.Chunk(ids, batchRows) {
 			if err := c.runBatch(ctx, batch); err != nil {
-				return changed, err
+				return err
 			}
-			changed = changed || c.result.Changed > 0
 		}
+		if len(ids) < idsAtOnce {
+			return nil
+		}
+		after = ids[len(ids)-1]
 	}
-	return changed, nil
 }
 
 // runBatch waits for no row while it holds another, which could deadlock with ingest. Unless the

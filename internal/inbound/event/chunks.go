@@ -21,22 +21,49 @@ const chunkSize = 128 << 10
 // scratches saves allocating for the worst case, which is twice the usual result.
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
-// compress returns at least one chunk of head followed by tail. It joins them
-// a chunk at a time, since each may be large.
-func compress(head, tail []byte) [][]byte {
-	chunks := make([][]byte, max(1, (len(head)+len(tail)+chunkSize-1)/chunkSize))
+// chunks is head followed by tail, as at least one compressed chunk. Only a batch's worth is kept.
+// The rest are compressed again as they are stored, or a large body would be in memory twice.
+type chunks struct {
+	head, tail []byte
+	kept       [][]byte
+	// size is that of all of them, compressed.
+	count, size int
+}
+
+func compress(head, tail []byte) chunks {
+	c := chunks{head: head, tail: tail, count: max(1, (len(head)+len(tail)+chunkSize-1)/chunkSize)}
+	for seq := range c.count {
+		c.encode(seq, func(chunk []byte) {
+			if c.size < batchBytes {
+				c.kept = append(c.kept, bytes.Clone(chunk))
+			}
+			c.size += len(chunk)
+		})
+	}
+	return c
+}
+
+func (c *chunks) at(seq int) (chunk []byte) {
+	if seq < len(c.kept) {
+		return c.kept[seq]
+	}
+	c.encode(seq, func(again []byte) { chunk = bytes.Clone(again) })
+	return chunk
+}
+
+// encode lends a chunk to use. It joins head and tail only in the chunk where they meet, since each may be large.
+func (c *chunks) encode(seq int, use func([]byte)) {
+	part := func(of []byte, from int) []byte {
+		return of[min(max(from, 0), len(of)):min(max(from+chunkSize, 0), len(of))]
+	}
+	plain, tail := part(c.head, seq*chunkSize), part(c.tail, seq*chunkSize-len(c.head))
+	if len(tail) > 0 {
+		plain = slices.Concat(plain, tail)
+	}
 	scratch := scratches.Get().(*[]byte)
 	defer scratches.Put(scratch)
-	for i := range chunks {
-		if len(head) < chunkSize && len(tail) > 0 {
-			n := min(chunkSize-len(head), len(tail))
-			head, tail = slices.Concat(head, tail[:n]), tail[n:]
-		}
-		n := min(chunkSize, len(head))
-		*scratch, head = s2.Encode(*scratch, head[:n]), head[n:]
-		chunks[i] = bytes.Clone(*scratch)
-	}
-	return chunks
+	*scratch = s2.Encode(*scratch, plain)
+	use(*scratch)
 }
 
 // start is where an event's payload lies in its content, and the first chunk of that.

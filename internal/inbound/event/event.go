@@ -147,7 +147,7 @@ func dedupKey(originID, deliveryID string) []byte {
 // Packed is content in the form to store.
 type Packed struct {
 	headers                 []byte
-	chunks                  [][]byte
+	chunks                  chunks
 	bodySize, payloadOffset int
 	querySize               int
 	// staged is set once the chunks after the first are stored.
@@ -169,18 +169,19 @@ func (e *Event) Pack(c Content) *Packed {
 // is no longer at the version that decided on the delivery. Pushed work has no
 // webhook and passes version 0.
 func (e *Event) Insert(p *Packed, webhookVersion int) []*db.Stmt {
-	chunks, key := p.chunks, dedupKey(e.OriginID, e.DeliveryID)
+	first, key := p.chunks.at(0), dedupKey(e.OriginID, e.DeliveryID)
 	trace, _ := json.Marshal(e.Trace) // text and times always encode
 
-	stmts := make([]*db.Stmt, 1, len(chunks)+1)
+	stmts := make([]*db.Stmt, 1, 2)
 	stmts[0] = insertEvent.Row(
 		e.ID, e.OriginID, e.DeliveryID, e.Queue, e.Source, e.Kind, e.Title, e.Actor, e.Subject, string(e.Trust), string(e.Disposition),
 		string(trace), e.ReceivedAt, e.PayloadSize, e.OwnerID, e.EndpointID, []byte(e.Query), key, p.bodySize, p.payloadOffset, p.headers,
-		chunks[0], checksum(chunks[0], p.payloadOffset, e.PayloadSize), webhookVersion,
+		first, checksum(first, p.payloadOffset, e.PayloadSize), webhookVersion,
 	).Contending(key)
-	for seq := 1; seq < len(chunks) && !p.staged; seq++ {
+	for seq := 1; seq < p.chunks.count && !p.staged; seq++ {
+		content := p.chunks.at(seq)
 		stmts = append(stmts, db.Statement(`INSERT INTO event_chunks (event_id, seq, content, checksum)
-			SELECT id, $2, $3, $4 FROM events WHERE id = $1`, e.ID, seq, chunks[seq], checksum(chunks[seq], seq, 0)))
+			SELECT id, $2, $3, $4 FROM events WHERE id = $1`, e.ID, seq, content, checksum(content, seq, 0)))
 	}
 	if e.isUnjudged() {
 		stmts = append(stmts, db.Statement(`INSERT INTO unjudged (event_id, owner_id) SELECT id, owner_id FROM events WHERE id = $1`, e.ID))

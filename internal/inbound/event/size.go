@@ -11,13 +11,7 @@ import (
 const rowBytes = 1024
 
 // Size is what the event counts for in its owner's storage. sizedColumns must come to the same.
-func (p *Packed) Size() int {
-	size := rowBytes + len(p.headers) + p.querySize
-	for _, chunk := range p.chunks {
-		size += len(chunk)
-	}
-	return size
-}
+func (p *Packed) Size() int { return rowBytes + len(p.headers) + p.querySize + p.chunks.size }
 
 // Neither database reads content to learn its length.
 var sizedColumns = `id, owner_id, ` + strconv.Itoa(rowBytes) + ` + length(headers) + COALESCE(length(query), 0) + length(content)

@@ -34,12 +34,12 @@ func (p *Packed) Store(ctx context.Context, d *db.DB, e *Event, commit func(cont
 func (p *Packed) stage(ctx context.Context, d *db.DB, e *Event) error {
 	var batch []*db.Stmt
 	size := 0
-	for seq := 1; seq < len(p.chunks); seq++ {
-		content := p.chunks[seq]
+	for seq := 1; seq < p.chunks.count; seq++ {
+		content := p.chunks.at(seq)
 		batch = append(batch, db.Statement(`INSERT INTO event_chunks (event_id, seq, content, checksum) VALUES ($1, $2, $3, $4)`,
 			e.ID, seq, content, checksum(content, seq, 0)))
 		size += len(content)
-		if last := seq == len(p.chunks)-1; size < batchBytes && (!last || !p.staged) {
+		if last := seq == p.chunks.count-1; size < batchBytes && (!last || !p.staged) {
 			continue
 		}
 		p.staged = true

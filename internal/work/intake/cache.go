@@ -12,9 +12,9 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// maxCached bounds the cache, in bytes. That is about 10,000 webhooks with no
-// rules, or 800 with ten each.
-const maxCached = 32 << 20
+// maxCached bounds the cache, in bytes. That is about 5,000 webhooks with no
+// rules, or 400 with ten each.
+const maxCached = 16 << 20
 
 // cache saves each delivery a query, and compiling its rules. Nothing
 // invalidates it: see accept for why an old entry does no harm.
