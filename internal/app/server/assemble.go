@@ -89,7 +89,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
 		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
 	})
-	uploads := upload.NewReader(metrics)
+	uploads := upload.NewReader(metrics, s.db.Company())
 	s.door = door.New(metrics, s.clientAddr)
 	p.Queue = queue.New(queue.Config{
 		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads.Budget, Brief: source.Brief,

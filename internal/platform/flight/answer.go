@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -55,15 +54,20 @@ func (b *Budget) Answer(w http.ResponseWriter, ownerID string) *Answer {
 // may be large. The turn lasts until the answer is sent.
 func (a *Answer) BeginRead(ctx context.Context) error {
 	a.EndRead()
-	release, err := a.spool.budget.making.Take(ctx, a.spool.ownerID, 1)
-	if err != nil {
+	b, ownerID := a.spool.budget, a.spool.ownerID
+	if _, err := b.making.Take(ctx, ownerID, 1); err != nil {
 		return fault.New(fault.Unavailable, "the call was given up while it waited behind its owner's other reads")
 	}
-	release = sync.OnceFunc(release)
-	overdue := time.AfterFunc(longestMaking, release)
+	began := time.Now()
+	overdue := time.AfterFunc(longestMaking, func() { b.making.Return(ownerID, 1) })
 	a.isRead, a.made = true, func() {
-		overdue.Stop()
-		release()
+		var rest time.Duration
+		if a.spool.size > Small { // a smaller one is no heavy work, however long it waited
+			rest = b.Company.Rest(ownerID, time.Since(began))
+		}
+		if overdue.Stop() {
+			b.making.ReturnAndRest(ownerID, 1, rest)
+		}
 	}
 	return nil
 }

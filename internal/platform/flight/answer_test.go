@@ -69,7 +69,7 @@ var page = bytes.Repeat([]byte("0123456789abcdef"), 1<<16)
 
 func TestSlowReadersKeepToTheirOwnersShareAndStillGetItAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget(nil)
+		b := NewBudget(nil, nil)
 		readers, letGo := slowReaders(t, b, 12, page)
 		if memory, disk := b.holds(); memory != 8<<20 || disk != 4<<20 {
 			t.Errorf("they hold %d bytes of memory and %d of disk", memory, disk)
@@ -89,7 +89,7 @@ func TestSlowReadersKeepToTheirOwnersShareAndStillGetItAll(t *testing.T) {
 
 func TestSlowReadersStarveNobodyAndAreCutOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget(nil)
+		b := NewBudget(nil, nil)
 		b.unread.Each = 2 << 20
 		slowReaders(t, b, 10, page)
 		began := time.Now()
@@ -120,7 +120,7 @@ func TestSlowReadersStarveNobodyAndAreCutOff(t *testing.T) {
 
 func TestFewReadsAreMadeAtOnceAndOneThatWaitsGivesWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := NewBudget(nil)
+		b := NewBudget(nil, nil)
 		var begun atomic.Int32
 		for _, ownerID := range []string{"busy", "busy", "busy", "busy", "other"} {
 			go func() {

@@ -31,6 +31,8 @@ const (
 // Budget is one server's. Whoever holds a part of it may wait only for a part
 // that is listed later, so no two calls can wait for each other.
 type Budget struct {
+	// Company is the server's one.
+	Company *limit.Company
 	// passing is memory for what waits for the network, and unread is disk for
 	// answers that found none. Nobody waits for either.
 	passing, unread limit.Turns
@@ -45,14 +47,15 @@ type Budget struct {
 }
 
 // NewBudget returns a Budget with nothing in flight.
-func NewBudget(metrics prometheus.Registerer) *Budget {
+func NewBudget(metrics prometheus.Registerer, company *limit.Company) *Budget {
 	b := &Budget{
+		Company: company,
 		passing: limit.Turns{Total: 16 << 20, Each: 8 << 20},
 		unread:  limit.Turns{Total: 1 << 30, Each: 512 << 20},
 		inputs:  limit.Turns{Total: 3 << 20, Each: 1 << 20},
 		making:  limit.Turns{Total: 8, Each: 3},
-		usual:   limit.Turns{Total: 8 << 20, Each: 4 << 20},
-		huge:    limit.Turns{Total: 32 << 20, Each: 32 << 20},
+		usual:   limit.Turns{Total: 8 << 20, Each: 4 << 20, Company: company},
+		huge:    limit.Turns{Total: 32 << 20, Each: 32 << 20, Company: company},
 		unsent: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_answers_unsent_total", Help: "Answers that were refused for lack of room, or whose reader was too slow.",
 		}, []string{"cause"}),

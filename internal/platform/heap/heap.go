@@ -24,8 +24,8 @@ const (
 	leastShare = 20 // percent of what is live, so that a large heap is not collected for ever
 	// runtimeFloor is the size, at 100 percent, under which Go does not collect.
 	runtimeFloor = 4 << 20
-	// ceiling is the most that Go keeps from the system, unless more is live. With
-	// the program and SQLite beside it, a server whose bounds are all full fits in 256 MB.
+	// ceiling is the most that Go keeps from the system, unless more is live. It
+	// leaves room in 256 MB for the program and SQLite.
 	ceiling = 170 << 20
 )
 

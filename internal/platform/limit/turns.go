@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Turns shares a bounded amount, such as bytes or places, among owners. Each
@@ -16,6 +17,8 @@ type Turns struct {
 	Total int64
 	// Each is what one owner may hold. The default is 1. A call that asks for more gets this much.
 	Each int64
+	// Company is set where every turn keeps a core busy, so that its owner rests after it.
+	Company *Company
 
 	mu      sync.Mutex
 	held    int64
@@ -65,7 +68,18 @@ func (t *Turns) Take(ctx context.Context, ownerID string, n int64) (release func
 			return nil, ctx.Err()
 		}
 	}
-	return func() { t.Return(ownerID, n) }, nil
+	began := time.Now()
+	return func() { t.ReturnAndRest(ownerID, n, t.Company.Rest(ownerID, time.Since(began))) }, nil
+}
+
+// ReturnAndRest gives back n: for other owners at once, and for this one after the rest.
+func (t *Turns) ReturnAndRest(ownerID string, n int64, rest time.Duration) {
+	if rest == 0 {
+		t.Return(ownerID, n)
+		return
+	}
+	t.giveBack(ownerID, 0, n)
+	time.AfterFunc(rest, func() { t.giveBack(ownerID, n, 0) })
 }
 
 // Try takes n if that is free now, for a bound at which nobody waits. Give it back with Return.
@@ -82,11 +96,14 @@ func (t *Turns) Try(ownerID string, n int64) bool {
 }
 
 // Return gives back what Try took.
-func (t *Turns) Return(ownerID string, n int64) {
+func (t *Turns) Return(ownerID string, n int64) { t.giveBack(ownerID, n, n) }
+
+// giveBack frees so much of the owner's share, and so much of the total.
+func (t *Turns) giveBack(ownerID string, share, total int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	l := t.lineOf(ownerID)
-	l.held, t.held = l.held-n, t.held-n
+	l.held, t.held = l.held-share, t.held-total
 	t.toBack(l) // whoever came during its turn goes first
 	t.serve()
 	t.forgetIfIdle(l)

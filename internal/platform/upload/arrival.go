@@ -21,6 +21,7 @@ type arrival struct {
 }
 
 func (bs Reader) newArrival(ownerID string) *arrival {
+	bs.Company.Calls(ownerID)
 	return &arrival{plain: bs.Spool(ownerID), gzipped: bs.Spool(ownerID)}
 }
 

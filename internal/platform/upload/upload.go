@@ -38,8 +38,8 @@ type Reader struct {
 }
 
 // NewReader returns a Reader with a budget of its own.
-func NewReader(metrics prometheus.Registerer) Reader {
-	bs := Reader{flight.NewBudget(metrics), &limit.Turns{Each: 8}, &limit.Turns{Total: 3}}
+func NewReader(metrics prometheus.Registerer, company *limit.Company) Reader {
+	bs := Reader{flight.NewBudget(metrics, company), &limit.Turns{Each: 8}, &limit.Turns{Total: 3}}
 	limit.Watch(metrics, map[string]*limit.Turns{"inflating": bs.inflating})
 	return bs
 }

@@ -40,7 +40,7 @@ func readNow(t *testing.T, bs Reader, ownerID string, r *http.Request, size int)
 
 func TestAnotherOwnersBodiesWaitBehindNoBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bs := NewReader(nil)
+		bs := NewReader(nil, nil)
 		for _, size := range []int64{Max, flight.Usual, flight.Usual, flight.Usual, flight.Usual} {
 			_, _ = bs.Reserve(t.Context(), "busy", size)
 		}
@@ -56,7 +56,7 @@ func TestAnotherOwnersBodiesWaitBehindNoBacklog(t *testing.T) {
 
 func TestSlowSmallBodiesGoToDiskOnceTheirOwnersShareIsFull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		bs := NewReader(nil)
+		bs := NewReader(nil, nil)
 		for range 64 {
 			slow, sender := io.Pipe()
 			defer func() { _ = sender.Close() }()

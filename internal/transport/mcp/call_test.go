@@ -39,7 +39,7 @@ func FuzzAPlainCallIsAnsweredAsTheLibraryWould(f *testing.F) {
 		}
 	}
 	h := New(op.Catalog(op.Parts{}), Config{Rate: limit.New(0, ""), Clock: clockwork.NewFakeClockAt(time.Unix(1e9, 0)), Log: slog.New(slog.DiscardHandler)})
-	budget := flight.NewBudget(nil)
+	budget := flight.NewBudget(nil, nil)
 	f.Fuzz(func(t *testing.T, body []byte, revision, name string) {
 		header := http.Header{"Mcp-Protocol-Version": {revision}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {name}}
 		if parsePlain(header, body) == nil {

@@ -14,7 +14,7 @@ import (
 
 func TestAPanicGivesBackTheBodysMemory(t *testing.T) {
 	metrics := prometheus.NewRegistry()
-	in := &Intake{Config: Config{Uploads: upload.NewReader(metrics)}} // with no other part, deciding panics
+	in := &Intake{Config: Config{Uploads: upload.NewReader(metrics, nil)}} // with no other part, deciding panics
 	r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(strings.Repeat("x", 4*flight.Small)))
 	defer func() {
 		panicked := recover() != nil

@@ -67,7 +67,7 @@ func New(c Config) *Intake {
 	in := &Intake{
 		Config: c, cache: cache{webhooks: c.Webhooks, door: c.Door}, metrics: newMetrics(c.Metrics, c.History),
 		groups: batch.Lines[struct{}, *incoming]{Most: maxGroup, Crowd: c.DB.Crowd()},
-		turns:  turns{usual: limit.Turns{Total: 1}, huge: limit.Turns{Total: 1}},
+		turns:  turns{usual: limit.Turns{Total: 1, Company: c.Uploads.Company}, huge: limit.Turns{Total: 1, Company: c.Uploads.Company}},
 	}
 	limit.Watch(c.Metrics, map[string]*limit.Turns{"rules": &in.turns.usual, "huge_rules": &in.turns.huge})
 	return in

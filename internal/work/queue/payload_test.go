@@ -17,7 +17,7 @@ import (
 // The queue has no database, so reading the payload without its memory would panic.
 func TestATodoComesWithoutItsBriefIfThereIsNoMemoryForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New(Config{Clock: clockwork.NewRealClock(), Metrics: prometheus.NewRegistry(), Memory: flight.NewBudget(nil)})
+		q := New(Config{Clock: clockwork.NewRealClock(), Metrics: prometheus.NewRegistry(), Memory: flight.NewBudget(nil, nil)})
 		release, err := q.Memory.Reserve(t.Context(), "other", upload.Max)
 		if err != nil {
 			t.Fatal(err)

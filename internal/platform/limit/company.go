@@ -1,0 +1,63 @@
+package limit
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// lately is how long after a call its owner still counts as company.
+	lately = time.Second
+	// restFactor leaves an owner in company a quarter of the time at a bound.
+	restFactor = 3
+	// A shorter rest would cost more than the work that earned it. The longest keeps a
+	// turn that mostly waited, for the database or for another bound, from being paid for in full.
+	shortestRest, longestRest = 3 * time.Millisecond, 500 * time.Millisecond
+)
+
+// Company knows whether an owner has the server to themselves. Go has no priorities, so
+// turns alone let one owner's heavy work keep every core busy, and each step of another's
+// small call then queues behind it. In company, heavy work rests instead.
+//
+// It goes by real time, as the cores do. A nil Company is never anyone's.
+type Company struct {
+	mu sync.Mutex
+	// last called most lately, and before is the latest other owner.
+	last, before visit
+}
+
+type visit struct {
+	ownerID string
+	at      time.Time
+}
+
+// Calls notes a request of an owner's.
+func (c *Company) Calls(ownerID string) {
+	if c == nil {
+		return
+	}
+	now := time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.last.ownerID != ownerID {
+		c.before = c.last
+	}
+	c.last = visit{ownerID, now}
+}
+
+// Rest returns how long an owner should rest after a turn that took so long.
+func (c *Company) Rest(ownerID string, took time.Duration) time.Duration {
+	if c == nil || restFactor*took < shortestRest {
+		return 0
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	other := c.last
+	if other.ownerID == ownerID {
+		other = c.before
+	}
+	if time.Since(other.at) > lately {
+		return 0
+	}
+	return min(restFactor*took, longestRest)
+}
