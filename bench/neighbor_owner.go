@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 )
@@ -76,7 +78,9 @@ func (n *neighbor) repeat(ctx context.Context, clients int, gap time.Duration, c
 				err := sleep(ctx, gap*time.Duration(i)/time.Duration(clients))
 				for err == nil {
 					next := time.Now().Add(gap)
-					if err = call(); err == nil {
+					err = call()
+					// In a flood the server closes connections that have yet to authenticate. The modest owner would notice its death.
+					if _, cutOff := errors.AsType[*url.Error](err); err == nil || cutOff {
 						err = sleep(ctx, time.Until(next))
 					}
 				}

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -155,11 +154,7 @@ func (n *neighbor) failToAuthenticate(ctx context.Context) error {
 	base := "http://" + n.srv.addr
 	for path, status := range map[string]int{"/api/v1/endpoints": 401, "/mcp/" + n.endpoint.Slug: 401, "/in/wh_unknown": 404} {
 		n.repeat(ctx, 32, 0, func() error {
-			err := post(ctx, base+path, []byte(`{}`), status, "Authorization", "Bearer sbk_"+rand.Text())
-			if _, cutOff := errors.AsType[*url.Error](err); cutOff { // to make room
-				return nil
-			}
-			return err
+			return post(ctx, base+path, []byte(`{}`), status, "Authorization", "Bearer sbk_"+rand.Text())
 		})
 	}
 	n.stall(ctx, 1000, "")
