@@ -70,3 +70,21 @@ func TestBlankingASinksLastOptionClearsIt(t *testing.T) {
 		b.Person.Do("GET /connections", nil).Has(testbed.J{"connections.0.has_login": true})
 	})
 }
+
+func TestQuietHoursAreSetAndSeenOnTheBoard(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		b := bed.Start().Owner().AsGuest()
+		b.Submit("/settings/notifications/sinks", url.Values{
+			"name": {"phone"}, "_via": {"ntfy"}, "account_key": {testbed.NewReceiver(t).URL}, "options.topic": {"alerts"},
+			"quiet_hours": {"", "TZ=UTC 07:00-09:00"}, "quiet_except": {"high"},
+		}).Displays(http.StatusSeeOther)
+		b.Person.Do("POST /endpoints/"+b.Person.Vend(testbed.J{}).Slug+"/notify", testbed.J{"title": "news"}).OK()
+		testbed.Eventually(t, "it is held", func() bool { return bed.Count(`SELECT COUNT(*) FROM notifications WHERE quiet`) == 1 })
+		b.Get("/settings/notifications").Displays(http.StatusOK, "Quiet hours end", "07:00-09:00", "except high severity")
+		b.Get("/settings/notifications/log").Displays(http.StatusOK, "Held for quiet hours")
+		b.Get("/").Displays(http.StatusOK, "Quiet hours on phone", "1 alert held")
+
+		b.Submit("/do/change_sink", url.Values{"name": {"phone"}, "quiet_hours": {""}, "quiet_except": {""}}).Displays(http.StatusSeeOther)
+		b.Person.Do("GET /sinks", nil).Has(testbed.J{"sinks.0.quiet_hours": nil, "sinks.0.quiet_except": nil})
+	})
+}

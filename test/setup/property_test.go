@@ -75,8 +75,8 @@ func (d dice) setup() string {
 			"relay": J{"kind": "apprise", "account_key": "SERVICE", "login": J{"env": "LOGIN"}},
 			"notes": J{"kind": "cairn", "account_key": "SERVICE", "secret": J{"env": "KEY"}},
 		},
-		"sinks": J{sink: d.some(service, names("enabled", "budget", "subscriptions"),
-			false, one(d, J{"per_hour": 5}, J{"per_minute": 2}), filters[:d.IntN(len(filters)+1)])},
+		"sinks": J{sink: d.some(service, names("enabled", "budget", "subscriptions", "quiet_hours", "quiet_except"),
+			false, one(d, J{"per_hour": 5}, J{"per_minute": 2}), filters[:d.IntN(len(filters)+1)], "22:00-07:00", "High")},
 		"endpoints": endpoints,
 	}, names("digests"), J{"morning": d.some(J{"schedule": one(d, "09:00", "Mon 8:30")},
 		names("queues", "sinks", "cairn_connection", "cairn_ttl", "age_threshold", "skip_when_quiet"), names("inbox"), names(sink), "notes", "48h", 600, false)})

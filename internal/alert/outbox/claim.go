@@ -46,8 +46,8 @@ const dueOf = `sink_id = $1 AND due_at <= $2`
 var soonest = `(SELECT id, type, severity, dedup_key, held, attempts, created_at FROM notifications
 	WHERE ` + dueOf + ` ORDER BY due_at LIMIT ` + strconv.Itoa(batchRows) + `) AS soonest`
 
-// budgeted is a condition that leaves out digests, except those that were missed
-// and are now counted with the rest.
+// budgeted is a condition that leaves out digests, except those that were missed, or
+// overtaken in quiet hours, and are now counted with the rest.
 const budgeted = `(held OR type <> '` + string(TypeDigest) + `')`
 
 // claim takes the sink's lease and its next message, or returns nil. The lease
@@ -150,13 +150,13 @@ func spaceQuarantines(ctx context.Context, tx *db.Tx, sinkID string, now time.Ti
 		FROM notifications n WHERE id IN (SELECT id FROM `+soonest+` WHERE type = $3) ORDER BY dedup_key || '' FOR UPDATE OF n`, sinkID, now, TypeQuarantined)
 	for _, r := range rows {
 		if at := r.last.Add(quarantineGap); at.After(now) {
-			tx.Exec(`UPDATE notifications SET due_at = $2, held = FALSE WHERE id = $1`, r.id, at)
+			tx.Exec(`UPDATE notifications SET due_at = $2, held = FALSE, quiet = FALSE WHERE id = $1`, r.id, at)
 		}
 	}
 	return err
 }
 
-// choose defers what the budget has no room for, and returns a condition,
+// choose defers what quiet hours or the budget have no room for, and returns a condition,
 // with its $2, for the rows of the next message. If there are none it returns
 // db.ErrNoRows.
 func (b *backlog) choose(ctx context.Context, now time.Time) (which string, arg any, err error) {
@@ -168,7 +168,8 @@ func (b *backlog) choose(ctx context.Context, now time.Time) (which string, arg 
 	// The operator may have lowered the ceiling since the budget was set.
 	budget := Budget{min(s.Budget.PerHour, b.MaxPerHour), s.Budget.PerMinute}
 	leastOpen := 0 // the lowest rank that has room
-	for _, severity := range sink.Severities {
+	leastRank := b.hold(now)
+	for _, severity := range sink.Severities[leastRank:] {
 		share := budget
 		if severity != sink.High {
 			share = budget.ordinary()
@@ -186,14 +187,14 @@ func (b *backlog) choose(ctx context.Context, now time.Time) (which string, arg 
 		deferred bool
 	}
 	next, err := db.One(ctx, tx, func(c *candidate) []any { return []any{&c.key, &c.deferred} },
-		`SELECT dedup_key, held FROM `+soonest+` WHERE (severity >= $3 OR NOT `+budgeted+`)
-		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen)
+		`SELECT dedup_key, held FROM `+soonest+` WHERE severity >= $4 AND (severity >= $3 OR NOT `+budgeted+`)
+		ORDER BY attempts, severity DESC, held DESC, created_at, id LIMIT 1`, s.ID, now, leastOpen, leastRank)
 	if err != nil || !next.deferred {
 		// A row stops folding at its first try, so an outage leaves several with one key.
 		return `dedup_key = $2`, next.key, err
 	}
-	// All that was deferred goes at once, with whatever has come since.
-	return `(held OR due_at <= $2) AND ` + budgeted, now, nil
+	// All that was deferred goes at once, with whatever has come since, unless quiet hours hold it.
+	return `(held OR due_at <= $2) AND ` + budgeted + ` AND severity >= ` + strconv.Itoa(leastRank), now, nil
 }
 
 // load reads what the message says. It returns db.ErrNoRows if a sender whose lease had run out has just ended its rows.

@@ -14,7 +14,7 @@ import (
 // Digest is a scheduled report for sinks. It is outside their budgets and
 // subscriptions, and never shares a message.
 type Digest struct {
-	OwnerID string
+	ID, OwnerID string
 	// Sinks is their names, or empty for all of the owner's.
 	Sinks []string
 	// Key differs for each report.
@@ -39,8 +39,12 @@ func (n *Outbox) RaiseDigest(ctx context.Context, tx *db.Tx, d Digest) (int, err
 		if err != nil {
 			return 0, err
 		}
+		// Of the reports that quiet hours hold, only the newest goes whole, or the morning would bring a flood.
+		tx.Exec(`UPDATE notifications SET held = TRUE WHERE id IN (SELECT id FROM notifications
+			WHERE about_id = $1 AND about_id <> '' AND (sink_id = $2 AND quiet AND NOT held AND due_at > $3) IS TRUE FOR UPDATE SKIP LOCKED)`,
+			d.ID, s.ID, db.Now(n.Clock))
 		n.Raise(tx, Event{
-			Where: Where{OwnerID: d.OwnerID}, kind: TypeDigest, severity: d.Severity, key: d.Key, sink: s.Name,
+			Where: Where{OwnerID: d.OwnerID}, kind: TypeDigest, severity: d.Severity, key: d.Key, sink: s.Name, about: d.ID,
 			subject: subject{Heading: d.Title, Title: d.Headline, Text: d.Text(kind.MaxBody), Link: d.Link},
 		})
 	}
@@ -73,10 +77,22 @@ type Undelivered struct {
 // that ended badly in a period.
 func (n *Outbox) Undelivered(ctx context.Context, ownerID string, after, until time.Time) ([]Undelivered, error) {
 	// A count for each state keeps PostgreSQL from reading all that was sent.
-	const ended = `SELECT COUNT(*) FROM notifications WHERE sink_id = s.id AND finished_at > $2 AND finished_at <= $3 AND state = `
-	all, err := db.All(ctx, n.DB, func(u *Undelivered) []any { return []any{&u.Sink, &u.Failed, &u.Unconfirmed, &u.Retrying} },
-		`SELECT name, (`+ended+`'undeliverable'), (`+ended+`'partial'),
-			(SELECT COUNT(*) FROM notifications WHERE sink_id = s.id AND state = 'pending' AND (last_error <> '' OR s.last_error <> ''))
-		FROM sinks s WHERE owner_id = $1 ORDER BY name`, ownerID, after, until)
-	return slices.DeleteFunc(all, func(u Undelivered) bool { return u.Failed+u.Unconfirmed+u.Retrying == 0 }), err
+	const ended = `SELECT COUNT(*) FROM notifications WHERE sink_id = $1 AND finished_at > $2 AND finished_at <= $3 AND state = `
+	sinks, err := sinksOf(ctx, n.DB, ownerID)
+	var all []Undelivered
+	for _, s := range sinks {
+		// A row that has not been tried waits for the sink only if quiet hours would let it go.
+		leastRank, _ := s.quietAt(n.Clock.Now())
+		u, err := db.One(ctx, n.DB, func(u *Undelivered) []any { return []any{&u.Failed, &u.Unconfirmed, &u.Retrying} },
+			`SELECT (`+ended+`'undeliverable'), (`+ended+`'partial'),
+				(SELECT COUNT(*) FROM notifications WHERE `+pendingOf+`(last_error <> '' OR $4 AND severity >= $5))`,
+			s.ID, after, until, s.LastError != "", leastRank)
+		if err != nil {
+			return nil, err
+		}
+		if u.Sink = s.Name; u.Failed+u.Unconfirmed+u.Retrying > 0 {
+			all = append(all, u)
+		}
+	}
+	return all, err
 }

@@ -67,7 +67,7 @@ type Event struct {
 	since time.Time
 	// sink, if set, names the one sink to alert, whatever its subscriptions.
 	sink string
-	// about is the id of the todo or the delivery whose timeline shows it.
+	// about is the id of the todo or the delivery whose timeline shows it, or of a digest.
 	about string
 }
 
@@ -175,8 +175,9 @@ func Quarantined(where Where, source, webhookID, why string) Event {
 func RuleMatched(where Where, e *event.Event, rule routing.Rule, outcome string) Event {
 	return Event{
 		Where: where, kind: TypeRuleNotify, severity: cmp.Or(sink.Severity(rule.Action.NotifySeverity), sink.Normal), sink: rule.Action.Notify, about: e.ID,
-		// Without a subject, folding by the rule alone would hide all titles but the first.
-		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", cmp.Or(e.Subject, e.Title)),
+		// Without a subject, folding by the rule alone would hide all titles but the first. Without
+		// the severity, a match of a rule that has been made urgent could fold into a row that is deferred.
+		key: fmt.Sprint("rule ", e.OriginID, " ", rule.ID, " ", rule.Action.NotifySeverity, " ", cmp.Or(e.Subject, e.Title)),
 		subject: subject{
 			Heading: cmp.Or(rule.Name, "Rule matched") + " · " + where.Slug, Title: Quote(e.Title),
 			Text: Quote(e.Title) + "\n" + text.Capital(outcome) + ".", Path: "/events/" + e.ID, EventID: e.ID,

@@ -51,12 +51,12 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 	}
 	var ended *db.Stmt
 	end := func(rows *change, state string) {
-		outcome, ended = state, rows.update(`state = $3, last_error = $4, finished_at = $5, due_at = NULL, fold_key = NULLIF(fold_key, dedup_key)`,
+		outcome, ended = state, rows.update(`state = $3, last_error = $4, finished_at = $5, due_at = NULL, quiet = FALSE, fold_key = NULLIF(fold_key, dedup_key)`,
 			state, result.Class, now)
 	}
 	var b *backlog
 	again := func(unconfirmed int) {
-		b.rows(mine, d.id).update(`due_at = $3, last_error = $4, unconfirmed = unconfirmed + $5`,
+		b.rows(mine, d.id).update(`due_at = $3, quiet = FALSE, last_error = $4, unconfirmed = unconfirmed + $5`,
 			now.Add(backoff.After(attempts, firstRetry, longestRetry)), result.Class, unconfirmed)
 	}
 	err = n.DB.Tx(ctx, func(tx *db.Tx) (err error) {
@@ -78,10 +78,10 @@ func (n *Outbox) finish(ctx context.Context, d *dispatch, result sink.Result) (o
 		case sink.Later:
 			again(0)
 			// The day is one of trying. It starts at a failure, not at the event, and
-			// starts again if no server was there to try.
+			// starts again if no server was there to try. What quiet hours hold is not being tried.
 			unattended := !d.sink.busyUntil.IsZero() && now.Sub(d.sink.busyUntil) > unattendedAfter
-			b.rows(pendingOf+`(failing_since IS NULL OR $2)`, unattended).unlocked().update(`failing_since = $3`, now)
-			end(b.rows(pendingOf+`failing_since <= $2`, now.Add(-giveUpAfter)).unlocked(), stateUndeliverable)
+			b.rows(pendingOf+`NOT quiet AND (failing_since IS NULL OR $2)`, unattended).unlocked().update(`failing_since = $3`, now)
+			end(b.rows(pendingOf+`NOT quiet AND failing_since <= $2`, now.Add(-giveUpAfter)).unlocked(), stateUndeliverable)
 		}
 		return nil
 	})

@@ -30,7 +30,8 @@ type Notification struct {
 	Title         string        `json:"title"`
 	Count         int           `json:"count" doc:"How many events it stands for."`
 	State         string        `json:"state" enum:"pending,sent,partial,undeliverable" doc:"partial means not confirmed: Apprise may have reached some of its targets."`
-	Deferred      bool          `json:"held" doc:"The budget deferred it, or the sink missed it, so it goes in one message with the others."`
+	Deferred      bool          `json:"held" doc:"The budget or quiet hours deferred it, or the sink missed it, so it goes in one message with the others."`
+	Quiet         bool          `json:"quiet,omitempty" doc:"Quiet hours have held it, and it has not been tried since."`
 	Attempts      int           `json:"attempts"`
 	LastError     string        `json:"last_error,omitempty" doc:"A class, never the service's text."`
 	CreatedAt     time.Time     `json:"created_at"`
@@ -44,12 +45,12 @@ type Notification struct {
 	excerpt         bool
 }
 
-const selectNotifications = `SELECT n.id, s.name, n.type, n.severity, n.subject, n.count, n.state, n.held, n.attempts, n.last_error,
+const selectNotifications = `SELECT n.id, s.name, n.type, n.severity, n.subject, n.count, n.state, n.held, n.quiet, n.attempts, n.last_error,
 	n.created_at, n.last_event_at, n.due_at, n.finished_at, s.owner_id, n.sink_id, n.excerpt
 	FROM notifications n JOIN sinks s ON s.id = n.sink_id `
 
 func (r *Notification) fields() []any {
-	return []any{&r.ID, &r.Sink, &r.Type, &r.rank, db.JSON(&r.subject), &r.Count, &r.State, &r.Deferred, &r.Attempts, &r.LastError,
+	return []any{&r.ID, &r.Sink, &r.Type, &r.rank, db.JSON(&r.subject), &r.Count, &r.State, &r.Deferred, &r.Quiet, &r.Attempts, &r.LastError,
 		&r.CreatedAt, &r.LastEventAt, &r.NextAttemptAt, &r.FinishedAt, &r.ownerID, &r.sinkID, &r.excerpt}
 }
 

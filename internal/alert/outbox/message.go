@@ -60,6 +60,9 @@ func (n *Outbox) single(ctx context.Context, r Notification) sink.Message {
 			lines = slices.Insert(lines, 1, "In the CLI, add: --team "+slug)
 		}
 	}
+	if r.Quiet {
+		lines = slices.Insert(lines, 1, "Held during quiet hours.")
+	}
 	origin := n.origin(ctx, s.EventID)
 	if origin.Link != "" && len(origin.Link) <= sink.MaxLink {
 		lines = append(lines, "Origin: "+origin.Link)
@@ -95,7 +98,7 @@ func (n *Outbox) origin(ctx context.Context, eventID string) source.Origin {
 	return source.OriginOf(sourceName, payload)
 }
 
-// coalesced accounts for all that the budget deferred, or the sink missed.
+// coalesced accounts for all that the budget or quiet hours deferred, or the sink missed.
 func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	var counts []string
 	rows, events := 0, 0
@@ -106,6 +109,10 @@ func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	why, path := "Deferred to spare you a flood: ", "/"
 	if slices.ContainsFunc(d.first, func(r Notification) bool { return r.LastError != "" }) {
 		why, path = "Could not be sent earlier: ", "/settings/notifications/log"
+	}
+	title := text.Plural(events, "more alert")
+	if slices.ContainsFunc(d.first, func(r Notification) bool { return r.Quiet }) {
+		title, why = text.Plural(events, "alert")+" from quiet hours", "Held during quiet hours: "
 	}
 	lines := []string{why + strings.Join(counts, ", ") + "."}
 	named := slices.DeleteFunc(slices.Clone(d.first), Notification.onlyCounted)
@@ -121,7 +128,7 @@ func (n *Outbox) coalesced(ctx context.Context, d *dispatch) sink.Message {
 	}
 	link := n.BoardLinks(ctx, d.sink.ownerID)(path)
 	return sink.Message{
-		Title: "Switchboard · " + text.Plural(events, "more alert"), Body: strings.Join(append(lines, "Board: "+link), "\n"),
+		Title: "Switchboard · " + title, Body: strings.Join(append(lines, "Board: "+link), "\n"),
 		Link: link, Severity: d.first[0].Severity,
 	}
 }

@@ -39,7 +39,7 @@ func (n *Outbox) ConnectionRotated(ctx context.Context, tx *db.Tx, ownerID, conn
 const withMissed = true
 
 // resume ends a sink's rest, though not a sender's lease, and makes its rows due
-// if they wait for a retry or for the budget. Their day of retries starts again.
+// if they wait for a retry, the budget or quiet hours. Their day of retries starts again.
 func (n *Outbox) resume(ctx context.Context, tx *db.Tx, s *Sink, missedToo bool) error {
 	now := db.Now(n.Clock)
 	tx.Exec(`UPDATE sinks SET failures = 0, busy_until = CASE WHEN send_id <> '' THEN busy_until END WHERE id = $1`, s.ID)
@@ -47,11 +47,16 @@ func (n *Outbox) resume(ctx context.Context, tx *db.Tx, s *Sink, missedToo bool)
 	if err != nil {
 		return err
 	}
-	b.rows(pendingOf+`(failing_since IS NOT NULL OR due_at > $2 AND (held OR attempts > 0))`, now).unlocked().
-		update(`failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR attempts > 0) THEN $2 ELSE due_at END`)
+	b.rows(pendingOf+`(failing_since IS NOT NULL OR due_at > $2 AND (held OR quiet OR attempts > 0))`, now).unlocked().
+		update(`failing_since = NULL, due_at = CASE WHEN due_at > $2 AND (held OR quiet OR attempts > 0) THEN $2 ELSE due_at END`)
 	if missedToo && s.Enabled {
 		b.reviveAll(now)
 	}
+	// A row that an event was folding into has been passed over, and quiet hours that are gone
+	// could keep it for days. After the commit it is safe to wait for it.
+	passedOver := &backlog{Outbox: n, sink: s, crowded: true}
+	passedOver.rows(`sink_id = $1 AND due_at > $2 AND quiet`, now).update(`due_at = $2`)
+	b.noted = append(b.noted, passedOver.noted...)
 	tx.AfterCommit(func() {
 		defer n.kick()
 		defer n.resuming.Enter(s.ID)()

@@ -55,7 +55,7 @@ type Outbox struct {
 
 // New returns the sinks stored in c.DB. Nothing is sent until StartSender is called.
 func New(c Config) *Outbox {
-	return &Outbox{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics)}
+	return &Outbox{Config: c, kicked: make(chan struct{}, 1), metrics: newMetrics(c.Metrics, c.DB)}
 }
 
 // Raise writes e to the outbox as part of tx. Once that has committed, the

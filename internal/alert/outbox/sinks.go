@@ -31,6 +31,9 @@ type Sink struct {
 	HasConfigKey  bool           `json:"has_config_key,omitempty"`
 	Enabled       bool           `json:"enabled"`
 	Budget        Budget         `json:"budget"`
+	QuietHours    string         `json:"quiet_hours,omitempty"`
+	QuietExcept   sink.Severity  `json:"quiet_except,omitempty"`
+	QuietUntil    time.Time      `json:"quiet_until,omitzero" doc:"Present while its quiet hours last."`
 	Subscriptions []Subscription `json:"subscriptions"`
 	LastSentAt    time.Time      `json:"last_sent_at,omitzero"`
 	LastError     string         `json:"last_error,omitempty" doc:"The class of the last call's failure, if it failed."`
@@ -45,12 +48,18 @@ type Sink struct {
 }
 
 const selectSinks = `SELECT s.id, s.name, c.kind, c.name, s.options, s.config_key IS NOT NULL, s.enabled, s.per_hour, s.per_minute,
+	s.quiet_hours, s.quiet_except,
 	s.last_sent_at, s.last_error, s.created_at, s.owner_id, s.connection_id, s.config_key, s.failures, s.busy_until
 	FROM sinks s JOIN connections c ON c.id = s.connection_id `
 
 func (s *Sink) fields() []any {
 	return []any{&s.ID, &s.Name, &s.Kind, &s.Connection, db.JSON(&s.Options), &s.HasConfigKey, &s.Enabled, &s.Budget.PerHour, &s.Budget.PerMinute,
+		&s.QuietHours, &s.QuietExcept,
 		&s.LastSentAt, &s.LastError, &s.CreatedAt, &s.ownerID, &s.connectionID, &s.sealedKey, &s.failures, &s.busyUntil}
+}
+
+func sinksOf(ctx context.Context, q db.Querier, ownerID string) ([]Sink, error) {
+	return db.All(ctx, q, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, ownerID)
 }
 
 // withSink runs fn on one of the caller's sinks, with that owner's settings locked.
@@ -98,11 +107,13 @@ type Ref struct {
 // SinkInput is a sink's settings. What is left out of a change stays as it is.
 type SinkInput struct {
 	Ref
-	Kind       string        `json:"kind,omitempty" doc:"gotify, apprise or ntfy. It must be the connection's."`
-	Connection string        `json:"connection,omitempty" doc:"The connection's name. Required for a new sink."`
-	Options    *sink.Options `json:"options,omitempty" doc:"Replaces them all, but config_key stays while the connection does."`
-	Enabled    *bool         `json:"enabled,omitempty" doc:"A disabled sink takes in nothing, and keeps what it has not sent."`
-	Budget     *Budget       `json:"budget,omitempty" doc:"Within the operator's ceiling. The last third is kept for high severity."`
+	Kind        string        `json:"kind,omitempty" doc:"gotify, apprise or ntfy. It must be the connection's."`
+	Connection  string        `json:"connection,omitempty" doc:"The connection's name. Required for a new sink."`
+	Options     *sink.Options `json:"options,omitempty" doc:"Replaces them all, but config_key stays while the connection does."`
+	Enabled     *bool         `json:"enabled,omitempty" doc:"A disabled sink takes in nothing, and keeps what it has not sent."`
+	Budget      *Budget       `json:"budget,omitempty" doc:"Within the operator's ceiling. The last third is kept for high severity."`
+	QuietHours  *string       `json:"quiet_hours,omitempty" nullable:"true" doc:"When its messages are held, such as TZ=Europe/Berlin 22:00-07:00. One message then counts them all. Empty or null is never, as for a new sink."`
+	QuietExcept *string       `json:"quiet_except,omitempty" nullable:"true" doc:"low, normal or high: that severity and above is sent in quiet hours too. Empty or null holds everything, as for a new sink."`
 }
 
 // Change alters a sink. Whatever it was waiting for, it is tried at once.
@@ -165,10 +176,16 @@ func (n *Outbox) apply(ctx context.Context, tx *db.Tx, s *Sink, in SinkInput) er
 		}
 		s.Budget = Budget{cmp.Or(b.PerHour, s.Budget.PerHour), cmp.Or(b.PerMinute, s.Budget.PerMinute)}
 	}
-	tx.Exec(`INSERT INTO sinks (id, owner_id, name, connection_id, options, config_key, enabled, per_hour, per_minute, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-		ON CONFLICT (id) DO UPDATE SET connection_id = $4, options = $5, config_key = $6, enabled = $7, per_hour = $8, per_minute = $9`,
-		s.ID, s.ownerID, s.Name, c.ID, db.JSON(&s.Options), s.sealedKey, s.Enabled, s.Budget.PerHour, s.Budget.PerMinute, s.CreatedAt)
+	now := db.Now(n.Clock)
+	if err := s.setQuiet(in, now); err != nil {
+		return err
+	}
+	_, s.QuietUntil = s.quietAt(now)
+	tx.Exec(`INSERT INTO sinks (id, owner_id, name, connection_id, options, config_key, enabled, per_hour, per_minute, created_at, quiet_hours, quiet_except)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (id) DO UPDATE SET connection_id = $4, options = $5, config_key = $6, enabled = $7, per_hour = $8, per_minute = $9,
+			quiet_hours = $11, quiet_except = $12`,
+		s.ID, s.ownerID, s.Name, c.ID, db.JSON(&s.Options), s.sealedKey, s.Enabled, s.Budget.PerHour, s.Budget.PerMinute, s.CreatedAt, s.QuietHours, string(s.QuietExcept))
 	return nil
 }
 
@@ -179,8 +196,9 @@ type SinkList struct {
 
 // List returns the owner's sinks by name.
 func (n *Outbox) List(ctx context.Context, who access.Caller, _ struct{}) (SinkList, error) {
-	sinks, err := db.All(ctx, n.DB, (*Sink).fields, selectSinks+`WHERE s.owner_id = $1 ORDER BY s.name`, who.OwnerID())
+	sinks, err := sinksOf(ctx, n.DB, who.OwnerID())
 	for i := 0; err == nil && i < len(sinks); i++ {
+		_, sinks[i].QuietUntil = sinks[i].quietAt(n.Clock.Now())
 		sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID)
 	}
 	return SinkList{sinks}, err

@@ -34,6 +34,8 @@ func notificationState(n outbox.Notification) string {
 	case n.State == "partial":
 		// The word would promise that some of it arrived.
 		return "not confirmed"
+	case n.Quiet:
+		return "pending (quiet hours)"
 	case n.State == "pending" && n.Deferred:
 		return "pending (deferred)"
 	}

@@ -19,9 +19,9 @@ func sinkCommand() *cobra.Command {
 		sinkAdd(),
 		remote("list", "List your sinks, with how each one's last message went", func(r *run) error {
 			return show(r, "list_sinks", struct{}{}, func(s *screen, list outbox.SinkList) {
-				table(s, "sinks", list.Sinks, "NAME\tKIND\tSTATE\tCONNECTION\tBUDGET\tSUBSCRIPTIONS\tLAST SENT\tERROR\tTO", func(k outbox.Sink) []any {
+				table(s, "sinks", list.Sinks, "NAME\tKIND\tSTATE\tCONNECTION\tBUDGET\tSUBSCRIPTIONS\tLAST SENT\tERROR\tTO\tQUIET HOURS", func(k outbox.Sink) []any {
 					return []any{k.Name, k.Kind, sinkState(k), k.Connection, sinkBudget(k), len(k.Subscriptions), k.LastSentAt, k.LastError,
-						cmp.Or(k.Options.Topic, k.Options.Tag)}
+						cmp.Or(k.Options.Topic, k.Options.Tag), quietHours(k)}
 				})
 			})
 		}),
@@ -37,13 +37,14 @@ func sinkCommand() *cobra.Command {
 
 // sinkFlags is the settings that add, change and set share.
 type sinkFlags struct {
-	connection, topic, tag string
-	priorities             map[string]int
-	types                  map[string]string
-	budget                 outbox.Budget
+	connection, topic, tag  string
+	priorities              map[string]int
+	types                   map[string]string
+	budget                  outbox.Budget
+	quietHours, quietExcept string
 }
 
-var sinkFlagNames = []string{"connection", "topic", "tag", "priority", "type", "per-hour", "per-minute"}
+var sinkFlagNames = []string{"connection", "topic", "tag", "priority", "type", "per-hour", "per-minute", "quiet-hours", "quiet-except"}
 
 func (f *sinkFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -54,6 +55,8 @@ func (f *sinkFlags) add(cmd *cobra.Command) {
 	flags.Var((*pairs[string])(&f.types), "type", "Apprise: a type for a severity, as `pairs` such as normal=info")
 	flags.Var((*count)(&f.budget.PerHour), "per-hour", "the most messages in an hour (a new sink gets 30)")
 	flags.Var((*count)(&f.budget.PerMinute), "per-minute", "the most messages in a minute (a new sink gets 10)")
+	flags.StringVar(&f.quietHours, "quiet-hours", "", "hold messages in these `hours`, such as '22:00-07:00'; in your zone unless they start with TZ=. Empty is never")
+	flags.StringVar(&f.quietExcept, "quiet-except", "", "send this `severity` and above in quiet hours too: normal or high. Empty holds everything")
 }
 
 // input lays the flags over a sink's options, since the API replaces those as a whole.
@@ -67,6 +70,12 @@ func (f *sinkFlags) input(r *run, options sink.Options) (outbox.SinkInput, error
 	}
 	if f.budget != (outbox.Budget{}) {
 		in.Budget = &f.budget
+	}
+	if r.given("quiet-hours") != "" {
+		in.QuietHours = new(r.zoned(f.quietHours))
+	}
+	if r.given("quiet-except") != "" {
+		in.QuietExcept = &f.quietExcept
 	}
 	if err := overlay("priority", f.priorities, &options.Priorities); err != nil {
 		return in, err
@@ -144,7 +153,7 @@ func drawSink(s *screen, k outbox.Sink) {
 	s.heading("Sink " + k.Name)
 	s.fields("Kind", k.Kind, "Connection", k.Connection, "Topic", k.Options.Topic, "Tag", k.Options.Tag,
 		"Priorities", bySeverity(k.Options.Priorities), "Types", bySeverity(k.Options.Types),
-		"State", sinkState(k), "Budget", sinkBudget(k), "Subscriptions", len(k.Subscriptions))
+		"State", sinkState(k), "Budget", sinkBudget(k), "Quiet hours", quietHours(k), "Quiet until", k.QuietUntil, "Subscriptions", len(k.Subscriptions))
 }
 
 // bySeverity is the reverse of overlay.
@@ -164,6 +173,17 @@ func sinkState(k outbox.Sink) string {
 		return "enabled"
 	}
 	return "disabled"
+}
+
+func quietHours(k outbox.Sink) string {
+	if k.QuietHours == "" || k.QuietExcept == "" {
+		return k.QuietHours
+	}
+	return k.QuietHours + " (" + stillSent(k.QuietExcept) + ")"
+}
+
+func stillSent(except sink.Severity) string {
+	return map[sink.Severity]string{sink.Low: "everything is still sent", sink.Normal: "normal and high are still sent", sink.High: "high is still sent"}[except]
 }
 
 func sinkBudget(k outbox.Sink) string {

@@ -137,3 +137,20 @@ func TestAppriseTakesAKeyOrURLs(t *testing.T) {
 	})
 	sh.run("notification list").prints("not confirmed").hides("partial")
 }
+
+func TestQuietHoursGetThePersonsZoneAndShowInStatus(t *testing.T) {
+	sh, _ := local(t)
+	liveIn(t, "Asia/Tokyo", "")
+	sh.with(goodToken).run("sink add phone --quiet-hours 22:00-07:00 --quiet-except high --gotify", newGotify(t).URL).
+		prints("TZ=Asia/Tokyo", "22:00-07:00 (high is still sent)")
+	sh.run("sink change phone --quiet-except loud").fails(exitRefused, "low, normal or high")
+
+	// One of the two halves of a day is now, whatever the clock says.
+	var statuses string
+	for _, hours := range []string{"00:00-13:00", "12:00-01:00"} {
+		sh.run("sink change phone --quiet-hours", hours).prints()
+		statuses += sh.run("status").prints().stdout
+	}
+	equal(t, strings.Contains(statuses, "phone: 0 alerts held until"), true)
+	equal(t, sh.json("sink change phone --quiet-hours=").Get("[quiet_hours,quiet_except]").Raw, `["high"]`)
+}

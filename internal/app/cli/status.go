@@ -34,6 +34,12 @@ func drawOverview(s *screen, o overview.Overview) {
 	for _, item := range o.Attention {
 		s.line("  %s: %s", item.Title, item.Detail+text.Prefixed(", until ", cell(item.Until))+text.Prefixed(". Subject: ", item.Subject))
 	}
+	if len(o.Quiet) > 0 {
+		s.heading("Quiet hours")
+	}
+	for _, q := range o.Quiet {
+		s.line("  %s: %s held until %s%s", q.Sink, text.Plural(q.Held, "alert"), cell(q.Until), text.Prefixed("; ", stillSent(q.Except)))
+	}
 	drawForges(s, o.Forges)
 	drawQueues(s, o)
 	if o.Storage.TotalBytes > 0 {

@@ -34,7 +34,7 @@ func (rep *report) period() string {
 // is only the lines that need attention, and holds nothing that a sender wrote.
 func (rep *report) message(link string) outbox.Digest {
 	m := outbox.Digest{
-		OwnerID: rep.ownerID, Key: "digest " + rep.ID + " " + rep.at.Format(time.RFC3339Nano), Title: "Digest · " + rep.Name,
+		ID: rep.ID, OwnerID: rep.ownerID, Key: "digest " + rep.ID + " " + rep.at.Format(time.RFC3339Nano), Title: "Digest · " + rep.Name,
 		Headline: rep.headline(), Severity: sink.Normal, Link: cmp.Or(link, rep.link("/")),
 	}
 	urgent, calm := rep.entries()

@@ -66,6 +66,7 @@ type Overview struct {
 	Endpoint     string             `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
 	SampleTodo   string             `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
 	Attention    []Item             `json:"attention" doc:"The most urgent first."`
+	Quiet        []outbox.Quiet     `json:"quiet,omitempty" doc:"The sinks that are in their quiet hours. Left out for a team's member."`
 	Queues       []Queue            `json:"queues"`
 	Costs        []queue.Cost       `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
 	Forges       []forge.HookStatus `json:"forges,omitempty" doc:"The hooks that were made at forges, with what was recovered."`
@@ -102,6 +103,11 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 	}
 	if o.Attention, err = s.attention(ctx, who, live, depths, o.NextStep != ""); err != nil {
 		return o, err
+	}
+	if who.Manages() {
+		if o.Quiet, err = s.Outbox.Quiet(ctx, who.OwnerID()); err != nil {
+			return o, err
+		}
 	}
 	if o.Forges, err = s.ForgeHooks.Statuses(ctx, who.OwnerID()); err != nil {
 		return o, err

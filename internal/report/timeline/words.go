@@ -173,7 +173,11 @@ func alerted(n outbox.Notification) Entry {
 	case "undeliverable":
 		e.Text, e.Tone = e.Text+"could not be delivered"+text.Prefixed(": ", text.Words(n.LastError)), bad
 	default:
-		e.Text, e.Tone = e.Text+"is yet to be sent"+text.Prefixed(": ", text.Words(n.LastError)), ongoing
+		why := text.Words(n.LastError)
+		if n.Quiet {
+			why = "held for quiet hours"
+		}
+		e.Text, e.Tone = e.Text+"is yet to be sent"+text.Prefixed(": ", why), ongoing
 	}
 	return e
 }

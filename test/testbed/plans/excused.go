@@ -21,6 +21,7 @@ var excuses = []excuse{
 
 	// The index holds only what the loop has yet to deal with.
 	{`WHERE cause = 'postponed'`, []string{"todos_postponed"}},
+	{`WHERE quiet AND`, []string{"notifications_quiet"}},
 	{`revoked_at IS NOT NULL AND settled_at IS NULL`, []string{"endpoints_unsettled"}},
 
 	// Loops that go through what owners have set up, and through no history.

@@ -298,6 +298,13 @@ FROM (SELECT id, ROW_NUMBER() OVER (PARTITION BY endpoint_id ORDER BY id) AS n F
 CREATE UNIQUE INDEX webhooks_by_name ON webhooks (name, endpoint_id);
 CREATE UNIQUE INDEX notify_hooks_by_name ON notify_hooks (name, endpoint_id);
 
+-- quiet_except is a severity's name, or empty. A notification is quiet from when
+-- quiet hours hold it until its next try has ended.
+ALTER TABLE sinks ADD COLUMN quiet_hours TEXT NOT NULL DEFAULT '';
+ALTER TABLE sinks ADD COLUMN quiet_except TEXT NOT NULL DEFAULT '';
+ALTER TABLE notifications ADD COLUMN quiet BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX notifications_quiet ON notifications (quiet) WHERE quiet;
+
 -- A sealed user:password, for a server behind Basic Auth.
 ALTER TABLE connections ADD COLUMN login {{.Blob}};
 
