@@ -20,6 +20,8 @@ type Caller struct {
 	grant   Grant
 	agent   Agent
 	recheck func(context.Context) error
+	// oauthGrant is the id of the consent whose access token was shown.
+	oauthGrant string
 }
 
 // Grant is what one endpoint's agent may reach.
@@ -60,6 +62,15 @@ func (c Caller) Recheck(ctx context.Context) error {
 	}
 	return c.recheck(ctx)
 }
+
+// Through returns the caller as the client of an OAuth grant.
+func (c Caller) Through(grantID string) Caller {
+	c.oauthGrant = grantID
+	return c
+}
+
+// OAuthGrant is empty unless the caller showed an access token.
+func (c Caller) OAuthGrant() string { return c.oauthGrant }
 
 // OwnerID is the person or team whose things the call is about.
 func (c Caller) OwnerID() string { return c.ownerID }

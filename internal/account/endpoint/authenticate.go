@@ -52,7 +52,12 @@ func (s *Endpoints) Refresh(ctx context.Context, who access.Caller) (access.Call
 	if fault.Is(err, fault.Unauthorized) { // not a code that a tool may answer
 		err = fault.New(fault.Forbidden, "this endpoint's token was rotated or revoked during the call; ask its owner for a new one")
 	}
-	return fresh.While(who.Recheck), err
+	return fresh.Through(who.OAuthGrant()).While(who.Recheck), err
+}
+
+// StillAdmits reports whether the endpoint has the token that it had when its agent was authenticated.
+func (e *Endpoint) StillAdmits(who access.Caller) bool {
+	return subtle.ConstantTimeCompare(e.tokenHash, Of(who).tokenHash) == 1
 }
 
 func (s *Endpoints) authenticate(ctx context.Context, slug string, hash []byte) (access.Caller, error) {

@@ -72,7 +72,7 @@ type Dependents struct {
 	// Returned follows the end of a pause, a cap or a time out.
 	Returned []func(*db.Tx, Return)
 	// TokenEnded follows a rotation of its token, and its revocation.
-	TokenEnded func(tx *db.Tx, endpointID string)
+	TokenEnded func(ctx context.Context, tx *db.Tx, endpointID string) error
 	// Revoked removes what cannot outlive the endpoint.
 	Revoked []func(tx *db.Tx, endpointID string)
 }

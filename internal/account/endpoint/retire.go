@@ -16,7 +16,9 @@ import (
 func (s *Endpoints) Retire(ctx context.Context, endpointID string) error {
 	return s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`UPDATE endpoints SET revoked_at = $2 WHERE id = $1 AND revoked_at IS NULL`, endpointID, s.Clock.Now())
-		s.Dependents.TokenEnded(tx, endpointID)
+		if err := s.Dependents.TokenEnded(ctx, tx, endpointID); err != nil {
+			return err
+		}
 		for _, revoked := range s.Dependents.Revoked {
 			revoked(tx, endpointID)
 		}

@@ -104,8 +104,7 @@ func (s *Endpoints) RotateToken(ctx context.Context, who access.Caller, ref Ref)
 	token := secret.NewToken("sbe")
 	e, err := s.edit(ctx, who, ref, func(tx *db.Tx, e *Endpoint) error {
 		tx.Exec(`UPDATE endpoints SET token_hash = $2 WHERE id = $1`, e.ID, secret.Hash(token))
-		s.Dependents.TokenEnded(tx, e.ID)
-		return nil
+		return s.Dependents.TokenEnded(ctx, tx, e.ID)
 	})
 	return vended(e, token), err
 }

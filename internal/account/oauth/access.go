@@ -48,7 +48,7 @@ func (p *Provider) Authenticate(ctx context.Context, slug, token string) (who ac
 		// Reading must go on with a full disk.
 		_, _ = p.DB.Exec(ctx, `UPDATE oauth_grants SET last_used_at = $2, received = CASE WHEN received < $3 THEN $3 ELSE received END WHERE id = $1`, a.ID, now, a.of)
 	}
-	who = who.While(func(ctx context.Context) error {
+	who = who.Through(a.ID).While(func(ctx context.Context) error {
 		_, err := p.findAccess(ctx, hash)
 		return db.Or(err, errEnded)
 	})

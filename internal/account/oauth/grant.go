@@ -52,6 +52,17 @@ func (p *Provider) inForce(g *Grant, now time.Time) bool {
 	return now.Before(g.expiresAt) && p.Owners.Admits(g.person) == nil && (g.teamID == "" || g.role.Covers(grantingRole))
 }
 
+// InForce returns those of the grants that still are.
+func (p *Provider) InForce(ctx context.Context, grantIDs []string) (live []string, err error) {
+	grants, err := db.All(ctx, p.DB, (*Grant).fields, selectGrants+`WHERE g.id = ANY($1)`, grantIDs)
+	for i := range grants {
+		if p.inForce(&grants[i], p.Clock.Now()) {
+			live = append(live, grants[i].ID)
+		}
+	}
+	return live, err
+}
+
 // covers reports whether the grant is good at the MCP URL with the slug. One for
 // the URL without a slug is also good at its endpoint's own, which lies under that.
 func (g *Grant) covers(slug string, e endpoint.Endpoint) bool {

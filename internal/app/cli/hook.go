@@ -93,6 +93,8 @@ func hookState(h hook.Hook) string {
 		return "disabled (" + cell(h.DisabledReason) + ")"
 	case h.PausedUntil != nil:
 		return "paused until " + cell(h.PausedUntil)
+	case h.Event != "":
+		return "subscribed to " + h.Event + " until " + cell(h.RefreshBefore)
 	}
 	return "enabled"
 }

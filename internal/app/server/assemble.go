@@ -51,7 +51,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{
 		UsesQueue: []func(context.Context, *db.Tx, string, string) (string, error){webhook.UsesQueue, timer.UsesQueue, queue.UsesQueue},
 		Changed: []func(context.Context, *db.Tx, *endpoint.Endpoint, time.Time) error{
-			webhook.EndpointChanged, queue.SubjectCapChanged,
+			webhook.EndpointChanged,
+			func(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, _ time.Time) error {
+				return p.Hooks.EndpointChanged(ctx, tx, e)
+			},
+			queue.SubjectCapChanged,
 			func(ctx context.Context, tx *db.Tx, e *endpoint.Endpoint, now time.Time) error {
 				return p.Queue.EndpointChanged(ctx, tx, e, now)
 			},
@@ -59,7 +63,10 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Returned: []func(*db.Tx, endpoint.Return){
 			func(tx *db.Tx, r endpoint.Return) { p.Queue.EndpointReturned(tx, r) }, doorbell.EndpointReturned, hook.EndpointReturned,
 		},
-		TokenEnded: oauth.DisconnectAll,
+		TokenEnded: func(ctx context.Context, tx *db.Tx, endpointID string) error {
+			oauth.DisconnectAll(tx, endpointID)
+			return p.Hooks.TokenEnded(ctx, tx, endpointID)
+		},
 		Revoked: []func(*db.Tx, string){
 			webhook.EndpointRevoked, hook.EndpointRevoked, timer.EndpointRevoked,
 			func(tx *db.Tx, endpointID string) { p.ForgeHooks.EndpointRevoked(tx, endpointID) },
@@ -117,7 +124,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	p.Doorbells = doorbell.New(doorbell.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Endpoints: p.Endpoints, Queue: p.Queue})
 	p.Hooks = hook.New(hook.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Box: box, Client: s.client,
-		Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox, PerEndpoint: c.NotifyHookMax,
+		Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox, PerEndpoint: c.NotifyHookMax, GrantsInForce: p.OAuth.InForce,
 	})
 	p.Digests = digest.New(digest.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,

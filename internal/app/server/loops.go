@@ -42,6 +42,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "watch the disk", every: time.Second, runOnce: s.parts.Room.WatchDisk},
 		{name: "sweep hooks", every: hook.SweepEvery, runOnce: s.dispatcher.Sweep},
 		{name: "remind hooks", every: hook.RemindEvery, runOnce: s.dispatcher.Remind},
+		{name: "end subscriptions", every: hook.ReviewEvery, runOnce: s.parts.Hooks.ReviewSubscriptions},
 		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
 		{name: "count arrivals", every: time.Second, runOnce: patiently(s.parts.Overviews.CountArrivals), aside: true},
 		{name: "count finished todos", every: time.Second, runOnce: patiently(q.CountHistory), aside: true},

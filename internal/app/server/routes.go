@@ -30,7 +30,7 @@ func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
 	uploads := s.parts.Intake.Uploads
 	agents := mcp.New(ops, mcp.Config{
-		Endpoints: s.parts.Endpoints, OAuth: s.parts.OAuth, Doorbells: s.parts.Doorbells, Door: s.door, Uploads: uploads,
+		Endpoints: s.parts.Endpoints, OAuth: s.parts.OAuth, Doorbells: s.parts.Doorbells, Hooks: s.parts.Hooks, Door: s.door, Uploads: uploads,
 		Rate: limit.New(s.config.MCPRate, "SWITCHBOARD_MCP_RATE_RPS"), Clock: s.opts.Clock, Log: s.opts.Log,
 	})
 	base, err := url.Parse(s.BaseURL)

@@ -122,6 +122,9 @@ func (r *reader) endpoint(ctx context.Context, e endpoint.Endpoint) {
 	r.check(err)
 	slices.SortFunc(outbound.Hooks, func(a, b hook.Hook) int { return strings.Compare(a.Name, b.Name) })
 	for _, h := range outbound.Hooks {
+		if h.Event != "" {
+			continue // a subscription is its client's state
+		}
 		if u, err := url.Parse(h.URL); err != nil || !plainPath.MatchString(u.Path) {
 			h.URL = egress.RedactPath(h.URL)
 		}

@@ -32,6 +32,13 @@ func CheckSecret(secret string) error {
 	return err
 }
 
+// IsStandardSecret reports whether a secret is just as the standard has it, but for its padding.
+func IsStandardSecret(secret string) bool {
+	key, err := decodeSecret(secret)
+	return err == nil && len(key) >= 24 && len(key) <= 64 &&
+		(secret == secretPrefix+base64.StdEncoding.EncodeToString(key) || secret == secretPrefix+base64.RawStdEncoding.EncodeToString(key))
+}
+
 func decodeSecret(secret string) ([]byte, error) {
 	encoded := strings.TrimPrefix(strings.TrimSpace(secret), secretPrefix)
 	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))

@@ -56,13 +56,20 @@ func parsePlain(header http.Header, body []byte) *plainCall {
 		return &c
 	}
 	name := func() (string, bool) { return c.Params.Name, true }
-	var capabilities *protocol.ClientCapabilities
-	if c.modern && gjson.ParseBytes(inBody).Str == revision &&
-		jsonv1.Unmarshal(c.Params.Meta[protocol.MetaKeyClientCapabilities], &capabilities) == nil && capabilities != nil &&
-		header.Get(protocol.HeaderLastEventID) == "" && protocol.ValidateStandardHeadersFunc(header.Get, revision, c.Method, name) == nil {
+	if isModern(header, c.Method, c.Params.Meta, name) {
 		return &c
 	}
 	return nil
+}
+
+// isModern reports whether a request has all that the revisions with no handshake ask of each.
+func isModern(header http.Header, method protocol.MCPMethod, meta map[string]jsontext.Value, name func() (string, bool)) bool {
+	revision := header.Get(protocol.HeaderProtocolVersion)
+	var capabilities *protocol.ClientCapabilities
+	return protocol.IsValidProtocolVersion(revision) && protocol.IsModernProtocol(revision) &&
+		gjson.ParseBytes(meta[protocol.MetaKeyProtocolVersion]).Str == revision &&
+		jsonv1.Unmarshal(meta[protocol.MetaKeyClientCapabilities], &capabilities) == nil && capabilities != nil &&
+		header.Get(protocol.HeaderLastEventID) == "" && protocol.ValidateStandardHeadersFunc(header.Get, revision, method, name) == nil
 }
 
 // serverInfo is in each result's _meta in the revisions that have no handshake.

@@ -33,6 +33,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/version"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
+	"github.com/switchboard/switchboard/internal/work/hook"
 )
 
 // Path is where MCP URLs begin. The endpoint's slug follows, unless an OAuth
@@ -55,6 +56,7 @@ type Config struct {
 	Endpoints *endpoint.Endpoints
 	OAuth     *oauth.Provider
 	Doorbells *doorbell.Doorbells
+	Hooks     *hook.Hooks
 	Door      *door.Door
 	Uploads   upload.Reader
 	Rate      *limit.Rate
@@ -72,6 +74,10 @@ func New(ops []*op.Op, c Config) *Handler {
 	// A tool filter would hide the rest from calls too, which must say "forbidden".
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *protocol.ListToolsRequest, list *protocol.ListToolsResult) {
 		list.Tools = slices.DeleteFunc(slices.Clone(listed()), func(t protocol.Tool) bool { return requestOf(ctx).who.May(t.Name) != nil })
+	})
+	// The library's own option would offer it at initialize too, to revisions that it is not defined for.
+	hooks.AddAfterDiscover(func(_ context.Context, _ any, _ *protocol.DiscoverRequest, found *protocol.DiscoverResult) {
+		found.Capabilities.Extensions = map[string]any{eventsExtension: struct{}{}}
 	})
 	s := server.NewMCPServer(wire.ServerName, version.String(),
 		server.WithToolCapabilities(false), server.WithInstructions(wire.Instructions), server.WithHooks(hooks),
@@ -189,6 +195,8 @@ func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, call *req
 		w.WriteHeader(http.StatusAccepted)
 	case call.overRate != nil && method != protocol.MethodToolsCall:
 		fault.Public(h.Log, "mcp", call.overRate).Write(w)
+	case isEventsRequest(r.Header, method, body):
+		h.serveEvents(w, r, call.who, method, body)
 	default:
 		call.id = gjson.GetBytes(body, "id").Raw
 		r.Header.Set("Content-Type", "application/json") // curl -d calls it a form

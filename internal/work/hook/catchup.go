@@ -120,12 +120,43 @@ func (d *Dispatcher) catchUp(ctx context.Context) error {
 	}
 	return d.DB.Tx(ctx, func(tx *db.Tx) error {
 		rows, err := db.All(ctx, tx, (*row).fields, selectHooks+due+` FOR UPDATE OF h SKIP LOCKED`, now)
+		if err != nil {
+			return err
+		}
+		planned := map[string]*notice{}
 		for _, r := range rows {
-			n := &notice{kind: typeBacklog, reason: cmp.Or(r.returnReason, reasonCatchUp), since: r.missedSince}
+			to, err := d.catchesUp(ctx, tx, r, now)
+			if err != nil {
+				return err
+			}
+			if n := planned[to.id]; n == nil {
+				n = backlogNotice(cmp.Or(r.returnReason, reasonCatchUp), r.missedSince, now)
+				planned[to.id] = n
+				to.clearCatchUp() // or a drop would count on the one that is taken here
+				tx.AfterCommit(func() { d.offer(&to, n, now) })
+			} else if r.missedSince.Before(n.since) {
+				n.since = r.missedSince
+			}
 			r.clearCatchUp()
 			r.save(tx)
-			tx.AfterCommit(func() { d.offer(&r, n, now) })
 		}
-		return err
+		return nil
 	})
+}
+
+// catchesUp returns the hook that gets r's catch-up. That is r, unless its client subscribed to
+// both events at one URL: the two then act as one hook, and wake it once.
+func (d *Dispatcher) catchesUp(ctx context.Context, tx *db.Tx, r row, now time.Time) (row, error) {
+	scope := r.scope(now)
+	if r.event != typeReady || len(scope) == 0 {
+		return r, nil
+	}
+	others, err := ofEndpoint(ctx, tx, r.endpointID)
+	for _, other := range others {
+		if other.event == typeBacklog && other.grantID == r.grantID && !other.paused(now) && d.urlOf(&other) == d.urlOf(&r) &&
+			within(scope, other.scope(now)) {
+			return other, nil
+		}
+	}
+	return r, err
 }

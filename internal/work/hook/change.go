@@ -33,6 +33,9 @@ func (h *Hooks) Change(ctx context.Context, who access.Caller, in ChangeInput) (
 		}
 	}
 	return h.change(ctx, who, in.Ref, func(tx *db.Tx, r *row, now time.Time) error {
+		if r.subscribed() {
+			return errSubscribed
+		}
 		if _, err := r.setName(ctx, tx, cmp.Or(in.Name, r.name)); err != nil {
 			return err
 		}

@@ -34,9 +34,12 @@ func (d *Dispatcher) deliver(hookID string, n *notice, offered *row) {
 		} else {
 			r, err = read(d.calls, d.DB, hookID)
 		}
+		if err == nil {
+			err = d.checkGrant(d.calls, &r)
+		}
 		now := db.Now(d.Clock)
 		switch {
-		case errors.Is(err, db.ErrNoRows), err == nil && !n.concerns(r.scope(now)):
+		case errors.Is(err, db.ErrNoRows), err == nil && !n.concerns(&r, now):
 			return
 		case err != nil:
 			d.drop(&row{id: hookID}, n)
@@ -62,12 +65,20 @@ func (d *Dispatcher) deliver(hookID string, n *notice, offered *row) {
 			d.conclude(hookID, n, res, now)
 			return
 		}
-		select {
-		case <-d.Clock.After(retryWaits[attempt]):
-		case <-d.closing:
+		if !d.awaitRetry(attempt) {
 			d.drop(&r, n)
 			return
 		}
+	}
+}
+
+// awaitRetry returns false if the server stops first.
+func (d *Dispatcher) awaitRetry(attempt int) bool {
+	select {
+	case <-d.Clock.After(retryWaits[attempt]):
+		return true
+	case <-d.closing:
+		return false
 	}
 }
 
@@ -91,18 +102,32 @@ func (d *Dispatcher) call(r *row, messageID string, body []byte, now time.Time) 
 	if err != nil {
 		return result{}, err
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
-	if err := signature.Sign(header, secrets, messageID, now, body); err != nil {
-		return result{}, err
-	}
-	ctx, cancel := context.WithCancel(d.calls)
-	defer cancel()
-	defer d.Clock.AfterFunc(attemptTimeout, cancel).Stop()
-	answer, err := d.Client.Do(ctx, egress.Request{Method: http.MethodPost, URL: url, Header: header, Body: body})
+	answer, err := d.post(d.calls, r, egress.Request{URL: url, Body: body}, secrets, messageID, now)
 	if e, ok := errors.AsType[*egress.Error](err); ok {
 		return result{class: e.Class, retryable: e.Retryable()}, nil
 	}
-	return classify(answer, d.Clock.Now()), err
+	res := classify(answer, d.Clock.Now())
+	if r.subscribed() && res.class != "" && !res.throttled() {
+		// The extension has these two end one message, and every other status tried again.
+		res.declined = res.status == http.StatusGone || res.status == http.StatusRequestEntityTooLarge
+		res.retryable = !res.declined
+	}
+	return res, err
+}
+
+// post signs a request for the hook, and sends it through the guard.
+func (h *Hooks) post(ctx context.Context, r *row, req egress.Request, secrets []string, messageID string, now time.Time) (egress.Response, error) {
+	req.Method, req.Header = http.MethodPost, http.Header{"Content-Type": {"application/json"}}
+	if r.subscribed() {
+		req.Header.Set("X-MCP-Subscription-Id", r.name)
+	}
+	if err := signature.Sign(req.Header, secrets, messageID, now, req.Body); err != nil {
+		return egress.Response{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer h.Clock.AfterFunc(attemptTimeout, cancel).Stop()
+	return h.Client.Do(ctx, req)
 }
 
 func classify(answer egress.Response, now time.Time) result {

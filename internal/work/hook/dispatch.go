@@ -59,6 +59,7 @@ func (h *Hooks) Dispatch(ctx context.Context, self *replica.Member) *Dispatcher 
 	}
 	d.calls, d.abortCalls = context.WithCancel(context.WithoutCancel(ctx))
 	d.running.Go(d.matchLoop)
+	d.running.Go(d.farewellLoop)
 	return d
 }
 
@@ -142,7 +143,7 @@ func (d *Dispatcher) match(todos []queue.Ready) (hookless map[string]bool) {
 		}
 		n := readyNotice(todo)
 		for _, r := range hooks {
-			if n.concerns(r.scope(now)) {
+			if n.concerns(r, now) {
 				d.offer(r, n, now)
 			}
 		}

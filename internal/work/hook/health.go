@@ -45,6 +45,8 @@ type result struct {
 	// class is empty for a success.
 	class     string
 	retryable bool
+	// declined is set if the receiver turned down this one message, which says nothing of its health.
+	declined bool
 	// retryAfter goes with a 429.
 	retryAfter time.Duration
 }
@@ -60,6 +62,7 @@ func (h *health) record(res result, since, now time.Time) {
 			h.catchUpAt = now // the receiver is back
 		}
 		h.failures = 0
+	case res.declined:
 	case res.status == http.StatusGone:
 		h.disable(byGone, now)
 	case res.throttled():

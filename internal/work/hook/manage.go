@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -33,18 +35,49 @@ type Config struct {
 	Outbox    *outbox.Outbox
 	// PerEndpoint is the ceiling. 0 turns hooks off, existing ones too.
 	PerEndpoint int
+	// GrantsInForce returns those of the OAuth grants that still give access.
+	GrantsInForce func(ctx context.Context, grantIDs []string) ([]string, error)
 }
 
 // Hooks is the notify hooks of one instance.
 type Hooks struct {
 	Config
 	metrics metrics
+	// challenges bounds the checks of callbacks, by owner and host.
+	challenges *limit.Rate
+	// farewells waits for the Dispatcher.
+	farewells chan farewell
 }
 
 // New returns the hooks stored in c.DB. Nothing is sent until Dispatch is called.
-func New(c Config) *Hooks { return &Hooks{c, newMetrics(c.Metrics)} }
+func New(c Config) *Hooks {
+	return &Hooks{c, newMetrics(c.Metrics), limit.New(challengesPerSecond, ""), make(chan farewell, maxFarewells)}
+}
 
 func (h *Hooks) off() bool { return h.PerEndpoint == 0 }
+
+// roomAfter refuses one more hook for an endpoint that has so many.
+func (h *Hooks) roomAfter(hooks int) error {
+	switch {
+	case h.off():
+		return fault.New(fault.CeilingExceeded, "the operator has turned notify hooks off with SWITCHBOARD_NOTIFY_HOOK_MAX=0")
+	case hooks >= h.PerEndpoint:
+		return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", hooks)
+	}
+	return nil
+}
+
+// add stores a new hook under the name, or a free one. Its endpoint must be locked.
+func (h *Hooks) add(ctx context.Context, tx *db.Tx, r *row, name, url, plain string) error {
+	others, err := r.setName(ctx, tx, name)
+	if err := cmp.Or(err, h.roomAfter(others)); err != nil {
+		return err
+	}
+	h.Box.RequireCurrentKey(tx)
+	r.shownURL, r.sealedURL, r.secrets.Current = egress.Redact(url), h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain)
+	r.insert(tx)
+	return nil
+}
 
 // CreateInput describes a new hook.
 type CreateInput struct {
@@ -69,8 +102,8 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 	if err != nil {
 		return Created{}, err
 	}
-	if h.off() {
-		return Created{}, fault.New(fault.CeilingExceeded, "the operator has turned notify hooks off with SWITCHBOARD_NOTIFY_HOOK_MAX=0")
+	if err := h.roomAfter(0); err != nil {
+		return Created{}, err
 	}
 	now := db.Now(h.Clock)
 	r := row{id: id.New("nh", now), endpointID: e.ID, granted: e.Queues, ignorePresence: in.IgnorePresence, remind: in.Remind, createdAt: now}
@@ -81,7 +114,7 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 	if err != nil {
 		return Created{}, err
 	}
-	if r.shownURL = egress.Redact(url); in.HidePath {
+	if in.HidePath {
 		r.shownURL = egress.RedactPath(url)
 	}
 	plain := signature.NewSecret()
@@ -89,18 +122,7 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 		if _, err := h.Endpoints.Lock(ctx, tx, e.ID); err != nil {
 			return err
 		}
-		others, err := r.setName(ctx, tx, in.Name)
-		if err != nil {
-			return err
-		}
-		if others >= h.PerEndpoint {
-			return fault.New(fault.CeilingExceeded, "this endpoint has %d notify hooks; delete one, or have the operator raise SWITCHBOARD_NOTIFY_HOOK_MAX", others)
-		}
-		h.Box.RequireCurrentKey(tx)
-		tx.Exec(`INSERT INTO notify_hooks (id, endpoint_id, url, sealed_url, secret, queues, ignore_presence, remind, created_at, name)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-			r.id, e.ID, r.shownURL, h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain), db.JSON(&r.filter), r.ignorePresence, r.remind, now, r.name)
-		return nil
+		return h.add(ctx, tx, &r, in.Name, url, plain)
 	})
 	return Created{r.view(now), plain}, err
 }
@@ -123,7 +145,7 @@ func (h *Hooks) List(ctx context.Context, who access.Caller, ref endpoint.Ref) (
 	if err != nil {
 		return List{}, err
 	}
-	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE h.endpoint_id = $1 ORDER BY h.id`, e.ID)
+	rows, err := ofEndpoint(ctx, h.DB, e.ID)
 	list := List{make([]Hook, len(rows)), Ceiling{h.PerEndpoint, len(rows)}}
 	for i := range rows {
 		list.Hooks[i] = rows[i].view(h.Clock.Now())
@@ -165,33 +187,48 @@ type Rotated struct {
 // enables the hook, unless its owner disabled it.
 func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rotated, err error) {
 	out.SigningSecret = signature.NewSecret()
-	out.Hook, err = h.revive(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) {
-		r.rotatedAt, out.PreviousSecretValidUntil = now, now.Add(secret.Overlap)
-		h.Box.RequireCurrentKey(tx)
-		tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
-			r.id, h.Box.Seal(r.id, out.SigningSecret), out.PreviousSecretValidUntil, now)
+	out.Hook, err = h.revive(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) error {
+		if r.subscribed() {
+			return errSubscribed
+		}
+		out.PreviousSecretValidUntil = now.Add(secret.Overlap)
+		h.setSecret(tx, r, out.SigningSecret, now, out.PreviousSecretValidUntil)
 		if r.disabledReason != byOwner {
 			r.enable(now)
 		}
+		return nil
 	})
 	return out, err
 }
 
-// Enable is the owner's way to start a hook again, whatever stopped it.
-func (h *Hooks) Enable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
-	return h.revive(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) { r.enable(now) })
+// setSecret leaves the old one to sign too, until a time.
+func (h *Hooks) setSecret(tx *db.Tx, r *row, plain string, now, until time.Time) {
+	r.rotatedAt = now
+	h.Box.RequireCurrentKey(tx)
+	tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
+		r.id, h.Box.Seal(r.id, plain), until, now)
 }
 
-var errURLLost = fault.New(fault.Conflict, "the hook's URL was %v; delete the hook, and add it again", secret.ErrLost)
+// Enable is the owner's way to start a hook again, whatever stopped it.
+func (h *Hooks) Enable(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
+	return h.revive(ctx, who, in, func(_ *db.Tx, r *row, now time.Time) error {
+		r.enable(now)
+		return nil
+	})
+}
+
+var (
+	errURLLost    = fault.New(fault.Conflict, "the hook's URL was %v; delete the hook, and add it again", secret.ErrLost)
+	errSubscribed = fault.New(fault.Conflict, "this hook is an MCP Events subscription, whose settings and secret only its client can change; it can be disabled or deleted")
+)
 
 // revive is change for what would start a hook again, which one with no URL cannot be.
-func (h *Hooks) revive(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time)) (Hook, error) {
+func (h *Hooks) revive(ctx context.Context, who access.Caller, in Ref, fn func(*db.Tx, *row, time.Time) error) (Hook, error) {
 	return h.change(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) error {
 		if secret.IsLost(r.sealedURL) {
 			return errURLLost
 		}
-		fn(tx, r, now)
-		return nil
+		return fn(tx, r, now)
 	})
 }
 
@@ -209,7 +246,11 @@ func (h *Hooks) Disable(ctx context.Context, who access.Caller, in Ref) (Hook, e
 // Delete removes a hook. A delivery that is under way makes no further attempt.
 func (h *Hooks) Delete(ctx context.Context, who access.Caller, in Ref) error {
 	_, err := h.change(ctx, who, in, func(tx *db.Tx, r *row, _ time.Time) error {
-		tx.Exec(`DELETE FROM notify_hooks WHERE id = $1`, r.id)
+		if r.subscribed() {
+			h.terminate(tx, r, "The subscription was deleted")
+		} else {
+			r.delete(tx)
+		}
 		return nil
 	})
 	return err

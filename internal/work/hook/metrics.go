@@ -12,10 +12,20 @@ const (
 	dropped   = "dropped"
 )
 
+// What can happen to a subscription. One that is unverified was never made.
+const (
+	stepCreated      = "created"
+	stepRefreshed    = "refreshed"
+	stepUnverified   = "unverified"
+	stepUnsubscribed = "unsubscribed"
+	stepExpired      = "expired"
+	stepTerminated   = "terminated"
+)
+
 type metrics struct {
-	notifications, attempts, disabled *prometheus.CounterVec
-	inMemory                          prometheus.Gauge
-	wake                              prometheus.Histogram
+	notifications, attempts, disabled, subscriptions *prometheus.CounterVec
+	inMemory                                         prometheus.Gauge
+	wake                                             prometheus.Histogram
 }
 
 func newMetrics(reg prometheus.Registerer) metrics {
@@ -26,6 +36,7 @@ func newMetrics(reg prometheus.Registerer) metrics {
 		notifications: counter("switchboard_notify_hook_notifications_total", "Notifications for hooks, by what became of them.", "type", "outcome"),
 		attempts:      counter("switchboard_notify_hook_attempts_total", "Calls to hooks: ok, or the class of the failure.", "result"),
 		disabled:      counter("switchboard_notify_hooks_disabled_total", "Hooks that were disabled.", "reason"),
+		subscriptions: counter("switchboard_notify_hook_subscriptions_total", "Steps of MCP Events subscriptions.", "step"),
 		inMemory: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
 			Name: "switchboard_notify_hook_notifications_held", Help: "Notifications in this replica's memory: waiting their turn, or under way.",
 		}),
@@ -42,6 +53,9 @@ func newMetrics(reg prometheus.Registerer) metrics {
 	}
 	for _, reason := range []string{byFailures, byGone, byOwner} {
 		m.disabled.WithLabelValues(reason)
+	}
+	for _, step := range []string{stepCreated, stepRefreshed, stepUnverified, stepUnsubscribed, stepExpired, stepTerminated} {
+		m.subscriptions.WithLabelValues(step)
 	}
 	m.attempts.WithLabelValues("ok")
 	return m

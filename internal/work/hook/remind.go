@@ -39,7 +39,7 @@ func (d *Dispatcher) remindOne(ctx context.Context, r *row, now time.Time) error
 	// Of the replicas that get this far, one changes the row.
 	won, err := d.DB.Exec(ctx, `UPDATE notify_hooks SET reminded_at = $2 WHERE id = $1 AND COALESCE(reminded_at, 0) < $3`, r.id, now, due)
 	if err == nil && won == 1 {
-		d.offer(r, &notice{kind: typeBacklog, reason: reasonStalled, since: always}, now)
+		d.offer(r, backlogNotice(reasonStalled, always, now), now)
 	}
 	return err
 }

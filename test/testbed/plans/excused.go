@@ -27,6 +27,7 @@ var excuses = []excuse{
 	// Loops that go through what owners have set up, and through no history.
 	{`WHERE revoked_at IS NULL AND NOT paused`, []string{"endpoints"}},
 	{`WHERE h.remind`, []string{"h", "notify_hooks_by_endpoint"}},
+	{`FROM notify_hooks WHERE refresh_before IS NOT NULL`, []string{"notify_hooks_subscribed"}},
 	{`FROM notify_hooks WHERE disabled_reason = '' ORDER BY id`, []string{"notify_hooks", "notify_hooks_pkey"}},
 	{`h.id = ANY($1) OR h.endpoint_id = ANY($2)`, []string{"notify_hooks_pkey"}},
 	{`SELECT id FROM sinks s WHERE enabled`, []string{"s", "sinks"}},

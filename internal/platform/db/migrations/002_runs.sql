@@ -305,6 +305,13 @@ ALTER TABLE sinks ADD COLUMN quiet_except TEXT NOT NULL DEFAULT '';
 ALTER TABLE notifications ADD COLUMN quiet BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX notifications_quiet ON notifications (quiet) WHERE quiet;
 
+-- A hook with an event is an MCP Events subscription, whose id is its name. Its row is the record that
+-- its URL was verified. grant_id is empty if the endpoint's own token made it, and may outlive its grant.
+ALTER TABLE notify_hooks ADD COLUMN event TEXT NOT NULL DEFAULT '';
+ALTER TABLE notify_hooks ADD COLUMN grant_id {{.Key}} NOT NULL DEFAULT '';
+ALTER TABLE notify_hooks ADD COLUMN refresh_before BIGINT;
+CREATE INDEX notify_hooks_subscribed ON notify_hooks (refresh_before) WHERE refresh_before IS NOT NULL;
+
 -- A sealed user:password, for a server behind Basic Auth.
 ALTER TABLE connections ADD COLUMN login {{.Blob}};
 
