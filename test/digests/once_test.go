@@ -145,6 +145,8 @@ func TestADigestSurvivesAnOutageAndARestart(t *testing.T) {
 		refused := r.next()
 		r.phone.Status(http.StatusOK)
 		equal(t, "the message", r.sends(func() { r.restart(time.Hour); r.jump(time.Hour) }), refused)
+		// Nothing else has happened, so but for the downtime the next would not be sent.
+		says(t, r.next(), "1 needs attention", "Server down: for 1h", "Since Mon 4 Mar 09:00 UTC. The server was down from Mon 4 Mar 09:00 to 10:00 UTC.")
 		r.skips("quiet")
 	})
 }

@@ -98,7 +98,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 			"reviews: 3 stalled leases (2 lapsed, 1 claimed over 1h) · 3 pending · oldest pending 2h 59m · 2 claimed\n" +
 			"Quarantine: 4 on the github webhook " + h.webhook + " of " + slug + " (4 new)\n" +
 			"Unheard doorbells: 2 on " + slug + "\n" + standing +
-			"Undelivered notifications: 3 undeliverable on the sink broken\n" +
+			"Undelivered notifications: 3 undeliverable on the sink broken, which is failing: ntfy does not let this connection write to the topic; grant it, or rotate in a token that may\n" +
 			"Latest dead letters in inbox:\n" + strings.Replace(titles, "\n", " (retried since)\n", 1) + rest +
 			"Cost of " + slug + ": unknown for 9 runs\nCost of " + h.patient + ": unknown for 3 runs\n" +
 			"Since Mon 25 Feb 06:00 UTC.\nBoard: " + board + "/"
@@ -113,7 +113,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 			"reviews: 1 dead letter · 2 stalled leases (2 lapsed) · 4 pending · oldest pending 1d 2h · 0 claimed\n"+
 			"inbox: 1 pending · oldest pending 1d 2h · 0 claimed\n"+
 			"Quarantine: 4 on the github webhook "+h.webhook+" of "+slug+" (0 new)\n"+standing+
-			"Undelivered notifications: 3 undeliverable on the sink broken\n"+
+			"Undelivered notifications: 3 undeliverable on the sink broken, which is failing: ntfy does not let this connection write to the topic; grant it, or rotate in a token that may\n"+
 			"Latest dead letters in reviews:\n• “work” "+board+"/todos/"+r.do("GET /todos?queue=reviews&limit=1", nil).Str("todos.0.id")+"\n"+
 			rest+"Since Mon 4 Mar 09:00 UTC.\nBoard: "+board+"/")
 		omits(t, r.Logs(), "level=ERROR")

@@ -89,6 +89,7 @@ func TestADayOfRetriesLeavesOutTimeWhenNothingWasTried(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(t *testing.T, r *rig) {
+				r.only("todo.dead_lettered")
 				r.phone.status(http.StatusServiceUnavailable)
 				r.kill("waited")
 				r.settle()

@@ -54,6 +54,10 @@ func TestDeliveriesStopWhileThereIsStillDiskToFinishAndPrune(t *testing.T) {
 	s := bed.Start()
 	e := s.Owner().Vend()
 	path := webhook(e)
+	phone := testbed.NewReceiver(t)
+	phone.Status(http.StatusOK)
+	e.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": phone.URL, "secret": "token"}).OK()
+	e.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
 	if health(t, s).OK(); doctorFaults(t, s, dir) {
 		t.Error("the doctor takes a small disk for a full one")
 	}
@@ -91,6 +95,10 @@ func TestDeliveriesStopWhileThereIsStillDiskToFinishAndPrune(t *testing.T) {
 	if !doctorFaults(t, s, dir) || !strings.Contains(bed.Logs(), "switchboard prune") {
 		t.Error("the doctor or the log does not name the way back")
 	}
+	bed.Advance(2 * time.Minute)
+	if told := phone.Nth(1).Str("title"); told != "The server's disk is full" {
+		t.Errorf("the owner was told %q", told)
+	}
 	for range taken.Load() {
 		run(e, 1, "fine")
 	}
@@ -99,6 +107,10 @@ func TestDeliveriesStopWhileThereIsStillDiskToFinishAndPrune(t *testing.T) {
 	bed.Advance(time.Second)
 	health(t, s).OK()
 	send(t, s, path, 4<<20).OK()
+	bed.Advance(5 * time.Second)
+	if told := phone.Nth(2).Raw; !strings.Contains(told, "was down for 2m") || !strings.Contains(told, "its disk was full") {
+		t.Errorf("the owner was told %s", told)
+	}
 	if size := program.Must(os.Stat(filepath.Join(dir, "switchboard.db"))).Size(); size > 6<<20 {
 		t.Errorf("the file still has %d bytes", size)
 	}

@@ -125,6 +125,8 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 
 	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO messages VALUES ('sample-message', $1)`, id.New("ev", bed.Clock.Now())))
 
+	program.Must(bed.DB.Exec(t.Context(), `INSERT INTO downtime_told SELECT owner_id, created_at FROM connections WHERE id = $1`, forge))
+
 	hook := site.Do("POST /hooks", J{"url": elsewhere + "/wake?token=sample"}).OK()
 	k.HookSecrets = []string{hook.Str("signing_secret"), o.Do("POST /hooks/"+hook.Str("id")+"/rotate", nil).OK().Str("signing_secret")}
 
@@ -136,7 +138,7 @@ func fill(t *testing.T, at dbtest.Location, keep func(known []byte)) {
 		{"id": "first-only", "expr": `.payload.action == "opened"`, "action": J{"queue": "reviews", "once": true}},
 		{"id": "when-quiet", "expr": `.payload.action == "synchronize"`, "action": J{"queue": "reviews", "debounce": "1h", "priority": "high"}},
 	}}).OK()
-	generic := site.Do("POST /webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK()
+	generic := site.Do("POST /webhooks", J{"source_type": "generic", "target_queue": "inbox", "expect_every": "30d"}).OK()
 	k.SecretPath = strings.TrimPrefix(generic.Str("ingest_url"), o.URL)
 	o.Do("PATCH /webhooks/"+generic.Str("id"), J{"targets": []string{second.Slug}}).OK()
 	guarded := site.Do("POST /webhooks", J{"source_type": "github", "target_queue": "inbox", "trusted_actors": J{"logins": []string{"trusted-account"}}}).OK()

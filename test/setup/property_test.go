@@ -55,7 +55,7 @@ func (d dice) setup() string {
 			routed(J{"source_type": "stripe", "signing_secret": J{"env": "KEY"}}),
 			routed(d.some(J{"source_type": "hmac", "signature": d.some(J{"header": "x-signature"}, names("encoding"), "base64")},
 				names("extract", "reply_status"), J{one(d, "id", "title"): ".payload.key"}, one(d, 200, 202))),
-			routed(J{"source_type": "generic"}))
+			routed(d.some(J{"source_type": "generic"}, names("expect_every"), one(d, "26 hours", "7d"))))
 		if webhooks["alerts"] != nil {
 			filters = append(filters, J{"webhook_ids": names(name + "/alerts"), "endpoint_ids": names(name)})
 		}

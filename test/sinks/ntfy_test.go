@@ -3,16 +3,8 @@
 package sinks_test
 
 import (
-	"bytes"
-	"context"
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -20,67 +12,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/switchboard/switchboard/test/testbed"
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
-// ntfy is the real server. Anyone may use its topics that start with "open".
 type ntfy struct {
-	URL string
-
-	t      *testing.T
-	config string
+	program.Ntfy
+	t *testing.T
 }
 
-// startNtfy configures no upstream, so the server calls nobody. It cannot pick a
-// free port, so it listens on a socket, behind a proxy on loopback.
-func startNtfy(t *testing.T) ntfy {
-	if _, err := exec.LookPath("ntfy"); err != nil {
-		dbtest.Lacks(t, "an ntfy server on PATH")
-	}
-	// The test's own folder may be too deep for a socket.
-	dir, err := os.MkdirTemp("", "ntfy-")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	n, socket := ntfy{t: t, config: filepath.Join(dir, "server.yml")}, filepath.Join(dir, "socket")
-	settings := fmt.Appendf(nil, "listen-http: \"-\"\nlisten-unix: %q\nauth-file: %q\nauth-default-access: deny-all\nauth-access: [\"*:open*:rw\"]\n",
-		socket, filepath.Join(dir, "auth.db"))
-	if err := os.WriteFile(n.config, settings, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	var log bytes.Buffer
-	server := n.command("serve")
-	server.Stderr = &log
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if _ = server.Wait(); t.Failed() { // it is killed as the test's context ends
-			t.Logf("ntfy:\n%s", &log)
-		}
-	})
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", socket)
-	}
-	testbed.Eventually(t, "ntfy listens", func() bool {
-		conn, err := dial(t.Context(), "", "")
-		return err == nil && conn.Close() == nil
-	})
-	proxy := httptest.NewServer(http.StripPrefix(subPath, &httputil.ReverseProxy{
-		Transport: &http.Transport{DialContext: dial},
-		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "localhost" },
-	}))
-	t.Cleanup(proxy.Close)
-	n.URL = proxy.URL + subPath
-	return n
-}
-
-func (n ntfy) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(n.t.Context(), "ntfy", args...)
-	cmd.Env = []string{"NTFY_CONFIG_FILE=" + n.config, "NTFY_PASSWORD=unused"}
-	return cmd
-}
+func startNtfy(t *testing.T) ntfy { return ntfy{program.StartNtfy(t, subPath), t} }
 
 // tokenFor adds a user who may use one topic.
 func (n ntfy) tokenFor(topic string) string {
@@ -88,7 +28,7 @@ func (n ntfy) tokenFor(topic string) string {
 	var out []byte
 	for _, args := range [][]string{{"user", "add", topic}, {"access", topic, topic, "rw"}, {"token", "add", topic}} {
 		var err error
-		if out, err = n.command(args...).CombinedOutput(); err != nil {
+		if out, err = n.Command(args...).CombinedOutput(); err != nil {
 			n.t.Fatalf("ntfy %v: %v\n%s", args, err, out)
 		}
 	}

@@ -71,6 +71,8 @@ type Undelivered struct {
 	Sink string
 	// Failed and Unconfirmed have ended. Retrying have failed so far.
 	Failed, Unconfirmed, Retrying int
+	// Failing, if the sink has been called so and still is, says why.
+	Failing string
 }
 
 // Undelivered returns the owner's sinks with notifications that are failing, or
@@ -89,6 +91,9 @@ func (n *Outbox) Undelivered(ctx context.Context, ownerID string, after, until t
 			s.ID, after, until, s.LastError != "", leastRank)
 		if err != nil {
 			return nil, err
+		}
+		if s.failing && s.LastError != "" {
+			u.Failing = whyFailing(s.Kind, s.LastError)
 		}
 		if u.Sink = s.Name; u.Failed+u.Unconfirmed+u.Retrying > 0 {
 			all = append(all, u)

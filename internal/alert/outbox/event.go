@@ -24,6 +24,9 @@ const (
 	TypeSubjectCapped  Type = "subject.capped"
 	TypeBudgetReached  Type = "budget.reached"
 	TypeStorageLow     Type = "storage.low"
+	TypeDowntime       Type = "server.downtime"
+	TypeWebhookSilent  Type = "webhook.silent"
+	TypeSinkFailing    Type = "sink.failing"
 	TypeQuarantined    Type = "delivery.quarantined"
 	TypeRuleNotify     Type = "rule.notify"
 	TypeOwnerNotify    Type = "owner.notify"
@@ -67,7 +70,8 @@ type Event struct {
 	since time.Time
 	// sink, if set, names the one sink to alert, whatever its subscriptions.
 	sink string
-	// about is the id of the todo or the delivery whose timeline shows it, or of a digest.
+	// about is the id of the todo or the delivery whose timeline shows it, of a digest, of a
+	// webhook, which subscriptions filter on, or of a sink, which is then not alerted.
 	about string
 }
 

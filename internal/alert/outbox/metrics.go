@@ -14,6 +14,7 @@ import (
 type metrics struct {
 	messages *prometheus.CounterVec
 	busy     prometheus.Gauge
+	failing  prometheus.Gauge
 }
 
 func newMetrics(reg prometheus.Registerer, d *db.DB) metrics {
@@ -22,6 +23,9 @@ func newMetrics(reg prometheus.Registerer, d *db.DB) metrics {
 		messages: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_notifications_total", Help: "Calls to sinks, by what became of their message.",
 		}, []string{"kind", "outcome"}),
+		failing: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
+			Name: "switchboard_sinks_failing", Help: "Enabled sinks whose messages are undeliverable, or have failed for an hour.",
+		}),
 		busy: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
 			Name: "switchboard_notification_senders_busy", Help: "Sinks that are being sent to, and looks for more that are under way.",
 		}),

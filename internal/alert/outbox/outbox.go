@@ -94,8 +94,8 @@ var raiseSQL = `INSERT INTO notifications
 		EXISTS (` + subscribed + ` AND include_excerpt), $5, $5, $6, $18
 	FROM sinks s, (SELECT CAST($7 AS TEXT) AS type, CAST($8 AS TEXT) AS also, CAST($9 AS INTEGER) AS severity,
 		CAST($10 AS TEXT) AS queue, CAST($11 AS TEXT) AS endpoint_id,
-		COALESCE((SELECT origin_id FROM events WHERE id = $12), '') AS webhook_id) AS e
-	WHERE s.owner_id = $13 AND s.enabled AND (s.name = $17 OR $17 = '' AND EXISTS (` + subscribed + `))
+		COALESCE((SELECT origin_id FROM events WHERE id = $12), (SELECT id FROM webhooks WHERE id = $18), '') AS webhook_id) AS e
+	WHERE s.owner_id = $13 AND s.enabled AND s.id <> $18 AND (s.name = $17 OR $17 = '' AND EXISTS (` + subscribed + `))
 		AND (e.type NOT IN ('` + string(TypeQuarantined) + `', '` + string(TypeRuleNotify) + `') OR e.webhook_id <> '')
 		AND NOT EXISTS (SELECT 1 FROM notifications WHERE sink_id = s.id AND dedup_key = $15 AND created_at >= $14)
 	ORDER BY s.id

@@ -43,19 +43,21 @@ type Sink struct {
 	sealedKey             []byte
 	// failures counts calls in a row that failed in a way that may pass.
 	failures int
+	// failing is set from when the other sinks are alerted to it until it has recovered.
+	failing bool
 	// busyUntil is the end of a sender's lease, or of a rest after such a failure.
 	busyUntil time.Time
 }
 
 const selectSinks = `SELECT s.id, s.name, c.kind, c.name, s.options, s.config_key IS NOT NULL, s.enabled, s.per_hour, s.per_minute,
 	s.quiet_hours, s.quiet_except,
-	s.last_sent_at, s.last_error, s.created_at, s.owner_id, s.connection_id, s.config_key, s.failures, s.busy_until
+	s.last_sent_at, s.last_error, s.created_at, s.owner_id, s.connection_id, s.config_key, s.failures, s.failing, s.busy_until
 	FROM sinks s JOIN connections c ON c.id = s.connection_id `
 
 func (s *Sink) fields() []any {
 	return []any{&s.ID, &s.Name, &s.Kind, &s.Connection, db.JSON(&s.Options), &s.HasConfigKey, &s.Enabled, &s.Budget.PerHour, &s.Budget.PerMinute,
 		&s.QuietHours, &s.QuietExcept,
-		&s.LastSentAt, &s.LastError, &s.CreatedAt, &s.ownerID, &s.connectionID, &s.sealedKey, &s.failures, &s.busyUntil}
+		&s.LastSentAt, &s.LastError, &s.CreatedAt, &s.ownerID, &s.connectionID, &s.sealedKey, &s.failures, &s.failing, &s.busyUntil}
 }
 
 func sinksOf(ctx context.Context, q db.Querier, ownerID string) ([]Sink, error) {

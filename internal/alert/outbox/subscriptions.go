@@ -18,7 +18,7 @@ const maxSubscriptions = 20
 // Filter says which events a sink wants. An event must pass every part of it;
 // an empty list passes all.
 type Filter struct {
-	EventTypes     []Type        `json:"event_types,omitzero" maxItems:"20" enum:"todo.dead_lettered,relay.exhausted,hook.disabled,queue.stalled,subject.capped,budget.reached,storage.low,delivery.quarantined,rule.notify,owner.notify" doc:"The default is every event. todo.dead_lettered includes relay.exhausted."`
+	EventTypes     []Type        `json:"event_types,omitzero" maxItems:"20" enum:"todo.dead_lettered,relay.exhausted,hook.disabled,queue.stalled,subject.capped,budget.reached,storage.low,server.downtime,webhook.silent,sink.failing,delivery.quarantined,rule.notify,owner.notify" doc:"The default is every event. todo.dead_lettered includes relay.exhausted."`
 	Queues         []string      `json:"queues,omitzero" maxItems:"32" doc:"Only events in these queues."`
 	EndpointIDs    []string      `json:"endpoint_ids,omitzero" maxItems:"32" doc:"Only these endpoints' events. Slugs and names are taken too."`
 	WebhookIDs     []string      `json:"webhook_ids,omitzero" maxItems:"32" doc:"Only events about these webhooks' deliveries and their todos."`

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/platform/egress"
 )
+
+const noAnswer = "the server gave no answer; check its URL and that it runs"
 
 var networkAdvice = map[string]string{
 	egress.ClassBlockedAddress: "the server's address is not public; the operator allows it with SWITCHBOARD_NOTIFY_HOOK_ALLOW_CIDRS",
@@ -19,7 +22,7 @@ var networkAdvice = map[string]string{
 func unanswered(e *egress.Error, connected bool) Result {
 	r := Result{
 		Outcome: Refused, Class: e.Class,
-		Advice: cmp.Or(networkAdvice[e.Class], "the server gave no answer; check its URL and that it runs"),
+		Advice: cmp.Or(networkAdvice[e.Class], noAnswer),
 	}
 	if e.Retryable() {
 		r.Outcome, r.Free = Later, !connected
@@ -44,4 +47,12 @@ func (k *Kind) declined(status int) Result {
 	}
 	r.Advice = cmp.Or(k.advice[status], r.Advice)
 	return r
+}
+
+// Explain returns the advice that goes with a stored class of failure.
+func (k *Kind) Explain(class string) string {
+	if status, err := strconv.Atoi(strings.TrimPrefix(class, "http_")); err == nil {
+		return k.declined(status).Advice
+	}
+	return cmp.Or(networkAdvice[class], noAnswer)
 }

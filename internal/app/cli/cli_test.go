@@ -27,6 +27,7 @@ func TestMistakesInTheCommandLineExit2(t *testing.T) {
 		"webhook delete ../endpoints/x":       "neither an id nor a slug",
 		"todo show .":                         "neither an id nor a slug",
 		"webhook set wh_1":                    "targets",
+		"webhook set wh_1 --expect-every 24":  "with its unit",
 		"webhook set wh_1 --queue=":           "--queue is empty",
 		"webhook add --source slack --trust=": "--trust is empty",
 		"webhook rules set wh_1":              "FILE is missing",

@@ -208,5 +208,7 @@ func TestTargetsAreSetAndCleared(t *testing.T) {
 	two := sh.json("endpoint vend two").Get("slug").Str
 	sh.run("webhook set --targets two", id).prints(two)
 	sh.run("webhook set --events alert", id).prints(two)
+	sh.run("webhook set --expect-every 26h", id).prints(two, "a delivery every 1d 2h")
+	sh.run("webhook set --expect-every=", id).hides("a delivery every")
 	sh.run("webhook set --targets", "", id).prints("alert").hides(two)
 }

@@ -16,7 +16,7 @@ import (
 const cairn = "cairn"
 
 // senderFlags are those of addSenderFlags that mean nothing without --source.
-var senderFlags = slices.Concat([]string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile, "repo", "connection", "reply-status"},
+var senderFlags = slices.Concat([]string{"trust", "trust-all", "trust-match", "events", "ignore-actors", secretFile, "repo", "connection", "reply-status", "expect-every"},
 	signatureFlags, extractFlags)
 
 // addSenderFlags goes with describeSender.

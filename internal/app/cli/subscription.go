@@ -31,7 +31,7 @@ var filterFlagNames = []string{"event", "queue", "endpoint", "webhook", "min-sev
 func (f *filterFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.events, "event", nil,
-		"only these `types`: todo.dead_lettered, relay.exhausted, hook.disabled, queue.stalled, subject.capped, budget.reached, storage.low, delivery.quarantined, owner.notify or rule.notify")
+		"only these `types`: todo.dead_lettered, relay.exhausted, hook.disabled, queue.stalled, subject.capped, budget.reached, storage.low, server.downtime, webhook.silent, sink.failing, delivery.quarantined, owner.notify or rule.notify")
 	flags.StringSliceVar(&f.Queues, "queue", nil, "only from these `queues`")
 	flags.StringSliceVar(&f.EndpointIDs, "endpoint", nil, "only from the endpoints with these `slugs` or names")
 	flags.StringSliceVar(&f.WebhookIDs, "webhook", nil, "only from the webhooks with these `ids`")

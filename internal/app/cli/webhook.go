@@ -77,7 +77,7 @@ func webhookSet() *cobra.Command {
 	addFilterFlags(cmd, &in.Filter)
 	cmd.Flags().StringSliceVar(&in.Targets, "targets", nil, "your other `endpoints` that also get a todo for each delivery to a queue that they drain")
 	addOptionFlags(cmd, &in.Options)
-	cmd.MarkFlagsOneRequired(slices.Concat([]string{"name", "queue", "events", "ignore-actors", "targets", "reply-status"}, signatureFlags, extractFlags)...)
+	cmd.MarkFlagsOneRequired(slices.Concat([]string{"name", "queue", "events", "ignore-actors", "targets", "reply-status", "expect-every"}, signatureFlags, extractFlags)...)
 	return cmd
 }
 

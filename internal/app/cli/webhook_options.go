@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/inbound/routing"
 	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/duration"
 )
 
 var (
@@ -22,6 +24,7 @@ func addOptionFlags(cmd *cobra.Command, o *webhook.Options) {
 	cmd.Flags().String("signature-encoding", "", "for hmac: the digest's `encoding`, hex (the default) or base64")
 	cmd.Flags().String("signature-prefix", "", "for hmac: the `text` before the digest, such as sha256=")
 	addExtractFlags(cmd)
+	cmd.Flags().String("expect-every", "", "alert you if no delivery comes for this `time`, such as 26h; empty is never")
 	cmd.Flags().IntVar(&o.ReplyStatus, "reply-status", 0, "the `status` for an accepted delivery, 202 (the default) or 200")
 }
 
@@ -31,7 +34,7 @@ func addExtractFlags(cmd *cobra.Command) {
 	cmd.Flags().String("extract-title", "", "an `expression` for the title")
 }
 
-// options fills in the signature and the extract of o. The API replaces each whole, so
+// options fills in the signature, the extract and expect_every of o. The API replaces each whole, so
 // a flag that was not given keeps what the webhook has. webhookID is empty for a new one.
 func (r *run) options(o *webhook.Options, webhookID string) (err error) {
 	signs, extracts := r.given(signatureFlags...) != "", r.given(extractFlags...) != ""
@@ -46,6 +49,13 @@ func (r *run) options(o *webhook.Options, webhookID string) (err error) {
 			if r.given(name) != "" {
 				*fields[i] = r.cmd.Flag(name).Value.String()
 			}
+		}
+	}
+	if r.given("expect-every") != "" {
+		o.ExpectEvery = new(r.cmd.Flag("expect-every").Value.String())
+		// The API takes a bare number for seconds, which is not what a person means by 24.
+		if _, err := duration.Parse(*o.ExpectEvery); err != nil && *o.ExpectEvery != "" && *o.ExpectEvery != "0" {
+			return fmt.Errorf("--expect-every %w", err)
 		}
 	}
 	if signs {
@@ -65,6 +75,9 @@ func optionsOf(o webhook.Options) []any {
 	pairs := []any{"Signature", o.Signature.String(), "Id from", extract.ID, "Subject from", extract.Subject, "Title from", extract.Title}
 	if o.ReplyStatus != 0 {
 		pairs = append(pairs, "Answers", o.ReplyStatus)
+	}
+	if o.ExpectEvery != nil {
+		pairs = append(pairs, "Expects", "a delivery every "+*o.ExpectEvery)
 	}
 	return pairs
 }

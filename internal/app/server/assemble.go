@@ -32,6 +32,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
 	"github.com/switchboard/switchboard/internal/work/room"
+	"github.com/switchboard/switchboard/internal/work/silence"
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
@@ -112,6 +113,9 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Room = room.New(room.Config{DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Queue: p.Queue, History: p.History, Outbox: p.Outbox, Limit: c.MaxStorage})
 	p.Alerter = &alerter.Alerter{DB: s.db, Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, Outbox: p.Outbox}
+	s.silence = silence.New(silence.Config{
+		DB: s.db, Clock: clock, Metrics: metrics, Webhooks: p.Webhooks, History: p.History, ForgeHooks: p.ForgeHooks, Outbox: p.Outbox,
+	})
 	p.ForgeVerbs = forge.NewVerbs(forge.VerbsConfig{
 		DB: s.db, Clock: clock, Metrics: metrics, Box: box, HTTP: s.client, Memory: uploads.Budget, Connections: p.Connections, Webhooks: p.Webhooks, Queue: p.Queue,
 	})
@@ -128,11 +132,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	})
 	p.Digests = digest.New(digest.Config{
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
-		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox,
+		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox, Silence: s.silence,
 	})
 	p.Overviews = overview.New(overview.Config{
 		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
-		ForgeHooks: p.ForgeHooks, Room: p.Room,
+		ForgeHooks: p.ForgeHooks, Room: p.Room, Silence: s.silence,
 	})
 	p.Timelines = &timeline.Timelines{
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,

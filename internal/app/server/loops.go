@@ -17,6 +17,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/silence"
 	"github.com/switchboard/switchboard/internal/work/timer"
 )
 
@@ -48,6 +49,9 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "count finished todos", every: time.Second, runOnce: patiently(q.CountHistory), aside: true},
 		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks, aside: true},
 		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries, aside: true},
+		{name: "check for downtime", every: silence.DowntimeCheckEvery, runOnce: s.silence.CheckDowntime},
+		{name: "check for silent webhooks", every: silence.WebhookCheckEvery, runOnce: s.silence.CheckWebhooks},
+		{name: "check for failing sinks", every: outbox.FailingCheckEvery, runOnce: s.parts.Outbox.CheckFailing},
 		{name: "send digests", every: digest.SweepEvery, runOnce: s.parts.Digests.Sweep},
 		{name: "sweep the outbox", every: outbox.SweepEvery, runOnce: s.sender.Sweep},
 	}

@@ -29,6 +29,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/transport/web"
 	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/silence"
 )
 
 const (
@@ -69,6 +70,7 @@ type Server struct {
 	parts      op.Parts
 	dispatcher *hook.Dispatcher
 	sender     *outbox.Sender
+	silence    *silence.Watch
 	sso        *sso.Provider
 	board      *web.Board
 	door       *door.Door
@@ -148,7 +150,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	if err != nil {
 		return err
 	}
-	s.uptime = &replica.Uptime{DB: s.db, Clock: s.opts.Clock}
+	s.uptime = &replica.Uptime{DB: s.db, Clock: s.opts.Clock, DiskFull: s.parts.Room.DiskIsLow}
 	if err := s.uptime.Mark(ctx); err != nil {
 		return err
 	}
@@ -222,6 +224,7 @@ func (s *Server) close(ctx context.Context) error {
 	s.running.Go(s.sender.Close)
 	err := s.dispatcher.Close(ctx, clean)
 	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
+	_ = s.parts.Webhooks.StoreHeard(ctx)    // nor are these, which stored events stand in for
 	_ = s.parts.Room.Settle(ctx)            // nor are these, which the next start counts again
 	s.running.Wait()
 	s.client.Close()

@@ -36,6 +36,23 @@ const selectHeads = `WITH RECURSIVE dispositions (e, d) AS (
 	SELECT e, d, o, q, (SELECT received_at FROM events WHERE endpoint_id = e AND disposition = d AND origin_id = o AND queue = q AND received_at <= $3 ORDER BY received_at DESC LIMIT 1)
 	FROM queues WHERE q IS NOT NULL`
 
+// heads returns the newest first.
+func (h *History) heads(ctx context.Context, endpointIDs []string, webhookID string, before time.Time) ([]head, error) {
+	heads, err := db.All(ctx, h.db, func(h *head) []any { return []any{&h.endpointID, &h.disposition, &h.originID, &h.queue, &h.newest} },
+		selectHeads, endpointIDs, webhookID, before)
+	slices.SortFunc(heads, func(a, b head) int { return b.newest.Compare(a.newest) })
+	return heads, err
+}
+
+// Newest returns when a webhook's last stored event up to a time came, or the zero time.
+func (h *History) Newest(ctx context.Context, endpointID, webhookID string, before time.Time) (time.Time, error) {
+	heads, err := h.heads(ctx, []string{endpointID}, webhookID, before)
+	if len(heads) == 0 {
+		return time.Time{}, err
+	}
+	return heads[0].newest, err
+}
+
 // ranges returns where the events are that the caller may see and the filter takes.
 func (h *History) ranges(ctx context.Context, who access.Caller, endpointID string, in Filter) (ranges []page.Range, err error) {
 	endpointIDs := []string{endpointID}
@@ -52,9 +69,7 @@ func (h *History) ranges(ctx context.Context, who access.Caller, endpointID stri
 	if err != nil {
 		return nil, err
 	}
-	heads, err := db.All(ctx, h.db, func(h *head) []any { return []any{&h.endpointID, &h.disposition, &h.originID, &h.queue, &h.newest} },
-		selectHeads, endpointIDs, in.WebhookID, before)
-	slices.SortFunc(heads, func(a, b head) int { return b.newest.Compare(a.newest) })
+	heads, err := h.heads(ctx, endpointIDs, in.WebhookID, before)
 	for _, at := range heads {
 		if !at.newest.IsZero() && in.takes(who, Disposition(at.disposition)) && who.Drains(at.queue) {
 			ranges = append(ranges, h.rangeOf(ctx, at.newest, `endpoint_id = $4 AND disposition = $5 AND origin_id = $6 AND queue = $7`,

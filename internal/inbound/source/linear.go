@@ -20,6 +20,7 @@ const linearMaxAge = 24 * time.Hour
 var linear = Source{
 	Name:       "linear",
 	Label:      "Linear",
+	Retries:    7 * time.Hour,
 	Advice:     "In Settings > API > Webhooks, create a webhook with the URL, then give this webhook the signing secret that Linear shows.",
 	KindHeader: "Linear-Event",
 	Dictates:   true,

@@ -14,6 +14,7 @@ import (
 var sentry = Source{
 	Name:       "sentry",
 	Label:      "Sentry",
+	Retries:    15 * time.Minute,
 	Advice:     "In Settings > Custom Integrations, create an internal integration with the URL as Webhook URL, then give this webhook its Client Secret.",
 	KindHeader: "Sentry-Hook-Resource",
 	Dictates:   true,

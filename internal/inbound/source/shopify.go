@@ -13,6 +13,7 @@ import (
 var shopify = Source{
 	Name:        "shopify",
 	Label:       "Shopify",
+	Retries:     4 * time.Hour,
 	Advice:      "In Settings > Notifications > Webhooks, create a JSON webhook with the URL, then give this webhook the key shown below the list, or an app's client secret.",
 	KindHeader:  "X-Shopify-Topic",
 	Dictates:    true,

@@ -20,6 +20,7 @@ const maxChallenge = 1024
 var slack = Source{
 	Name:        "slack",
 	Label:       "Slack",
+	Retries:     6 * time.Minute,
 	Advice:      "Give this webhook the Signing Secret from the app's Basic Information page first, then enter the URL as Request URL under Event Subscriptions.",
 	Dictates:    true,
 	naming:      byUserID,

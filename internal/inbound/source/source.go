@@ -38,6 +38,9 @@ type Source struct {
 	// IDLasts, if it is set, is how long a delivery id marks a repeat, because
 	// another event may come with the same one later.
 	IDLasts time.Duration
+	// Retries is how long the sender goes on trying a delivery that fails. It is zero
+	// if it does not or, as for a source that stands for any sender, may not.
+	Retries time.Duration
 	// Brief is the paths that an agent needs to start: what people wrote, who,
 	// where, and what to check out. It has no text that trust lets by unchecked.
 	Brief *brief.Shape

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/signature"
@@ -14,6 +15,7 @@ var standard = Source{
 	Name:        "standard",
 	Open:        true,
 	Label:       "Standard Webhooks",
+	Retries:     24 * time.Hour,
 	Advice:      "Add the URL as an endpoint in the sender's webhook settings, with this secret; if the sender shows a secret of its own, give that one to the webhook instead.",
 	alias:       "svix",
 	events:      anyEventNames,

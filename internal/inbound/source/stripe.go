@@ -22,6 +22,7 @@ const stripePing = "v2.core.event_destination.ping"
 var stripe = Source{
 	Name:        "stripe",
 	Label:       "Stripe",
+	Retries:     72 * time.Hour,
 	Advice:      "In Workbench > Webhooks, add a destination with the URL, then give this webhook the signing secret (whsec_…) that Stripe shows.",
 	Dictates:    true,
 	events:      eventNames{example: "invoice.paid", marks: "[]", handshakes: stripePing},

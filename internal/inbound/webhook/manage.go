@@ -100,6 +100,7 @@ func (s *Webhooks) Create(ctx context.Context, who access.Caller, in CreateInput
 		tx.Exec(`INSERT INTO webhooks (id, endpoint_id, version, source, queue, trusted_actors, filter, rules, secret, created_at, forge, name, options)
 			VALUES ($1, $2, 1, $3, $4, $5, $6, '{}', $7, $8, $9, $10, $11)`,
 			w.ID, e.ID, w.Source.Name, w.Queue, db.JSON(&w.Actors), db.JSON(&w.Filter), w.secrets.Current, now, db.JSON(&w.Forge), w.Name, db.JSON(&w.options))
+		w.storeExpectation(tx, now)
 		return nil
 	}
 	if w.Forge.IsZero() {
@@ -193,6 +194,9 @@ func (s *Webhooks) Change(ctx context.Context, who access.Caller, in ChangeInput
 	return s.shown(s.edit(ctx, who, in.Ref, func(tx *db.Tx, w *Stored) (err error) {
 		if err := w.setOptions(in.Options); err != nil {
 			return err
+		}
+		if in.ExpectEvery != nil {
+			w.storeExpectation(tx, db.Now(s.Clock))
 		}
 		if in.Name != "" {
 			others, err := w.otherNames(ctx, tx)

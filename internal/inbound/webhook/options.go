@@ -9,12 +9,13 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// Options fit a webhook to a sender that has no source of its own. As a change,
+// Options fit a webhook to its sender, most of them to one that has no source of its own. As a change,
 // what is left out is kept, and what is given replaces the whole of its field.
 type Options struct {
 	Signature   *source.Signature `json:"signature,omitempty" doc:"Required for hmac: how the sender signs its body."`
 	Extract     *routing.Extract  `json:"extract,omitempty" doc:"For generic, hmac and standard: where a delivery has its id, subject and title."`
 	ReplyStatus int               `json:"reply_status,omitempty" enum:"200,202" doc:"For generic, hmac and standard: the status for an accepted delivery. The default is 202. With 200, generic answers a plain GET too, and makes no todo of it."`
+	ExpectEvery *string           `json:"expect_every,omitempty" nullable:"true" doc:"Alert the owner if no delivery is accepted for this long, such as 26h. Empty or null is never."`
 }
 
 // setOptions applies a change. It leaves extract's expressions to ProposeOptions.
@@ -22,6 +23,9 @@ func (w *Stored) setOptions(change Options) (err error) {
 	base, _ := source.Lookup(w.Source.Name)
 	o := Options{Extract: cmp.Or(change.Extract, w.options.Extract), ReplyStatus: cmp.Or(change.ReplyStatus, w.options.ReplyStatus)}
 	if o.Signature, err = base.CheckSignature(cmp.Or(change.Signature, w.options.Signature)); err != nil {
+		return err
+	}
+	if o.ExpectEvery, err = cleanExpectation(cmp.Or(change.ExpectEvery, w.options.ExpectEvery)); err != nil {
 		return err
 	}
 	if w.Extractor = routing.NewExtractor(o.Extract); w.Extractor == nil {

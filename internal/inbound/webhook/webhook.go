@@ -123,6 +123,7 @@ type Webhooks struct {
 	// Forges is set once it has been made, which takes these Webhooks.
 	Forges    Forges
 	refused   refusalLog
+	heard     heardLog
 	compiling limit.Turns
 	// saving lets an owner have one proposal on its way to the database.
 	saving limit.Turns

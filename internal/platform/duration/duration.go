@@ -77,3 +77,14 @@ func Format(d time.Duration) string {
 	}
 	return cmp.Or(strings.Join(terms, " "), "1ms")
 }
+
+// Rough is Format for a person: to the second below ten minutes, then to the minute, and from two days to the hour.
+func Rough(d time.Duration) string {
+	switch {
+	case d < 10*time.Minute:
+		return Format(d.Round(time.Second))
+	case d < 2*day:
+		return Format(d.Round(time.Minute))
+	}
+	return Format(d.Round(time.Hour))
+}

@@ -26,32 +26,42 @@ const (
 type Uptime struct {
 	DB    *db.DB
 	Clock clockwork.Clock
+	// DiskFull, if set, reports whether the replica refuses deliveries though it can commit.
+	DiskFull func() bool
 
-	row          string
-	since, until time.Time
+	row                       string
+	since, takingSince, until time.Time
 }
 
 // Mark records that this replica can commit now. After a gap it begins a new row,
-// whether the process or the database stood still, or the clock jumped.
+// whether the process or the database stood still, or the clock jumped. So it does when
+// the disk fills or has room again, which is no outage for leases.
 func (u *Uptime) Mark(ctx context.Context) error {
-	now, row, since := db.Now(u.Clock), u.row, u.since
+	now, row, since, takingSince := db.Now(u.Clock), u.row, u.since, u.takingSince
+	full := u.DiskFull != nil && u.DiskFull()
 	err := u.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		if row == "" || now.Sub(u.until) > longestGap {
-			row = id.New("up", now)
+		if row == "" || now.Sub(u.until) > longestGap || full != takingSince.IsZero() {
+			row, takingSince = id.New("up", now), now
 			if since, err = UpSince(ctx, tx, now); err != nil {
 				return err
 			}
-			// The age is counted from the latest mark, so the start of the longest outage is still known.
-			tx.Exec(`DELETE FROM uptime WHERE until < (SELECT MAX(until) FROM uptime WHERE until < $1) - $2`, now, int(keepUptime.Microseconds()))
+			// The age is counted from the latest mark that took deliveries, so the start of the longest outage is still known.
+			tx.Exec(`DELETE FROM uptime WHERE until < (`+lastTakenBefore+`) - $2`, now, int(keepUptime.Microseconds()))
 		}
 		if since.After(now) { // the clock was set back
 			since = now
 		}
-		tx.Exec(`INSERT INTO uptime (id, since, until) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET since = $2, until = $3`, row, since, now)
+		if full {
+			takingSince = time.Time{}
+		} else if takingSince.After(now) {
+			takingSince = now
+		}
+		tx.Exec(`INSERT INTO uptime (id, since, taking_since, until) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (id) DO UPDATE SET since = $2, taking_since = $3, until = $4`, row, since, takingSince, now)
 		return nil
 	})
 	if err == nil {
-		u.row, u.since, u.until = row, since, now
+		u.row, u.since, u.takingSince, u.until = row, since, takingSince, now
 	}
 	return err
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
+	"github.com/switchboard/switchboard/internal/work/silence"
 )
 
 const (
@@ -53,6 +54,7 @@ type Config struct {
 	Doorbells   *doorbell.Doorbells
 	Connections *connection.Connections
 	Outbox      *outbox.Outbox
+	Silence     *silence.Watch
 }
 
 // Digests is the digests of one instance.

@@ -27,7 +27,11 @@ func (rep *report) headline() string {
 }
 
 func (rep *report) period() string {
-	return "Since " + rep.since.In(rep.zone).Format("Mon 2 Jan 15:04 MST") + "."
+	period := "Since " + rep.since.In(rep.zone).Format("Mon 2 Jan 15:04 MST") + "."
+	if len(rep.down) > 0 {
+		period += " The server was down " + rep.down.In(rep.zone) + "."
+	}
+	return period
 }
 
 // message is the report as plain text for a phone. With a link to the whole, it

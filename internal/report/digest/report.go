@@ -10,6 +10,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/duration"
+	"github.com/switchboard/switchboard/internal/platform/replica"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
@@ -24,6 +25,8 @@ type report struct {
 	zone *time.Location
 	// since and at are the ends of its period. A section that failed last time reaches further back.
 	since, at time.Time
+	// down is when, in that period, the server could take no deliveries.
+	down replica.Downtimes
 
 	// unavailable has an entry for each section that could not be measured.
 	unavailable []entry
@@ -59,7 +62,8 @@ func (s *Digests) build(ctx context.Context, r row) (*report, error) {
 	rep := &report{row: r, link: s.Outbox.BoardLinks(ctx, r.ownerID), zone: times.Zone(), at: db.Now(s.Clock), queues: map[string]*queueFacts{}}
 	rep.marks.Since = map[string]time.Time{}
 	for _, sec := range sections {
-		since := cmp.Or(r.marks.Since[sec.key], r.CreatedAt.Add(-firstPeriod))
+		// A section that is newer than the digest starts where the first one does.
+		since := cmp.Or(r.marks.Since[sec.key], r.marks.Since[sections[0].key], r.CreatedAt.Add(-firstPeriod))
 		if rep.since.IsZero() || since.Before(rep.since) {
 			rep.since = since
 		}

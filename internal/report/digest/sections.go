@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -28,6 +29,8 @@ var sections = []section{
 	{"open_work", titleOpen, measureOpenWork},
 	{"stalled_leases", titleLeases, measureLeases},
 	{"dead_letters", titleDeaths, measureDeaths},
+	{"downtime", "Downtime", measureDowntime},
+	{"silent_webhooks", "Silent webhooks", measureSilence},
 	{"quarantine", "Quarantine", measureQuarantine},
 	{"doorbells", "Unheard doorbells", measureDoorbells},
 	{"endpoints", titleEndpoints, measureEndpoints},
@@ -137,7 +140,7 @@ func measureNotifications(ctx context.Context, s *Digests, rep *report, since ti
 	found, err := s.Outbox.Undelivered(ctx, rep.ownerID, since, rep.at)
 	return each(found, err, func(u outbox.Undelivered) {
 		facts := list(", ", some(u.Failed, "undeliverable"), some(u.Unconfirmed, "not confirmed"), some(u.Retrying, "still being tried"))
-		rep.others = append(rep.others, entry{name: "Undelivered notifications", facts: facts + " on the sink " + u.Sink, attention: true})
+		rep.others = append(rep.others, entry{name: "Undelivered notifications", facts: facts + " on the sink " + u.Sink + text.Prefixed(", which is failing: ", u.Failing), attention: true})
 	})
 }
 

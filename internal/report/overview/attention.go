@@ -23,7 +23,7 @@ const (
 
 // Item is one thing that needs attention. Only its Subject is a sender's words.
 type Item struct {
-	Kind    string    `json:"kind" enum:"disk,storage,forge,dead_letters,quarantine,subject_stopped,subject_capped,postponed,waiting,hook_disabled,undelivered,paused,capped,budget,refused,unheard,no_sink"`
+	Kind    string    `json:"kind" enum:"disk,storage,forge,dead_letters,quarantine,subject_stopped,subject_capped,postponed,waiting,hook_disabled,undelivered,webhook_silent,downtime,paused,capped,budget,refused,unheard,no_sink"`
 	Title   string    `json:"title"`
 	Detail  string    `json:"detail"`
 	Path    string    `json:"path" doc:"Its page, relative to the board."`
@@ -66,7 +66,11 @@ func (s *Overviews) attention(ctx context.Context, who access.Caller, live []end
 	if err != nil {
 		return nil, err
 	}
-	items = slices.Concat(items, missed, closed(live)) // a pause is its owner's own doing, so it comes late
+	quiet, err := s.quiet(ctx, who.OwnerID(), live, now)
+	if err != nil {
+		return nil, err
+	}
+	items = slices.Concat(items, quiet, missed, closed(live)) // a pause is its owner's own doing, so it comes late
 	if who.Manages() && !newcomer {
 		sinks, err := s.Outbox.List(ctx, who, struct{}{})
 		if err != nil {
@@ -131,6 +135,7 @@ func (s *Overviews) silences(ctx context.Context, who access.Caller, now time.Ti
 		if u.Retrying > 0 {
 			detail = fmt.Sprint(u.Retrying, " still being tried")
 		}
+		detail += text.Prefixed("; it is failing: ", u.Failing)
 		items = append(items, item("undelivered", some(count, "notification")+" not delivered to "+u.Sink, detail, "settings/notifications"))
 	}
 	return items, err

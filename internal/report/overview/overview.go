@@ -23,6 +23,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/queue"
 	"github.com/switchboard/switchboard/internal/work/room"
+	"github.com/switchboard/switchboard/internal/work/silence"
 )
 
 // Config is what overviews are made of.
@@ -37,6 +38,7 @@ type Config struct {
 	Outbox     *outbox.Outbox
 	ForgeHooks *forge.Keeper
 	Room       *room.Room
+	Silence    *silence.Watch
 }
 
 // Overviews makes them.

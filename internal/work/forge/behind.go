@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
 )
@@ -20,4 +21,32 @@ func (k *Keeper) Behind(ctx context.Context, q db.Querier, webhookID string) (bo
 		OR recover_error = '' AND EXISTS (SELECT 1 FROM forge_failures WHERE webhook_id = $1 AND state = 'open' AND asks < $3)
 		FROM forge_hooks WHERE webhook_id = $1 AND recover_at IS NOT NULL`, webhookID, db.Now(k.Clock), awaitedAsks)
 	return err == nil && (behind || !started), db.Or(err, nil)
+}
+
+const (
+	// keptDeliveries is how far back GitHub lists them.
+	keptDeliveries = 3 * 24 * time.Hour
+	// clocksDiffer allows for the forge's clock, by which failures are dated.
+	clocksDiffer = time.Minute
+)
+
+// Recovered reports whether all that a webhook missed in a time has come after all and,
+// if not, whether that is worth waiting for. Both are false for one that has no recovery.
+func (k *Keeper) Recovered(ctx context.Context, webhookID string, since, until time.Time) (done, awaited bool, err error) {
+	var lookedAt time.Time
+	var refused, missing bool
+	_, err = db.One(ctx, k.DB, func(*struct{}) []any { return []any{&lookedAt, &refused, &missing} },
+		`SELECT looked_at, recover_error <> '', EXISTS (SELECT 1 FROM forge_failures
+			WHERE webhook_id = $1 AND state IN ('open', 'given_up') AND failed_at >= $2 AND failed_at <= $3)
+		FROM forge_hooks WHERE webhook_id = $1 AND recover_at IS NOT NULL`, webhookID, since.Add(-clocksDiffer), until.Add(clocksDiffer))
+	switch looked := !lookedAt.Before(until); {
+	case err != nil || until.Sub(since) > keptDeliveries:
+		return false, false, db.Or(err, nil)
+	case looked && !missing:
+		return true, false, nil
+	case !looked && !refused:
+		return false, true, nil
+	}
+	awaited, err = k.Behind(ctx, k.DB, webhookID)
+	return false, awaited, err
 }

@@ -124,6 +124,9 @@ var errNotPost = errors.New(wrongMethod)
 func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
 	for {
 		receipt, err := in.store(ctx, w, d)
+		if err == nil {
+			in.Webhooks.Heard(w)
+		}
 		if !errors.Is(err, errUnstored) && !errors.Is(err, errNotPost) && !fault.Is(err, fault.Unauthorized) {
 			return receipt, err
 		}

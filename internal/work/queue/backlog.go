@@ -123,7 +123,9 @@ func Newest(ctx context.Context, q db.Querier, endpointID string, queues []strin
 	for _, name := range queues {
 		var found []Ready
 		for rank := range wire.Priorities {
-			some, err := db.All(ctx, q, func(r *Ready) []any { return []any{&r.TodoID, &r.Queue, &r.Source, &r.Kind, &r.Title, &r.Attempt, &r.At} },
+			some, err := db.All(ctx, q, func(r *Ready) []any {
+				return []any{&r.TodoID, &r.Queue, &r.Source, &r.Kind, &r.Title, &r.Attempt, &r.At}
+			},
 				`SELECT id, queue, source, kind, title, attempt, ready_at FROM todos
 				WHERE endpoint_id = $1 AND state = 'pending' AND queue = $2 AND priority = $3 AND trust = ANY($4)
 				ORDER BY created_at DESC LIMIT $5`, endpointID, name, rank, event.Gate, n)

@@ -16,7 +16,8 @@ type excuse struct {
 }
 
 var excuses = []excuse{
-	// A gauge is about every endpoint.
+	// A gauge is about every endpoint, or every silent webhook.
+	{`FROM expectations WHERE due_at IS NULL`, []string{"expectations_due"}},
 	{`SELECT id FROM endpoints;`, []string{"endpoints", "endpoints_pkey", "endpoints_by_owner", "sqlite_autoindex_endpoints_2", "endpoints_slug_key"}},
 
 	// The index holds only what the loop has yet to deal with.
@@ -31,6 +32,11 @@ var excuses = []excuse{
 	{`FROM notify_hooks WHERE disabled_reason = '' ORDER BY id`, []string{"notify_hooks", "notify_hooks_pkey"}},
 	{`h.id = ANY($1) OR h.endpoint_id = ANY($2)`, []string{"notify_hooks_pkey"}},
 	{`SELECT id FROM sinks s WHERE enabled`, []string{"s", "sinks"}},
+	{`FROM sinks s WHERE failing OR last_error`, []string{"s", "sinks"}},
+	{`FROM sinks GROUP BY owner_id`, []string{"sinks", "sinks_by_owner", "sinks_owner_id_name_key", "sqlite_autoindex_sinks_2"}},
+
+	// Once at a start, each owner's one row.
+	{`UPDATE downtime_told SET until`, []string{"downtime_told", "downtime_told_pkey"}},
 
 	// Once a minute, and twice in a recount, each owner's one row.
 	{`0) FROM owners o;`, []string{"o", "owners"}},

@@ -217,7 +217,7 @@ CREATE TABLE stored_bytes (
 
 -- The connection and the repository of a webhook that was made at a forge, as JSON.
 ALTER TABLE webhooks ADD COLUMN forge TEXT NOT NULL DEFAULT '{}';
--- Its signature, extract and reply_status, as JSON.
+-- Its signature, extract, reply_status and expect_every, as JSON.
 ALTER TABLE webhooks ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
 
 -- A generic delivery's query string as a JSON object, if it has one.
@@ -275,12 +275,33 @@ CREATE TABLE unjudged (
 CREATE INDEX unjudged_by_owner ON unjudged (owner_id, event_id);
 
 -- Some replica could commit all the time from since to until. An outage is a time that no row covers.
+-- The row's own replica took deliveries from taking_since on, which is NULL if its disk was full.
 CREATE TABLE uptime (
-    id    {{.Key}} PRIMARY KEY,
-    since BIGINT NOT NULL,
-    until BIGINT NOT NULL
+    id           {{.Key}} PRIMARY KEY,
+    since        BIGINT NOT NULL,
+    taking_since BIGINT,
+    until        BIGINT NOT NULL
 ) {{.Clustered}};
 CREATE INDEX uptime_by_end ON uptime (until);
+
+-- The end of the last downtime that an owner's sinks were alerted to.
+CREATE TABLE downtime_told (
+    owner_id {{.Key}} PRIMARY KEY,
+    until    BIGINT NOT NULL
+) {{.Clustered}};
+
+-- A webhook that should have a delivery every so many microseconds, and has had none since since.
+-- It is looked at again at due_at, which is NULL once it has been called silent.
+CREATE TABLE expectations (
+    webhook_id {{.Key}} PRIMARY KEY REFERENCES webhooks ON DELETE CASCADE,
+    every      BIGINT NOT NULL,
+    since      BIGINT NOT NULL,
+    due_at     BIGINT
+) {{.Clustered}};
+CREATE INDEX expectations_due ON expectations (due_at);
+
+-- failing is set from when the owner's other sinks are alerted to it until it has sent all that it missed.
+ALTER TABLE sinks ADD COLUMN failing BOOLEAN NOT NULL DEFAULT FALSE;
 
 -- An owner's live endpoints have different names. Where format 1 had twins, the first
 -- keeps the name, and each later one is named by its slug.
