@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +54,7 @@ func (r *run) options(o *webhook.Options, webhookID string) (err error) {
 		o.ExpectEvery = new(r.cmd.Flag("expect-every").Value.String())
 		// The API takes a bare number for seconds, which is not what a person means by 24.
 		if _, err := duration.Parse(*o.ExpectEvery); err != nil && *o.ExpectEvery != "" && *o.ExpectEvery != "0" {
-			return fmt.Errorf("--expect-every %w", err)
+			return usageError("--expect-every " + err.Error())
 		}
 	}
 	if signs {
