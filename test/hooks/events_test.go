@@ -31,7 +31,7 @@ func TestASubscriptionIsVerifiedWokenRefreshedAndEnded(t *testing.T) {
 		equal(t, "the challenge is signed", check.SignedWith(s.secret), true)
 		equal(t, "its subscription", check.Header.Get("X-MCP-Subscription-Id"), id)
 		equal(t, "its id's form", strings.HasPrefix(check.Header.Get("webhook-id"), "msg_verification_"), true)
-		r.agent.Call("list_notify_hooks", nil).Has(J{"hooks.0.name": id, "hooks.0.event": ready, "hooks.0.url": "https://example.com/mcp?redacted", "ceiling.used": 1})
+		r.agent.Call("list_notify_hooks", nil).Has(J{"hooks.0.name": id, "hooks.0.event": ready, "hooks.0.url": "https://example.com/redacted", "ceiling.used": 1})
 		r.endpoint.Owner.AsGuest().Get("/endpoints/"+r.endpoint.Slug).Displays(http.StatusOK, "MCP subscription to todo.ready")
 
 		r.restart()

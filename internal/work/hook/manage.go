@@ -67,14 +67,14 @@ func (h *Hooks) roomAfter(hooks int) error {
 	return nil
 }
 
-// add stores a new hook under the name, or a free one. Its endpoint must be locked.
+// add stores a new hook under the name, or a free one. Its endpoint must be locked, and its shownURL set.
 func (h *Hooks) add(ctx context.Context, tx *db.Tx, r *row, name, url, plain string) error {
 	others, err := r.setName(ctx, tx, name)
 	if err := cmp.Or(err, h.roomAfter(others)); err != nil {
 		return err
 	}
 	h.Box.RequireCurrentKey(tx)
-	r.shownURL, r.sealedURL, r.secrets.Current = egress.Redact(url), h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain)
+	r.sealedURL, r.secrets.Current = h.Box.Seal(urlSeal(r.id), url), h.Box.Seal(r.id, plain)
 	r.insert(tx)
 	return nil
 }
@@ -114,6 +114,7 @@ func (h *Hooks) Create(ctx context.Context, who access.Caller, in CreateInput) (
 	if err != nil {
 		return Created{}, err
 	}
+	r.shownURL = egress.Redact(url)
 	if in.HidePath {
 		r.shownURL = egress.RedactPath(url)
 	}

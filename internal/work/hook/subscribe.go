@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/signature"
@@ -100,6 +101,7 @@ func (h *Hooks) Subscribe(ctx context.Context, who access.Caller, in SubscribeIn
 			return h.refresh(tx, &live[i], in.Secret, now, out.RefreshBefore)
 		}
 		r.id, r.createdAt, r.refreshBefore = id.New("nh", now), now, out.RefreshBefore
+		r.shownURL = egress.RedactPath(in.url()) // a client has no way to say that the path holds a token
 		h.count(tx, stepCreated)
 		return h.add(ctx, tx, &r, r.name, in.url(), in.Secret)
 	})
