@@ -237,6 +237,23 @@ func TestAFailingSinkIsToldToTheOthersOnceUntilItWorks(t *testing.T) {
 	})
 }
 
+func TestWhatQuietHoursHoldHidesNoFailureOfWhatTheyLetThrough(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		spare := r.sink("spare", J{"subscriptions": []J{{"event_types": []string{"sink.failing"}}}})
+		r.change(J{"quiet_hours": "08:01-12:00", "quiet_except": "high"})
+		r.phone.status(http.StatusServiceUnavailable)
+		r.sayEach(1, "low") // fails once before the hours begin
+		r.race(time.Minute)
+		r.kill("urgent")
+		for range 5 {
+			r.race(10 * time.Minute)
+		}
+		spare.shows(0)
+		r.race(10*time.Minute, 10*time.Minute, 5*time.Second)
+		says(t, spare.shows(1), "Alerts are not getting through · phone")
+	})
+}
+
 func TestTwoBrokenSinksDoNotSetEachOtherOff(t *testing.T) {
 	refusing := func(words string) func(message) int {
 		return func(m message) int {

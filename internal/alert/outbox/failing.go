@@ -24,10 +24,10 @@ func hasRow(state string) string { return `((SELECT 1` + ofTheSink + state + ` L
 
 // hasFailed takes the time an hour ago, and how long a sink must have been tried for. A sink's rest shows when it last failed, so
 // one that was not tried for most of the hour, as while the server was down, is left out.
+// The oldest row cannot speak for the others, since quiet hours may have stopped its count.
 var hasFailed = `s.enabled AND NOT s.failing AND s.last_error <> '' AND (` + hasRow(`'undeliverable'`) + `
 	OR s.last_error = '` + classSecretLost + `' AND ` + hasRow(`'pending'`) + `
-	OR s.send_id = '' AND COALESCE((SELECT failing_since <= $1 AND failing_since <= s.busy_until - $2` +
-	ofTheSink + `'pending' AND failing_since IS NOT NULL ORDER BY created_at LIMIT 1), FALSE))`
+	OR s.send_id = '' AND ` + hasRow(`'pending' AND failing_since <= $1 AND failing_since <= s.busy_until - $2`) + `)`
 
 // hasRecovered waits for all that the sink missed, or one that takes some messages and refuses others would fail anew at each.
 var hasRecovered = `s.failing AND s.last_error = '' AND NOT ` + hasRow(`'undeliverable'`) + ` AND NOT ` + hasRow(`'pending' AND last_error <> ''`)
