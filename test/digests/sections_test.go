@@ -82,6 +82,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 		r.newPerson() // with queues of the same names, and as much in them
 		r.seed()
 		r.person = first
+		r.jump(5 * time.Second) // the broken sink is called failing
 		r.jump(monday.Add(2 * time.Hour).Sub(r.Clock.Now()))
 		r.claim(r.endpoint.Push(J{"queue": "reviews"}), day) // held for exactly the threshold
 

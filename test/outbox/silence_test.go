@@ -254,6 +254,21 @@ func TestWhatQuietHoursHoldHidesNoFailureOfWhatTheyLetThrough(t *testing.T) {
 	})
 }
 
+// An upgrade finds such refusals, of which nobody was told.
+func TestAnOldRefusalIsTriedAgainBeforeItsSinkIsCalledFailing(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		spare := r.sink("spare", J{"subscriptions": []J{{"event_types": []string{"sink.failing"}}}})
+		r.only("todo.dead_lettered")
+		r.phone.status(http.StatusUnauthorized)
+		r.kill("long ago")
+		r.phone.status(http.StatusOK)
+		r.down(2 * time.Hour)
+		r.race(5 * time.Second)
+		r.rows("sink=phone").Has(J{"#.state": []string{"sent"}})
+		spare.shows(0)
+	})
+}
+
 func TestTwoBrokenSinksDoNotSetEachOtherOff(t *testing.T) {
 	refusing := func(words string) func(message) int {
 		return func(m message) int {

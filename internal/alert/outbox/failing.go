@@ -23,9 +23,9 @@ const ofTheSink = ` FROM notifications WHERE sink_id = s.id AND type <> '` + str
 func hasRow(state string) string { return `((SELECT 1` + ofTheSink + state + ` LIMIT 1) IS NOT NULL)` }
 
 // hasFailed takes the time an hour ago, and how long a sink must have been tried for. A sink's rest shows when it last failed, so
-// one that was not tried for most of the hour, as while the server was down, is left out.
+// one that was not tried for most of the hour, as while the server was down, is left out. So is an old refusal, until its slow retry.
 // The oldest row cannot speak for the others, since quiet hours may have stopped its count.
-var hasFailed = `s.enabled AND NOT s.failing AND s.last_error <> '' AND (` + hasRow(`'undeliverable'`) + `
+var hasFailed = `s.enabled AND NOT s.failing AND s.last_error <> '' AND (` + hasRow(`'undeliverable' AND finished_at > $1`) + `
 	OR s.last_error = '` + classSecretLost + `' AND ` + hasRow(`'pending'`) + `
 	OR s.send_id = '' AND ` + hasRow(`'pending' AND failing_since <= $1 AND failing_since <= s.busy_until - $2`) + `)`
 
