@@ -174,6 +174,31 @@ func TestASilentWebhookIsToldOnceUntilADeliveryComes(t *testing.T) {
 	})
 }
 
+func TestAHandshakeIsNoDelivery(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		hourly := r.webhook("hourly", "generic", J{"expect_every": "1h"})
+		probe := func() {
+			url := r.replica(1).LocalURL + hourly.Str("ingest_url")[len(board):]
+			testbed.Send(t, http.MethodHead, url, nil).OK()
+			testbed.Send(t, http.MethodGet, url+"?challenge=abc", nil).OK()
+		}
+		r.race(10 * time.Minute)
+		r.deliver(hourly)
+		r.race(time.Second)
+		// Its note is lost, as in a crash, so its event must be found behind the handshakes.
+		r.exec(`UPDATE expectations SET since = since - 600000000, due_at = due_at - 600000000`)
+		probe()
+		r.race(55 * time.Minute)
+		probe()
+		r.phone.shows(0)
+		r.race(time.Second, 5*time.Minute)
+		says(t, r.phone.shows(1), "No deliveries · hourly", "no delivery for 1h,")
+		probe()
+		r.race(time.Second)
+		says(t, r.attention("webhook_silent"), "hourly")
+	})
+}
+
 func TestAWebhookIsNotSilentBecauseTheServerWasDown(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.only("webhook.silent")

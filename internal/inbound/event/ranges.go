@@ -44,13 +44,24 @@ func (h *History) heads(ctx context.Context, endpointIDs []string, webhookID str
 	return heads, err
 }
 
-// Newest returns when a webhook's last stored event up to a time came, or the zero time.
-func (h *History) Newest(ctx context.Context, endpointID, webhookID string, before time.Time) (time.Time, error) {
-	heads, err := h.heads(ctx, []string{endpointID}, webhookID, before)
-	if len(heads) == 0 {
-		return time.Time{}, err
+// LastDelivery returns when a webhook's last stored event in a period came, or the zero time. A handshake is none.
+func (h *History) LastDelivery(ctx context.Context, endpointID, webhookID string, after, until time.Time) (last time.Time, err error) {
+	heads, err := h.heads(ctx, []string{endpointID}, webhookID, until)
+	for _, at := range heads {
+		if !at.newest.After(after) {
+			break
+		}
+		// A note cannot match, since JSON escapes its quotes.
+		found, err := db.Value[time.Time](ctx, h.db, `SELECT received_at FROM events WHERE endpoint_id = $1 AND disposition = $2 AND origin_id = $3 AND queue = $4
+			AND received_at > $5 AND received_at <= $6 AND trace NOT LIKE '%"stage":"`+string(Handshake)+`"%' ORDER BY received_at DESC LIMIT 1`,
+			at.endpointID, at.disposition, at.originID, at.queue, after, until)
+		if err == nil {
+			last, after = found, found
+		} else if err = db.Or(err, nil); err != nil {
+			return last, err
+		}
 	}
-	return heads[0].newest, err
+	return last, err
 }
 
 // ranges returns where the events are that the caller may see and the filter takes.

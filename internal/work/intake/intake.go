@@ -107,8 +107,9 @@ type delivery struct {
 	body    upload.Body
 	// counted is set once it has been charged to the rate limit.
 	counted bool
-	// reply is set once it is verified.
-	reply source.Reply
+	// reply and handshake are set once it is verified.
+	reply     source.Reply
+	handshake bool
 }
 
 // errUnstored means that the commit stored nothing. Past repeated, it also means
@@ -124,7 +125,7 @@ var errNotPost = errors.New(wrongMethod)
 func (in *Intake) accept(ctx context.Context, w *webhook.Stored, d *delivery) (Receipt, error) {
 	for {
 		receipt, err := in.store(ctx, w, d)
-		if err == nil {
+		if err == nil && !d.handshake {
 			in.Webhooks.Heard(w)
 		}
 		if !errors.Is(err, errUnstored) && !errors.Is(err, errNotPost) && !fault.Is(err, fault.Unauthorized) {
@@ -161,7 +162,7 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if d.request.Method != http.MethodPost && !read.Reply.Own {
 		return Receipt{}, errNotPost
 	}
-	d.reply = read.Reply
+	d.reply, d.handshake = read.Reply, read.Facts.Handshake
 	content := event.Content{Headers: read.Headers, Body: d.body.Plain}
 	if read.Derived {
 		content.Payload = read.Payload

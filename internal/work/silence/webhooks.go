@@ -35,7 +35,7 @@ func (w *Watch) CheckWebhooks(ctx context.Context) error {
 
 func (w *Watch) check(ctx context.Context, hook webhook.Overdue, now time.Time) error {
 	// Another replica may have yet to store its note of a delivery, or have crashed with it.
-	newest, err := w.History.Newest(ctx, hook.EndpointID, hook.ID, now.Add(time.Second))
+	newest, err := w.History.LastDelivery(ctx, hook.EndpointID, hook.ID, hook.Since, now.Add(time.Second))
 	if err != nil {
 		return err
 	}
