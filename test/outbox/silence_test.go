@@ -111,6 +111,16 @@ func TestDowntimesThatNobodyWasToldOfShareAMessage(t *testing.T) {
 	})
 }
 
+func TestTheMessageAfterQuietHoursSaysWhatDowntimeMayHaveCost(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.change(J{"quiet_hours": morning})
+		r.webhook("nightly", "generic", J{"expect_every": "1h"})
+		r.down(5 * time.Minute)
+		r.race(2*time.Hour, 2*time.Hour)
+		says(t, r.phone.shows(1), "2 alerts from quiet hours", "08:00 to 08:05 UTC; deliveries to 1 webhook may be lost", "no deliveries to the webhook nightly")
+	})
+}
+
 func TestARollingRestartIsNoDowntime(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		if len(r.servers) == 1 {

@@ -18,9 +18,11 @@ const shownWebhooks = 10
 // Downtime is the event for times that are over. lost is the owner's webhooks that may have missed something for good.
 func Downtime(ownerID string, down replica.Downtimes, lost []webhook.Brief) Event {
 	lines := []string{"It could not take webhook deliveries " + down.In(time.UTC) + ". It is back now."}
+	title := "downtime " + down.In(time.UTC)
 	if len(lost) == 0 {
 		lines = append(lines, "There is nothing to do: your senders try again, or what they sent was recovered.")
 	} else {
+		title += "; deliveries to " + text.Plural(len(lost), "webhook") + " may be lost"
 		lines = append(lines, "What was sent to these webhooks in that time may be lost. Look for failed deliveries at each sender, and send them again:")
 	}
 	for _, w := range lost[:min(len(lost), shownWebhooks)] {
@@ -32,7 +34,7 @@ func Downtime(ownerID string, down replica.Downtimes, lost []webhook.Brief) Even
 	return Event{
 		Where: Where{OwnerID: ownerID}, kind: TypeDowntime, severity: sink.Normal, key: fmt.Sprint("down ", ownerID, " ", down[0].Since.UnixMicro()),
 		subject: subject{
-			Heading: "Switchboard was down " + down.String(), Title: "downtime " + down.In(time.UTC), Text: strings.Join(lines, "\n"), Path: "/",
+			Heading: "Switchboard was down " + down.String(), Title: title, Text: strings.Join(lines, "\n"), Path: "/",
 		},
 	}
 }
@@ -61,7 +63,7 @@ func Silent(w webhook.Overdue, now time.Time, refusal string) Event {
 		Where: Where{OwnerID: w.OwnerID, EndpointID: w.EndpointID, Slug: w.Slug, Queue: w.Queue},
 		kind:  TypeWebhookSilent, severity: sink.Normal, key: "silent " + w.ID, about: w.ID,
 		subject: subject{
-			Heading: "No deliveries · " + w.Name, Title: "silent webhook " + w.String(), Path: "/webhooks/" + w.ID,
+			Heading: "No deliveries · " + w.Name, Title: "no deliveries to the webhook " + w.String(), Path: "/webhooks/" + w.ID,
 			Text: fmt.Sprintf("The webhook %s has taken no delivery for %s, and should have one every %s. %s",
 				w, duration.Rough(now.Sub(w.Since)), duration.Format(w.Every()), next),
 		},

@@ -72,7 +72,7 @@ func (n *Outbox) callFailing(ctx context.Context, tx *db.Tx, sinkID string) erro
 	n.Raise(tx, Event{
 		Where: Where{OwnerID: s.ownerID}, kind: TypeSinkFailing, severity: sink.High, key: "failing " + s.ID, about: s.ID,
 		subject: subject{
-			Heading: "Alerts are not getting through · " + s.Name, Title: "failing sink " + s.Name, Path: "/settings/notifications",
+			Heading: "Alerts are not getting through · " + s.Name, Title: "alerts not getting through to " + s.Name, Path: "/settings/notifications",
 			Text: "Switchboard cannot send your alerts to " + Quote(s.Name) + " (" + s.Kind + "). It keeps them, and sends them once that works.\n" +
 				"Cause: " + whyFailing(s.Kind, s.LastError) + ".\nWhen that is fixed, run: switchboard sink test " + s.Name,
 		},
