@@ -20,17 +20,17 @@ func TestEachAlertReachesNtfyOnce(t *testing.T) {
 		ntfy, first := program.StartNtfy(t, ""), m.serve()
 		e := m.vend(first, J{"max_subject_claims_per_hour": 1, "max_cost_per_day": 1})
 		e.Owner.Do("POST /connections", J{"name": "push", "kind": "ntfy", "account_key": ntfy.URL}).OK()
-		sink := func(name, topic string, events ...string) {
-			e.Owner.Do("POST /sinks", J{"name": name, "connection": "push", "options": J{"topic": topic}, "subscriptions": []J{{"event_types": events}}}).OK()
+		sink := func(name, topic string, filter J) {
+			e.Owner.Do("POST /sinks", J{"name": name, "connection": "push", "options": J{"topic": topic}, "subscriptions": []J{filter}}).OK()
 		}
 		webhook := func(fields J) testbed.Answer {
 			return e.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", testbed.With(J{"source_type": "generic"}, fields)).OK()
 		}
 		webhook(J{"name": "nightly", "expect_every": "1h"})
 		path := strings.TrimPrefix(webhook(J{"name": "busy", "extract": J{"subject": ".payload.about"}}).Str("ingest_url"), first.url)
-		sink("tablet", "forbidden", "owner.notify")
-		e.Owner.Do("POST /endpoints/"+e.Slug+"/notify", J{"title": "Hello"}).OK()
-		sink("phone", "open")
+		sink("phone", "open", J{"min_severity": "normal"})
+		sink("tablet", "forbidden", J{"event_types": []string{"owner.notify"}})
+		e.Owner.Do("POST /endpoints/"+e.Slug+"/notify", J{"title": "Hello", "severity": "low"}).OK()
 		bed := m.bed(t)
 		testbed.Eventually(t, "ntfy refuses the tablet's message", func() bool {
 			return bed.Count(`SELECT COUNT(*) FROM notifications WHERE state = 'undeliverable'`) == 1
