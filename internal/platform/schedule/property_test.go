@@ -35,9 +35,10 @@ type rule struct {
 	start, length int // minutes
 }
 
-func (r rule) covers(wall time.Time) bool {
-	since := (wall.Hour()*60 + wall.Minute() - r.start + day) % day
-	return since < r.length && slices.Contains(r.days, wall.Add(-time.Duration(since)*time.Minute).Weekday())
+// covers takes a clock's reading in minutes since 1970, which began on a Thursday.
+func (r rule) covers(wall int) bool {
+	since := (wall - r.start) % day
+	return since < r.length && slices.Contains(r.days, (time.Thursday+time.Weekday((wall-since)/day))%7)
 }
 
 // scene is a schedule, and a stretch of time around a change of its zone's offset.
@@ -118,11 +119,20 @@ func drawScene(t *rapid.T, zone *time.Location, ranges bool) scene {
 // it returns whether the latest reading is covered, and whether a new one was.
 func (s scene) walk() (in, fired []bool) {
 	in, fired = make([]bool, length), make([]bool, length)
-	reached := wallClock(s.from, s.zone).Add(-time.Minute)
-	covered := false
+	read := func(i int) int { return int(wallClock(s.minute(i), s.zone).Unix() / 60) }
+	reached := read(0) - 1
+	var now int
+	var covered, steady bool
 	for i := range length {
-		for now := wallClock(s.minute(i), s.zone); reached.Before(now); {
-			reached = reached.Add(time.Minute)
+		// Looking up a zone is slow, so in an hour with no change the clock is only counted on.
+		if now++; i%60 == 0 {
+			now = read(i)
+			steady = read(i+60) == now+60
+		} else if !steady {
+			now = read(i)
+		}
+		for reached < now {
+			reached++
 			covered = slices.ContainsFunc(s.rules, func(r rule) bool { return r.covers(reached) })
 			fired[i] = fired[i] || covered
 		}
