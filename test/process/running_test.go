@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -99,7 +100,7 @@ func TestTLS(t *testing.T) {
 			}
 			return gjson.ParseBytes(program.Must(io.ReadAll(response.Body)))
 		}
-		slug := post(server.url+"/api/v1/endpoints", J{"name": "agent"}).Get("slug").Str
+		slug := post(server.url+"/api/v1/endpoints", J{"name": fmt.Sprint("http", major)}).Get("slug").Str
 		ingestURL := post(server.url+"/api/v1/endpoints/"+slug+"/webhooks", J{"source_type": "generic"}).Get("ingest_url").Str
 		if receipt := post(ingestURL, J{}); !receipt.Get("todos.0.created").Bool() {
 			t.Errorf("HTTP/%d: %s", major, receipt.Raw)
@@ -130,7 +131,7 @@ func TestForwardedHeadersCountOnlyFromTrustedProxies(t *testing.T) {
 		if from := server.Await(regexp.MustCompile(`delivery refused.* from=(\S+) `)); from == nil || from[1] != c.want {
 			t.Errorf("trusting %q, %q is logged as %q, want %s", c.proxies, c.forwardedFor, from, c.want)
 		}
-		made := testbed.Send(t, http.MethodPost, server.url+"/api/v1/endpoints", J{"name": "agent"},
+		made := testbed.Send(t, http.MethodPost, server.url+"/api/v1/endpoints", J{"name": "second"},
 			"Authorization", "Bearer "+e.Owner.Key, "X-Forwarded-Host", "elsewhere.example", "X-Forwarded-Proto", "https").OK()
 		if link := made.Str("mcp_url"); !strings.HasPrefix(link, server.url+"/") {
 			t.Errorf("a header changed the link to %s", link)

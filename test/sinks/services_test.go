@@ -77,17 +77,21 @@ func TestWhatAppriseIsSent(t *testing.T) {
 func TestApprises204IsNeverSent(t *testing.T) {
 	each(t, func(t *testing.T, r rig) {
 		apprise := newApprise(t)
-		r.add("unknown", "apprise", apprise.URL, "", J{"config_key": "mistyped"})
-		r.add("unusable", "apprise", apprise.URL, "slack://short", nil)
-		r.say("look", "high")
-		r.bed.Advance(10 * time.Minute)
-		for _, name := range []string{"unknown", "unusable"} {
+		neverSent := func(name string) {
+			r.say("look at "+name, "high")
+			r.bed.Advance(10 * time.Minute)
 			r.latest(name).Has(J{"state": "undeliverable", "last_error": "http_204", "attempts": 1})
 			if got := r.test(name).Has(J{"ok": false, "error": "http_204"}); !strings.Contains(got.Str("detail"), "sent nothing") {
 				t.Errorf("the test says %s", got.Raw)
 			}
+			r.Do("GET /sinks", nil).Has(J{"sinks.#.last_sent_at": []string{}, "sinks.#.last_error": []string{"http_204"}})
 		}
-		r.Do("GET /sinks", nil).Has(J{"sinks.#.last_sent_at": []string{}, "sinks.#.last_error": []string{"http_204", "http_204"}})
+		// One at a time, or each would be told that the other is failing.
+		r.add("unusable", "apprise", apprise.URL, "slack://short", nil)
+		neverSent("unusable")
+		r.Do("DELETE /sinks/unusable", nil).OK()
+		r.add("unknown", "apprise", apprise.URL, "", J{"config_key": "mistyped"})
+		neverSent("unknown")
 		apprise.got(4)
 
 		r.Do("PATCH /sinks/unknown", J{"options": J{"config_key": "ops"}}).OK()
