@@ -133,7 +133,7 @@ func (r runner) once(ctx context.Context, l *loop) error {
 // isRefusal reports a failure that lies with what one owner stored, such as a schedule, and not with the server.
 // Of several failures it must be true of each, so that one owner's hides no other.
 func isRefusal(err error) bool {
-	if several, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // only the outermost is a list of failures
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
 		return !slices.ContainsFunc(several.Unwrap(), func(one error) bool { return !isRefusal(one) })
 	}
 	e, ok := errors.AsType[*fault.Error](err)

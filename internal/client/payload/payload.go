@@ -47,7 +47,8 @@ func (c *Copy) add(part wire.Part) error {
 		}
 	}
 	// The server cuts parts between characters, so the whole is text just if each part is.
-	data := append(part.Base64, part.Data...)
+	data := part.Base64
+	data = append(data, part.Data...)
 	c.Size, c.Text = c.Size+len(data), c.Text && len(part.Base64) == 0
 	if c.file == nil {
 		c.memory = append(c.memory, data...)

@@ -4,7 +4,7 @@ import "testing"
 
 func TestSizesAreReadAndWrittenAsPeopleDo(t *testing.T) {
 	for typed, want := range map[string]Bytes{
-		"500MB": 500e6, " 1.5 GiB ": 3 << 29, "20g": 20 << 30, "20Gi": 20 << 30, "1tb": 1e12,
+		"500MB": 500e6, " 1.5 GiB ": 3 << 29, "20g": 20 << 30, "20Gi": 20 << 30, "1tb": 1e12, //nolint:gocritic // people type such spaces
 		"20": 0, "": 0, "-1GB": 0, "1,5GB": 0, "0GB": 0, "GB": 0, "9999TB": 0,
 	} {
 		if got, err := ParseBytes(typed); got != want || (err != nil) != (want == 0) {

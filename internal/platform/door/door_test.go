@@ -2,6 +2,7 @@ package door
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -157,7 +158,7 @@ func TestARealServerKeepsTheConnectionThatProvedItself(t *testing.T) {
 		idle = append(idle, conn)
 	}
 	_ = idle[0].SetReadDeadline(time.Now().Add(time.Minute))
-	if _, err := idle[0].Read(make([]byte, 1)); err != io.EOF || peer() != before {
+	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) || peer() != before {
 		t.Errorf("the oldest idle connection got %v, or the proven one was closed", err)
 	}
 }
