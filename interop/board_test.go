@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 // TestTheBoard runs its walks one after another, because a browser has one clipboard.
 func TestTheBoard(t *testing.T) {
-	browser := launch(t)
 	for _, walk := range []struct {
 		name string
 		run  func(*testing.T, *tab)
@@ -29,7 +29,7 @@ func TestTheBoard(t *testing.T) {
 		{"empty pages are accessible", emptyPages},
 		{"full pages are accessible and show markup as text", fullPages},
 	} {
-		t.Run(walk.name, func(t *testing.T) { walk.run(t, newTab(t, browser)) })
+		t.Run(walk.name, func(t *testing.T) { walk.run(t, newSite(t, dbtest.SQLite(t)).start()) })
 	}
 }
 

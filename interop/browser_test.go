@@ -39,52 +39,108 @@ const (
 //go:embed browser.js
 var inPage string
 
-// launch starts a Chromium in which the names under .lan lead to loopback, and no other resolves.
-func launch(t *testing.T) context.Context {
-	t.Helper()
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.ExecPath(need(t, "chromium", "chromium-browser", "google-chrome")), chromedp.DisableGPU,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP *.lan 127.0.0.1, MAP * ~NOTFOUND"))
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(release)
-	browser, quit := chromedp.NewContext(allocator)
-	t.Cleanup(quit)
-	if err := chromedp.Do(browser); err != nil {
-		t.Fatal(err)
-	}
-	return browser
+// chromium is one for all tests, and the first that needs it starts it.
+var chromium struct {
+	sync.Once
+	ctx context.Context
+	err error
 }
 
-// tab is one person's, with cookies of its own, at a server of its own. An
-// error in its console fails the test, and so does a breach of the page's policy.
-type tab struct {
+// atExit ends the browsers.
+var atExit []func()
+
+func TestMain(m *testing.M) {
+	m.Run()
+	for _, end := range slices.Backward(atExit) {
+		end()
+	}
+}
+
+// launch returns a Chromium in which the names under .lan lead to loopback, and no other resolves.
+func launch(t *testing.T) context.Context {
+	t.Helper()
+	path := need(t, "chromium", "chromium-browser", "google-chrome")
+	chromium.Do(func() {
+		options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.DisableGPU,
+			chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("host-resolver-rules", "MAP *.lan 127.0.0.1, MAP * ~NOTFOUND"))
+		allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+		browser, quit := chromedp.NewContext(allocator)
+		atExit = append(atExit, release, quit)
+		chromium.ctx, chromium.err = browser, chromedp.Do(browser)
+	})
+	if chromium.err != nil {
+		t.Fatal(chromium.err)
+	}
+	return chromium.ctx
+}
+
+// browse runs a test in Chromium on each database, in parallel with other tests.
+// It must leave the clipboard alone, of which a browser has one.
+func browse(t *testing.T, test func(*testing.T, *tab), settings ...testbed.Settings) {
+	t.Helper()
+	dbtest.Each(t, func(t *testing.T, data dbtest.Location) { test(t, newSite(t, data).start(settings...)) })
+}
+
+// site is a server of a test's own, as a browser reaches it.
+type site struct {
 	*testbed.Bed
-	Owner testbed.Owner
+	Server *testbed.Server
+	Owner  testbed.Owner
 	// base is the server's base URL, with a slash at its end.
 	base string
+	// front is a proxy, since the base URL must hold the port before the server has one.
+	front *httptest.Server
+}
+
+// newSite knows its address, and serves nothing until it is started.
+func newSite(t *testing.T, data dbtest.Location) *site {
+	front := httptest.NewUnstartedServer(nil)
+	return &site{Bed: testbed.New(t, data), base: at(boardHost, front) + boardPath + "/", front: front}
+}
+
+// start returns a tab in Chromium that is not signed in.
+func (s *site) start(settings ...testbed.Settings) *tab {
+	s.T.Helper()
+	s.Server = s.Start(testbed.With(testbed.Settings{"BASE_URL": strings.TrimSuffix(s.base, "/")}, settings...))
+	behind, err := url.Parse(s.Server.LocalURL)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(behind)
+	proxy.ErrorLog = log.New(io.Discard, "", 0) // it reports each stream that a page hangs up
+	s.front.Config.Handler, s.Owner = proxy, s.Server.Owner()
+	s.front.Start()
+	s.T.Cleanup(s.front.Close)
+	return s.elsewhere()
+}
+
+// tab is one person's. An error in its console fails the test, and so does a breach of the page's policy.
+type tab struct {
+	*site
 
 	ctx    context.Context
 	mu     sync.Mutex
 	errors []string
 }
 
-func newTab(t *testing.T, browser context.Context) *tab {
-	t.Helper()
-	// The base URL must hold the port before the server has one, so a proxy stands in front.
-	front := httptest.NewUnstartedServer(nil)
-	b := &tab{Bed: testbed.New(t, dbtest.SQLite(t)), base: at(boardHost, front) + boardPath + "/"}
-	server := b.Start(testbed.Settings{"BASE_URL": strings.TrimSuffix(b.base, "/")})
-	behind, err := url.Parse(server.LocalURL)
-	b.must(err)
-	proxy := httputil.NewSingleHostReverseProxy(behind)
-	proxy.ErrorLog = log.New(io.Discard, "", 0) // it reports each stream that a page hangs up
-	front.Config.Handler, b.Owner = proxy, server.Owner()
-	front.Start()
-	t.Cleanup(front.Close)
+// elsewhere is a tab with cookies of its own, as on another person's machine.
+func (s *site) elsewhere() *tab {
+	s.T.Helper()
+	return s.newTab(launch(s.T), chromedp.WithNewBrowserContext())
+}
 
-	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
+// another is a second tab with the same cookies.
+func (b *tab) another() *tab {
+	b.T.Helper()
+	return b.newTab(b.ctx)
+}
+
+func (s *site) newTab(parent context.Context, options ...chromedp.ContextOption) *tab {
+	t, b := s.T, &tab{site: s}
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(parent, options...)
 	b.ctx = ctx
 	var watchers sync.WaitGroup
 	t.Cleanup(func() {
@@ -114,7 +170,7 @@ func newTab(t *testing.T, browser context.Context) *tab {
 			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // or the next step fails
 		}
 	})
-	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.must(err)
 	b.resize(wide, "light")
 	return b
@@ -218,7 +274,12 @@ func (b *tab) open(link string) {
 
 func (b *tab) signIn() {
 	b.T.Helper()
-	b.open(b.Owner.SignInLink())
+	b.signInAs(b.Owner)
+}
+
+func (b *tab) signInAs(person testbed.Owner) {
+	b.T.Helper()
+	b.open(person.SignInLink())
 	b.follow("button", "Sign in")
 }
 
