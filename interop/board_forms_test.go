@@ -9,6 +9,6 @@ func TestTabsShareASession(t *testing.T) {
 		second.open("todos")
 		second.isAt(b.base + "todos")
 		stranger.open("todos")
-		stranger.isAt(b.base + "signin")
+		stranger.isAt(b.base + "signin?next=todos")
 	})
 }

@@ -94,7 +94,7 @@ func alertToRetry(_ *testing.T, b *tab) {
 
 	b.resize(narrow, "dark")
 	b.open(ntfy.Nth(1).Str("click"))
-	b.isAt(b.base + "signin")
+	b.until(idle, `location.href.startsWith(%s)`, b.base+"signin?next=")
 	b.sees("switchboard open")
 	b.signIn()
 	b.isAt(b.base + "t/" + team.Team + "/todos/" + id)
@@ -224,14 +224,14 @@ func endedSession(t *testing.T, b *tab) {
 	e.Push(testbed.J{"title": "Shows that the stream is open"})
 	b.seesLive("Shows that the stream is open")
 	endSession()
-	b.until(func() { b.Advance(time.Second) }, `location.href === %s`, b.base+"signin")
+	b.until(func() { b.Advance(time.Second) }, `location.href === %s`, b.base+"signin?next=todos")
 
 	// The editor is not live, so it learns of it only from the answer to its form.
 	b.signIn()
 	b.open("webhooks/" + hook + "/rules")
 	endSession()
 	b.follow("button", "Save")
-	b.isAt(b.base + "signin")
+	b.until(idle, `location.href.startsWith(%s)`, b.base+"signin?next=")
 	if toast := eval[string](b, `document.querySelector(".toast")?.textContent ?? ""`); toast != "" {
 		t.Errorf("nothing was saved, and the page says %q", toast)
 	}

@@ -59,7 +59,7 @@ func Catalog(p Parts) []*Op {
 		define("list_keys", "GET /keys", byOwner(p.Owners.ListKeys),
 			"List your API keys.").personal(),
 		define("revoke_key", "DELETE /keys/{id}", byOwner(deletes(p.Owners.RevokeKey)),
-			"Revoke an API key, unless it is your last.").personal(),
+			"Revoke an API key, unless it is your last way in.").personal(),
 		define("create_sign_in_link", "POST /sign_in_links", byOwner(p.Sessions.NewLink),
 			"Get a link that signs a browser in to the board as you. It works once, within 15 minutes.").personal(),
 		define("list_sessions", "GET /sessions", byOwner(p.Sessions.List),
@@ -69,7 +69,7 @@ func Catalog(p Parts) []*Op {
 		define("list_identities", "GET /identities", byOwner(p.Owners.Identities),
 			"List the identities that sign in as you through a provider.").personal(),
 		define("unlink_identity", "DELETE /identities/{id}", byOwner(deletes(p.Owners.Unlink)),
-			"Stop an identity from signing in as you. Its sessions stay.").personal(),
+			"Stop an identity from signing in as you, unless it is your last way in. Its sessions stay.").personal(),
 
 		define("create_team", "POST /teams", byOwner(p.Owners.CreateTeam),
 			"Create a team, with you as its owner.").creates().personal(),

@@ -134,7 +134,7 @@ func TestSignedOutEverythingPrivateLeadsToTheSignIn(t *testing.T) {
 		for _, base := range []string{"", baseOf(team), "/t/unknown"} {
 			for _, r := range requests {
 				if answers := r.answers(g, base, x); r.method() == http.MethodGet {
-					answers[0].LeadsTo("/signin")
+					answers[0].AsksToSignIn()
 					answers[1].Displays(http.StatusUnauthorized)
 				} else {
 					answers[0].Displays(http.StatusUnauthorized)

@@ -172,10 +172,11 @@ var requests = []request{
 // elsewhere is the routes that no table can walk, and where each is tested.
 var elsewhere = map[string]string{
 	"open /": "it is the answer to an unknown path", "open GET /assets/{name}": "interop",
-	"open GET /signin": "test/signin", "open POST /signout": "test/signin",
+	"open GET /signin": "test/signin", "open POST /signin": "test/signin", "open POST /signout": "test/signin",
 	"open GET /signin/{token}": "test/signin", "open POST /signin/{token}": "test/signin",
 	"open GET /join/{token}": "test/teams", "open POST /join/{token}": "test/teams",
 	"open POST /oidc/start": "test/signin", "open GET /oidc/callback": "test/signin", "private POST /oidc/link": "test/signin",
+	"open GET /oidc/account": "test/signin", "open POST /oidc/account": "test/signin",
 }
 
 func (r request) String() string { return r.method() + " " + r.target + " " + r.form }
@@ -211,7 +212,7 @@ func (r request) isConsent() bool { return strings.HasSuffix(r.pattern, oauth.Au
 // succeeded also reads a redirect, which is how an OAuth client is refused.
 func (r request) succeeded(a testbed.Answer) bool {
 	location := a.Header.Get("Location")
-	return a.Status == r.status && !strings.Contains(location, "error=") && !strings.HasSuffix(location, "/signin")
+	return a.Status == r.status && !strings.Contains(location, "error=") && !strings.HasPrefix(location, "/signin")
 }
 
 const webDir = "../../internal/transport/web"

@@ -122,7 +122,7 @@ func TestAClientWithAMetadataDocument(t *testing.T) {
 		f := e.Owner.AsGuest().Flow("/mcp/" + e.Slug)
 		f.Query.Set("client_id", "https://example.com/client.json")
 
-		equal(t, testbed.Send(t, http.MethodGet, f.Server+f.Path(), nil).Header.Get("Location"), "/signin")
+		testbed.Send(t, http.MethodGet, f.Server+f.Path(), nil).AsksToSignIn()
 		equal(t, fetches.Load(), 0)
 		shows(t, f.Get(f.Path()), http.StatusOK, "Published", "<code>example.com</code>", "localhost:49152")
 		e.Token = f.Finish(e.ID).Access

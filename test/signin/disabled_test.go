@@ -27,6 +27,8 @@ func TestADisabledPersonIsOutUntilEnabled(t *testing.T) {
 		disable(true)
 		s.Owner.On(s.Replica(1)).Do("GET /todos", nil).Refused("forbidden", "disabled")
 		browser.Get(account).Displays(http.StatusForbidden, "disabled")
+		browser.Get("/signin").Displays(http.StatusOK, "current-password")
+		s.Replica(1).Guest().Post("/signin", "key", s.Owner.Key).Displays(http.StatusForbidden, "disabled")
 		s.Replica(1).Guest().Post(invitation, "name", "again").Displays(http.StatusNotFound)
 		s.Owner.PostForm("/oauth/token", url.Values{"grant_type": {"refresh_token"}, "refresh_token": {client.Refresh}, "client_id": {client.ClientID}}).
 			Displays(http.StatusBadRequest, "invalid_grant")

@@ -30,7 +30,7 @@ func TestALinkWorksOnceAndAPreviewDoesNotUseItUp(t *testing.T) {
 		link, preview := s.Owner.SignInLink(), s.Replica(0).Guest()
 		preview.Send(http.MethodHead, link, "").Displays(http.StatusOK)
 		preview.Get(link).Displays(http.StatusOK, "Sign in as")
-		preview.Get(account).LeadsTo("/signin")
+		preview.Get(account).AsksToSignIn()
 
 		var won atomic.Int32
 		testbed.Together(8, func(i int) {
@@ -60,7 +60,7 @@ func TestALinkAndASessionExpire(t *testing.T) {
 			guest.Get(account).Displays(http.StatusOK)
 		}
 		s.Clock.Advance(30 * 24 * time.Hour)
-		guest.Get(account).LeadsTo("/signin")
+		guest.Get(account).AsksToSignIn()
 	})
 }
 
@@ -69,7 +69,7 @@ func TestTheWayBackStaysOnTheSite(t *testing.T) {
 		t.Run(root, func(t *testing.T) {
 			s := onSQLite(t).Start(testbed.Settings{"BASE_URL": "http://board.example" + root})
 			person, guest := s.Owner(), s.Guest()
-			guest.Get(root + "todos?state=dead_letter").LeadsTo(root + "signin")
+			guest.Get(guest.Get(root + "todos?state=dead_letter").AsksToSignIn())
 			guest.Post(person.SignInLink()).LeadsTo(root + "todos?state=dead_letter")
 			guest.Post(person.SignInLink()).LeadsTo(root)
 			guest.Post(person.SignInLink() + "?next=todos%3Fqueue%3Da").LeadsTo(root + "todos?queue=a")
@@ -89,8 +89,9 @@ func TestTheWayBackStaysOnTheSite(t *testing.T) {
 			} {
 				stays(way, s.Guest().Post(person.SignInLink()+"?next="+url.QueryEscape(way)))
 				stays(way, guest.Get(root+"signin?next="+url.QueryEscape(way)))
+				stays(way, s.Guest().Post(root+"signin?next="+url.QueryEscape(way), "key", person.Key))
 				planted := s.Guest()
-				planted.Get(root + "todos")
+				planted.Get(root + "signin?next=todos")
 				for _, c := range planted.Cookies {
 					c.Value = url.QueryEscape(way)
 				}
@@ -110,7 +111,7 @@ func TestCookiesFlags(t *testing.T) {
 			s := onSQLite(t).Start(testbed.Settings{"BASE_URL": base})
 			guest := s.Owner().AsGuest()
 			other := s.Guest()
-			other.Get("/todos")
+			other.Get("/signin?next=todos")
 			for _, g := range []*testbed.Guest{guest, other} {
 				if len(g.Cookies) != 1 {
 					t.Fatalf("the cookies are %v", g.Cookies)
@@ -134,7 +135,7 @@ func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 			{"Origin", "http://other.example"}, // over plain HTTP, browsers send no Sec-Fetch-Site
 			{"Origin", "null"},
 		} {
-			for _, target := range []string{"/do/create_key", "/teams", "/signout", link, invitation} {
+			for _, target := range []string{"/do/create_key", "/teams", "/signout", "/signin", link, invitation} {
 				guest.Post(target, "name", "forged").Displays(http.StatusForbidden, "another site")
 			}
 		}
@@ -158,7 +159,7 @@ func TestARevokedSessionEnds(t *testing.T) {
 		spare := regexp.MustCompile(`/signin/sbo_\w+`).FindString(phone.Post("/do/create_sign_in_link").Displays(http.StatusOK, `class="qr"`, "own machine").Raw)
 
 		laptop.Post("/do/revoke_session", "id", id).Displays(http.StatusSeeOther)
-		phone.Get(account).LeadsTo("/signin")
+		phone.Get(account).AsksToSignIn()
 		phone.Post("/do/create_key").Displays(http.StatusUnauthorized)
 		phone.Post(spare).Displays(http.StatusNotFound, "has been used")
 		phone.Post("/signout").LeadsTo("/signin")

@@ -103,11 +103,25 @@ func (r *rig) signIn(who mockoidc.User) (*testbed.Guest, testbed.Answer) {
 	return guest, guest.Get(r.visit(guest, "/oidc/start", who))
 }
 
+// asked returns the address of the question that the answer leads to, if it leads to one.
+func asked(a testbed.Answer) (question string, ok bool) {
+	question = a.Header.Get("Location")
+	return question, strings.HasPrefix(question, root+"/oidc/account?")
+}
+
+// agree presses the button of the question that the answer leads to, if there is one.
+func agree(guest *testbed.Guest, a testbed.Answer) testbed.Answer {
+	if question, ok := asked(a); ok {
+		return guest.Submit(question, guest.Get(question).Displays(http.StatusOK).Filled())
+	}
+	return a
+}
+
 // admitted signs in, and returns the person behind the session.
 func (r *rig) admitted(who mockoidc.User) (*testbed.Guest, testbed.Owner) {
 	r.T.Helper()
 	guest, answer := r.signIn(who)
-	answer.LeadsTo(root + "/")
+	agree(guest, answer).Displays(http.StatusSeeOther)
 	key := regexp.MustCompile(`sbk_\w+`).FindString(guest.Post(root + "/do/create_key").Raw)
 	return guest, testbed.Owner{T: r.T, URL: guest.Server, Key: key}
 }
@@ -191,7 +205,9 @@ func TestAPersonLinksAnIdentityWhileSignedIn(t *testing.T) {
 			t.Error("the identity leads to another account")
 		}
 		other := r.Replica(0).Owner().AsGuest()
-		other.Get(r.visit(other, "/oidc/link", who)).Displays(http.StatusConflict, "linked already")
+		question, _ := asked(other.Get(r.visit(other, "/oidc/link", who)))
+		other.Get(question).Displays(http.StatusOK, "another account")
+		person.Do("GET /identities", nil).Has(J{"identities.#": 1})
 
 		person.Do("DELETE /identities/"+person.Do("GET /identities", nil).Str("identities.0.id"), nil).OK()
 		r.refused(who)
@@ -201,15 +217,21 @@ func TestAPersonLinksAnIdentityWhileSignedIn(t *testing.T) {
 func TestAnAlertsLinkAndAnInvitationSurviveTheTrip(t *testing.T) {
 	eachRig(t, func(_ *testing.T, r *rig) {
 		guest := r.Replica(0).Guest()
-		guest.Get(root + "/todos?state=dead_letter").LeadsTo(root + "/signin")
-		guest.Get(root+"/signin").Displays(http.StatusOK, "oidc/start")
-		guest.Get(r.visit(guest, "/oidc/start", user("1", "dev@example.com"))).LeadsTo(root + "/todos?state=dead_letter")
+		const start = "/oidc/start?next=todos%3Fstate%3Ddead_letter"
+		guest.Get(guest.Get(root+"/todos?state=dead_letter").AsksToSignIn()).Displays(http.StatusOK, start)
+		late := r.visit(guest, start, user("1", "dev@example.com"))
+		r.Clock.Advance(time.Hour - time.Second)
+		for range 2 { // the second is a reload
+			guest.Get(late).Displays(http.StatusForbidden, "15 minutes", start)
+		}
+		r.provider.FastForward(time.Hour - time.Second)
+		agree(guest, guest.Get(r.visit(guest, start, user("1", "dev@example.com")))).LeadsTo(root + "/todos?state=dead_letter")
 
 		team := r.Replica(0).Owner().NewTeam("Ops")
 		next := strings.TrimPrefix(team.Invite("admin").Str("url"), "https://board.example"+root)
 		invited := func(who mockoidc.User) testbed.Answer {
 			guest := r.Replica(0).Guest()
-			return guest.Get(r.visit(guest, "/oidc/start?next="+next, who))
+			return agree(guest, guest.Get(r.visit(guest, "/oidc/start?next="+next, who)))
 		}
 		// Those who get in anyway are asked first.
 		invited(user("1", "dev@example.com")).LeadsTo(root + next)

@@ -22,7 +22,8 @@ func TestAnInvitationWorksOnceUnderARace(t *testing.T) {
 			if i < each {
 				won[i] = people[i].Accept(link).Status == http.StatusOK
 			} else {
-				won[i] = s.Replica(i).Guest().Post(link, "name", "guest "+strconv.Itoa(i)).Status == http.StatusSeeOther
+				answer, _ := s.Replica(i).Guest().Join(link, "guest "+strconv.Itoa(i))
+				won[i] = answer.Status == http.StatusSeeOther
 			}
 		})
 		winners, newAccounts := 0, 0
@@ -81,14 +82,24 @@ func TestANewcomerPicksAName(t *testing.T) {
 		founder.Accept(link).Refused("conflict", "already")
 
 		// None of these uses it up, or leads into somebody's account.
-		guest.Post(link, "name", s.Owner.Do("GET /me", nil).Str("name")).Displays(http.StatusConflict, "taken")
-		guest.Post(link, "name", " \x00").Displays(http.StatusBadRequest, "empty")
-		guest.Post(link, "name", founder.ID()).Displays(http.StatusBadRequest, "id")
+		offer, other := guest.Get(link).Filled(), guest.Get(founder.Invite("member").Str("url")).Filled()
+		key := offer.Get("key")
+		join := func(name, key, seal string) testbed.Answer {
+			return guest.Post(link, "name", name, "key", key, "seal", seal)
+		}
+		join(s.Owner.Do("GET /me", nil).Str("name"), key, offer.Get("seal")).Displays(http.StatusConflict, "taken", key)
+		join(" \x00", key, offer.Get("seal")).Displays(http.StatusBadRequest, "empty", key)
+		join(founder.ID(), key, offer.Get("seal")).Displays(http.StatusBadRequest, "like an id")
+		join("newcomer", "a password", offer.Get("seal")).Displays(http.StatusBadRequest, "cannot be chosen", key)
+		join("newcomer", "", "").Displays(http.StatusBadRequest, "cannot be chosen")
+		join("newcomer", other.Get("key"), other.Get("seal")).Displays(http.StatusBadRequest, "cannot be chosen")
 		guest.Post(link).Displays(http.StatusUnauthorized)
+		guest.Post("/signin", "key", key).Displays(http.StatusUnauthorized)
+		founder.Stranger().AsGuest().Post(link, "name", "newcomer").Displays(http.StatusConflict, "signed in meanwhile", "Join as")
 
-		guest.Post(link, "name", " <B>Newcomer\xff ").LeadsTo("/t/" + founder.Team + "/")
+		join(" <B>Newcomer\xff ", key, offer.Get("seal")).LeadsTo("/t/" + founder.Team + "/")
 		guest.Get("/t/"+founder.Team+"/settings/team").Displays(http.StatusOK, "&lt;b&gt;newcomer")
-		guest.Get("/settings/account").Displays(http.StatusOK, "cannot get back in")
+		s.Replica(0).Guest().Post("/signin", "key", key).LeadsTo("/t/" + founder.Team + "/")
 		guest.Get(link).Displays(http.StatusNotFound, "has been used")
 	})
 }

@@ -44,7 +44,7 @@ func TestATeamsEventsReachOnlyItsSinks(t *testing.T) {
 
 		// Every page reads ?team= alike, and a sign-in on the way keeps it.
 		guest, link := s.Replica(0).Guest(), "/todos?state=dead_letter&team="+team.Team
-		guest.Get(link).LeadsTo("/signin")
+		guest.Get(guest.Get(link).AsksToSignIn())
 		guest.Post(team.Recruit("member").SignInLink()).LeadsTo(link)
 		guest.Get(link).LeadsTo("/t/" + team.Team + "/todos?state=dead_letter")
 		guest.Get("/t/"+team.Team+"/todos?state=dead_letter").Displays(http.StatusOK, todo)

@@ -23,6 +23,7 @@ type Grant struct {
 	GrantedBy   string    `json:"granted_by" doc:"The name of the person who allowed it."`
 	CreatedAt   time.Time `json:"created_at"`
 	LastUsedAt  time.Time `json:"last_used_at,omitzero" doc:"Its last MCP call, to the minute."`
+	Suspended   string    `json:"suspended,omitempty" doc:"Why its calls are refused, if they are: the person who allowed it could no longer do so."`
 
 	endpointID, teamID, audience, clientID, challenge string
 	// role is the person's in the team, now.
@@ -49,7 +50,20 @@ func (g *Grant) fields() []any {
 
 // inForce reports whether g has not lapsed, and its person could still give it.
 func (p *Provider) inForce(g *Grant, now time.Time) bool {
-	return now.Before(g.expiresAt) && p.Owners.Admits(g.person) == nil && (g.teamID == "" || g.role.Covers(grantingRole))
+	return now.Before(g.expiresAt) && p.suspension(g) == ""
+}
+
+// suspension says why g's person could no longer give it, if that is so.
+func (p *Provider) suspension(g *Grant) string {
+	switch {
+	case p.Owners.Admits(g.person) != nil:
+		return g.GrantedBy + " is shut out of this server"
+	case g.teamID == "" || g.role.Covers(grantingRole):
+		return ""
+	case g.role == "":
+		return g.GrantedBy + " is no longer in the team"
+	}
+	return g.GrantedBy + " is no longer an admin"
 }
 
 // InForce returns those of the grants that still are.
@@ -87,7 +101,7 @@ func (p *Provider) List(ctx context.Context, who access.Caller, ref endpoint.Ref
 	}
 	grants, err := db.All(ctx, p.DB, (*Grant).fields, selectGrants+`WHERE endpoint_id = $1 AND expires_at > $2 ORDER BY id DESC`, e.ID, p.Clock.Now())
 	for i := range grants {
-		grants[i].Place = grants[i].redirect().Place()
+		grants[i].Place, grants[i].Suspended = grants[i].redirect().Place(), p.suspension(&grants[i])
 	}
 	return GrantList{grants}, err
 }

@@ -127,10 +127,38 @@ func (o *Owners) Accept(ctx context.Context, personID string, in AcceptInput) (T
 	return o.acceptAs(ctx, path.Base(link), func(*db.Tx, string) (string, error) { return personID, nil })
 }
 
-// AcceptAsNew makes an account with the name, and puts it in the invitation's team.
-func (o *Owners) AcceptAsNew(ctx context.Context, token, name string) (Team, error) {
+// Offer is the key that a newcomer's account will have. They see it before the
+// account is made, so that a password manager finds it in the form beside their name.
+type Offer struct {
+	APIKey string
+	// Seal shows that the key was minted here, for this invitation. One that a
+	// person chose could be guessed, and a fast hash would not protect it.
+	Seal string
+}
+
+func offerUse(token string) string { return "key offered with " + token }
+
+// OfferKey returns the offer that has the seal, or else a new one. It stores nothing.
+func (o *Owners) OfferKey(token, seal string) Offer {
+	var apiKey string
+	if !o.Box.OpenJSON(offerUse(token), seal, &apiKey) {
+		apiKey = secret.NewToken(keyPrefix)
+		seal = o.Box.SealJSON(offerUse(token), apiKey)
+	}
+	return Offer{apiKey, seal}
+}
+
+// AcceptAsNew makes an account with the name and the offered key, and puts it in the invitation's team.
+func (o *Owners) AcceptAsNew(ctx context.Context, token, name string, taken Offer) (Team, error) {
 	return o.acceptAs(ctx, token, func(tx *db.Tx, invitedBy string) (string, error) {
+		offer := o.OfferKey(token, taken.Seal)
+		if offer.APIKey != strings.TrimSpace(taken.APIKey) {
+			return "", fault.New(fault.InvalidArgument, "a key cannot be chosen; keep the one that is shown here, and try again")
+		}
 		person, err := o.addPerson(ctx, tx, name, invitedBy)
+		if err == nil {
+			o.store(tx, person.ID, "sign-in", offer.APIKey)
+		}
 		return person.ID, err
 	})
 }

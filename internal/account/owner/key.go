@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/session"
@@ -14,7 +15,10 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-const maxKeys = 100
+const (
+	keyPrefix = "sbk"
+	maxKeys   = 100
+)
 
 // Key describes an API key. The key itself is stored only as a hash.
 type Key struct {
@@ -41,18 +45,36 @@ type CreateKeyInput struct {
 
 // Authenticate returns the id of the person whose key this is.
 func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
-	person, err := db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+	person, err := o.keyHolder(ctx, apiKey)
 	if err != nil {
 		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
 	}
 	return person.ID, o.Admits(person.Admission)
 }
 
+var errWrongKey = fault.New(fault.Unauthorized, "that name and key do not sign anybody in. A key begins with sbk_, and may have been revoked")
+
+// AuthenticateNamed is Authenticate for what a person has typed or pasted. The name may be left out.
+func (o *Owners) AuthenticateNamed(ctx context.Context, name, apiKey string) (string, error) {
+	person, err := o.keyHolder(ctx, strings.TrimSpace(apiKey))
+	if err != nil {
+		return "", db.Or(err, errWrongKey)
+	}
+	if name = cleanName(name); name != "" && name != person.Name {
+		return "", errWrongKey
+	}
+	return person.ID, o.Admits(person.Admission)
+}
+
+func (o *Owners) keyHolder(ctx context.Context, apiKey string) (Owner, error) {
+	return db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+}
+
 // CreateKey gives the person another key.
 func (o *Owners) CreateKey(ctx context.Context, ownerID string, in CreateKeyInput) (key NewKey, err error) {
-	err = o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
-		if len(keys) >= maxKeys {
-			return fault.New(fault.CeilingExceeded, "you have %d API keys; revoke one first", len(keys))
+	err = o.withWaysIn(ctx, ownerID, func(tx *db.Tx, ways WaysIn) error {
+		if len(ways.Keys) >= maxKeys {
+			return fault.New(fault.CeilingExceeded, "you have %d API keys; revoke one first", len(ways.Keys))
 		}
 		key = o.mint(tx, ownerID, cmp.Or(text.Line(in.Name, maxName), "unnamed"))
 		return nil
@@ -66,29 +88,19 @@ func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyL
 	return KeyList{keys}, err
 }
 
-// RevokeKey ends a key at once. The last one stays, so that nobody locks themselves out.
-// The person's unused sign-in links end too, since the key may have made them.
+// RevokeKey ends a key at once, unless it is the last way in. The person's
+// unused sign-in links end too, since the key may have made them.
 func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in Ref) error {
-	return o.withKeys(ctx, ownerID, func(tx *db.Tx, keys []Key) error {
-		if !slices.ContainsFunc(keys, func(k Key) bool { return k.ID == in.ID }) {
+	return o.withWaysIn(ctx, ownerID, func(tx *db.Tx, ways WaysIn) error {
+		if !slices.ContainsFunc(ways.Keys, func(k Key) bool { return k.ID == in.ID }) {
 			return fault.Missing("API key")
 		}
-		if len(keys) == 1 {
+		if ways.Only(in.ID) {
 			return fault.New(fault.Conflict, "this is your last API key; create another first")
 		}
 		tx.Exec(`DELETE FROM api_keys WHERE id = $1`, in.ID)
 		session.EndLinks(tx, ownerID)
 		return nil
-	})
-}
-
-func (o *Owners) withKeys(ctx context.Context, ownerID string, fn func(*db.Tx, []Key) error) error {
-	return Locked(ctx, o.DB, ownerID, func(tx *db.Tx) error {
-		keys, err := listKeys(ctx, tx, ownerID)
-		if err != nil {
-			return err
-		}
-		return fn(tx, keys)
 	})
 }
 
@@ -98,9 +110,13 @@ func listKeys(ctx context.Context, q db.Querier, ownerID string) ([]Key, error) 
 }
 
 func (o *Owners) mint(tx *db.Tx, ownerID, name string) NewKey {
+	return o.store(tx, ownerID, name, secret.NewToken(keyPrefix))
+}
+
+func (o *Owners) store(tx *db.Tx, ownerID, name, apiKey string) NewKey {
 	now := db.Now(o.Clock)
-	key := NewKey{Key{id.New("ak", now), name, now}, secret.NewToken("sbk")}
+	key := NewKey{Key{id.New("ak", now), name, now}, apiKey}
 	tx.Exec(`INSERT INTO api_keys (id, owner_id, name, hash, created_at) VALUES ($1, $2, $3, $4, $5)`,
-		key.ID, ownerID, name, secret.Hash(key.APIKey), now)
+		key.ID, ownerID, name, secret.Hash(apiKey), now)
 	return key
 }

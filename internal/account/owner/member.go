@@ -23,6 +23,12 @@ type MemberList struct {
 	Members []Member `json:"members"`
 }
 
+// LastOwner reports whether the person is the only owner, who can neither leave nor step down.
+func (l MemberList) LastOwner(personID string) bool {
+	owners := slices.DeleteFunc(slices.Clone(l.Members), func(m Member) bool { return m.Role != AsOwner })
+	return len(owners) == 1 && owners[0].ID == personID
+}
+
 // Members returns a team's people by name.
 func (o *Owners) Members(ctx context.Context, t Team, _ struct{}) (MemberList, error) {
 	members, err := membersOf(ctx, o.DB, t.ID)
@@ -94,8 +100,7 @@ func demote(ctx context.Context, tx *db.Tx, t Team, nameOrID string, to Role) (M
 	if err := t.Needs(m.Role); err != nil {
 		return Member{}, err
 	}
-	anotherOwner := slices.ContainsFunc(members, func(other Member) bool { return other.Role == AsOwner && other.ID != m.ID })
-	if m.Role == AsOwner && to != AsOwner && !anotherOwner {
+	if to != AsOwner && (MemberList{members}).LastOwner(m.ID) {
 		return Member{}, fault.New(fault.Conflict, "%s is the team's last owner; make another first, or delete the team", m.Name)
 	}
 	if !to.Covers(m.Role) {

@@ -14,6 +14,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -52,6 +53,10 @@ type Owners struct {
 	Clock clockwork.Clock
 	// BaseURL begins invitations' links.
 	BaseURL string
+	// Box seals the keys that are offered to newcomers.
+	Box *secret.Box
+	// Issuer is the provider that people can sign in through, if there is one.
+	Issuer string
 	// Listed says whether an address is on the operator's list. It is nil without single sign-on.
 	Listed func(address string) bool
 	// TeamDeleted is steps that each remove what a team owns, or refuse.

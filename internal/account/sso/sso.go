@@ -28,10 +28,11 @@ import (
 const (
 	// CallbackPath is where the provider sends the browser back to.
 	CallbackPath = "/oidc/callback"
-	// TripLife is how long a person may spend at the provider.
-	TripLife = 15 * time.Minute
+	// tripLife is how long a person may spend at the provider, and then over what to do with its answer.
+	tripLife = 15 * time.Minute
 
 	sealedAs   = "oidc trip"
+	heldAs     = "oidc claims"
 	maxSubject = 255
 )
 
@@ -60,9 +61,6 @@ func New(s Settings, baseURL string, box *secret.Box, clock clockwork.Clock) *Pr
 	return &Provider{settings: s, callback: baseURL + CallbackPath, box: box, clock: clock, client: &http.Client{Timeout: 10 * time.Second}}
 }
 
-// Issuer is the provider's URL.
-func (p *Provider) Issuer() string { return p.settings.Issuer }
-
 // trip is one visit to the provider. The browser carries it, sealed, so it may
 // end on any replica, and one that is abandoned leaves nothing behind.
 type trip struct {
@@ -71,24 +69,35 @@ type trip struct {
 	Note                   string
 }
 
-// Begin returns where to send the browser, and what it must bring back to
-// Finish in a cookie. Finish returns the note unchanged.
-func (p *Provider) Begin(note string) (location, ticket string, err error) {
+// Departure is the start of a trip.
+type Departure struct {
+	// Location is where to send the browser.
+	Location string
+	// State comes back in the callback's query, and tells a browser's trips apart.
+	State string
+	// Ticket is what the browser must bring back to Finish, in a cookie.
+	Ticket string
+}
+
+// Begin starts a trip. Finish returns the note unchanged.
+func (p *Provider) Begin(note string) (Departure, error) {
 	provider, err := p.discover()
 	if err != nil {
-		return "", "", err
+		return Departure{}, err
 	}
-	t := trip{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), p.clock.Now().Add(TripLife), note}
-	return p.oauth(provider).AuthCodeURL(t.State, oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.Verifier)),
-		p.box.SealJSON(sealedAs, t), nil
+	t := trip{rand.Text(), rand.Text(), oauth2.GenerateVerifier(), p.clock.Now().Add(tripLife), note}
+	location := p.oauth(provider).AuthCodeURL(t.State, oidc.Nonce(t.Nonce), oauth2.S256ChallengeOption(t.Verifier))
+	return Departure{location, t.State, p.box.SealJSON(sealedAs, t)}, nil
 }
+
+var errStale = fault.New(fault.Forbidden, "this sign-in is over, or began in another browser or over 15 minutes ago; start again")
 
 // Finish takes the callback's query, and returns whom the provider vouches for.
 func (p *Provider) Finish(ctx context.Context, ticket string, query url.Values) (_ owner.Claims, note string, _ error) {
 	var t trip
 	if !p.box.OpenJSON(sealedAs, ticket, &t) || !p.clock.Now().Before(t.Ends) ||
 		subtle.ConstantTimeCompare([]byte(t.State), []byte(query.Get("state"))) != 1 {
-		return owner.Claims{}, "", fault.New(fault.Forbidden, "this sign-in began in another tab or browser, or over 15 minutes ago; start again")
+		return owner.Claims{}, "", errStale
 	}
 	if query.Has("error") {
 		return owner.Claims{}, "", fault.New(fault.Forbidden, "the identity provider did not sign you in (%s); start again", text.Line(query.Get("error"), 60))
@@ -102,6 +111,26 @@ func (p *Provider) Finish(ctx context.Context, ticket string, query url.Values) 
 		return owner.Claims{}, "", failed("the identity provider's answer could not be used", err)
 	}
 	return claims, t.Note, nil
+}
+
+// held is the provider's answer, while the person says which account it is for.
+type held struct {
+	Claims owner.Claims
+	Ends   time.Time
+}
+
+// Hold seals what Finish returned, for the browser to bring to Resume in a cookie.
+func (p *Provider) Hold(c owner.Claims) (ticket string) {
+	return p.box.SealJSON(heldAs, held{c, p.clock.Now().Add(tripLife)})
+}
+
+// Resume returns the claims that Hold was given.
+func (p *Provider) Resume(ticket string) (owner.Claims, error) {
+	var h held
+	if !p.box.OpenJSON(heldAs, ticket, &h) || !p.clock.Now().Before(h.Ends) {
+		return owner.Claims{}, errStale
+	}
+	return h.Claims, nil
 }
 
 // profile is what an ID token or the userinfo endpoint says of a person.

@@ -10,8 +10,8 @@ import (
 func endpointClients() *cobra.Command {
 	return onEndpoint("clients", "List the MCP clients that were given access through OAuth", func(r *run, ref endpoint.Ref) error {
 		return show(r, "list_oauth_clients", ref, func(s *screen, list oauth.GrantList) {
-			table(s, "clients", list.Clients, "ID\tAT\tALLOWED BY\tCREATED\tLAST USED\tNAME", func(g oauth.Grant) []any {
-				return []any{g.ID, g.Place, g.GrantedBy, g.CreatedAt, g.LastUsedAt, g.Name}
+			table(s, "clients", list.Clients, "ID\tAT\tALLOWED BY\tCREATED\tLAST USED\tNAME\tSUSPENDED", func(g oauth.Grant) []any {
+				return []any{g.ID, g.Place, g.GrantedBy, g.CreatedAt, g.LastUsedAt, g.Name, g.Suspended}
 			})
 		})
 	})

@@ -43,10 +43,11 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 	c, clock, box, p := s.config, s.opts.Clock, s.box, &s.parts
 	p.Owners = &owner.Owners{
 		DB: s.db, Clock: clock, BaseURL: s.BaseURL,
+		Box:         box,
 		TeamDeleted: []func(context.Context, *db.Tx, string) error{endpoint.CheckNoneLive, digest.DeleteAll, outbox.DeleteAll, connection.DeleteAll},
 	}
 	if c.OIDC.Issuer != "" {
-		s.sso, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Allow.Admits
+		s.sso, p.Owners.Issuer, p.Owners.Listed = sso.New(c.OIDC, s.BaseURL, box, clock), c.OIDC.Issuer, c.OIDC.Allow.Admits
 	}
 	p.Sessions = &session.Sessions{DB: s.db, Clock: clock, BaseURL: s.BaseURL}
 	p.Endpoints = endpoint.New(endpoint.Config{DB: s.db, Clock: clock, BaseURL: s.BaseURL, PerOwner: c.MaxEndpoints, Dependents: endpoint.Dependents{

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
@@ -28,23 +27,18 @@ func (b *Board) accountRoutes() {
 }
 
 type accountData struct {
-	Sessions   []session.Session
-	Keys       []owner.Key
-	Identities []owner.Identity
-	// CanLink is set if there is a provider, and the person has no identity there.
-	CanLink bool
-	// Stranded is set if nothing could sign the person in again.
-	Stranded bool
+	Sessions []session.Session
+	owner.WaysIn
 }
 
 func showAccount(v *visit) error {
-	sessions := read[session.List](v, "list_sessions", struct{}{})
-	keys := read[owner.KeyList](v, "list_keys", struct{}{})
-	linked := read[owner.IdentityList](v, "list_identities", struct{}{})
-	hasIdentity := v.HasSSO() && slices.ContainsFunc(linked.Identities, func(i owner.Identity) bool { return i.Issuer == v.board.SSO.Issuer() })
 	return v.show(http.StatusOK, page{Template: "account", Title: "Account", Section: "settings", Data: accountData{
-		Sessions: sessions.Sessions, Keys: keys.Keys, Identities: linked.Identities,
-		CanLink: v.HasSSO() && !hasIdentity, Stranded: len(keys.Keys) == 0 && !hasIdentity,
+		Sessions: read[session.List](v, "list_sessions", struct{}{}).Sessions,
+		WaysIn: owner.WaysIn{
+			Keys:       read[owner.KeyList](v, "list_keys", struct{}{}).Keys,
+			Identities: read[owner.IdentityList](v, "list_identities", struct{}{}).Identities,
+			Issuer:     v.board.Parts.Owners.Issuer,
+		},
 	}})
 }
 
@@ -59,10 +53,12 @@ func createTeam(v *visit) error {
 }
 
 type teamData struct {
-	Members     []owner.Member
+	owner.MemberList
 	Invitations []owner.Invitation
 	// Grantable is the roles that the visitor may give.
 	Grantable []owner.Role
+	// Deletable is set if the visitor may delete the team, and it has no live endpoint.
+	Deletable bool
 }
 
 func teamPage(v *visit) page {
@@ -70,7 +66,10 @@ func teamPage(v *visit) page {
 		v.fail(fault.New(fault.NotFound, "choose a team first, under Settings → Account"))
 		return page{}
 	}
-	data := teamData{Members: read[owner.MemberList](v, "list_members", struct{}{}).Members, Grantable: v.Team.Role.AndBelow()}
+	data := teamData{
+		MemberList: read[owner.MemberList](v, "list_members", struct{}{}),
+		Grantable:  v.Team.Role.AndBelow(), Deletable: v.Can("delete_team") && !v.hasEndpoints(),
+	}
 	if v.Can("list_invitations") {
 		data.Invitations = read[owner.InvitationList](v, "list_invitations", struct{}{}).Invitations
 	}

@@ -195,7 +195,7 @@ func (b *Board) page(pattern string, build func(*visit) page) {
 			v.URL.RawQuery = query.Encode()
 			return v.redirect(v.Here())
 		}
-		if v.findTeam() {
+		if v.findTeam() || v.findHome() {
 			return v.redirect(v.Here())
 		}
 		if v.Header.Get("Accept") == eventStream {

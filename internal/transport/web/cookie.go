@@ -11,13 +11,14 @@ import (
 
 const (
 	sessionCookie = "session"
-	// returnCookie holds the page to go to after signing in.
+	// returnCookie holds the page to go to after signing in with a link, which opens in a tab of its own.
 	returnCookie = "return"
 	returnLife   = time.Hour
 
 	// Browsers drop a cookie of over 4 KiB, and an OAuth request can be longer, so
 	// a value may go on in a second one. Proxies refuse a Cookie header of over 8 KiB.
 	cookiePiece = 3600
+	maxCookie   = 2 * cookiePiece
 	restSuffix  = "_rest"
 )
 
@@ -42,7 +43,7 @@ func (v *visit) cookiePiece(purpose string) string {
 // setCookie removes the cookie if value is empty, or too long to keep.
 func (v *visit) setCookie(purpose, value string, life time.Duration) {
 	value = url.QueryEscape(value)
-	if len(value) > 2*cookiePiece {
+	if len(value) > maxCookie {
 		value = ""
 	}
 	cut := min(len(value), cookiePiece)

@@ -10,54 +10,58 @@ import (
 
 type joinData struct {
 	owner.Invitation
-	// Next leads back to this page after a sign-in.
-	Next string
 	// Joined is set if the visitor is in the team already.
 	Joined *owner.Team
+	// Offer is for a visitor who is not signed in.
+	Offer   owner.Offer
+	Problem *fault.Error
 }
 
 // showInvitation does not use it up, since chat programs fetch a link for its preview.
-func showInvitation(v *visit) error {
-	invitation, err := v.board.Parts.Owners.Invitation(v.Context(), v.PathValue("token"))
+func showInvitation(v *visit) error { return v.showInvitation(nil) }
+
+// showInvitation offers the same key again after a refusal, since it may have been saved already.
+func (v *visit) showInvitation(failure error) error {
+	owners, token := v.board.Parts.Owners, v.PathValue("token")
+	invitation, err := owners.Invitation(v.Context(), token)
 	if err != nil {
 		return err
 	}
 	if err := v.identify(); err != nil && !fault.Is(err, fault.Unauthorized) {
 		return err
 	}
-	data := joinData{Invitation: invitation, Next: v.URL.Path}
+	status, problem := v.outcome(failure)
+	data := joinData{Invitation: invitation, Offer: owners.OfferKey(token, v.PostForm.Get("seal")), Problem: problem}
 	if i := slices.IndexFunc(v.Teams, invitation.IsFor); i >= 0 {
 		data.Joined = &v.Teams[i]
 	}
-	return v.show(http.StatusOK, page{Template: "join", Title: "Join a team", Data: data})
+	return v.show(status, page{Template: "join", Title: "Join a team", Data: data})
 }
 
 func acceptInvitation(v *visit) error {
-	const maxForm = 16 << 10 // anyone can send it, and it holds only a name
-	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxForm)); err != nil {
+	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
 		return err
 	}
 	var team owner.Team
 	err := v.identify()
-	switch {
+	switch asNew := v.PostForm.Has("name"); {
+	case err == nil && asNew:
+		err = fault.New(fault.Conflict, "this browser has signed in meanwhile, so no account was made")
 	case err == nil:
 		team, err = call[owner.Team](v, "accept_invitation", owner.AcceptInput{Invitation: v.PathValue("token")})
-	case fault.Is(err, fault.Unauthorized) && v.PostForm.Has("name"):
-		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), v.PostForm.Get("name"))
+	case fault.Is(err, fault.Unauthorized) && asNew:
+		taken := owner.Offer{APIKey: v.PostForm.Get("key"), Seal: v.PostForm.Get("seal")}
+		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), v.PostForm.Get("name"), taken)
 		if err == nil {
 			err = v.signIn(team.PersonID)
 		}
 	}
 	if err != nil {
-		return err
+		return v.showInvitation(err)
 	}
-	return v.moveInto(team)
+	return v.moveIn(v.overviewOf(team))
 }
 
-// moveInto goes to the overview of a team that was just joined. The way back to
-// its invitation now leads nowhere.
-func (v *visit) moveInto(team owner.Team) error {
-	v.setCookie(returnCookie, "", 0)
-	v.teamKey = team.Slug
-	return v.redirect(v.Base())
+func (v *visit) overviewOf(team owner.Team) string {
+	return v.Root() + teamPrefix[1:] + team.Slug + "/"
 }

@@ -1,10 +1,13 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -12,43 +15,118 @@ import (
 // cookieLife is the longest that browsers allow. The session's own life ends it sooner.
 const cookieLife = 400 * 24 * time.Hour
 
+// maxOpenForm bounds the forms that anyone can send, which hold a name and a key.
+const maxOpenForm = 16 << 10
+
 func (b *Board) signInRoutes() {
 	b.open("GET /signin", func(v *visit) error {
-		if v.identify() == nil {
-			return v.moveIn()
+		if v.signedIn() {
+			return v.moveIn(v.destination())
 		}
-		v.rememberNext()
-		return v.show(http.StatusOK, page{Template: "signin", Title: "Sign in"})
+		return v.showSignIn(v.destination(), nil)
 	})
+	b.open("POST /signin", signInWithKey)
 	// Chat programs fetch a link for its preview, so only the button uses it up.
 	b.open("GET "+session.LinkPath+"{token}", showLink)
-	b.open("POST "+session.LinkPath+"{token}", func(v *visit) error {
-		personID, err := b.Parts.Sessions.Redeem(v.Context(), v.PathValue("token"))
-		if err == nil {
-			err = v.signIn(personID)
-		}
-		if err != nil {
-			return err
-		}
-		return v.moveIn()
-	})
+	b.open("POST "+session.LinkPath+"{token}", signInWithLink)
 	b.open("POST /signout", signOut)
 	if b.SSO != nil {
 		b.ssoRoutes()
 	}
 }
 
+// signedIn is identify for a page that anyone may see. One who is shut out counts as signed out.
+func (v *visit) signedIn() bool {
+	if v.cookie(sessionCookie) == "" || v.identify() != nil {
+		v.Person = owner.Owner{}
+	}
+	return v.Person.ID != ""
+}
+
+type signInData struct {
+	Destination string
+	// Invited is set if the destination is an invitation, and Connecting if it is the question after a single sign-on.
+	Invited, Connecting bool
+	Problem             *fault.Error
+}
+
+// showSignIn is also where every failed sign-in ends, so that the next try has the same destination.
+func (v *visit) showSignIn(destination string, failure error) error {
+	if destination != "" && v.Person.ID == "" {
+		v.setCookie(returnCookie, destination, returnLife)
+		v.dropOldTrips(maxCookie - len(url.QueryEscape(destination)))
+	}
+	status, problem := v.outcome(failure)
+	return v.show(status, page{Template: "signin", Title: "Sign in", Data: signInData{
+		Destination: destination, Problem: problem,
+		Invited: v.invitationAt(destination) != "", Connecting: strings.HasPrefix(destination, v.Root()+questionPath),
+	}})
+}
+
+// outcome is the status of a page that shows its form again after a failure, and what it says.
+func (v *visit) outcome(failure error) (status int, problem *fault.Error) {
+	if failure == nil {
+		return http.StatusOK, nil
+	}
+	problem = fault.Public(v.board.Log, "board", failure)
+	if v.scripted() && problem.Status() < http.StatusInternalServerError {
+		return http.StatusOK, problem
+	}
+	return problem.Status(), problem
+}
+
+func signInWithKey(v *visit) error {
+	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
+		return err
+	}
+	var personID string
+	name, key := v.PostForm.Get("name"), v.PostForm.Get("key")
+	err := v.board.Door.Check(v.Request, key, func() (err error) {
+		personID, err = v.board.Parts.Owners.AuthenticateNamed(v.Context(), name, key)
+		return err
+	})
+	if err == nil {
+		err = v.signIn(personID)
+	}
+	if err != nil {
+		return v.showSignIn(v.destination(), err)
+	}
+	return v.moveIn(v.destination())
+}
+
 func showLink(v *visit) error {
 	personID, err := v.board.Parts.Sessions.Peek(v.Context(), v.PathValue("token"))
 	if err != nil {
-		return err
+		return v.refuseLink(err)
 	}
 	person, err := v.board.Parts.Owners.Get(v.Context(), personID, struct{}{})
 	if err != nil {
 		return err
 	}
-	_ = v.identify() // only to warn one who is signed in as somebody else
+	v.signedIn() // only to warn one who is signed in as somebody else
 	return v.show(http.StatusOK, page{Template: "signin_link", Title: "Sign in", Data: person})
+}
+
+func signInWithLink(v *visit) error {
+	personID, err := v.board.Parts.Sessions.Redeem(v.Context(), v.PathValue("token"))
+	if err == nil {
+		err = v.signIn(personID)
+	}
+	if err != nil {
+		return v.refuseLink(err)
+	}
+	return v.moveIn(v.linkDestination())
+}
+
+func (v *visit) refuseLink(err error) error {
+	v.board.Door.Refused(v.Request)
+	v.signedIn()
+	return v.showSignIn(v.linkDestination(), err)
+}
+
+// linkDestination is the link's own, or else that of the last tab that was asked to sign in.
+func (v *visit) linkDestination() string {
+	return cmp.Or(v.destination(), v.onBoard(v.cookie(returnCookie), ""))
 }
 
 // signOut also works in a tab whose session has ended.
@@ -65,32 +143,21 @@ func signOut(v *visit) error {
 	return v.redirect(v.Root() + "signin")
 }
 
+// signIn starts a session, and makes the visit that person's.
 func (v *visit) signIn(personID string) error {
-	token, err := v.board.Parts.Sessions.Start(v.Context(), personID, v.UserAgent(), v.cookie(sessionCookie))
+	ctx, parts := v.Context(), v.board.Parts
+	person, err := parts.Owners.Get(ctx, personID, struct{}{})
+	if err != nil {
+		return err
+	}
+	teams, err := parts.Owners.Teams(ctx, personID, struct{}{})
+	if err != nil {
+		return err
+	}
+	token, err := parts.Sessions.Start(ctx, personID, v.UserAgent(), v.cookie(sessionCookie))
 	if err == nil {
+		v.Person, v.Teams = person, teams.Teams
 		v.setCookie(sessionCookie, token, cookieLife)
 	}
 	return err
-}
-
-// wanted is the page to go to after signing in: the one in the parameter next,
-// which is relative to the root, else the one that asked for the sign-in.
-func (v *visit) wanted() string {
-	if next := v.Query("next"); next != "" {
-		return v.onBoard(v.Root()+strings.TrimPrefix(next, "/"), v.Root())
-	}
-	return v.onBoard(v.cookie(returnCookie), v.Root())
-}
-
-// rememberNext keeps the parameter next for a sign-in that ends on another page.
-func (v *visit) rememberNext() {
-	if v.Query("next") != "" {
-		v.setCookie(returnCookie, v.wanted(), returnLife)
-	}
-}
-
-// moveIn goes to the wanted page, once.
-func (v *visit) moveIn() error {
-	v.setCookie(returnCookie, "", 0)
-	return v.redirect(v.wanted())
 }

@@ -189,9 +189,7 @@ func (v *visit) onBoard(path, otherwise string) string {
 func (v *visit) refuse(err error) {
 	e := fault.Public(v.board.Log, "board", err)
 	if e.Code == fault.Unauthorized && v.Method == http.MethodGet && v.Header.Get("Accept") != eventStream {
-		// In a cookie, it outlasts the trip to a terminal for a link.
-		v.setCookie(returnCookie, v.Here(), returnLife)
-		_ = v.redirect(v.Root() + "signin")
+		_ = v.redirect(v.Toward("signin", v.Here()))
 		return
 	}
 	if e.Code == fault.Unauthorized && v.scripted() {
