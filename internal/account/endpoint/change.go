@@ -11,6 +11,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/money"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 )
 
 // Grants is what an owner allows an endpoint. What is left out stays as it is.
@@ -118,6 +119,9 @@ func (s *Endpoints) edit(ctx context.Context, who access.Caller, ref Ref, change
 	}
 	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
 		if e, err = s.Lock(ctx, tx, e.ID); err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, e); err != nil {
 			return err
 		}
 		return change(tx, &e)

@@ -15,6 +15,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
@@ -69,6 +70,9 @@ func (n *Outbox) withSink(ctx context.Context, who access.Caller, nameOrID strin
 	return owner.Locked(ctx, n.DB, who.OwnerID(), func(tx *db.Tx) error {
 		s, err := findSink(ctx, tx, who.OwnerID(), nameOrID)
 		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, s); err != nil {
 			return err
 		}
 		return fn(tx, &s)

@@ -41,6 +41,8 @@ type Document struct {
 	JSON     json.RawMessage
 	Mistakes []Mistake
 	lines    map[string]int
+	// whole is set if a key that is left out is cleared, and not kept.
+	whole bool
 }
 
 // Decode reads UTF-8 text with no byte order mark. The schema says how to take each
@@ -104,6 +106,8 @@ func (d *Document) value(field string, n *yaml.Node, s *huma.Schema) json.RawMes
 		value = json.RawMessage("{}")
 	case isNull(n) && n.Value != "" && (s.Nullable || s.Default != nil):
 		value = json.RawMessage("null")
+	case isNull(n) && emptied[field] != "" && d.whole:
+		err = problem(n, "%s has no value; indent what belongs to it, or write \"%[1]s: %s\" to clear what is saved", key, emptied[field])
 	case isNull(n) && emptied[field] != "":
 		err = problem(n, "%s has no value; write \"%[1]s: %s\" to clear what is saved, or leave the key out to keep it", key, emptied[field])
 	case isNull(n):

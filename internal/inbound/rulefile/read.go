@@ -29,7 +29,16 @@ func (f File) LineOf(err error) int { return f.Line(fault.InvalidField(err)) }
 var errNoRules = errors.New(`has no rules, default_action or params; to remove all rules, write "rules: []"`)
 
 // Read takes UTF-8 text with no byte order mark, and returns its first mistake.
-func Read(text string) (f File, err error) {
+func Read(text string) (File, error) { return read(text, false) }
+
+// ReadWhole is Read for a text that stands for all there is: what it leaves out is cleared.
+func ReadWhole(text string) (File, error) {
+	f, err := read(text, true)
+	f.Rules = Whole(f.Rules)
+	return f, err
+}
+
+func read(text string, whole bool) (f File, err error) {
 	root, err := parse(text)
 	if errors.Is(err, errEmpty) {
 		return f, errNoRules
@@ -40,7 +49,7 @@ func Read(text string) (f File, err error) {
 		root = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{{Value: "rules", Line: root.Line}, root}}
 	}
 	dropAnswer(root)
-	f.lines = map[string]int{}
+	f.lines, f.whole = map[string]int{}, whole
 	if f.JSON = f.value("", root, schema.Of(reflect.TypeFor[routing.Rules]())); len(f.Mistakes) > 0 {
 		return f, f.Mistakes[0]
 	}

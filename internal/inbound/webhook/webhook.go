@@ -19,6 +19,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 )
 
 // Path is where ingest URLs begin. The webhook's id follows and then, for a
@@ -202,7 +203,12 @@ func (s *Webhooks) edit(ctx context.Context, who access.Caller, ref Ref, change 
 		return nil, err
 	}
 	err = s.DB.Tx(ctx, func(tx *db.Tx) error {
-		w, err = s.editIn(ctx, tx, w, change)
+		w, err = s.editIn(ctx, tx, w, func(tx *db.Tx, locked *Stored) error {
+			if err := seen.Check(ctx, s.view(locked)); err != nil {
+				return err
+			}
+			return change(tx, locked)
+		})
 		return err
 	})
 	if err == nil && !w.Forge.IsZero() {

@@ -16,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
@@ -62,6 +63,10 @@ func (s *Digests) Change(ctx context.Context, who access.Caller, in Input) (Dige
 	var r row
 	err := owner.Locked(ctx, s.DB, who.OwnerID(), func(tx *db.Tx) (err error) {
 		if r, err = find(ctx, tx, who, in.Ref, ` FOR UPDATE`); err != nil {
+			return err
+		}
+		before, err := view(r, nil)
+		if err := cmp.Or(err, seen.Check(ctx, before)); err != nil {
 			return err
 		}
 		return s.apply(ctx, tx, &r, in)

@@ -198,6 +198,7 @@ func (b *Board) page(pattern string, build func(*visit) page) {
 		if v.findTeam() || v.findHome() {
 			return v.redirect(v.Here())
 		}
+		v.Streams = true
 		if v.Header.Get("Accept") == eventStream {
 			return v.stream(build)
 		}

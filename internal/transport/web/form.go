@@ -4,17 +4,24 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/op"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/schedule"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 )
 
 // maxEach is a full page of a list.
 const maxEach = 500
+
+// zonedFields hold times of day, which the API takes as UTC if they name no zone.
+var zonedFields = []string{"schedule", "shift", "quiet_hours"}
 
 var errBadForm = fault.New(fault.InvalidArgument, "the form broke off, or is over 1 MiB; the CLI takes more")
 
@@ -23,6 +30,8 @@ var errBadForm = fault.New(fault.InvalidArgument, "the form broke off, or is ove
 //
 //	_each  a field whose values each get a call of their own
 //	_next  the page to go to, relative to the base; the default is back
+//	_seen  the marks of what the form showed; if one of its fields has changed since, nothing is saved
+//	_zone  the person's time zone, for a schedule that names none
 //
 // If there is a template called result_<operation>, that is shown instead, with the result.
 func doOperation(v *visit) error {
@@ -59,11 +68,33 @@ func (v *visit) readForm(body io.ReadCloser) error {
 }
 
 func (v *visit) runForm(o *op.Op) ([]byte, error) {
+	for _, name := range zonedFields {
+		for i, value := range v.PostForm[name] {
+			v.PostForm[name][i] = schedule.WithZone(value, v.PostForm.Get("_zone"))
+		}
+	}
 	args, err := o.FormArgs(v.PostForm)
 	if err != nil {
 		return nil, err
 	}
-	return v.run(o, args)
+	// A change to a field that the form leaves alone is not lost, and so is no conflict.
+	marks := seen.Marks{}
+	for pair := range strings.FieldsSeq(v.PostForm.Get("_seen")) {
+		if name, mark, _ := strings.Cut(pair, "="); args[name] != nil {
+			marks[name] = mark
+		}
+	}
+	return v.run(seen.Expect(v.Context(), marks), o, args)
+}
+
+// marks is the value of _seen, for a form that gives a thing's settings to an operation.
+func (b *Board) marks(operation string, thing any) (string, error) {
+	names := slices.Sorted(maps.Keys(b.ops[operation].OwnerInput().Properties))
+	marks, err := seen.Mark(thing, names)
+	for i, name := range names {
+		names[i] += "=" + marks[name]
+	}
+	return strings.Join(names, " "), err
 }
 
 // selected puts the oldest id first, as once and latest expect.

@@ -31,6 +31,7 @@ func (b *Board) helpers() template.FuncMap {
 		"cancelable": cancelable,
 		"host":       host,
 		"words":      func(identifier any) string { return text.Words(fmt.Sprint(identifier)) },
+		"marks":      b.marks,
 		"join":       strings.Join,
 		"has":        slices.Contains[[]string],
 		"list":       func(items ...any) []any { return items },

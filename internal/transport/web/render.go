@@ -64,7 +64,14 @@ func (v *visit) render(p page) ([]byte, error) {
 	}
 	var html bytes.Buffer
 	err := v.board.templates()[p.Template].Execute(&html, view{v, p})
-	return reveal(html.Bytes()), err
+	return reveal(forgetful(html.Bytes())), err
+}
+
+// forgetful stops a browser from filling in forms after Back or a reload. It would go by
+// the fields' places, and so tick other rows, or put old values beside new marks.
+// Templates escape every < in a value, so only our own tags match.
+func forgetful(page []byte) []byte {
+	return bytes.ReplaceAll(page, []byte("<form "), []byte(`<form autocomplete="off" `))
 }
 
 func (v *visit) show(status int, p page) error {

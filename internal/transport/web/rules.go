@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,10 +38,10 @@ func rulesPage(v *visit) page {
 	v.fail(err)
 	data := struct {
 		routedWebhook
-		Text, LineNumbers string
+		Saved, Text, LineNumbers string
 		// Starter is set if Text is an example, because nothing is saved.
 		Starter bool
-	}{routedWebhook: w, Text: string(file)}
+	}{routedWebhook: w, Saved: string(file), Text: string(file)}
 	if len(saved.Rules) == 0 && saved.Default == nil && saved.Params == nil && v.Can("set_webhook_rules") {
 		data.Text, data.Starter = fmt.Sprintf(starterRules, w.TargetQueue), true
 	}
@@ -58,13 +59,12 @@ type ruleDraft struct {
 	input webhook.RulesInput
 }
 
+// readRuleDraft clears a key that was taken out, since the editor shows all that is saved. The API would keep it.
 func readRuleDraft(v *visit) (d ruleDraft, err error) {
-	if d.file, err = rulefile.Read(strings.ToValidUTF8(strings.TrimPrefix(v.PostForm.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
+	if d.file, err = rulefile.ReadWhole(strings.ToValidUTF8(strings.TrimPrefix(v.PostForm.Get("text"), "\uFEFF"), "\uFFFD")); err != nil {
 		return d, fault.New(fault.InvalidArgument, "the text: %v", err)
 	}
-	// The editor shows all that is saved, so a key that was taken out of it is
-	// cleared. The API would keep it.
-	d.input = webhook.RulesInput{Ref: webhook.Ref{WebhookID: v.PathValue("id")}, Rules: rulefile.Whole(d.file.Rules)}
+	d.input = webhook.RulesInput{Ref: webhook.Ref{WebhookID: v.PathValue("id")}, Rules: d.file.Rules}
 	return d, nil
 }
 
@@ -81,8 +81,12 @@ func saveRules(v *visit) error {
 	if err != nil {
 		return err
 	}
-	in := webhook.SetRulesInput{RulesInput: d.input, IfVersion: v.PostForm.Get("if_version")}
-	if _, err := call[routing.Rules](v, "set_webhook_rules", in); err != nil {
+	in := webhook.SetRulesInput{RulesInput: d.input, IfVersion: cmp.Or(v.PostForm.Get("replace"), v.PostForm.Get("if_version"))}
+	_, err = call[routing.Rules](v, "set_webhook_rules", in)
+	if fault.Is(err, fault.Conflict) && v.scripted() && webhookInPath(v).Routing.Version != in.IfVersion {
+		// The API's advice is to load them again, which here would bring the draft back.
+		return fault.New(fault.Conflict, "somebody has saved other rules since these were loaded, so yours were not saved; choose below which to keep")
+	} else if err != nil {
 		return d.locate(err)
 	}
 	return v.redirect(v.Here())

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -36,6 +37,8 @@ type visit struct {
 	Teams   []owner.Team
 	// Team is nil on the person's own pages.
 	Team *owner.Team
+	// Streams is set if the page can be had as a live stream.
+	Streams bool
 }
 
 // identify reads the database each time, so a revoked session or a removed
@@ -83,11 +86,11 @@ func (v *visit) findTeam() bool {
 }
 
 // run calls an operation for the person, or for the team whose page this is.
-func (v *visit) run(o *op.Op, args op.Args) ([]byte, error) {
+func (v *visit) run(ctx context.Context, o *op.Op, args op.Args) ([]byte, error) {
 	if v.Team != nil && o.Role != "" {
 		args.Set("team", v.Team.ID)
 	}
-	return o.Call(v.Context(), access.AsPerson(v.Person.ID), args)
+	return o.Call(ctx, access.AsPerson(v.Person.ID), args)
 }
 
 // call is run with the operation's own input and result types.
@@ -100,7 +103,7 @@ func call[Out any](v *visit, operation string, in any) (out Out, err error) {
 	if err != nil {
 		return out, err
 	}
-	if data, err = v.run(v.board.ops[operation], args); err != nil {
+	if data, err = v.run(v.Context(), v.board.ops[operation], args); err != nil {
 		return out, err
 	}
 	return out, jsonv1.Unmarshal(data, &out) // several times as fast as encoding/json with a payload

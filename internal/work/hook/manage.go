@@ -18,6 +18,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
@@ -267,6 +268,9 @@ func (h *Hooks) change(ctx context.Context, who access.Caller, in Ref, fn func(*
 			return db.Or(err, fault.Missing("notify hook"))
 		}
 		now := db.Now(h.Clock)
+		if err := seen.Check(ctx, r.view(now)); err != nil {
+			return err
+		}
 		if err := fn(tx, &r, now); err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/schedule"
+	"github.com/switchboard/switchboard/internal/platform/seen"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/intake"
 )
@@ -69,7 +70,10 @@ func (s *Schedules) Create(ctx context.Context, who access.Caller, in Input) (Sc
 func (s *Schedules) Change(ctx context.Context, who access.Caller, in Input) (Schedule, error) {
 	return s.edit(ctx, who, in, func(tx *db.Tx, e endpoint.Endpoint) (row, error) {
 		r, err := db.One(ctx, tx, (*row).fields, selectSchedules+`WHERE endpoint_id = $1 AND name = $2 FOR UPDATE`, e.ID, strings.ToLower(in.Name))
-		return r, db.Or(err, fault.Missing("schedule"))
+		if err != nil {
+			return r, db.Or(err, fault.Missing("schedule"))
+		}
+		return r, seen.Check(ctx, r.view())
 	})
 }
 
