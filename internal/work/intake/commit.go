@@ -92,6 +92,9 @@ type incoming struct {
 	event   event.Event
 	verdict verdict
 	content *event.Packed
+	// ready stores foreseen, which is the event as it is unless its subject changes the verdict.
+	foreseen event.Event
+	ready    []*db.Stmt
 
 	// These are the result of the last try to store it.
 	stored event.Event
@@ -106,9 +109,9 @@ func (in *Intake) decided(d *incoming, v verdict, quiet queue.Quiet) {
 	d.fx = in.apply(&d.stored, d.webhook.Slug(), v, quiet, d.event.ReceivedAt)
 }
 
-// inserts returns the statements that store d.stored.
-func (d *incoming) inserts() []*db.Stmt {
-	stmts := d.stored.Insert(d.content, d.webhook.Version)
+// inserts returns the statements that store the delivery as e.
+func (d *incoming) inserts(e *event.Event) []*db.Stmt {
+	stmts := e.Insert(d.content, d.webhook.Version)
 	d.insert = stmts[0]
 	return stmts
 }
@@ -130,7 +133,7 @@ func (in *Intake) commitNew(ctx context.Context, d *incoming) (err error) {
 func (in *Intake) commitPlain(ctx context.Context, d *incoming) error {
 	in.decided(d, d.verdict, queue.Quiet{})
 	// The alerts come second however many chunks follow, so that groups lock the outbox in one order.
-	stmts := slices.Insert(d.inserts(), 1, d.fx.notices...)
+	stmts := slices.Insert(d.inserts(&d.stored), 1, d.fx.notices...)
 	for _, draft := range d.fx.drafts {
 		stmts = append(stmts, draft.Insert())
 	}

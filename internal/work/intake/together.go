@@ -20,6 +20,9 @@ const (
 
 // commitScheduled is commitNew for a delivery that has a subject.
 func (in *Intake) commitScheduled(ctx context.Context, d *incoming) error {
+	// All that can be is worked out here, since a group runs in SQLite's one writer.
+	d.foreseen = d.verdict.debounced(&d.event).record(d.event)
+	d.ready = d.inserts(&d.foreseen)
 	var err error
 	if d.event.PayloadSize >= soloBytes {
 		err = in.commitGroup(ctx, []*incoming{d})
@@ -50,9 +53,8 @@ func (in *Intake) commitGroup(ctx context.Context, group []*incoming) error {
 func (in *Intake) storeGroup(ctx context.Context, c *queue.Change, group []*incoming) error {
 	for _, d := range group {
 		d.verdict.expect(c, &d.event)
-		d.stored = d.verdict.debounced(&d.event).record(d.event)
 		c.Tx.Part()
-		c.Tx.Add(d.inserts()...)
+		c.Tx.Add(d.ready...)
 	}
 	c.Lock()
 	if err := c.Read(); err != nil {
@@ -67,9 +69,8 @@ func (in *Intake) storeGroup(ctx context.Context, c *queue.Change, group []*inco
 		if err != nil {
 			return err
 		}
-		first := d.stored
 		in.decided(d, v, quiet)
-		d.stored.Amend(c.Tx, first)
+		d.stored.Amend(c.Tx, d.foreseen)
 		for _, draft := range d.fx.drafts {
 			c.Add(draft)
 		}
