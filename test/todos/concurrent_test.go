@@ -37,6 +37,31 @@ func TestSixtyFourClaimersNeverShareATodo(t *testing.T) {
 	})
 }
 
+// An owner's claims share batches, whatever their endpoints.
+func TestClaimsOnSeveralEndpointsEachGetTheirOwnInOrder(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		var agents []testbed.Agent
+		var pushed [][]string
+		for i := range 8 {
+			w := s.worker(J{"max_claims_per_hour": i % 4 / 3 * 100}) // a capped one is served apart
+			agents, pushed = append(agents, s.agents(w.Endpoint)[0]), append(pushed, slices.Sorted(slices.Values(w.fill(2+i)))) // ids go by age
+		}
+		claimed := make([][]string, len(agents))
+		testbed.Together(len(agents), func(i int) {
+			for {
+				next := agents[i].Call("claim_next", nil).Refused(none)
+				if !next.Get("todo").Exists() {
+					return
+				}
+				claimed[i] = append(claimed[i], next.Str("todo.id"))
+			}
+		})
+		if !slices.EqualFunc(claimed, pushed, slices.Equal) {
+			t.Errorf("claimed %v, and pushed %v", claimed, pushed)
+		}
+	})
+}
+
 func TestOneOfManyRivalsWins(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		w := s.worker()

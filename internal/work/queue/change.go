@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
@@ -69,11 +70,21 @@ func lockName(ownerID, subject string) string { return ownerID + subject }
 // lock reads todos for changing, in the order of their ids as given. A Change
 // may call it once. With an ownerID, it neither finds nor locks anybody else's.
 func (c *Change) lock(ids []string, ownerID string, lock locking) ([]*row, error) {
+	c.askLocks(ids, ownerID, lock)
+	return c.locked(ids)
+}
+
+// askLocks is the first half of lock. What is asked for before the second shares its round trip.
+func (c *Change) askLocks(ids []string, ownerID string, lock locking) {
 	// The owner is compared in a form that picks no index.
 	const which = `WHERE t.id = ANY($1) AND $2 IN ('', t.owner_id || '')`
 	c.Tx.LockSelected(`SELECT t.owner_id || t.subject FROM todos t `+which+` AND t.subject <> ''`, ids, ownerID)
-	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+which+string(lock), ids, ownerID)
-	c.keep(found)
+	c.expected.rows = slices.Grow(c.expected.rows, len(ids))
+	db.Later(c.Tx, &c.expected.rows, (*row).fields, selectTodos+which+string(lock), ids, ownerID)
+}
+
+func (c *Change) locked(ids []string) ([]*row, error) {
+	err := c.flush()
 	c.now = db.Now(c.q.Clock) // the locks may have taken a while
 	var rows []*row
 	for _, id := range ids {

@@ -58,7 +58,9 @@ func (q *Queue) Claim(ctx context.Context, who access.Caller, in wire.ClaimInput
 type claimer struct {
 	ctx   context.Context // set if the call waits in a line
 	terms wire.Terms
-	// passedOver is set if the todo that was next for it is locked.
+	// endpointID is empty if the call named its todo.
+	endpointID string
+	// passedOver is set if it must be served alone: its next todo is locked, or its endpoint has just been limited or revoked.
 	passedOver bool
 	// The rest is set once it has a lease.
 	row      *row
@@ -67,7 +69,9 @@ type claimer struct {
 }
 
 // wants reports whether the claimer has no todo yet, and would still hear of one.
-func (c *claimer) wants() bool { return c.row == nil && (c.ctx == nil || c.ctx.Err() == nil) }
+func (c *claimer) wants() bool {
+	return c.row == nil && !c.passedOver && (c.ctx == nil || c.ctx.Err() == nil)
+}
 
 func wanting(claimers []*claimer) []*claimer {
 	return slices.DeleteFunc(slices.Clone(claimers), func(c *claimer) bool { return !c.wants() })
@@ -76,7 +80,7 @@ func wanting(claimers []*claimer) []*claimer {
 // lease opens an attempt on each pending todo that lock returns, for the claimers in
 // turn. With a blockedError, those who were served before the block keep their leases.
 func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock func(*Change) ([]*row, error)) error {
-	var leased []claimer
+	leased := map[*claimer]claimer{}
 	var blocked error
 	err := q.Change(ctx, func(c *Change) error {
 		if w.limited { // admit will need it, and endpoints are locked first
@@ -90,20 +94,24 @@ func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock f
 		if err != nil || len(rows) == 0 {
 			return err
 		}
-		if rows[0].limited && !rows[0].revoked && (!w.limited || rows[0].endpointID != w.endpointID) {
+		if w.endpointID == "" {
+			passOverLimited(claimers, rows)
+		} else if rows[0].limited && !rows[0].revoked && (!w.limited || rows[0].endpointID != w.endpointID) {
 			w.limited, w.endpointID = true, rows[0].endpointID
 			return errNowLimited
 		}
 		payloads, counts, err := c.readForClaims(rows)
-		claimers = wanting(claimers) // only now, since one may have left during the wait for the database
-		for i := 0; err == nil && i < len(rows) && len(leased) < len(claimers); i++ {
-			if !c.hasTurn(rows[i]) {
+		left := wanting(claimers) // only now, since one may have left during the wait for the database
+		for _, r := range rows {
+			i := slices.IndexFunc(left, func(c *claimer) bool { return cmp.Or(c.endpointID, r.endpointID) == r.endpointID })
+			if err != nil || i < 0 || !c.hasTurn(r) {
 				continue
 			}
 			c.Tx.Part()
 			var token string
-			if token, err = c.open(rows[i], claimers[len(leased)].terms, counts); err == nil {
-				leased = append(leased, claimer{row: rows[i], token: token, payloads: *payloads})
+			if token, err = c.open(r, left[i].terms, counts); err == nil {
+				leased[left[i]] = claimer{row: r, token: token, payloads: *payloads}
+				left = slices.Delete(left, i, i+1)
 			}
 		}
 		if _, ok := errors.AsType[blockedError](err); ok {
@@ -116,14 +124,21 @@ func (q *Queue) lease(ctx context.Context, claimers []*claimer, w wanted, lock f
 	} else if err != nil {
 		return err
 	}
-	for i, got := range leased {
-		claimers[i].row, claimers[i].token, claimers[i].payloads = got.row, got.token, got.payloads
+	for c, got := range leased {
+		c.row, c.token, c.payloads = got.row, got.token, got.payloads
 	}
 	return blocked
 }
 
-// readForClaims reads, in one round trip, the todos' payloads, their lines, and
-// how many claims in the last hour count against each line's cap.
+// passOverLimited keeps what has just befallen one endpoint from the other endpoints' claims in a batch.
+func passOverLimited(claimers []*claimer, rows []*row) {
+	for _, c := range wanting(claimers) {
+		c.passedOver = slices.ContainsFunc(rows, func(r *row) bool { return r.endpointID == c.endpointID && (r.limited || r.revoked) })
+	}
+}
+
+// readForClaims reads, in one round trip, the todos' payloads, their lines, their
+// histories, and how many claims in the last hour count against each line's cap.
 func (c *Change) readForClaims(rows []*row) (*event.Fetched, map[string]int, error) {
 	var eventIDs, lines, capped []string
 	for _, r := range rows {
@@ -131,6 +146,7 @@ func (c *Change) readForClaims(rows []*row) (*event.Fetched, map[string]int, err
 		if r.subjectCap > 0 && r.countsAgainstCap() {
 			capped = append(capped, r.line)
 		}
+		c.askHistory(r)
 	}
 	var found []lineCount
 	if len(capped) > 0 {

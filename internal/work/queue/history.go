@@ -2,9 +2,9 @@ package queue
 
 import (
 	"context"
+	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/access"
-	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
@@ -16,26 +16,40 @@ const (
 	historyRead = 100
 )
 
-// history returns the last finished todos in a todo's line that the caller may see, oldest first.
-// Those that were superseded before they ran say nothing, and after a few pushes would be all that it has.
-func history(ctx context.Context, q db.Querier, who access.Caller, r *row) ([]wire.Earlier, error) {
-	if r.line == "" {
-		return nil, nil
+// finished is a todo in a line's history.
+type finished struct {
+	wire.Earlier
+	queue string
+}
+
+func (f *finished) fields() []any {
+	return []any{&f.ID, &f.Title, &f.State, &f.Summary, &f.Artifact, &f.queue}
+}
+
+// selectHistory reads a line's last finished todos, newest first. Those that were
+// superseded before they ran say nothing, and after a few pushes would be all that it has.
+const selectHistory = `SELECT t.id, t.title, t.state, COALESCE(a.summary, ''), COALESCE(a.artifact, ''), t.queue
+	FROM todos t LEFT JOIN attempts a ON a.todo_id = t.id AND a.seq = t.claims
+	WHERE t.line = $1 AND t.line <> '' AND t.finished_at IS NOT NULL AND CASE WHEN t.claims = 0 AND t.cause = 'superseded' THEN 0 ELSE 1 END = 1
+	ORDER BY t.finished_at DESC, t.id DESC LIMIT $2`
+
+// askHistory has the next read fill in the todo's history.
+func (c *Change) askHistory(r *row) {
+	if r.line != "" {
+		db.Later(c.Tx, &r.history, (*finished).fields, selectHistory, r.line, historyShown)
 	}
-	queues := []string{}
-	if !who.IsOwner() {
-		queues = endpoint.Of(who).Queues
+}
+
+// history returns the last finished todos in a claimed todo's line that the caller may see, oldest first.
+func history(ctx context.Context, q db.Querier, who access.Caller, r *row) (list []wire.Earlier, err error) {
+	found, hidden := r.history, func(f finished) bool { return !who.Drains(f.queue) }
+	if slices.ContainsFunc(found, hidden) {
+		found, err = db.All(ctx, q, (*finished).fields, selectHistory, r.line, historyRead)
+		found = slices.DeleteFunc(found, hidden)
 	}
-	list, err := db.All(ctx, q, func(e *wire.Earlier) []any { return []any{&e.ID, &e.Title, &e.State, &e.Summary, &e.Artifact} },
-		`SELECT t.id, t.title, t.state, COALESCE(a.summary, ''), COALESCE(a.artifact, '') FROM (
-			SELECT id, title, state, claims, finished_at FROM (
-				SELECT id, title, state, claims, finished_at, queue FROM todos WHERE line = $1 AND line <> '' AND finished_at IS NOT NULL
-				AND (claims > 0 OR cause <> 'superseded') ORDER BY finished_at DESC, id DESC LIMIT $2) AS recent
-			WHERE id <> $3 AND ($4 OR queue = ANY($5)) ORDER BY finished_at DESC, id DESC LIMIT $6) AS t
-		LEFT JOIN attempts a ON a.todo_id = t.id AND a.seq = t.claims ORDER BY t.finished_at, t.id`,
-		r.line, historyRead, r.id, who.IsOwner(), queues, historyShown)
-	for i, e := range list {
-		list[i].State = state.State(e.State).Info().Public
+	for _, f := range slices.Backward(found[:min(len(found), historyShown)]) {
+		f.State = state.State(f.State).Info().Public
+		list = append(list, f.Earlier)
 	}
 	return list, err
 }

@@ -97,10 +97,10 @@ func (q *Queue) serveLeases(ctx context.Context, calls []*leaseCall, lock lockin
 				return err
 			}
 		}
-		if _, err := c.lock(ids, calls[0].who.OwnerID(), lock); err != nil {
-			return err
-		}
-		open, err := db.All(ctx, c.Tx, (*lease).fields, selectLeases+`WHERE todo_id = ANY($1) AND outcome = ''`, ids)
+		var open []lease
+		c.askLocks(ids, calls[0].who.OwnerID(), lock)
+		db.Later(c.Tx, &open, (*lease).fields, selectLeases+`WHERE todo_id = ANY($1) AND outcome = ''`, ids)
+		_, err := c.locked(ids)
 		for i, call := range calls {
 			c.Tx.Part()
 			switch r := c.byID[call.ID]; {

@@ -22,7 +22,8 @@ import (
 // pending, running, postponed or waiting for a retry, and the first of each queue
 // in which nothing runs. When one of those ends, the first behind it is read too.
 
-// The places that a todo can have. They are stored.
+// The places that a todo can have. They are stored. SQLite uses todos_by_line
+// only for a query that repeats its condition, place > 0.
 const (
 	nowhere = iota // it has no subject, or is finished
 	front
@@ -54,6 +55,10 @@ func linesOf(subject, endpointID string) (from, to string) {
 	from = lineOf(subject, endpointID, "")
 	return from, from + "~"
 }
+
+// inLines is a table of the todos, open or finished, in the range of lines from $1 to $2.
+const inLines = `(SELECT * FROM todos WHERE line >= $1 AND line < $2 AND place > 0
+	UNION ALL SELECT * FROM todos WHERE line >= $1 AND line < $2 AND line <> '' AND finished_at IS NOT NULL) AS todos `
 
 // lineOn is the todo's line if it were on another endpoint.
 func (r *row) lineOn(endpointID string) string {
@@ -105,7 +110,7 @@ func (c *Change) touchedLines() (names []string) {
 		c.write(false) // or one that has just ended could pass for the next
 	}
 	for o := range openings {
-		db.Later(c.Tx, &c.expected.rows, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.line <> '' AND t.place = 2 AND t.queue = $2
+		db.Later(c.Tx, &c.expected.rows, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.place > 0 AND t.place = 2 AND t.queue = $2
 			ORDER BY t.priority, t.queued_at, t.id LIMIT 1`, o.line, o.queue)
 		c.expected.asked = true
 	}
@@ -123,7 +128,7 @@ func (c *Change) readLines(names []string) error {
 	}
 	var blocks []block
 	if len(unread) > 0 {
-		db.Later(c.Tx, &c.expected.rows, (*row).fields, selectTodos+`WHERE t.line = ANY($1) AND t.line <> '' AND t.place = 1`, unread)
+		db.Later(c.Tx, &c.expected.rows, (*row).fields, selectTodos+`WHERE t.line = ANY($1) AND t.place > 0 AND t.place = 1`, unread)
 		db.Later(c.Tx, &blocks, (*block).fields, selectBlocks+`WHERE line = ANY($1)`, unread)
 	} else if !c.expected.asked {
 		return nil

@@ -25,7 +25,7 @@ func (c *Change) readHeads(names []string) error {
 	var blocks []block
 	if len(names) > 0 {
 		db.Later(c.Tx, &heads, (*head).fields, `SELECT line, queue, cause = 'postponed', priority, queued_at, id FROM todos
-			WHERE line = ANY($1) AND line <> '' AND place = 1`, names)
+			WHERE line = ANY($1) AND place > 0 AND place = 1`, names)
 		db.Later(c.Tx, &blocks, (*block).fields, selectBlocks+`WHERE line = ANY($1)`, names)
 	}
 	if err := c.flush(); err != nil {

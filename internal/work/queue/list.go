@@ -124,8 +124,8 @@ func (q *Queue) subjectRange(ctx context.Context, l listing) ([]page.Range, erro
 	from, to := linesOf(l.Subject, l.endpointID)
 	return []page.Range{{Read: func(before page.Entry, n int) ([]page.Entry, error) {
 		// Only the line may pick an index.
-		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, title, created_at FROM todos WHERE line >= $1 AND line < $2 AND line <> ''
-			AND owner_id || '' = $3 AND state = ANY($4) AND ($5 OR queue = ANY($6)) AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
+		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, title, created_at FROM `+inLines+`
+			WHERE owner_id || '' = $3 AND state = ANY($4) AND ($5 OR queue = ANY($6)) AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
 			from, to, l.who.OwnerID(), states, queues == nil, append([]string{}, queues...), before.ID, n)
 	}}}, nil
 }

@@ -109,8 +109,8 @@ func (q *Queue) claimNow(ctx context.Context, who access.Caller, e endpoint.Endp
 	if in.OnlyUntried && e.MaxAttempts == 1 { // one failure would make a dead letter of any of them
 		return wire.Next{Empty: true}, nil
 	}
-	c := &claimer{ctx: ctx, terms: in.Terms}
-	err := q.take(ctx, wanted{e.ID, strings.Join(queues, "\n"), in.FewestAttempts, in.OnlyUntried, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
+	c := &claimer{ctx: ctx, endpointID: e.ID, terms: in.Terms}
+	err := q.take(ctx, wanted{e.OwnerID, e.ID, strings.Join(queues, "\n"), in.FewestAttempts, in.OnlyUntried, e.MaxClaimsPerHour > 0 || e.MaxCostPerDay > 0}, c)
 	if c.row != nil {
 		got, err := q.handOver(ctx, who, c)
 		if errors.Is(err, event.ErrDamaged) { // that todo is a dead letter now, and the next may be whole

@@ -93,7 +93,7 @@ func (c *Change) reachCap(r *row) error {
 func (c *Change) readWhere(line, condition string) ([]*row, error) {
 	var found []row
 	for _, place := range []int{front, beside} { // one at a time, or PostgreSQL passes over all those behind
-		db.Later(c.Tx, &found, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.line <> '' AND t.place = $2 AND `+condition, line, place)
+		db.Later(c.Tx, &found, (*row).fields, selectTodos+`WHERE t.line = $1 AND t.place > 0 AND t.place = $2 AND `+condition, line, place)
 	}
 	err := c.Tx.Flush()
 	return c.keep(found), err

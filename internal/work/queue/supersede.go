@@ -93,7 +93,7 @@ func (c *Change) Withdraw(a Arrival, only func(eventID string) (bool, error)) (n
 	}
 	e := a.Event
 	from, to := linesOf(e.Subject, "")
-	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+`WHERE t.line >= $1 AND t.line < $2 AND t.line <> '' AND t.place > 0
+	found, err := db.All(c.ctx, c.Tx, (*row).fields, selectTodos+`WHERE t.line >= $1 AND t.line < $2 AND t.place > 0
 		AND t.subject = $3 AND (SELECT origin_id FROM events WHERE id = t.event_id) = $4`, from, to, e.Subject, e.OriginID)
 	rows := c.keep(found)
 	for _, r := range c.rows {

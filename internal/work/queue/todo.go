@@ -43,6 +43,8 @@ type row struct {
 
 	// A Change compares progress with what it read and with what it last wrote.
 	read, written progress
+	// history is read only for a claim.
+	history []finished
 	// originID is set only for a todo that the Change has yet to insert.
 	originID string
 }
@@ -98,8 +100,13 @@ func (r *row) insert() *db.Stmt {
 		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
 }
 
-var updateTodo = db.NewUpdate("todos", "id", `endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at,
-	attempt, max_attempts, claims, releases, postponed_for, announced`, "")
+const stateColumns = `state, cause, ready_at, due_at, finished_at, attempt, max_attempts, claims, releases, postponed_for, announced`
+
+// SQLite writes an index again if any of its columns is set, even to the value that it has.
+var (
+	updateState = db.NewUpdate("todos", "id", stateColumns, "")
+	updateTodo  = db.NewUpdate("todos", "id", stateColumns+`, endpoint_id, queue, line, place, queued_at`, "")
+)
 
 func (r *row) update() *db.Stmt {
 	// Open work follows its endpoint's max_attempts; finished work keeps its own.
@@ -107,8 +114,11 @@ func (r *row) update() *db.Stmt {
 	if r.state.Open() {
 		keptMax = 0
 	}
-	return updateTodo.Row(r.id, r.endpointID, r.queue, string(r.state), string(r.cause), r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt,
-		r.attempt, keptMax, r.claims, r.releases, r.postponedFor, r.announced)
+	values := []any{r.id, string(r.state), string(r.cause), r.readyAt, r.dueAt, r.finishedAt, r.attempt, keptMax, r.claims, r.releases, r.postponedFor, r.announced}
+	if was := &r.written; r.endpointID == was.endpointID && r.queue == was.queue && r.line == was.line && r.place == was.place && r.queuedAt.Equal(was.queuedAt) {
+		return updateState.Row(values...)
+	}
+	return updateTodo.Row(append(values, r.endpointID, r.queue, r.line, r.place, r.queuedAt)...)
 }
 
 func (r *row) todo() wire.Todo {

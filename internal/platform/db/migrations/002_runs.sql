@@ -41,14 +41,17 @@ UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '',
 FROM events WHERE events.id = todos.event_id AND events.subject <> '';
 UPDATE todos SET topic = '' WHERE topic <> '';
 
-CREATE INDEX todos_by_line ON todos (line, place, queue, priority, queued_at, id) WHERE line <> '';
-CREATE INDEX todos_history ON todos (line, finished_at, id) WHERE line <> '' AND finished_at IS NOT NULL AND (claims > 0 OR cause <> 'superseded');
+-- A subject's todo is in the first while it is open, which keeps that small, and then
+-- in the second. There, those that were superseded before they ran lie apart.
+CREATE INDEX todos_by_line ON todos (line, place, queue, priority, queued_at, id) WHERE place > 0;
+CREATE INDEX todos_history ON todos (line, (CASE WHEN claims = 0 AND cause = 'superseded' THEN 0 ELSE 1 END), finished_at, id)
+    WHERE line <> '' AND finished_at IS NOT NULL;
 
 -- The first of each queue in a line goes to the front, and only it may stay pending.
 UPDATE todos SET place = 1 WHERE id IN (
-    SELECT MIN(id) FROM todos WHERE line <> '' AND place > 0 GROUP BY line, queue HAVING COUNT(*) FILTER (WHERE state = 'claimed') = 0);
+    SELECT MIN(id) FROM todos WHERE place > 0 GROUP BY line, queue HAVING COUNT(*) FILTER (WHERE state = 'claimed') = 0);
 UPDATE todos SET state = 'waiting', cause = 'subject' WHERE line <> '' AND state = 'pending' AND (place = 2
-    OR EXISTS (SELECT 1 FROM todos front WHERE front.line = todos.line AND front.line <> '' AND front.place = 1 AND front.state = 'claimed'));
+    OR EXISTS (SELECT 1 FROM todos front WHERE front.line = todos.line AND front.place > 0 AND front.place = 1 AND front.state = 'claimed'));
 
 -- The last two columns let a backlog be summed up from the index alone.
 CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, priority, created_at, ready_at, trust);
