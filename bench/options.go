@@ -16,6 +16,8 @@ type options struct {
 	parts                      []part
 	spreads                    []subjectSpread
 	strains                    []strain
+	seeds                      []uint64
+	debounces                  []time.Duration
 	rounds                     int
 	load                       load
 	endpoints, workers, window int
@@ -34,6 +36,8 @@ func parseFlags() (o options, err error) {
 	chosenParts := flag.String("parts", names(parts, partName), "subjects: the parts to run")
 	chosenSpreads := flag.String("spreads", names(spreads, spreadName), "subjects: how many subjects ingest and debounce are spread over")
 	chosenStrains := flag.String("strains", names(strains, strainName), "neighbor: what the busy owner does, all at once")
+	seeds := flag.String("seeds", "1,2,3", "day: the days to replay")
+	debounces := flag.String("debounces", "30s,2m,5m", "day: the lengths of debounce to try, in the day's own time")
 	flag.IntVar(&o.rounds, "rounds", 3, "runs of each contender")
 	flag.DurationVar(&o.load.duration, "duration", 3*time.Second, "measured time of each run under load; subjects takes a quarter of it, and of -warm-up")
 	flag.DurationVar(&o.load.warmUp, "warm-up", time.Second, "unmeasured load before each run")
@@ -74,6 +78,12 @@ func parseFlags() (o options, err error) {
 		return o, err
 	}
 	if o.strains, err = lookUp("strain", strings.Split(*chosenStrains, ","), strains, strainName); err != nil {
+		return o, err
+	}
+	if o.seeds, err = parseSeeds(*seeds); err != nil {
+		return o, err
+	}
+	if o.debounces, err = parseDebounces(*debounces); err != nil {
 		return o, err
 	}
 	if flag.NArg() == 0 {

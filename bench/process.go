@@ -67,6 +67,11 @@ type process struct {
 
 // startProcess starts cmd and waits until /healthz at addr answers 200.
 func startProcess(ctx context.Context, cmd *exec.Cmd, addr, dir string) (*process, error) {
+	return startUntil(ctx, cmd, dir, func(*process) bool { return healthy(addr) })
+}
+
+// startUntil starts cmd, with its log in dir, and waits until it is ready.
+func startUntil(ctx context.Context, cmd *exec.Cmd, dir string, ready func(*process) bool) (*process, error) {
 	log, err := os.CreateTemp(dir, "*.log")
 	if err != nil {
 		return nil, err
@@ -85,7 +90,7 @@ func startProcess(ctx context.Context, cmd *exec.Cmd, addr, dir string) (*proces
 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for !healthy(addr) {
+	for !ready(p) {
 		select {
 		case <-p.exited:
 			return nil, p.abort(fmt.Errorf("the server ended before it was ready: %s", cmd.ProcessState))
@@ -98,8 +103,10 @@ func startProcess(ctx context.Context, cmd *exec.Cmd, addr, dir string) (*proces
 	return p, nil
 }
 
-func healthy(addr string) bool {
-	resp, err := setupClient.Get("http://" + addr + "/healthz")
+func healthy(addr string) bool { return answers("http://" + addr + "/healthz") }
+
+func answers(url string) bool {
+	resp, err := setupClient.Get(url)
 	if err != nil {
 		return false
 	}

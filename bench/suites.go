@@ -22,6 +22,8 @@ var suites = []suite{
 	{name: "large", about: "ingest and claim with a million todos, and ingest while pruning or a digest runs", run: (*bench).measureLarge},
 	{name: "start", about: "start to ready, idle memory and a CLI command", run: (*bench).measureStart},
 
+	{name: "day", about: "the runs that a busy repository's day costs, beside the program webhook; see -seeds and -debounces", run: (*bench).measureDay, byName: true},
+	{name: "command", about: "request sent to a confined command running, beside the program webhook", run: (*bench).measureCommand, byName: true},
 	{name: "idle", about: "what 1,000 waiting workers cost", run: (*bench).measureIdle, byName: true},
 	{name: "apply", about: "a set-up file of 100 endpoints, new and with no changes", run: (*bench).measureApply, byName: true},
 	{name: "neighbor", about: "one owner's deliveries and claims beside another's worst load; see -strains", run: (*bench).measureNeighbor, byName: true},
