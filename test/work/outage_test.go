@@ -4,6 +4,7 @@ package work_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,11 +58,11 @@ func TestAWorkerThatWasCutOffEndsItsCommandWhenItIsRefused(t *testing.T) {
 
 func TestTheWaitForAServerIsNotPartOfTheTimeout(t *testing.T) {
 	r := setUp(t)
-	p, id := r.proxy(), r.Push()
-	p.on("heartbeat", silence)
+	p, id := r.proxy(), r.deliver([]byte(strings.Repeat("a", 100_000)), "text/plain")
+	p.on("read_payload", badGateway)
 	w := r.work(`true`, "--timeout", "4s", "--drain")
-	p.await(t, "heartbeat", 1)
-	p.on("heartbeat", nil) // for the next, which comes after 5 s
+	p.await(t, "heartbeat", 2) // which come 5 s apart
+	p.on("read_payload", nil)
 	w.exits(0)
 	r.todo(id).Has(J{"state": "done", "attempts.#": 1})
 }

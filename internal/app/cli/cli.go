@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
@@ -33,7 +34,13 @@ type usageError string
 func (e usageError) Error() string { return string(e) }
 
 // Main runs the command line and returns the exit code.
-func Main() int { return execute(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr) }
+func Main() int {
+	if guard.Is() {
+		guard.Main()
+		return exitDone
+	}
+	return execute(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
 
 func rootCommand() *cobra.Command {
 	root := group("switchboard", "Switchboard turns webhooks into durable todos for AI agents",

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/app/config"
-	"github.com/switchboard/switchboard/internal/client/guard"
 	mcpclient "github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/client/worker"
 	"github.com/switchboard/switchboard/internal/platform/heap"
@@ -34,13 +33,10 @@ type workFlags struct {
 }
 
 func workCommand() *cobra.Command {
-	w := worker.Worker{Concurrency: 1, GuardEntry: []string{"work", "--"}}
+	w := worker.Worker{Concurrency: 1}
 	f := workFlags{timeout: 30 * 60, grace: 30, lease: 2 * 60}
 	cmd := command("work -- COMMAND…", "Run a command for each todo", func(r *run) error {
 		w.Command = r.cmd.Flags().Args()
-		if guard.Is() {
-			return guard.Main(w.Command)
-		}
 		if err := f.apply(r, &w); err != nil {
 			return err
 		}

@@ -71,7 +71,9 @@ func sameFile(a, b string) bool {
 
 // disks returns the block devices that this user can open, as root can. They hold every file.
 func disks() (paths []string) {
-	for _, path := range append(entriesOf("/dev"), entriesOf("/dev/mapper")...) {
+	// What is listed as a plain file may have a disk mounted on it, as in a container.
+	mayBeDisk := func(kind os.FileMode) bool { return kind&os.ModeCharDevice == 0 }
+	for _, path := range append(entriesOf("/dev", mayBeDisk), entriesOf("/dev/mapper", mayBeDisk)...) {
 		if info, err := os.Lstat(path); err == nil && info.Mode().Type() == os.ModeDevice && reachable(path) {
 			paths = append(paths, path)
 		}

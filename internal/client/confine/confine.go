@@ -3,7 +3,7 @@
 // network and every other file of its user.
 //
 // A worker makes one Confiner, and asks it for a Plan for each command. It
-// starts a helper process with Plan.Prepare, and the helper calls Plan.Start.
+// starts a helper process with Mechanism.Prepare, and the helper calls Plan.Start.
 package confine
 
 import (

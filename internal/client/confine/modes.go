@@ -15,8 +15,8 @@ func (p Plan) KeepModes() (restore func()) {
 	var paths []string
 	before := map[string]fs.FileMode{}
 	for _, hidden := range p.Hidden {
-		for _, path := range append([]string{hidden}, entriesOf(hidden)...) {
-			if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+		for _, path := range append([]string{hidden}, entriesOf(hidden, func(kind fs.FileMode) bool { return !isLink(kind) })...) {
+			if info, err := os.Lstat(path); err == nil && !isLink(info.Mode()) {
 				paths, before[path] = append(paths, path), info.Mode()
 			}
 		}
@@ -38,11 +38,15 @@ func (p Plan) KeepModes() (restore func()) {
 	}
 }
 
-// entriesOf returns the paths directly in a folder, and none for anything else.
-func entriesOf(folder string) (paths []string) {
+func isLink(kind fs.FileMode) bool { return kind&fs.ModeSymlink != 0 }
+
+// entriesOf returns the paths directly in a folder that it lists as of a wanted kind, and none for anything else.
+func entriesOf(folder string, wanted func(kind fs.FileMode) bool) (paths []string) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		paths = append(paths, filepath.Join(folder, entry.Name()))
+		if wanted(entry.Type()) {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
 	}
 	return paths
 }

@@ -12,7 +12,9 @@ import (
 // hidden returns every path that leads to one of the places now.
 func (c *Confiner) hidden() []string {
 	var paths []string
-	for _, name := range slices.Concat(c.places.Named, []string{c.places.Default}, c.places.Others, whereNow(c.opened)) {
+	names := slices.Concat(c.places.Named, []string{c.places.Default}, c.places.Others, whereNow(c.opened))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		if name == "" {
 			continue
 		}
@@ -42,9 +44,9 @@ func (c *Confiner) hidden() []string {
 // or a database on another disk. SQLite keeps its log beside the real file.
 func linkedFiles(folders []string) (files []string) {
 	for _, folder := range folders {
-		for _, entry := range entriesOf(folder) {
+		for _, entry := range entriesOf(folder, isLink) {
 			target, err := filepath.EvalSymlinks(entry)
-			if err != nil || target == entry {
+			if err != nil {
 				continue
 			}
 			for _, path := range []string{target, target + "-wal", target + "-shm"} {

@@ -13,7 +13,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 var mechanisms = []Mechanism{SandboxExec}
 
 // Prepare has nothing to do here.
-func (Plan) Prepare(*syscall.SysProcAttr) {}
+func (Mechanism) Prepare(*syscall.SysProcAttr) {}
 
 // Try reports whether the plan can be carried out.
 func (p Plan) Try() error {

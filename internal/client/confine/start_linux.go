@@ -15,8 +15,8 @@ import (
 var mechanisms = []Mechanism{Namespaces, Landlock}
 
 // Prepare adds what the helper process needs to its attributes.
-func (p Plan) Prepare(helper *syscall.SysProcAttr) {
-	if p.Mechanism == Namespaces {
+func (m Mechanism) Prepare(helper *syscall.SysProcAttr) {
+	if m == Namespaces {
 		inNamespaces(helper)
 	}
 }

@@ -10,7 +10,7 @@ import (
 var mechanisms []Mechanism
 
 // Prepare has nothing to do here.
-func (Plan) Prepare(*syscall.SysProcAttr) {}
+func (Mechanism) Prepare(*syscall.SysProcAttr) {}
 
 // Try has nothing to try here.
 func (Plan) Try() error { return nil }

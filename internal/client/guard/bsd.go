@@ -12,6 +12,13 @@ func HideSecrets() {}
 
 func executable() (string, error) { return os.Executable() }
 
+// Here every process sees the same mounts.
+type mountWatch struct{}
+
+func watchMounts() mountWatch    { return mountWatch{} }
+func (mountWatch) changed() bool { return false }
+func (mountWatch) close()        {}
+
 // Here a process that leaves the command's group is out of reach.
 func adopt(*syscall.SysProcAttr) {}
 func strays(int) []int           { return nil }

@@ -43,6 +43,8 @@ type Command struct {
 	Notice time.Duration
 	// Confine is what the command is kept from.
 	Confine confine.Plan
+	// Standby, if set, saves starting a guard process. It serves one Run.
+	Standby *Standby
 }
 
 // Exit is how a command ended.
@@ -81,8 +83,8 @@ func (c Command) cmd() *exec.Cmd {
 }
 
 // Run returns once nothing is left of the command, which it ends when ctx ends.
-// entry is the arguments that lead this program to Main; the command's follow.
-func (c Command) Run(ctx context.Context, entry ...string) Exit {
+// The program must call Main at its start if Is says so.
+func (c Command) Run(ctx context.Context) Exit {
 	ctx, over := context.WithCancel(ctx)
 	defer over()
 	// From here on, the end of the deadlines means "end it now".
@@ -103,7 +105,7 @@ func (c Command) Run(ctx context.Context, entry ...string) Exit {
 			}
 		}
 	}()
-	return c.run(entry)
+	return c.run()
 }
 
 // supervise runs the command as a child of this process, and returns once

@@ -19,6 +19,23 @@ func HideSecrets() { _ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 // executable is the running program even after an upgrade has replaced its file.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
+// mountWatch is an open mount table, which the kernel marks when a mount comes or goes.
+// It is no os.File, since Go's own polling would clear the mark.
+type mountWatch int
+
+func watchMounts() mountWatch {
+	fd, _ := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0) // -1 if it fails
+	return mountWatch(fd)
+}
+
+// changed also holds if there is no telling.
+func (w mountWatch) changed() bool {
+	marked, err := unix.Poll([]unix.PollFd{{Fd: int32(w), Events: unix.POLLPRI}}, 0)
+	return w < 0 || marked > 0 || err != nil
+}
+
+func (w mountWatch) close() { _ = unix.Close(int(w)) }
+
 // adopt makes the guard the parent of the command's orphans, so that none gets
 // out of sight. The command itself dies with the guard.
 func adopt(command *syscall.SysProcAttr) {

@@ -10,20 +10,31 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/switchboard/switchboard/internal/client/confine"
 )
 
 // run needs no guard process here: Windows ends a job when the worker, which
 // holds its only handle, dies. It does not cover a worker that is suspended.
-func (c Command) run([]string) Exit { return c.supervise(func(int) {}) }
+func (c Command) run() Exit { return c.supervise(func(int) {}) }
 
 // Try has no confinement to try here.
-func (c Command) Try(...string) error { return c.Confine.Try() }
+func (c Command) Try() error { return c.Confine.Try() }
 
 // Is reports whether this process is a guard.
 func Is() bool { return false }
 
 // Main is never reached.
-func Main([]string) error { return errors.ErrUnsupported }
+func Main() {}
+
+// Standby stands for the guard process, which there is no need to start.
+type Standby struct{}
+
+// StandBy returns nil.
+func StandBy([]string, confine.Mechanism) *Standby { return nil }
+
+// Dismiss has nothing to end.
+func (*Standby) Dismiss() {}
 
 // HideSecrets does nothing here: a user's processes can read each other's memory.
 func HideSecrets() {}

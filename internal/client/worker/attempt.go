@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/internal/client/output"
 	"github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/client/runtools"
@@ -31,14 +32,15 @@ type attempt struct {
 	// toolsURL is where the command finds its tools.
 	toolsURL string
 	printed  *printed
+	standby  *guard.Standby
 }
 
 // attempt sees one claimed todo through. If stop ends first, it releases it.
-func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
-	id := claim.Todo.ID
+func (w *Worker) attempt(stop context.Context, got answer) outcome {
+	claim, id := got.Next, got.Todo.ID
 	l := w.lease(claim)
 	l.log.Info("claimed", "queue", claim.Todo.Queue, "attempt", claim.Todo.Attempt, "title", text.Line(claim.Todo.Title, 120))
-	a := &attempt{Worker: w, claim: claim, lease: l, tools: &runtools.Run{TodoID: id, LeaseToken: claim.LeaseToken, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call}}
+	a := &attempt{Worker: w, claim: claim, lease: l, standby: got.standby, tools: &runtools.Run{TodoID: id, LeaseToken: claim.LeaseToken, CanFinish: w.Agent != nil, Verbs: w.Server.Verbs, Call: w.Server.Call}}
 	url, secret, removeTools := w.tools.Add(a.tools)
 	prefix := ""
 	if w.Concurrency > 1 {
@@ -53,7 +55,7 @@ func (w *Worker) attempt(stop context.Context, claim wire.Next) outcome {
 	var beats sync.WaitGroup
 	defer beats.Wait()
 	defer reported()
-	beats.Go(func() { lose(l.keep(beating)) })
+	beats.Go(func() { lose(l.keep(beating, got.sent)) })
 
 	r, why := a.execute(ctx)
 	removeTools()

@@ -15,7 +15,7 @@ func (w *Worker) confine() error {
 		return nil
 	}
 	c, err := confine.New(w.Hide, w.folder(), func(plan confine.Plan) error {
-		return guard.Command{Args: w.Command, Env: w.environment(), Confine: plan}.Try(w.GuardEntry...)
+		return guard.Command{Env: w.environment(), Confine: plan}.Try()
 	})
 	if err != nil {
 		return unconfinable(err)
@@ -30,6 +30,7 @@ func (w *Worker) confine() error {
 		return nil
 	}
 	plan, err := c.Plan(w.folder())
+	w.mechanism = plan.Mechanism
 	w.Log.Info("commands are confined", "mechanism", c.Mechanism, "hidden", plan.Hidden)
 	return err
 }

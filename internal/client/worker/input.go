@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"os"
@@ -13,39 +12,46 @@ import (
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
-// input returns the command's standard input: the todo as one line of JSON.
-// A large payload is put into that as the command reads it.
-func (w *Worker) input(ctx context.Context, claim wire.Next) (io.ReadCloser, error) {
+// input returns the command's standard input: the todo as one line of JSON. That is
+// put together as the command starts and reads, but a large payload is fetched before.
+func (w *Worker) input(ctx context.Context, claim wire.Next) (_ io.ReadCloser, err error) {
+	var whole *payload.Copy
+	if claim.Todo.Truncated {
+		whole, err = payload.Fetch(func(span wire.Span) (part wire.Part, err error) {
+			err = ask(ctx, w.Server, "read_payload", wire.ReadInput{TodoRef: wire.TodoRef{ID: claim.Todo.ID}, Span: span}, &part)
+			return part, err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	line, into := io.Pipe()
+	go func() { into.CloseWithError(writeInput(into, claim, whole)) }()
+	return line, nil
+}
+
+// writeInput closes whole, which is nil if the claim has the payload.
+func writeInput(to io.Writer, claim wire.Next, whole *payload.Copy) error {
 	work := *claim.Todo
 	work.Truncated = false
-	todo, todoErr := text.JSONLine(work)
-	earlier, err := text.JSONLine(struct {
+	todo, _ := text.JSONLine(work) // both came as JSON
+	earlier, _ := text.JSONLine(struct {
 		PriorAttempts []wire.Attempt `json:"prior_attempts"`
 		History       []wire.Earlier `json:"history,omitempty"`
 	}{append([]wire.Attempt{}, claim.PriorAttempts...), claim.History})
-	if err = cmp.Or(todoErr, err); err != nil {
-		return nil, err
-	}
 	start, end := strings.TrimSuffix(text.EscapeControls(todo), "}\n")+",", strings.TrimPrefix(text.EscapeControls(earlier), "{")
-	if !claim.Todo.Truncated {
-		return io.NopCloser(strings.NewReader(start + end)), nil
-	}
-	whole, err := payload.Fetch(func(span wire.Span) (part wire.Part, err error) {
-		err = ask(ctx, w.Server, "read_payload", wire.ReadInput{TodoRef: wire.TodoRef{ID: work.ID}, Span: span}, &part)
-		return part, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	member, into := io.Pipe()
-	go func() {
+	if whole != nil {
 		defer whole.Close()
-		into.CloseWithError(whole.WriteMember(into))
-	}()
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(strings.NewReader(start), member, strings.NewReader(","+end)), member}, nil
+		if _, err := io.WriteString(to, start); err != nil {
+			return err
+		}
+		if err := whole.WriteMember(to); err != nil {
+			return err
+		}
+		start = ","
+	}
+	_, err := io.WriteString(to, start+end)
+	return err
 }
 
 // environment drops the whole prefix, so that no later setting can be forgotten.

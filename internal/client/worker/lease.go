@@ -20,8 +20,7 @@ type lease struct {
 	server Server
 	log    *slog.Logger
 	length time.Duration
-	// held is closed by the first good heartbeat. There is no telling when, in a
-	// claim that waited, the lease began, so the command does not start before.
+	// held is closed once the lease is known to hold. The command does not start before.
 	held chan struct{}
 	// deadlines holds the time by which the command must be gone if the worker does nothing more.
 	deadlines chan time.Time
@@ -45,20 +44,39 @@ func (l *lease) beat() time.Duration { return min(l.length/4, 5*time.Second) }
 func (l *lease) notice() time.Duration { return min(l.length/5, 10*time.Second) }
 
 // keep renews the lease until ctx ends or the server refuses, and returns why.
-func (l *lease) keep(ctx context.Context) error {
-	for first := true; ; first = false {
-		if err := l.renew(ctx); err != nil {
-			return err
-		}
-		if first {
-			close(l.held)
-		}
+//
+// There is no telling when, in a claim that waited, the lease began, but it was after asked. If
+// that leaves half of it, the command need not wait for a heartbeat, and the first follows soon.
+func (l *lease) keep(ctx context.Context, asked time.Time) error {
+	rest := l.beat() / 10
+	// Only the wall clock counts the time in which the machine slept, and only the other is never set back.
+	if max(time.Since(asked), time.Since(asked.Round(0))) < l.length/2 {
+		l.awake(asked)
+	} else if err := l.renew(ctx); err != nil {
+		return err
+	} else {
+		rest = l.beat()
+	}
+	close(l.held)
+	for ; ; rest = l.beat() {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(l.beat()):
+		case <-time.After(rest):
+		}
+		if err := l.renew(ctx); err != nil {
+			return err
 		}
 	}
+}
+
+// awake gives the guard the deadline of a lease that began at since.
+func (l *lease) awake(since time.Time) {
+	select {
+	case <-l.deadlines: // not read yet, and out of date
+	default:
+	}
+	l.deadlines <- since.Add(l.length - min(l.length/10, 3*time.Second)) // which leaves time for a kill to take effect
 }
 
 // renew repeats a heartbeat until it is answered, and shows the guard meanwhile that the worker is awake.
@@ -66,11 +84,7 @@ func (l *lease) renew(ctx context.Context) error {
 	answer := make(chan error, 1)
 	go func() { answer <- persist(ctx, l.beat()/2, func() error { return l.heartbeat(ctx) }) }()
 	for {
-		select {
-		case <-l.deadlines: // not read yet, and out of date
-		default:
-		}
-		l.deadlines <- time.Now().Add(l.length - min(l.length/10, 3*time.Second)) // which leaves time for a kill to take effect
+		l.awake(time.Now())
 		select {
 		case err := <-answer:
 			return err

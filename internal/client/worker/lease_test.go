@@ -27,7 +27,7 @@ var errAway = fault.New(fault.Unavailable, "away")
 func kept(t *testing.T, length time.Duration, s scripted) *lease {
 	w := Worker{Server: s, Lease: length, Console: &Console{Log: slog.New(slog.DiscardHandler)}}
 	l := w.lease(wire.Next{Todo: &wire.Work{}})
-	go func() { _ = l.keep(t.Context()) }()
+	go func() { _ = l.keep(t.Context(), time.Now()) }()
 	return l
 }
 
@@ -93,4 +93,40 @@ func TestASuspendedWorkersCommandIsGoneBeforeAnyLeaseLapses(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACommandWaitsForAHeartbeatOnlyIfItsClaimMayBeStale(t *testing.T) {
+	const length = 2 * time.Minute
+	for _, age := range []time.Duration{0, 55 * time.Second, length / 2, time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			lapsed := fault.New(fault.Conflict, "lapsed")
+			w := Worker{Lease: length, Console: &Console{Log: slog.New(slog.DiscardHandler)}}
+			w.Server = scripted{answer: func(context.Context, string, any) error { return lapsed }}
+			l, answered := w.lease(wire.Next{Todo: &wire.Work{}}), time.Now()
+			if err := l.keep(t.Context(), answered.Add(-age)); !fault.Is(err, fault.Conflict) || time.Since(answered) > time.Second {
+				t.Errorf("after %v: %v", time.Since(answered), err)
+			}
+			select {
+			case <-l.held:
+				if age >= length/2 {
+					t.Errorf("a claim that was sent %v ago was trusted", age)
+				}
+			default:
+				if age < length/2 {
+					t.Errorf("a claim that was sent %v ago waited", age)
+				}
+			}
+		})
+	}
+}
+
+func TestTheFirstDeadlineCountsFromWhenTheClaimWasSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := Worker{Lease: 2 * time.Minute, Console: &Console{Log: slog.New(slog.DiscardHandler)}}
+		l, asked := w.lease(wire.Next{Todo: &wire.Work{}}), time.Now().Add(-59*time.Second)
+		go func() { _ = l.keep(t.Context(), asked) }()
+		if gone := <-l.deadlines; gone.Sub(asked) >= w.Lease || time.Until(gone) < l.notice()+l.beat() {
+			t.Errorf("the command must be gone %v after the claim was sent", gone.Sub(asked))
+		}
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/client/guard"
 	"github.com/switchboard/switchboard/internal/client/remote"
 	"github.com/switchboard/switchboard/internal/platform/backoff"
 	"github.com/switchboard/switchboard/internal/wire"
@@ -70,6 +71,8 @@ type answer struct {
 	sent time.Time
 	// waited is set if the server was left to wait, and untried if the claim was only for such todos.
 	waited, untried bool
+	// standby is the guard that was started while the claim waited, if any.
+	standby *guard.Standby
 }
 
 func (l *loop) run() error {
@@ -146,6 +149,9 @@ func (l *loop) claim() {
 		ctx, cancel := outlast(enough, time.Duration(in.WaitSeconds)*time.Second+answerTime)
 		defer cancel()
 		a := answer{sent: time.Now(), untried: in.OnlyUntried}
+		if in.WaitSeconds > 0 {
+			a.standby = guard.StandBy(l.environment(), l.mechanism)
+		}
 		var raw []byte
 		raw, a.err = l.Server.Claim(ctx, enough, in)
 		a.waited = in.WaitSeconds > 0 && enough.Err() == nil
@@ -153,6 +159,9 @@ func (l *loop) claim() {
 			a.err = json.Unmarshal(raw, &a.Next)
 		} else if enough.Err() != nil && remote.Passing(a.err) {
 			a.err = nil // the worker called the claim off itself
+		}
+		if a.err != nil || a.Todo == nil {
+			a.standby.Dismiss() // so none is older than a claim, or keeps a disk in use for longer
 		}
 		l.answers <- a
 	}()
@@ -176,7 +185,7 @@ func (l *loop) answered(a answer) {
 		l.logBlocked(a.Next)
 	}
 	if a.Todo != nil {
-		l.start(a.Next, a.untried)
+		l.start(a)
 	} else if a.waited {
 		l.notBefore = a.sent.Add(backoff.Jitter(2 * time.Second)) // a server that is shutting down does not wait
 	}
@@ -206,17 +215,18 @@ func (l *loop) refused(err error) {
 	l.reached, l.wanted, l.notBefore = false, true, time.Now().Add(l.outage.next())
 }
 
-func (l *loop) start(next wire.Next, untried bool) {
+func (l *loop) start(a answer) {
 	ctx, cancel := context.WithCancelCause(l.runs)
 	if l.stopping {
 		cancel(errStopping) // it was leased just as the claim was called off, and goes straight back
 	}
 	l.running++
 	l.wanted = true
-	probe := l.brake.start(untried)
+	probe := l.brake.start(a.untried)
 	go func() {
 		defer cancel(nil)
-		r := l.attempt(ctx, next)
+		r := l.attempt(ctx, a)
+		a.standby.Dismiss()
 		r.probe = probe
 		l.results <- r
 	}()

@@ -27,7 +27,7 @@ func (a *attempt) run(ctx context.Context) (r ran, why error) {
 	defer cancel()
 	c := guard.Command{
 		Args: a.Command, Env: append(a.environment(), "SWITCHBOARD_TODO_ID="+a.claim.Todo.ID, runtools.URLVariable+"="+a.toolsURL),
-		Deadlines: a.lease.deadlines, Notice: a.lease.notice(), Stdin: stdin, Stdout: a.printed.stdout, Stderr: a.printed.stderr,
+		Deadlines: a.lease.deadlines, Notice: a.lease.notice(), Stdin: stdin, Stdout: a.printed.stdout, Stderr: a.printed.stderr, Standby: a.standby,
 	}
 	var folder *workspace.Folder
 	if a.Workspaces != nil {
@@ -48,7 +48,7 @@ func (a *attempt) run(ctx context.Context) (r ran, why error) {
 	return r, cmp.Or(context.Cause(ctx), errSuspended)
 }
 
-// ready waits for the first heartbeat, and returns the command's input. An outage
+// ready waits until the lease is known to hold, and returns the command's input. An outage
 // meanwhile is no fault of the command, and takes nothing from its time.
 func (a *attempt) ready(ctx context.Context) (io.ReadCloser, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, max(a.Timeout, a.Lease), errUnready)
@@ -124,5 +124,5 @@ func (w *Worker) start(ctx context.Context, c guard.Command) guard.Exit {
 	restoreModes := plan.KeepModes()
 	defer restoreModes()
 	c.Confine = plan
-	return c.Run(ctx, w.GuardEntry...)
+	return c.Run(ctx)
 }

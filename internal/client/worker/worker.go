@@ -27,8 +27,6 @@ type Worker struct {
 	Agent *agent.Agent
 	// Workspaces is nil if commands run in the worker's own folder.
 	Workspaces *workspace.Folders
-	// GuardEntry is the arguments that lead this program to guard.Main.
-	GuardEntry []string
 	// Hide is what commands are kept from, unless Unconfined is set.
 	Hide       confine.Places
 	Unconfined bool
@@ -50,8 +48,10 @@ type Worker struct {
 	*Console
 
 	confiner *confine.Confiner
-	tools    *runtools.Server
-	secrets  output.Secrets
+	// mechanism is that of the confiner's plans.
+	mechanism confine.Mechanism
+	tools     *runtools.Server
+	secrets   output.Secrets
 }
 
 // Run works until a signal, an error that waiting can't mend, or the end of a
