@@ -17,7 +17,7 @@ import (
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
-// TestTheReadmesReviewer follows the README's second screen, with Gitea in GitHub's place.
+// TestTheReadmesReviewer follows the README's section on reviews, with Gitea in GitHub's place.
 func TestTheReadmesReviewer(t *testing.T) {
 	isolated(t, func(t *testing.T, binary string) {
 		d, gitea := newDesk(t, binary, realAgents["claude"].lax), startGitea(t, "[webhook]\nALLOWED_HOST_LIST = loopback")
@@ -60,7 +60,7 @@ func TestTheReadmesReviewer(t *testing.T) {
 
 		comments := func() testbed.Answer { return gitea.do("owner", "GET "+repo+"/issues/1/comments", nil) }
 		d.model.will(use("read_diff", testbed.J{}), use("reply", testbed.J{"body": "First words"}), step{hang: true})
-		worker := d.start("echo $$ >pid; exec " + readme.block("--acp"))
+		worker := d.start("echo $$ >pid; exec " + readme.block("examples/reviewer"))
 		testbed.Eventually(t, "the agent has posted", func() bool { return len(d.model.asked()) == 3 })
 		seen := d.model.asked()[2].Raw
 		holds(t, "what the model read", seen, "+trusted words", "issuecomment-")
@@ -80,7 +80,7 @@ func TestTheReadmesReviewer(t *testing.T) {
 		d.bed.Advance(time.Minute)
 
 		d.model.will(use("reply", testbed.J{"body": "Second words for @owner, and " + dummyKey}), finish("Reviewed"), step{text: "Done."})
-		d.start("exec " + strings.Replace(readme.block("--acp"), "--acp", "--drain --acp", 1)).Wait()
+		d.start("exec " + strings.Replace(readme.block("examples/reviewer"), "--acp", "--drain --acp", 1)).Wait()
 		d.Owner.Do("GET /todos/"+id, nil).Has(testbed.J{"state": "done", "attempts.#.outcome": []string{"lease_expired", "completed"}})
 		review := comments().Has(testbed.J{"#": 1})
 		holds(t, "the review", review.Str("0.body"), "An agent wrote this", "> Second words for @\u2060owner, and ***")

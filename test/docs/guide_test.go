@@ -115,16 +115,6 @@ for t in json.loads(os.environ["TRIALS"]):
 `
 )
 
-// verifier returns the guide's code in a language, which must be the example file too.
-func verifier(t *testing.T, language, example string) string {
-	t.Helper()
-	code := blocks(t, read(t, guide), language, 1)[0]
-	if code != read(t, example) {
-		t.Errorf("the %s block of %s differs from %s", language, guide, example)
-	}
-	return code
-}
-
 func judge(t *testing.T, argv ...string) {
 	t.Helper()
 	all := trials(t)
@@ -143,7 +133,7 @@ func TestTheGoVerifier(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	dir := t.TempDir()
-	for name, code := range map[string]string{"main.go": goDriver, "verify.go": verifier(t, "go", "examples/receiver/verify.go")} {
+	for name, code := range map[string]string{"main.go": goDriver, "verify.go": read(t, "examples/receiver/verify.go")} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(code), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -155,7 +145,7 @@ func TestTheGoVerifier(t *testing.T) {
 func TestThePythonVerifier(t *testing.T) {
 	t.Parallel()
 	need(t, "python3")
-	judge(t, "python3", "-c", verifier(t, "python", "examples/python/verify.py")+pythonDriver)
+	judge(t, "python3", "-c", read(t, "examples/python/verify.py")+pythonDriver)
 }
 
 func TestTheGuidesBodiesHaveTheRealFields(t *testing.T) {

@@ -31,18 +31,19 @@ func TestTheReadmeWorksAsPasted(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
 	need(t, "bash", "curl")
-	sections, bin := strings.Split(read(t, "README.md"), "\n## "), t.TempDir()
+	section := func(page string, n int) string { return strings.Split(read(t, page), "\n## ")[n] }
+	bin := t.TempDir()
 	machine := func(t *testing.T) newcomer {
 		return newcomer{t, []string{"GOBIN=" + bin, "PATH=" + bin + ":" + os.Getenv("PATH"), "SWITCHBOARD_DATA_DIR=" + t.TempDir(), "SWITCHBOARD_ADDR=127.0.0.1:0"}}
 	}
-	// The first screen installs the program, so the rest needs it. The second needs a forge, and is followed in interop.
-	if t.Run("the first screen", func(t *testing.T) { machine(t).firstScreen(sections[0]) }) {
-		t.Run("the notify hook", func(t *testing.T) { machine(t).notifyHook(sections[2]) })
+	// The first screen installs the program, so the hook's guide needs it. The reviewer needs a forge, and is followed in interop.
+	if t.Run("the first screen", func(t *testing.T) { machine(t).firstScreen(section("README.md", 0)) }) {
+		t.Run("the notify hook", func(t *testing.T) { machine(t).notifyHook(section(guide, 1)) })
 	}
 }
 
 func (n newcomer) firstScreen(section string) {
-	terminals := blocks(n.t, section, "sh", 2)
+	terminals := blocks(n.t, section, "sh", 3) // the third needs a real agent
 	url := n.paste(terminals[0]).await(`switchboard is ready.* url=(\S+) `)[1]
 
 	shown := strings.ReplaceAll(blocks(n.t, section, "text", 1)[0], "http://127.0.0.1:8080", url)

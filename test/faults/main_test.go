@@ -2,6 +2,12 @@
 
 // Package faults_test runs the built program under traffic while things break
 // around it, and holds what clients saw against the promises in docs/reliability.md.
+//
+// It starts its own PostgreSQL and PgBouncer, and skips what is not installed.
+// A catch-up speaks for all pending work, so here a later one can hide a lost hint;
+// test/process and test/hooks lose single ones. On a badly overloaded machine,
+// /healthz can time out behind PgBouncer's three connections, and the soak can take
+// PostgreSQL's reuse of space for growth. Either fails a run with no promise broken.
 package faults_test
 
 import (

@@ -4,6 +4,11 @@
 //
 // Nothing is stored until a person who is signed in allows a client, and nothing
 // is kept in memory, so any replica can serve any step.
+//
+// The checks are our own. The MCP SDK has no authorization server, and its
+// middleware is made for one fixed resource, where here each endpoint is one.
+// fosite would replace only token.go and consent.go, for about 80 modules, and leave
+// registration, metadata documents, discovery and storage on two databases to us.
 package oauth
 
 import (
