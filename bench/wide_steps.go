@@ -230,6 +230,7 @@ var hookSteps = []step{
 	{op: "create_notify_hook", args: own + `,"url":"$service/hook"`, cli: "hook add $service/hook --endpoint $e", keep: "hook"},
 	{op: "list_notify_hooks", args: own, cli: "hook list --endpoint $e", shows: "$hook"},
 	{op: "change_notify_hook", args: theHook + `,"remind":true`, cli: "hook set $hook --remind"},
+	{op: "get_notify_hook", args: theHook, cli: "hook show $hook"},
 	{op: "rotate_notify_hook", args: theHook, cli: "hook rotate $hook"},
 	{op: "disable_notify_hook", args: theHook, cli: "hook disable $hook"},
 	{op: "enable_notify_hook", args: theHook, cli: "hook enable $hook"},

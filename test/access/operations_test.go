@@ -202,6 +202,8 @@ func operations(x, own things) []operation {
 
 		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": x.ref}, false},
 		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter"}, true},
+		{"move_todos", "POST /todos/retry", J{"state": "dead_letter", "to_endpoint": x.ref}, false},
+		{"move_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": x.ref, "to_endpoint": own.ref}, false},
 		{"cancel_todos", "POST /todos/cancel", J{"state": "pending", "endpoint": x.ref, "search": "no such title"}, false},
 		{"cancel_todos", "POST /todos/cancel", J{"state": "dead_letter"}, true},
 
@@ -245,6 +247,7 @@ func operations(x, own things) []operation {
 		{"change_notify_hook", "PATCH /hooks/{hook_id}", J{"hook_id": x.hook, "remind": true}, false},
 		{"disable_notify_hook", "POST /hooks/{hook_id}/disable", J{"hook_id": x.hook}, false},
 		{"list_notify_hooks", "GET /endpoints/{endpoint}/hooks", J{"endpoint": x.ref}, false},
+		{"get_notify_hook", "GET /hooks/{hook_id}", J{"hook_id": x.hook}, false},
 		{"rotate_notify_hook", "POST /hooks/{hook_id}/rotate", J{"hook_id": x.hook}, false},
 		{"enable_notify_hook", "POST /hooks/{hook_id}/enable", J{"hook_id": x.hook}, false},
 		{"delete_notify_hook", "DELETE /hooks/{hook_id}", J{"hook_id": x.hook}, false},

@@ -28,10 +28,10 @@ var leastRole = map[string]string{
 		apply_setup confirm_secrets export_setup
 		vend_endpoint change_endpoint rotate_endpoint_token revoke_endpoint clock_in clock_out ack_doorbell
 		list_oauth_clients disconnect_oauth_client
-		prune_history push_todo claim_next claim heartbeat write_log read_diff reply complete fail release move_todo release_event_to
+		prune_history push_todo claim_next claim heartbeat write_log read_diff reply complete fail release move_todo move_todos release_event_to
 		create_schedule change_schedule delete_schedule
 		create_webhook change_webhook rotate_webhook set_trusted_actors delete_webhook set_webhook_rules test_webhook_rules
-		create_notify_hook list_notify_hooks change_notify_hook rotate_notify_hook delete_notify_hook enable_notify_hook disable_notify_hook
+		create_notify_hook list_notify_hooks get_notify_hook change_notify_hook rotate_notify_hook delete_notify_hook enable_notify_hook disable_notify_hook
 		create_connection list_connections rotate_connection test_connection delete_connection
 		create_sink list_sinks set_sink change_sink test_sink delete_sink
 		list_subscriptions add_subscription set_sink_subscriptions delete_subscription

@@ -37,7 +37,7 @@ type Sink struct {
 	QuietUntil    time.Time      `json:"quiet_until,omitzero" doc:"Present while its quiet hours last."`
 	Subscriptions []Subscription `json:"subscriptions"`
 	LastSentAt    time.Time      `json:"last_sent_at,omitzero"`
-	LastError     string         `json:"last_error,omitempty" doc:"The class of the last call's failure, if it failed."`
+	LastError     string         `json:"last_error,omitempty" doc:"The class of the last call's failure, if it failed. A test counts."`
 	CreatedAt     time.Time      `json:"created_at"`
 
 	ownerID, connectionID string
@@ -205,7 +205,9 @@ func (n *Outbox) List(ctx context.Context, who access.Caller, _ struct{}) (SinkL
 	sinks, err := sinksOf(ctx, n.DB, who.OwnerID())
 	for i := 0; err == nil && i < len(sinks); i++ {
 		_, sinks[i].QuietUntil = sinks[i].quietAt(n.Clock.Now())
-		sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID)
+		if sinks[i].Subscriptions, err = subscriptionsOf(ctx, n.DB, sinks[i].ID); err == nil {
+			err = n.name(ctx, sinks[i].Subscriptions)
+		}
 	}
 	return SinkList{sinks}, err
 }
@@ -245,6 +247,11 @@ func SinkNames(ctx context.Context, q db.Querier, ownerID string, namesOrIDs []s
 		}
 	}
 	return names, nil
+}
+
+// EnabledSinks returns the names of those of an owner's sinks that take messages.
+func EnabledSinks(ctx context.Context, q db.Querier, ownerID string) ([]string, error) {
+	return db.Values[string](ctx, q, `SELECT name FROM sinks WHERE owner_id = $1 AND enabled ORDER BY name`, ownerID)
 }
 
 // LockSink reports whether the owner has the sink, and keeps it until q ends.

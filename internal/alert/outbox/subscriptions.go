@@ -30,6 +30,46 @@ type Filter struct {
 type Subscription struct {
 	ID string `json:"id"`
 	Filter
+	Names map[string]string `json:"names,omitempty" doc:"In a list: a name for each of endpoint_ids and webhook_ids. One that was revoked or deleted has none."`
+}
+
+// TakesAll reports whether the filter passes every event.
+func (f Filter) TakesAll() bool {
+	return len(f.EventTypes)+len(f.Queues)+len(f.EndpointIDs)+len(f.WebhookIDs) == 0 && f.MinSeverity.Rank() == 0
+}
+
+// Stranded reports whether all the endpoints, or all the webhooks, that a listed subscription names are gone.
+func (s Subscription) Stranded() bool {
+	gone := func(ids []string) bool {
+		return len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return s.Names[id] != "" })
+	}
+	return gone(s.EndpointIDs) || gone(s.WebhookIDs)
+}
+
+// name fills in Names. What a subscription names can end without it.
+func (n *Outbox) name(ctx context.Context, list []Subscription) error {
+	for i, s := range list {
+		list[i].Names = map[string]string{}
+		if len(s.EndpointIDs) > 0 {
+			endpoints, err := n.Endpoints.Load(ctx, s.EndpointIDs)
+			if err != nil {
+				return err
+			}
+			for _, e := range endpoints {
+				if e.RevokedAt.IsZero() {
+					list[i].Names[e.ID] = e.Slug
+				}
+			}
+		}
+		for _, webhookID := range s.WebhookIDs {
+			if w, err := n.Webhooks.Load(ctx, webhookID); err == nil {
+				list[i].Names[w.ID] = w.Slug() + "/" + w.Name
+			} else if !fault.Is(err, fault.NotFound) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func subscriptionsOf(ctx context.Context, q db.Querier, sinkID string) ([]Subscription, error) {
@@ -87,7 +127,7 @@ func mapped(list []string, f func(string) (string, error)) (_ []string, err erro
 func (n *Outbox) subscribe(tx *db.Tx, sinkID string, filters ...Filter) []Subscription {
 	added := make([]Subscription, len(filters))
 	for i, f := range filters {
-		added[i] = Subscription{id.New("su", n.order.Next(n.Clock.Now())), f}
+		added[i] = Subscription{ID: id.New("su", n.order.Next(n.Clock.Now())), Filter: f}
 		tx.Exec(`INSERT INTO subscriptions (id, sink_id, event_types, queues, endpoint_ids, webhook_ids, min_severity, include_excerpt)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, added[i].ID, sinkID,
 			db.JSON(&f.EventTypes), db.JSON(&f.Queues), db.JSON(&f.EndpointIDs), db.JSON(&f.WebhookIDs), f.MinSeverity.Rank(), f.IncludeExcerpt)
@@ -108,6 +148,9 @@ type SubscriptionList struct {
 // Subscriptions returns a sink's subscriptions, oldest first.
 func (n *Outbox) Subscriptions(ctx context.Context, who access.Caller, in SinkRef) (SubscriptionList, error) {
 	s, err := findSink(ctx, n.DB, who.OwnerID(), in.Sink)
+	if err == nil {
+		err = n.name(ctx, s.Subscriptions)
+	}
 	return SubscriptionList{s.Subscriptions}, err
 }
 
@@ -115,6 +158,7 @@ func (n *Outbox) Subscriptions(ctx context.Context, who access.Caller, in SinkRe
 type SubscribeInput struct {
 	SinkRef
 	Filter
+	Replaces string `json:"replaces,omitempty" doc:"The id of a subscription whose place it takes."`
 }
 
 // Subscribe adds a subscription.
@@ -124,7 +168,11 @@ func (n *Outbox) Subscribe(ctx context.Context, who access.Caller, in SubscribeI
 		return added, err
 	}
 	err = n.withSink(ctx, who, in.Sink, func(tx *db.Tx, s *Sink) error {
-		if len(s.Subscriptions) >= maxSubscriptions {
+		if in.Replaces != "" {
+			if !s.unsubscribe(tx, in.Replaces) {
+				return fault.New(fault.Conflict, "the subscription to replace has been changed or removed; look at the sink's subscriptions again")
+			}
+		} else if len(s.Subscriptions) >= maxSubscriptions {
 			return fault.New(fault.CeilingExceeded, "this sink has %d subscriptions; remove one first", maxSubscriptions)
 		}
 		added = n.subscribe(tx, s.ID, filters...)[0]
@@ -149,6 +197,9 @@ func (n *Outbox) ReplaceSubscriptions(ctx context.Context, who access.Caller, in
 		list.Subscriptions = n.subscribe(tx, s.ID, in.Subscriptions...)
 		return nil
 	})
+	if err == nil {
+		err = n.name(ctx, list.Subscriptions)
+	}
 	return list, err
 }
 
@@ -161,10 +212,18 @@ type UnsubscribeInput struct {
 // Unsubscribe removes a subscription.
 func (n *Outbox) Unsubscribe(ctx context.Context, who access.Caller, in UnsubscribeInput) error {
 	return n.withSink(ctx, who, in.Sink, func(tx *db.Tx, s *Sink) error {
-		if !slices.ContainsFunc(s.Subscriptions, func(sub Subscription) bool { return sub.ID == in.ID }) {
+		if !s.unsubscribe(tx, in.ID) {
 			return fault.Missing("subscription")
 		}
-		tx.Exec(`DELETE FROM subscriptions WHERE id = $1`, in.ID)
 		return nil
 	})
+}
+
+// unsubscribe reports whether the sink had the subscription.
+func (s *Sink) unsubscribe(tx *db.Tx, subscriptionID string) bool {
+	has := slices.ContainsFunc(s.Subscriptions, func(sub Subscription) bool { return sub.ID == subscriptionID })
+	if has {
+		tx.Exec(`DELETE FROM subscriptions WHERE id = $1`, subscriptionID)
+	}
+	return has
 }

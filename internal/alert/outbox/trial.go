@@ -41,14 +41,18 @@ func (n *Outbox) Test(ctx context.Context, who access.Caller, in Ref) (Trial, er
 		return Trial{}, err
 	}
 	trial := n.sendTest(ctx, t, tested.Name)
-	if trial.OK {
-		// The service is back, so what waits for it need not sit out a rest.
-		err = n.DB.Tx(ctx, func(tx *db.Tx) error {
-			tx.Exec(`UPDATE sinks SET last_error = '' WHERE id = $1`, tested.ID)
-			return n.resume(ctx, tx, tested, withMissed)
-		})
+	if err := ctx.Err(); err != nil { // which says nothing of the sink
+		return Trial{}, err
 	}
-	return trial, err
+	return trial, n.DB.Tx(ctx, func(tx *db.Tx) error {
+		if !trial.OK {
+			tx.Exec(`UPDATE sinks SET last_error = $2 WHERE id = $1`, tested.ID, trial.Error)
+			return nil
+		}
+		// The service is back, so what waits for it need not sit out a rest.
+		tx.Exec(`UPDATE sinks SET last_error = '' WHERE id = $1`, tested.ID)
+		return n.resume(ctx, tx, tested, withMissed)
+	})
 }
 
 func (n *Outbox) sendTest(ctx context.Context, t target, sinkName string) Trial {

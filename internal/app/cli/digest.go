@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/report/digest"
 )
 
@@ -22,7 +21,7 @@ func digestCommand() *cobra.Command {
 		remote("list", "List your digests, with how each one's last run went", func(r *run) error {
 			return show(r, "list_digests", struct{}{}, func(s *screen, list digest.List) {
 				table(s, "digests", list.Digests, "NAME\tSCHEDULE\tNEXT\tQUEUES\tSINKS\tLAST RUN", func(d digest.Digest) []any {
-					return []any{d.Name, d.Schedule, inOwnZone(d.NextRuns[0]), orAll(d.Queues), orAll(d.Sinks), lastRun(d.LastRun)}
+					return []any{d.Name, d.Schedule, inOwnZone(d.NextRuns[0]), orAll(d.Queues), digestSinks(d), lastRun(d.LastRun)}
 				})
 			})
 		}),
@@ -91,13 +90,19 @@ func showDigest(r *run, operation string, in any) error {
 	}
 	return show(r, operation, in, func(s *screen, d digest.Digest) {
 		drawDigest(s, d)
-		takesIt := func(k outbox.Sink) bool { return k.Enabled && (len(d.Sinks) == 0 || slices.Contains(d.Sinks, k.Name)) }
 		if len(sinks) == 0 {
 			s.line("\nYou have no sink, so nobody is told. Add one with 'switchboard sink add'.")
-		} else if !slices.ContainsFunc(sinks, takesIt) {
+		} else if len(d.GoesTo) == 0 {
 			s.line("\nIts sinks are disabled, so nobody is told. See 'switchboard sink list'.")
 		}
 	})
+}
+
+func digestSinks(d digest.Digest) string {
+	if len(d.GoesTo) < max(len(d.Sinks), 1) {
+		return cell(orAll(d.Sinks)) + " (enabled: " + cmp.Or(cell(d.GoesTo), "none") + ")"
+	}
+	return cell(orAll(d.Sinks))
 }
 
 func drawDigest(s *screen, d digest.Digest) {
@@ -109,7 +114,7 @@ func drawDigest(s *screen, d digest.Digest) {
 		link = d.LastRun.CairnURL
 	}
 	s.heading("Digest " + d.Name)
-	s.fields("Schedule", d.Schedule, "Queues", orAll(d.Queues), "Sinks", orAll(d.Sinks), "Cairn", onCairn, "Age threshold", d.AgeThreshold,
+	s.fields("Schedule", d.Schedule, "Queues", orAll(d.Queues), "Sinks", digestSinks(d), "Cairn", onCairn, "Age threshold", d.AgeThreshold,
 		"Sent when quiet", yesOrNo(!d.SkipWhenQuiet), "Last run", lastRun(d.LastRun), "Last report", link)
 	drawNextRuns(s, d.NextRuns)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/work/hook"
@@ -9,13 +10,8 @@ import (
 
 func hookCommand() *cobra.Command {
 	return group("hook", "Manage the notify hooks that wake agents",
-		hookAdd(), hookList(), hookSet(),
-		remote("rotate ID", "Replace a hook's secret; both sign for 24 hours", func(r *run) error {
-			return show(r, "rotate_notify_hook", hook.Ref{HookID: r.arg}, func(s *screen, h hook.Rotated) {
-				drawNewHook(s, h.Created)
-				s.line("\nThe old secret also signs until %s.", h.PreviousSecretValidUntil)
-			})
-		}),
+		hookAdd(), hookList(), hookSet(), hookRotate(),
+		remote("show ID", "Show a hook", func(r *run) error { return show(r, "get_notify_hook", hook.Ref{HookID: r.arg}, drawHook) }),
 		remote("enable ID", "Start a hook again, whatever stopped it", func(r *run) error {
 			return show(r, "enable_notify_hook", hook.Ref{HookID: r.arg}, drawHookState)
 		}),
@@ -54,10 +50,7 @@ func hookSet() *cobra.Command {
 		if r.given("ignore-presence") == "" {
 			in.IgnorePresence = nil
 		}
-		return show(r, "change_notify_hook", in, func(s *screen, h hook.Hook) {
-			s.heading("Notify hook " + h.ID)
-			s.fields("Name", h.Name, "URL", h.URL, "Queues", orAll(h.Queues), "State", hookState(h))
-		})
+		return show(r, "change_notify_hook", in, drawHook)
 	})
 	cmd.Flags().StringVar(&in.Name, "name", "", "a new `name`")
 	cmd.Flags().StringVar(&in.URL, "url", "", "the `URL` to call")
@@ -66,6 +59,27 @@ func hookSet() *cobra.Command {
 	in.Remind = cmd.Flags().Bool("remind", false, "call it again while work waits; --remind=false stops that")
 	in.IgnorePresence = cmd.Flags().Bool("ignore-presence", false, "call it even while the endpoint is out")
 	cmd.MarkFlagsOneRequired("name", "url", "hide-path", "queue", "remind", "ignore-presence")
+	return cmd
+}
+
+func hookRotate() *cobra.Command {
+	var in hook.RotateInput
+	cmd := remote("rotate ID", "Replace a hook's secret; that one also signs for 24 hours, and any older one ends", func(r *run) error {
+		in.HookID = r.arg
+		err := r.mayEndPrevious(func() (time.Time, error) {
+			h, _, err := fetch[hook.Hook](r, "get_notify_hook", in.Ref)
+			return h.PreviousSecretValidUntil, err
+		})
+		if err != nil {
+			return err
+		}
+		return show(r, "rotate_notify_hook", in, func(s *screen, h hook.Rotated) {
+			drawNewHook(s, h.Created)
+			s.line("")
+			drawOldSecrets(s, h.Rotated, h.PreviousSecretValidUntil, "also signs")
+		})
+	})
+	addRotationFlag(cmd, &in.Rotation)
 	return cmd
 }
 
@@ -80,6 +94,11 @@ func hookList() *cobra.Command {
 	})
 }
 
+func drawHook(s *screen, h hook.Hook) {
+	s.heading("Notify hook " + h.ID)
+	s.fields("Name", h.Name, "URL", h.URL, "Queues", orAll(h.Queues), "State", hookState(h), "Old secret until", h.PreviousSecretValidUntil)
+}
+
 func drawNewHook(s *screen, h hook.Created) {
 	s.heading("Notify hook " + h.ID + ". Give the receiver the secret, which is shown only now.")
 	s.fields("Name", h.Name, "URL", h.URL, "Secret", h.SigningSecret, "Queues", orAll(h.Queues), "State", hookState(h.Hook))
@@ -91,6 +110,8 @@ func hookState(h hook.Hook) string {
 	switch {
 	case !h.Enabled:
 		return "disabled (" + cell(h.DisabledReason) + ")"
+	case h.HasNoQueue():
+		return "never called (its queues were removed)"
 	case h.PausedUntil != nil:
 		return "paused until " + cell(h.PausedUntil)
 	case h.Event != "":

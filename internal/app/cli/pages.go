@@ -40,8 +40,10 @@ func listCommand[Out any](short string, p *pager, in any, human func(*screen, Ou
 	return cmd
 }
 
+const searchUsage = "only those with all these `words` in their title, subject or author, or at the start of their id or delivery id"
+
 func addSearchFlag(cmd *cobra.Command, in *page.Search) {
-	cmd.Flags().StringVar(&in.Search, "search", "", "only those with this `text` in their title, or at the start of their id")
+	cmd.Flags().StringVar(&in.Search, "search", "", searchUsage)
 }
 
 // showPages prints the pages as if the API had given one. in must point to the

@@ -98,6 +98,9 @@ func drawNewWebhook(s *screen, w webhook.Revealed) {
 	if sender.Dictates && !w.NeedsSecret {
 		s.line("It has the secret that you gave, so %s needs only the URL.", sender.Label)
 	} else {
+		if w.SigningSecret == "" && !w.NeedsSecret && !sender.SecretInURL() {
+			s.line("It has the secret that you gave, and %s must have the same.", sender.Label)
+		}
 		s.line("%s", sender.Advice)
 	}
 	drawNeedsSecret(s, w.Webhook)

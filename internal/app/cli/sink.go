@@ -169,10 +169,13 @@ func bySeverity(overrides any) (pairs []string) {
 }
 
 func sinkState(k outbox.Sink) string {
-	if k.Enabled {
-		return "enabled"
+	switch {
+	case !k.Enabled:
+		return "disabled"
+	case k.LastError != "":
+		return "failing"
 	}
-	return "disabled"
+	return "enabled"
 }
 
 func quietHours(k outbox.Sink) string {

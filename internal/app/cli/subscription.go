@@ -49,15 +49,28 @@ func (f *filterFlags) filter(r *run) (outbox.Filter, error) {
 
 func subscriptionAdd() *cobra.Command {
 	var flags filterFlags
+	var replaces string
 	cmd := remote("add SINK", "Have a sink take more events; to have it take fewer, use replace", func(r *run) error {
 		filter, err := flags.filter(r)
 		if err != nil {
 			return err
 		}
-		return show(r, "add_subscription", outbox.SubscribeInput{SinkRef: outbox.SinkRef{Sink: r.arg}, Filter: filter}, func(s *screen, added outbox.Subscription) {
-			drawSubscriptions(s, outbox.SubscriptionList{Subscriptions: []outbox.Subscription{added}})
+		sinks, err := r.sinks()
+		if err != nil {
+			return err
+		}
+		takesAll := slices.ContainsFunc(sinks, func(k outbox.Sink) bool {
+			return refersTo(r.arg, k.Name, k.ID) && slices.ContainsFunc(k.Subscriptions, func(sub outbox.Subscription) bool { return sub.TakesAll() && sub.ID != replaces })
+		})
+		in := outbox.SubscribeInput{SinkRef: outbox.SinkRef{Sink: r.arg}, Filter: filter, Replaces: replaces}
+		return show(r, "add_subscription", in, func(s *screen, added outbox.Subscription) {
+			drawSubscriptionTable(s, []outbox.Subscription{added})
+			if takesAll {
+				s.line("The sink still takes every event, by another subscription. To have it take only these, use replace in place of add.")
+			}
 		})
 	})
+	cmd.Flags().StringVar(&replaces, "replaces", "", "the `id` of a subscription whose place it takes")
 	flags.add(cmd)
 	return cmd
 }
@@ -104,7 +117,16 @@ func removeSubscription(r *run) error {
 }
 
 func drawSubscriptions(s *screen, list outbox.SubscriptionList) {
-	table(s, "subscriptions", list.Subscriptions, "ID\tMIN SEVERITY\tEXCERPT\tEVENTS\tQUEUES\tENDPOINTS\tWEBHOOKS", func(sub outbox.Subscription) []any {
+	drawSubscriptionTable(s, list.Subscriptions)
+	for _, sub := range list.Subscriptions {
+		if sub.Stranded() {
+			s.line("%s takes nothing new, since what it names was revoked or deleted.", sub.ID)
+		}
+	}
+}
+
+func drawSubscriptionTable(s *screen, list []outbox.Subscription) {
+	table(s, "subscriptions", list, "ID\tMIN SEVERITY\tEXCERPT\tEVENTS\tQUEUES\tENDPOINTS\tWEBHOOKS", func(sub outbox.Subscription) []any {
 		return []any{sub.ID, sub.MinSeverity, yesOrNo(sub.IncludeExcerpt), orAll(sub.EventTypes), orAll(sub.Queues), orAll(sub.EndpointIDs), orAll(sub.WebhookIDs)}
 	})
 }

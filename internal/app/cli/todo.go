@@ -66,7 +66,11 @@ func todoList() *cobra.Command {
 		table(s, "todos", list.Todos, "ID\tSTATE\tATTEMPT\tENDPOINT\tQUEUE\tCREATED\tSUBJECT\tTITLE", func(t wire.Todo) []any {
 			return []any{t.ID, listedState(t), attemptsUsed(t), t.Endpoint, t.Queue, t.CreatedAt, brief(t.Subject), brief(t.Title)}
 		})
+		if list.Total != nil {
+			s.line("%s in all.", list.Total)
+		}
 	})
+	cmd.Flags().BoolVar(&in.Total, "total", false, "also count all that match, up to 10,000")
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.Queue, "queue", "", "only those in this `queue`")

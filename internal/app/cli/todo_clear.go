@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 
 	"github.com/spf13/cobra"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
@@ -13,42 +13,38 @@ import (
 )
 
 func todoRetry() *cobra.Command {
-	var in queue.Match
+	var in queue.MoveAllInput
 	cmd := remote("retry [ID]", "Run a finished todo again or start a waiting one now, or retry every dead letter that matches", func(r *run) error {
+		if err := r.filled("to", "to-queue"); err != nil {
+			return err
+		}
 		if r.arg == "" {
-			return r.onEveryMatch("retry_todos", in, "Retried")
+			return r.onEveryMatch("retry_todos", in.Match, in, "Retried")
 		}
 		if err := r.refuseFilters("state", "subject", "search"); err != nil {
 			return err
 		}
-		return retryOne(r, queue.MoveInput{TodoRef: wire.TodoRef{ID: r.arg}, Endpoint: in.Endpoint, Queue: in.Queue})
-	})
-	cmd.Example = "  switchboard todo retry td_…\n  switchboard todo retry --state dead_letter --queue reviews"
-	addMatchFlags(cmd, &in, "dead_letter")
-	cmd.Flag("endpoint").Usage += ". With an ID, move it there (default: its own or, if that is revoked, your only live one)"
-	cmd.Flag("queue").Usage += ". With an ID, move it there"
-	return cmd
-}
-
-func retryOne(r *run, in queue.MoveInput) error {
-	err := show(r, "retry_todo", in, drawState)
-	if in.Endpoint != "" || fault.InvalidField(err) != "endpoint" {
+		one := queue.MoveInput{TodoRef: wire.TodoRef{ID: r.arg}, Endpoint: cmp.Or(in.ToEndpoint, in.Endpoint), Queue: cmp.Or(in.ToQueue, in.Queue)}
+		err := show(r, "retry_todo", one, drawState)
+		if one.Endpoint == "" && fault.InvalidField(err) == "endpoint" {
+			return errors.New("the todo's own endpoint is revoked; name another to run it on, with --to")
+		}
 		return err
-	}
-	// Its own endpoint is revoked, so it needs another.
-	var ref endpoint.Ref
-	if why := r.pickEndpoint(&ref); why != nil {
-		return fmt.Errorf("the todo's own endpoint is revoked, and %w", why)
-	}
-	in.Endpoint = ref.Endpoint
-	return show(r, "retry_todo", in, drawState)
+	})
+	cmd.Example = "  switchboard todo retry td_…\n  switchboard todo retry --state dead_letter --queue reviews\n  switchboard todo retry --state dead_letter --endpoint old --to new"
+	addMatchFlags(cmd, &in.Match, "dead_letter")
+	cmd.Flags().StringVar(&in.ToEndpoint, "to", "", "move them to the endpoint with this `slug` or name")
+	cmd.Flags().StringVar(&in.ToQueue, "to-queue", "", "move them to this `queue`")
+	cmd.Flag("endpoint").Usage += ". With an ID, the same as --to"
+	cmd.Flag("queue").Usage += ". With an ID, the same as --to-queue"
+	return cmd
 }
 
 func todoCancel() *cobra.Command {
 	var in queue.Match
 	cmd := remote("cancel [ID]", "Cancel an open todo or dismiss a dead letter, or do that to every todo that matches", func(r *run) error {
 		if r.arg == "" {
-			return r.onEveryMatch("cancel_todos", in, "Canceled")
+			return r.onEveryMatch("cancel_todos", in, in, "Canceled")
 		}
 		if err := r.refuseFilters(matchFlags...); err != nil {
 			return err
@@ -68,7 +64,7 @@ func addMatchFlags(cmd *cobra.Command, in *queue.Match, states string) {
 	flags.StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	flags.StringVar(&in.Queue, "queue", "", "only those in this `queue`")
 	flags.StringVar(&in.Subject, "subject", "", "only those with this `subject`")
-	flags.StringVar(&in.Search, "search", "", "only those with this `text` in their title, or at the start of their id")
+	flags.StringVar(&in.Search, "search", "", searchUsage)
 }
 
 func (r *run) refuseFilters(flags ...string) error {
@@ -80,17 +76,17 @@ func (r *run) refuseFilters(flags ...string) error {
 
 // onEveryMatch asks for a state and refuses an empty filter, so that an unset
 // shell variable cannot turn a call on a few todos into one on all of them.
-func (r *run) onEveryMatch(operation string, in queue.Match, did string) error {
+func (r *run) onEveryMatch(operation string, match queue.Match, in any, did string) error {
 	if err := r.filled(matchFlags...); err != nil {
 		return err
 	}
-	if in.State == "" {
+	if match.State == "" {
 		return usageError("give an ID or, for many todos, their --state, such as --state dead_letter")
 	}
 	return show(r, operation, in, func(s *screen, n queue.Count) {
 		s.line("%s %s %s.", did, n.Count, text.Noun(n.Count, "todo"))
 		if n.Skipped > 0 {
-			s.line("Skipped %s whose endpoint is revoked or lacks the queue. Retry each by its ID, with --endpoint or --queue.", n.Skipped)
+			s.line("Skipped %s on %s, since the endpoint is revoked or lacks the queue. Pick them with --endpoint, and say where with --to or --to-queue.", n.Skipped, n.SkippedOn)
 		}
 	})
 }

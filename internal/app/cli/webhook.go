@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +54,9 @@ func webhookList() *cobra.Command {
 			table(s, "webhooks", list.Webhooks, "ID\tNAME\tSOURCE\tQUEUE\tRULES\tURL\tTRUSTS", func(w webhook.Webhook) []any {
 				return []any{w.ID, w.Name, w.SourceType, w.TargetQueue, w.RuleCount, cmp.Or(w.IngestURL, "(secret)"), trusts(w.TrustedActors)}
 			})
+			for _, w := range list.FedBy {
+				s.line("It is also fed by the webhook %s (%s) of %s.", w.Name, w.WebhookID, w.Endpoint)
+			}
 			for _, w := range list.Webhooks {
 				drawNeedsSecret(s, w)
 			}
@@ -82,14 +86,18 @@ func webhookSet() *cobra.Command {
 }
 
 func webhookSecret() *cobra.Command {
+	var in webhook.RotateInput
 	cmd := remote("secret ID", "Give a webhook the signing secret that its sender made", func(r *run) error {
-		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}}
+		in.WebhookID = r.arg
 		w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
 		if err != nil {
 			return err
 		}
 		if w.IngestURL == "" {
 			return errors.New("this webhook's URL is its secret; 'switchboard webhook rotate' makes a new one")
+		}
+		if err := r.mayEndPrevious(func() (time.Time, error) { return w.PreviousSecretValidUntil, nil }); err != nil {
+			return err
 		}
 		if in.SigningSecret, err = r.ask(question{what: "the signing secret from " + senderOf(w).Label}); err != nil {
 			return err
@@ -99,32 +107,38 @@ func webhookSecret() *cobra.Command {
 		}
 		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
 			s.line("%s has its secret, and takes deliveries at %s", w.ID, w.IngestURL)
-			drawOverlap(s, w)
+			drawOldSecrets(s, w.Rotated, w.PreviousSecretValidUntil, "works")
 		})
 	})
 	addAnswerFlag(cmd)
+	addRotationFlag(cmd, &in.Rotation)
 	return cmd
 }
 
-func drawOverlap(s *screen, w webhook.Rotated) {
-	if !w.PreviousSecretValidUntil.IsZero() {
-		s.line("The old secret works until %s.", w.PreviousSecretValidUntil)
-	}
-}
-
 func webhookRotate() *cobra.Command {
-	cmd := remote("rotate ID", "Replace a webhook's secret; the old one works for 24 more hours", func(r *run) error {
-		secret, err := r.secret()
+	var in webhook.RotateInput
+	cmd := remote("rotate ID", "Replace a webhook's secret; that one works for 24 more hours, and any older one ends", func(r *run) (err error) {
+		in.WebhookID = r.arg
+		err = r.mayEndPrevious(func() (time.Time, error) {
+			w, _, err := fetch[webhook.Webhook](r, "get_webhook", in.Ref)
+			if !w.Forge.IsZero() { // which has taken the newer one
+				return time.Time{}, err
+			}
+			return w.PreviousSecretValidUntil, err
+		})
 		if err != nil {
 			return err
 		}
-		in := webhook.RotateInput{Ref: webhook.Ref{WebhookID: r.arg}, SigningSecret: secret}
+		if in.SigningSecret, err = r.secret(); err != nil {
+			return err
+		}
 		return show(r, "rotate_webhook", in, func(s *screen, w webhook.Rotated) {
 			drawNewWebhook(s, w.Revealed)
-			drawOverlap(s, w)
+			drawOldSecrets(s, w.Rotated, w.PreviousSecretValidUntil, "works")
 		})
 	})
 	addSecretFlag(cmd)
+	addRotationFlag(cmd, &in.Rotation)
 	return cmd
 }
 
@@ -155,7 +169,7 @@ func webhookTrust() *cobra.Command {
 func drawWebhook(s *screen, w webhook.Webhook) {
 	s.heading("Webhook " + w.ID)
 	s.fields(slices.Concat([]any{"Name", w.Name, "Source", w.SourceType, "Endpoint", w.Endpoint, "URL", cmp.Or(w.IngestURL, "(secret)")}, settingsOf(w),
-		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt})...)
+		[]any{"Rules", w.RuleCount, "Created", w.CreatedAt, "Rotated", w.RotatedAt, "Old secret until", w.PreviousSecretValidUntil})...)
 	drawForgeProblem(s, w.ForgeProblem)
 	drawNeedsSecret(s, w)
 }

@@ -41,6 +41,8 @@ const (
 	Withheld Disposition = "withheld"
 )
 
+var dispositions = []Disposition{Queued, Dropped, Quarantined, Discarded, Withheld}
+
 // Public is the disposition as callers know it.
 func (d Disposition) Public() Disposition {
 	if d == Withheld {

@@ -32,8 +32,8 @@ func (in Filter) takes(who access.Caller, d Disposition) bool {
 
 // List returns the events of an endpoint that the caller reaches or, for an owner
 // who names none, of all theirs, newest first. That takes in what deleted webhooks
-// and revoked endpoints left. It merges the top of one index range per endpoint,
-// disposition, webhook and queue, so what the caller may not see costs nothing.
+// and revoked endpoints left. It merges the top of one index range per disposition
+// and, on one endpoint, per webhook and queue, so what the caller may not see costs nothing.
 func (h *History) List(ctx context.Context, who access.Caller, endpointID string, in Filter) (List, error) {
 	found, reach, err := page.Find(in.Search, in.Request,
 		func() ([]page.Range, error) { return h.ranges(ctx, who, endpointID, in) },

@@ -11,6 +11,13 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/page"
 )
 
+const (
+	// delivered leaves out work that its owner pushed, and lets a query use events_by_owner.
+	delivered = `origin_id <> endpoint_id`
+	// searched is the text of a page.Entry.
+	searched = `delivery_id` + page.Break + `actor` + page.Break + `subject` + page.Break + `title`
+)
+
 // head is a range of events_by_endpoint, with the time of its newest event.
 type head struct {
 	endpointID, disposition, originID, queue string
@@ -66,12 +73,25 @@ func (h *History) LastDelivery(ctx context.Context, endpointID, webhookID string
 
 // ranges returns where the events are that the caller may see and the filter takes.
 func (h *History) ranges(ctx context.Context, who access.Caller, endpointID string, in Filter) (ranges []page.Range, err error) {
+	// It takes a condition whose parameters begin at $4.
+	add := func(newest time.Time, where string, args ...any) {
+		sql := `SELECT id, ` + in.Text(searched) + `, received_at FROM events WHERE ` + where + `
+			AND received_at <= $1 AND (received_at < $1 OR id < $2) ORDER BY received_at DESC, id DESC LIMIT $3`
+		ranges = append(ranges, page.Range{Newest: newest, Read: func(before page.Entry, n int) ([]page.Entry, error) {
+			return db.All(ctx, h.db, (*page.Entry).Fields, sql, append([]any{before.At, before.ID, n}, args...)...)
+		}})
+	}
 	endpointIDs := []string{endpointID}
 	switch {
 	case endpointID != "":
-	case in.Disposition == Quarantined && in.WebhookID == "":
-		return []page.Range{h.rangeOf(ctx, time.Time{}, `owner_id = $4 AND disposition = 'quarantined'`, who.OwnerID())}, nil
-	default:
+	case in.WebhookID == "":
+		for _, d := range dispositions {
+			if in.takes(who, d) {
+				add(time.Time{}, `owner_id = $4 AND disposition = $5 AND `+delivered, who.OwnerID(), d)
+			}
+		}
+		return ranges, nil
+	default: // a webhook that was deleted, and may have been on any
 		if endpointIDs, err = endpoint.IDs(ctx, h.db, who.OwnerID()); err != nil {
 			return nil, err
 		}
@@ -83,18 +103,8 @@ func (h *History) ranges(ctx context.Context, who access.Caller, endpointID stri
 	heads, err := h.heads(ctx, endpointIDs, in.WebhookID, before)
 	for _, at := range heads {
 		if !at.newest.IsZero() && in.takes(who, Disposition(at.disposition)) && who.Drains(at.queue) {
-			ranges = append(ranges, h.rangeOf(ctx, at.newest, `endpoint_id = $4 AND disposition = $5 AND origin_id = $6 AND queue = $7`,
-				at.endpointID, at.disposition, at.originID, at.queue))
+			add(at.newest, `endpoint_id = $4 AND disposition = $5 AND origin_id = $6 AND queue = $7`, at.endpointID, at.disposition, at.originID, at.queue)
 		}
 	}
 	return ranges, err
-}
-
-// rangeOf takes a condition whose parameters begin at $4.
-func (h *History) rangeOf(ctx context.Context, newest time.Time, where string, args ...any) page.Range {
-	return page.Range{Newest: newest, Read: func(before page.Entry, n int) ([]page.Entry, error) {
-		return db.All(ctx, h.db, (*page.Entry).Fields, `SELECT id, title, received_at FROM events WHERE `+where+`
-			AND received_at <= $1 AND (received_at < $1 OR id < $2) ORDER BY received_at DESC, id DESC LIMIT $3`,
-			append([]any{before.At, before.ID, n}, args...)...)
-	}}
 }

@@ -128,6 +128,15 @@ func (w *Stored) otherNames(ctx context.Context, tx *db.Tx) ([]string, error) {
 // List is all of an endpoint's webhooks.
 type List struct {
 	Webhooks []Webhook `json:"webhooks"`
+	FedBy    []Feeder  `json:"fed_by,omitempty" doc:"For its owner: other endpoints' webhooks that also make todos on it."`
+}
+
+// Feeder is a webhook of another endpoint.
+type Feeder struct {
+	WebhookID  string `json:"webhook_id"`
+	Name       string `json:"name"`
+	SourceType string `json:"source_type"`
+	Endpoint   string `json:"endpoint" doc:"The slug of the endpoint that it is on."`
 }
 
 // List returns an endpoint's webhooks, oldest first.
@@ -136,10 +145,14 @@ func (s *Webhooks) List(ctx context.Context, who access.Caller, ref endpoint.Ref
 	if err != nil {
 		return List{}, err
 	}
-	found, err := load(ctx, s.DB, `WHERE w.endpoint_id = $1 ORDER BY w.id`, e.ID)
-	list := List{make([]Webhook, len(found))}
-	for i := range found {
-		list.Webhooks[i] = s.view(&found[i])
+	found, err := load(ctx, s.DB, `WHERE `+feeding+` ORDER BY w.id || ''`, e.ID)
+	list := List{Webhooks: []Webhook{}}
+	for _, w := range found {
+		if w.EndpointID == e.ID {
+			list.Webhooks = append(list.Webhooks, s.view(&w))
+		} else if who.IsOwner() {
+			list.FedBy = append(list.FedBy, Feeder{w.ID, w.Name, w.Source.Name, w.Slug()})
+		}
 	}
 	return list, err
 }

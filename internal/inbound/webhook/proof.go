@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -61,12 +60,13 @@ func (s *Webhooks) setSecret(tx *db.Tx, w *Stored, given string) (Revealed, erro
 type RotateInput struct {
 	Ref
 	SigningSecret string `json:"signing_secret,omitempty" writeOnly:"true" doc:"The sender's own secret. If left out, one is made, unless the sender always makes its own."`
+	secret.Rotation
 }
 
 // Rotated is the result of Rotate.
 type Rotated struct {
 	Revealed
-	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Or until the next rotation."`
+	secret.Rotated
 }
 
 // Rotate replaces a webhook's secret, or gives it its first. The old one stays
@@ -88,23 +88,19 @@ func (s *Webhooks) Rotate(ctx context.Context, who access.Caller, in RotateInput
 		current, err := s.Box.Open(w.ID, w.secrets.Current)
 		if repeat := err == nil && current == in.SigningSecret; !repeat && w.secrets.Current != nil {
 			w.rotatedAt = db.Now(s.Clock)
-			w.secrets.Previous, w.secrets.PreviousUntil = w.secrets.Current, w.rotatedAt.Add(secret.Overlap)
-			if !w.Forge.IsZero() {
-				w.secrets.PreviousUntil = untilTaken
+			if w.Forge.IsZero() {
+				out.Rotated = w.secrets.Retire(in.Rotation, w.rotatedAt, w.rotatedAt.Add(secret.Overlap))
+			} else { // it has taken the current one, so no other is in use
+				w.secrets.Retire(secret.Rotation{}, w.rotatedAt, untilTaken)
 			}
 		}
-		out.PreviousSecretValidUntil = w.secrets.PreviousUntil
 		out.Revealed, err = s.setSecret(tx, w, in.SigningSecret)
 		return err
 	})
 	if err == nil && w.AwaitsForge() {
-		out.ForgeProblem, out.PreviousSecretValidUntil = w.forgeProblem, time.Time{}
-		if w.forgeProblem == "" {
+		if out.ForgeProblem = w.forgeProblem; w.forgeProblem == "" && !secret.IsLost(w.secrets.Previous) {
 			out.PreviousSecretValidUntil = db.Now(s.Clock).Add(secret.Overlap)
 		}
-	}
-	if err == nil && secret.IsLost(w.secrets.Previous) {
-		out.PreviousSecretValidUntil = time.Time{}
 	}
 	return out, err
 }

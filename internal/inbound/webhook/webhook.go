@@ -45,6 +45,8 @@ type Webhook struct {
 	CreatedAt time.Time `json:"created_at"`
 	RotatedAt time.Time `json:"rotated_at,omitzero"`
 
+	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Present while the secret before the last rotation also works. Another rotation ends one of the two."`
+
 	Forge        Link   `json:"forge,omitzero" doc:"Where it was made through a connection."`
 	ForgeProblem string `json:"forge_problem,omitempty" doc:"Why the hook there is not in step yet. The server keeps trying."`
 }
@@ -182,6 +184,9 @@ func (s *Webhooks) view(w *Stored) Webhook {
 		NeedsSecret: w.secrets.Current == nil || secret.IsLost(w.secrets.Current), TrustedActors: w.Actors, Filter: w.Filter,
 		Options: w.options, RuleCount: len(w.rules.Rules),
 		CreatedAt: w.createdAt, RotatedAt: w.rotatedAt, Forge: w.Forge, ForgeProblem: w.forgeProblem,
+	}
+	if w.secrets.Overlaps(s.Clock.Now()) && !w.AwaitsForge() {
+		view.PreviousSecretValidUntil = w.secrets.PreviousUntil
 	}
 	for _, t := range w.Targets[1:] {
 		view.Targets = append(view.Targets, t.Slug)

@@ -105,7 +105,7 @@ var (
 )
 
 // notInFile is the fields that pick a thing, those that are state, and those that are an action.
-var notInFile = []string{"name", "endpoint", "sink", "webhook_id", "hook_id", "ttl", "paused", "remove_login", "hide_path"}
+var notInFile = []string{"name", "endpoint", "sink", "webhook_id", "hook_id", "ttl", "paused", "remove_login", "hide_path", "keep_previous"}
 
 // operation is one of the catalog's.
 type operation struct {

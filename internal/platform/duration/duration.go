@@ -88,3 +88,17 @@ func Rough(d time.Duration) string {
 	}
 	return Format(d.Round(time.Hour))
 }
+
+// Coarse is for a list, where Rough would be noise: to the minute below three hours,
+// then to the hour, and from a week to the day.
+func Coarse(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return "under 1m"
+	case d < 3*time.Hour:
+		return Format(d.Round(time.Minute))
+	case d < 7*day:
+		return Format(d.Round(time.Hour))
+	}
+	return Format(d.Round(day))
+}

@@ -13,11 +13,13 @@ const (
 	// since it would slow every delivery.
 	maxSearched = 5000
 	maxChunk    = 256
+	// shortestIDStart keeps a number such as 482 from finding random deliveries by their ids.
+	shortestIDStart = 8
 )
 
 // Search is the part of a list's input that narrows it by text.
 type Search struct {
-	Search string `json:"search,omitempty" maxLength:"200" doc:"Text in the title, in any letter case, or an id or its start. A call looks through 5,000 rows, so a page may be empty and still have a next_cursor."`
+	Search string `json:"search,omitempty" maxLength:"200" doc:"Words that must all be in the title, subject or author, in any order and case. An id, a delivery id or the start of one counts too. A call looks through 5,000 rows, so a page may be empty and still have a next_cursor."`
 }
 
 // Reach is Next for a list that can be searched.
@@ -28,12 +30,36 @@ type Reach struct {
 
 // Entry is what Find needs of a row.
 type Entry struct {
-	ID, Title string
-	At        time.Time
+	ID string
+	// Text is the sender's id for the delivery, on a line of its own, and then the row's words.
+	Text string
+	At   time.Time
 }
 
-// Fields is for a query that selects the id, the title and the time.
-func (e *Entry) Fields() []any { return []any{&e.ID, &e.Title, &e.At} }
+// Fields is for a query that selects the id, the text and the time.
+func (e *Entry) Fields() []any { return []any{&e.ID, &e.Text, &e.At} }
+
+// Break stands between the parts of an Entry's text, in SQL.
+const Break = " || '\n' || "
+
+// Text is the SQL for an Entry's text, which a list with no search need not read.
+func (s Search) Text(sql string) string {
+	if s.Search == "" {
+		return "''"
+	}
+	return sql
+}
+
+// has reports whether each of the folded words is found.
+func (e Entry) has(words []string) bool {
+	deliveryID, text, _ := strings.Cut(fold(e.Text), "\n")
+	return !slices.ContainsFunc(words, func(word string) bool {
+		// Every id starts with its prefix, and holds most letters somewhere.
+		_, code, _ := strings.Cut(word, "_")
+		isID := code != "" && strings.HasPrefix(e.ID, word) || word == deliveryID || len(word) >= shortestIDStart && strings.HasPrefix(deliveryID, word)
+		return !isID && !strings.Contains(text, word)
+	})
+}
 
 // Range is a part of an index.
 type Range struct {
@@ -66,6 +92,12 @@ func Find[Row any](s Search, r Request, ranges func() ([]Range, error), load fun
 	return found, reach, err
 }
 
+// Count returns how many rows a search finds in as many as one call compares, and whether any are left.
+func (s Search) Count(ranges []Range) (n int, more bool, err error) {
+	ids, reach, err := s.scan(Request{Limit: maxSearched}, ranges)
+	return len(ids), reach.NextCursor != "", err
+}
+
 // fold is done here because the databases disagree on letters beyond ASCII.
 func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
 
@@ -78,11 +110,9 @@ func (s Search) scan(r Request, ranges []Range) (ids []string, reach Reach, err 
 	}
 	readers := make([]*reader, len(ranges))
 	for i, part := range ranges {
-		readers[i] = &reader{Range: part, last: last, chunk: min(r.Fetch(), r.Fetch()/len(ranges)+8)}
+		readers[i] = &reader{Range: part, last: last, chunk: min(r.Fetch(), r.Fetch()/len(ranges)+8, maxChunk)}
 	}
-	needle := fold(s.Search)
-	// Every id starts with its prefix, and holds most letters somewhere.
-	_, code, _ := strings.Cut(needle, "_")
+	words := strings.Fields(fold(s.Search))
 	for compared := 0; ; compared++ {
 		e, err := newest(readers)
 		switch {
@@ -91,10 +121,8 @@ func (s Search) scan(r Request, ranges []Range) (ids []string, reach Reach, err 
 		case compared == maxSearched:
 			return ids, Reach{Next{last.ID}, last.At}, nil
 		}
-		last = e
-		matches := needle == "" || code != "" && strings.HasPrefix(e.ID, needle) || strings.Contains(fold(e.Title), needle)
-		// A row that changed between two reads may be in two ranges.
-		if !matches || slices.Contains(ids, e.ID) {
+		again := e.ID == last.ID // a row that changed between two reads may be in two ranges
+		if last = e; again || !e.has(words) {
 			continue
 		}
 		if len(ids) == r.Fetch()-1 {

@@ -83,6 +83,7 @@ type Digest struct {
 	Schedule        string      `json:"schedule"`
 	Queues          []string    `json:"queues" doc:"Empty means all."`
 	Sinks           []string    `json:"sinks" doc:"Empty means all."`
+	GoesTo          []string    `json:"goes_to" doc:"Those of them that are enabled. If it is empty, no sink is told."`
 	CairnConnection string      `json:"cairn_connection,omitempty"`
 	CairnTTL        string      `json:"cairn_ttl"`
 	AgeThreshold    string      `json:"age_threshold"`
@@ -124,7 +125,7 @@ func (r *row) fields() []any {
 }
 
 // view takes the results of a call that reads or stores a row.
-func view(r row, err error) (Digest, error) {
+func (s *Digests) view(ctx context.Context, r row, err error) (Digest, error) {
 	if err != nil {
 		return Digest{}, err
 	}
@@ -135,7 +136,9 @@ func view(r row, err error) (Digest, error) {
 	d := r.Digest
 	d.CairnTTL, d.AgeThreshold = duration.Format(r.ttl), duration.Format(r.threshold)
 	d.NextRuns = times.Upcoming(r.nextAt)
-	return d, nil
+	enabled, err := outbox.EnabledSinks(ctx, s.DB, r.ownerID)
+	d.GoesTo = slices.DeleteFunc(enabled, func(name string) bool { return len(d.Sinks) > 0 && !slices.Contains(d.Sinks, name) })
+	return d, err
 }
 
 // Ref picks a digest.

@@ -132,7 +132,7 @@ func measureCosts(ctx context.Context, s *Digests, rep *report, since time.Time)
 func measureHooks(ctx context.Context, s *Digests, rep *report, _ time.Time) error {
 	found, err := s.Hooks.Disabled(ctx, rep.ownerID)
 	return each(found, err, func(h hook.Disabled) {
-		rep.aboutEndpoint(h.Slug, h.Queues, "Disabled hook", fmt.Sprintf("%s of %s, because %s", h.ID, h.Slug, h.Why), !h.ByOwner)
+		rep.aboutEndpoint(h.Slug, h.Queues, text.Capital(h.State)+" hook", fmt.Sprintf("%s of %s, because %s", h.ID, h.Slug, h.Why), !h.ByOwner)
 	})
 }
 

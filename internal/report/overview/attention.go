@@ -78,6 +78,9 @@ func (s *Overviews) attention(ctx context.Context, who access.Caller, live []end
 		}
 		if !slices.ContainsFunc(sinks.Sinks, func(s outbox.Sink) bool { return s.Enabled }) {
 			items = append(items, item("no_sink", "Nobody is alerted when work dies", "add a sink, or enable one", "settings/notifications"))
+		} else if !slices.ContainsFunc(sinks.Sinks, func(s outbox.Sink) bool { return s.Enabled && s.LastError == "" }) &&
+			!slices.ContainsFunc(items, func(i Item) bool { return i.Kind == "undelivered" }) {
+			items = append(items, item("undelivered", "Alerts may not get through", "the last call to each sink failed; mend one, and test it", "settings/notifications"))
 		}
 	}
 	return append([]Item{}, items...), nil
@@ -125,7 +128,7 @@ func (s *Overviews) silences(ctx context.Context, who access.Caller, now time.Ti
 	}
 	for _, h := range hooks {
 		if !h.ByOwner {
-			items = append(items, item("hook_disabled", "A hook of "+h.Slug+" is disabled", h.Why, "endpoints/"+h.Slug))
+			items = append(items, item("hook_disabled", "A hook of "+h.Slug+" is "+h.State, h.Why, "endpoints/"+h.Slug))
 		}
 	}
 	sinks, err := s.Outbox.Undelivered(ctx, who.OwnerID(), now.Add(-recent), now)

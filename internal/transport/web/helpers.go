@@ -21,7 +21,7 @@ func (b *Board) helpers() template.FuncMap {
 	count := func(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 	return template.FuncMap{
 		"ago":        func(t time.Time) string { return ago(b.Clock.Since(t)) },
-		"since":      func(t time.Time) string { return span(b.Clock.Since(t)) },
+		"since":      func(t time.Time) string { return duration.Coarse(b.Clock.Since(t)) },
 		"ahead":      func(t time.Time) bool { return t.After(b.Clock.Now()) },
 		"failure":    failure,
 		"iso":        func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -47,21 +47,9 @@ func ago(d time.Duration) string {
 	case d.Abs() < time.Minute && d >= -time.Second:
 		return "just now"
 	case d < 0:
-		return "in " + span(-d-d/100) // or seven days would be six a moment later
+		return "in " + duration.Coarse(-d)
 	}
-	return span(d) + " ago"
-}
-
-func span(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return "under 1m"
-	case d < time.Hour:
-		return duration.Format(d.Truncate(time.Minute))
-	case d < 24*time.Hour:
-		return duration.Format(d.Truncate(time.Hour))
-	}
-	return duration.Format(d.Truncate(24 * time.Hour))
+	return duration.Coarse(d) + " ago"
 }
 
 // host names a link by where it leads, since a sender wrote it.

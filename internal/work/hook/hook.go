@@ -47,7 +47,13 @@ type Hook struct {
 	RotatedAt           *time.Time `json:"rotated_at"`
 	Event               string     `json:"event,omitempty" doc:"Set for an MCP Events subscription, whose id is the name."`
 	RefreshBefore       time.Time  `json:"refresh_before,omitzero" doc:"When a subscription expires."`
+
+	RemovedQueues            []string  `json:"removed_queues,omitempty" doc:"Those of queues that its endpoint no longer has. If that is all of them, it is never called."`
+	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until,omitzero" doc:"Present while the secret before the last rotation also signs. Another rotation ends one of the two."`
 }
+
+// HasNoQueue reports whether its endpoint has lost all the queues that it is for.
+func (h Hook) HasNoQueue() bool { return len(h.Queues) > 0 && len(h.RemovedQueues) == len(h.Queues) }
 
 // row is a stored hook, with what it needs of its endpoint.
 type row struct {
@@ -159,6 +165,10 @@ func (r *row) view(now time.Time) Hook {
 		Enabled: r.enabled(), DisabledReason: orNull(r.disabledReason), DisabledAt: orNull(r.disabledAt),
 		ConsecutiveFailures: r.failures, LastStatus: orNull(r.lastStatus), LastError: orNull(r.lastError),
 		LastAttemptAt: orNull(r.lastAttemptAt), CreatedAt: r.createdAt, RotatedAt: orNull(r.rotatedAt), Event: r.event, RefreshBefore: r.refreshBefore,
+	}
+	h.RemovedQueues = slices.DeleteFunc(slices.Clone(r.filter), func(name string) bool { return slices.Contains(r.granted, name) })
+	if r.secrets.Overlaps(now) {
+		h.PreviousSecretValidUntil = r.secrets.PreviousUntil
 	}
 	if r.enabled() && r.paused(now) {
 		h.PausedUntil = &r.pausedUntil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/jonboulle/clockwork"
@@ -163,13 +164,19 @@ type Disabled struct {
 	// Why goes on from "because".
 	Why     string
 	ByOwner bool
+	// State is "disabled", or "never called" for one that is enabled and has no queue left.
+	State string
 }
 
 // Disabled returns those of all an owner's endpoints.
 func (h *Hooks) Disabled(ctx context.Context, ownerID string) (found []Disabled, err error) {
-	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND h.disabled_reason <> '' ORDER BY e.id, h.id`, ownerID)
+	rows, err := db.All(ctx, h.DB, (*row).fields, selectHooks+`WHERE e.owner_id = $1 AND (h.disabled_reason <> '' OR h.queues <> '[]') ORDER BY e.id, h.id`, ownerID)
 	for _, r := range rows {
-		found = append(found, Disabled{r.id, r.slug, r.granted, r.whyDisabled(), r.disabledReason == byOwner})
+		if !r.enabled() {
+			found = append(found, Disabled{r.id, r.slug, r.granted, r.whyDisabled(), r.disabledReason == byOwner, "disabled"})
+		} else if len(r.queues()) == 0 {
+			found = append(found, Disabled{r.id, r.slug, r.granted, "its endpoint no longer has " + strings.Join(r.filter, " or "), false, "never called"})
+		}
 	}
 	return found, err
 }
@@ -179,22 +186,40 @@ type Ref struct {
 	HookID string `json:"hook_id" doc:"The hook's id."`
 }
 
+// Get returns one hook.
+func (h *Hooks) Get(ctx context.Context, who access.Caller, in Ref) (Hook, error) {
+	r, err := read(ctx, h.DB, in.HookID)
+	if err == nil && !who.Reaches(r.ownerID, r.endpointID) {
+		err = db.ErrNoRows
+	}
+	if err != nil {
+		return Hook{}, db.Or(err, fault.Missing("notify hook"))
+	}
+	return r.view(h.Clock.Now()), nil
+}
+
+// RotateInput asks for a new secret.
+type RotateInput struct {
+	Ref
+	secret.Rotation
+}
+
 // Rotated is the result of Rotate.
 type Rotated struct {
 	Created
-	PreviousSecretValidUntil time.Time `json:"previous_secret_valid_until"`
+	secret.Rotated
 }
 
 // Rotate replaces a hook's secret, and signs with both for a day. It also
 // enables the hook, unless its owner disabled it.
-func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rotated, err error) {
+func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in RotateInput) (out Rotated, err error) {
 	out.SigningSecret = signature.NewSecret()
-	out.Hook, err = h.revive(ctx, who, in, func(tx *db.Tx, r *row, now time.Time) error {
+	out.Hook, err = h.revive(ctx, who, in.Ref, func(tx *db.Tx, r *row, now time.Time) error {
 		if r.subscribed() {
 			return errSubscribed
 		}
-		out.PreviousSecretValidUntil = now.Add(secret.Overlap)
-		h.setSecret(tx, r, out.SigningSecret, now, out.PreviousSecretValidUntil)
+		out.Rotated = r.secrets.Retire(in.Rotation, now, now.Add(secret.Overlap))
+		h.setSecret(tx, r, out.SigningSecret, now)
 		if r.disabledReason != byOwner {
 			r.enable(now)
 		}
@@ -203,12 +228,12 @@ func (h *Hooks) Rotate(ctx context.Context, who access.Caller, in Ref) (out Rota
 	return out, err
 }
 
-// setSecret leaves the old one to sign too, until a time.
-func (h *Hooks) setSecret(tx *db.Tx, r *row, plain string, now, until time.Time) {
+// setSecret follows the retirement of the old one.
+func (h *Hooks) setSecret(tx *db.Tx, r *row, plain string, now time.Time) {
 	r.rotatedAt = now
 	h.Box.RequireCurrentKey(tx)
-	tx.Exec(`UPDATE notify_hooks SET prev_secret = secret, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
-		r.id, h.Box.Seal(r.id, plain), until, now)
+	tx.Exec(`UPDATE notify_hooks SET prev_secret = $5, secret = $2, prev_secret_until = $3, rotated_at = $4 WHERE id = $1`,
+		r.id, h.Box.Seal(r.id, plain), r.secrets.PreviousUntil, now, r.secrets.Previous)
 }
 
 // Enable is the owner's way to start a hook again, whatever stopped it.

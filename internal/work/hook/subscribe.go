@@ -12,6 +12,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
+	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/platform/signature"
 )
 
@@ -139,7 +140,8 @@ func (h *Hooks) refresh(tx *db.Tx, r *row, plain string, now, until time.Time) e
 		r.pausedUntil, r.catchUpAt = time.Time{}, now
 	}
 	if old, err := h.Box.Open(r.id, r.secrets.Current); err != nil || old != plain {
-		h.setSecret(tx, r, plain, now, now.Add(subscriptionOverlap))
+		r.secrets.Retire(secret.Rotation{}, now, now.Add(subscriptionOverlap))
+		h.setSecret(tx, r, plain, now)
 	}
 	r.save(tx)
 	tx.Exec(`UPDATE notify_hooks SET refresh_before = $2 WHERE id = $1`, r.id, until)

@@ -86,7 +86,7 @@ func fitList(list List) List {
 	for i, todo := range list.Todos {
 		room -= sizeOf(todo)
 		if room < 0 && i > 0 {
-			return List{list.Todos[:i], page.Reach{Next: page.Next{NextCursor: list.Todos[i-1].ID}}}
+			return List{list.Todos[:i], list.Total, page.Reach{Next: page.Next{NextCursor: list.Todos[i-1].ID}}}
 		}
 	}
 	return list

@@ -348,3 +348,6 @@ CREATE TABLE unseen_secrets (
     receipt  TEXT NOT NULL,
     PRIMARY KEY (owner_id, thing)
 ) {{.Clustered}};
+
+-- An owner's deliveries, whatever the number of their endpoints. The condition leaves out pushed work.
+CREATE INDEX events_by_owner ON events (owner_id, disposition, received_at) WHERE origin_id <> endpoint_id;
