@@ -60,7 +60,7 @@ func TestOnlyAnAdminIsOfferedADestination(t *testing.T) {
 		team.Do("DELETE /endpoints/"+gone.Slug, nil).OK()
 
 		const moveTo, skip = "Endpoint to retry on", "Skip the rules"
-		for path, offer := range map[string]string{"/todos/" + todo: moveTo, "/todos?endpoint=" + gone.Slug: moveTo, "/events/" + event: skip} {
+		for path, offer := range map[string]string{"/todos/" + todo: moveTo, "/todos?endpoint=" + gone.Slug: "Move…", "/events/" + event: skip} {
 			admin.Get(base+path).Displays(http.StatusOK, offer)
 			lacks(t, member.Get(base+path).OK(), offer, ">Retry<")
 		}

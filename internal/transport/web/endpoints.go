@@ -19,7 +19,7 @@ const (
 // wiredEndpoint is an endpoint with what leads to it and from it.
 type wiredEndpoint struct {
 	endpoint.Endpoint
-	Webhooks []webhook.Webhook
+	webhook.List
 	// Hooks is empty for one who may not list them.
 	Hooks hook.List
 }
@@ -29,7 +29,7 @@ func wireEndpoint(v *visit, e endpoint.Endpoint) wiredEndpoint {
 	if !e.RevokedAt.IsZero() {
 		return wired
 	}
-	wired.Webhooks = read[webhook.List](v, "list_webhooks", ref).Webhooks
+	wired.List = read[webhook.List](v, "list_webhooks", ref)
 	if v.Can("list_notify_hooks") {
 		wired.Hooks = read[hook.List](v, "list_notify_hooks", ref)
 	}
@@ -40,9 +40,11 @@ func wireEndpoint(v *visit, e endpoint.Endpoint) wiredEndpoint {
 type hookHealth struct{ Tone, State, Why string }
 
 // HookHealth says how a hook is doing.
-func (view) HookHealth(h hook.Hook) hookHealth {
+func (view) HookHealth(h hook.Hook, ceiling hook.Ceiling) hookHealth {
 	reason := *cmp.Or(h.DisabledReason, new(""))
 	switch {
+	case ceiling.Max == 0:
+		return hookHealth{"bad", "never called", "because the operator has turned hooks off"}
 	case reason == "operator":
 		return hookHealth{"", "disabled", "by hand"}
 	case reason == "gone":
@@ -51,6 +53,8 @@ func (view) HookHealth(h hook.Hook) hookHealth {
 		return hookHealth{"bad", "disabled", "because the encryption key was lost: add it again"}
 	case !h.Enabled:
 		return hookHealth{"bad", "disabled", "after too many failures"}
+	case h.HasNoQueue():
+		return hookHealth{"bad", "never called", "because its queues were removed"}
 	case h.ConsecutiveFailures > 0:
 		return hookHealth{Tone: "warn", State: "failing"}
 	case h.PausedUntil != nil:
@@ -60,6 +64,9 @@ func (view) HookHealth(h hook.Hook) hookHealth {
 	}
 	return hookHealth{Tone: "good", State: "healthy"}
 }
+
+// BlankHook is what the form for a new one starts from.
+func (view) BlankHook() hook.Hook { return hook.Hook{} }
 
 func endpointsPage(v *visit) page {
 	list, err := findEndpoints(v)
@@ -84,7 +91,7 @@ func findEndpoints(v *visit) (endpoint.List, error) {
 		return endpoint.List{Endpoints: []endpoint.Endpoint{e}}, err
 	}
 	in := endpoint.ListInput{Revoked: v.Query("revoked") != ""}
-	in.Limit, in.Cursor = endpointsPerPage, v.Query("cursor")
+	in.Limit, in.Cursor = endpointsPerPage, v.cursor()
 	return call[endpoint.List](v, "list_endpoints", in)
 }
 

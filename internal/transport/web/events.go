@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -18,19 +17,20 @@ func eventsPage(v *visit) page {
 	p := page{Template: "events", Title: "Events", Section: "events", Live: true}
 	var in webhook.EventsInput
 	in.Endpoint, in.WebhookID, in.Disposition = v.Query("endpoint"), v.Query("webhook_id"), event.Disposition(v.Query("disposition"))
-	in.Cursor, in.Search.Search = v.Query("cursor"), v.Query("search")
+	in.Cursor, in.Search.Search = v.cursor(), v.Query("search")
 	if v.Query("cause") == "quarantine" {
 		p.Title, p.Section, in.Disposition = "Quarantine", "quarantine", event.Quarantined
 	}
-	list := read[webhook.Deliveries](v, "list_webhook_events", in)
+	list, gone := readIfThere[webhook.Deliveries](v, "list_webhook_events", in)
 	live := liveEndpoints(v)
 	if len(live) == 1 {
 		in.Endpoint = cmp.Or(in.Endpoint, live[0].Slug)
 	}
 	p.Data = struct {
 		webhook.Deliveries
+		Gone bool
 		Menus []filterMenu
-	}{list, []filterMenu{live.menu(), webhookMenu(v, in.Ref)}}
+	}{list, gone, []filterMenu{live.menu(), webhookMenu(v, in.Ref)}}
 	return p
 }
 
@@ -40,8 +40,9 @@ func webhookMenu(v *visit, on endpoint.Ref) filterMenu {
 	if on.Endpoint == "" {
 		return m
 	}
-	for _, w := range read[webhook.List](v, "list_webhooks", on).Webhooks {
-		m.Items = append(m.Items, menuItem{w.ID, w.SourceType + " → " + w.TargetQueue + " …" + w.ID[len(w.ID)-4:]})
+	list, _ := readIfThere[webhook.List](v, "list_webhooks", on)
+	for _, w := range list.Webhooks {
+		m.Items = append(m.Items, menuItem{w.ID, w.Name + " → " + w.TargetQueue})
 	}
 	return m
 }
@@ -94,12 +95,16 @@ func reviewRelease(v *visit) error {
 	if err != nil {
 		return err
 	}
-	choice := releaseChoice{IDs: ids, Next: v.PostForm.Get("_return")}
+	choice := releaseChoice{Next: v.PostForm.Get("_return")}
 	for _, id := range ids {
-		outcome := read[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id})
-		choice.WouldTrust = append(choice.WouldTrust, outcome.WouldTrust...)
+		if outcome, gone := readIfThere[timeline.Outcome](v, "get_event_outcome", event.Ref{ID: id}); !gone {
+			choice.IDs, choice.WouldTrust = append(choice.IDs, id), append(choice.WouldTrust, outcome.WouldTrust...)
+		}
 	}
-	choice.WouldTrust = slices.Compact(slices.Sorted(slices.Values(choice.WouldTrust)))
+	if choice.IDs == nil {
+		return fault.Missing("event")
+	}
+	choice.WouldTrust = distinct(choice.WouldTrust)
 	choice.Endpoints = releaseDestinations(v)
 	return v.show(http.StatusOK, page{Template: "release_review", Title: "Release", Data: choice})
 }

@@ -20,8 +20,7 @@ func (d destinations) Queues() (names []string) {
 	for _, e := range d {
 		names = append(names, e.Queues...)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return distinct(names)
 }
 
 // Has reports whether one of them has the slug.

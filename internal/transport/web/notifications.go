@@ -43,6 +43,12 @@ func (o outlets) SinksOn(connection string) (names []string) {
 	return names
 }
 
+// Forges lists the connections through which a webhook can be made at a forge.
+func (v *visit) Forges() ([]connection.Connection, error) {
+	list, err := call[connection.List](v, "list_connections", struct{}{})
+	return outlets{List: list}.OfKind("github", "gitea"), err
+}
+
 func connectionsPage(v *visit) page {
 	return page{Template: "connections", Title: "Connections", Section: "settings", Data: listOutlets(v)}
 }
@@ -64,7 +70,11 @@ func digestsPage(v *visit) page {
 
 func deliveryLogPage(v *visit) page {
 	in := outbox.LogInput{State: v.Query("state"), Sink: v.Query("sink")}
-	in.Cursor = v.Query("cursor")
-	log := read[outbox.Log](v, "list_notifications", in)
+	in.Cursor = v.cursor()
+	var log struct {
+		outbox.Log
+		Gone bool
+	}
+	log.Log, log.Gone = readIfThere[outbox.Log](v, "list_notifications", in)
 	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}
 }

@@ -20,6 +20,7 @@ func (b *Board) routes() {
 	b.page("/{$}", overviewPage)
 	b.page("/todos", todosPage)
 	b.page("/todos/{id}", todoPage)
+	b.private("POST /todos/move", reviewMove)
 	b.private("GET /todos/{id}/payload", downloadPayload("read_payload"))
 	b.private("GET /todos/{id}/log/{run}", showLog)
 	b.page("/events", eventsPage)

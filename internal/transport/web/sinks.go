@@ -1,10 +1,10 @@
 package web
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
-	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/alert/sink"
 )
@@ -33,9 +33,19 @@ var alertTypes = []alertType{
 type sinksData struct {
 	outlets
 	Types []alertType
-	// EndpointNames has those that subscriptions pick, by id.
-	EndpointNames map[string]string
 }
+
+// Draft is what the form for a sink's next subscription starts from. It takes the
+// place of one that takes every event, beside which it would make no difference.
+func (sinksData) Draft(s outbox.Sink) outbox.Subscription {
+	if i := slices.IndexFunc(s.Subscriptions, outbox.Subscription.TakesAll); i >= 0 {
+		return s.Subscriptions[i]
+	}
+	return outbox.Subscription{}
+}
+
+// In reports whether a subscription names the type.
+func (t alertType) In(types []outbox.Type) bool { return slices.Contains(types, t.Type) }
 
 // Takes names the events that a subscription takes.
 func (sinksData) Takes(f outbox.Filter) string {
@@ -61,23 +71,16 @@ func (d sinksData) IDs(kind string) string {
 }
 
 func sinksPage(v *visit) page {
-	o := listOutlets(v)
-	names := map[string]string{}
-	for _, s := range o.Sinks {
-		for _, subscription := range s.Subscriptions {
-			for _, id := range subscription.EndpointIDs {
-				if names[id] == "" {
-					names[id] = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: id}).Name
-				}
-			}
-		}
-	}
-	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{o, alertTypes, names}}
+	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{listOutlets(v), alertTypes}}
 }
 
 // addSink is create_sink with one menu for two fields: _via is a kind of server,
-// or the id of a connection.
+// or the id of a connection. _events is the types of its one subscription.
 func addSink(v *visit) error {
+	if types := v.PostForm["_events"]; len(types) > 0 {
+		subscriptions, _ := json.Marshal([]map[string][]string{{"event_types": types}}) // text always encodes
+		v.PostForm.Set("subscriptions", string(subscriptions))
+	}
 	if via := v.PostForm.Get("_via"); slices.Contains(sink.Names(), via) {
 		v.PostForm.Set("kind", via)
 	} else {

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"net/http"
 	"slices"
 
+	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/timeline"
@@ -19,24 +21,71 @@ func retryable(f state.Filter) bool {
 // cancelable reports whether the filter lists any todo that can be canceled or dismissed.
 func cancelable(f state.Filter) bool { return f.TakesOpen() || slices.Contains(f.States(), state.Dead) }
 
+// matchOf reads a list's filters from its URL or from a form.
+func matchOf(get func(name string) string) queue.Match {
+	return queue.Match{State: state.Filter(get("state")), Endpoint: get("endpoint"), Queue: get("queue"), Subject: get("subject"), Search: get("search")}
+}
+
+type todosData struct {
+	queue.List
+	queue.Match
+	Gone   bool
+	Menus  []filterMenu
+	States []state.Info
+	// Revoked is the slugs of such endpoints among the page's dead letters.
+	Revoked []string
+	// Stranded is set if the filter picks a revoked endpoint, so that nothing can be retried where it is.
+	Stranded bool
+}
+
 func todosPage(v *visit) page {
-	in := queue.ListInput{Queue: v.Query("queue"), Subject: v.Query("subject"), State: state.Filter(v.Query("state"))}
-	in.Endpoint, in.Cursor, in.Search.Search = v.Query("endpoint"), v.Query("cursor"), v.Query("search")
-	list := read[queue.List](v, "list_todos", in)
+	d := todosData{Match: matchOf(v.Query), States: state.Table}
+	in := d.Match.List(0)
+	in.Cursor, in.Total = v.cursor(), true
+	d.List, d.Gone = readIfThere[queue.List](v, "list_todos", in)
 	live := liveEndpoints(v)
+	var slugs []string
+	for _, t := range d.Todos {
+		if (t.DeadLetter || d.Endpoint != "") && !live.Has(t.Endpoint) { // live is only the newest of very many
+			slugs = append(slugs, t.Endpoint)
+		}
+	}
+	d.Revoked = slices.DeleteFunc(distinct(slugs), func(slug string) bool {
+		e, _ := readIfThere[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: slug})
+		return e.RevokedAt.IsZero()
+	})
+	d.Stranded = d.Endpoint != "" && len(d.Revoked) > 0
 	queues := filterMenu{Name: "queue", Label: "Queue"}
 	for _, name := range live.Queues() {
 		queues.Items = append(queues.Items, menuItem{name, name})
 	}
 	// With no items, this menu shows only while a link has chosen a subject.
-	subject := filterMenu{Name: "subject", Label: "Subject"}
-	return page{Template: "todos", Title: "Todos", Section: "todos", Live: true, Data: struct {
-		queue.List
-		Menus     []filterMenu
+	d.Menus = []filterMenu{{Name: "subject", Label: "Subject"}, queues, live.menu()}
+	return page{Template: "todos", Title: "Todos", Section: "todos", Live: true, Data: d}
+}
+
+// reviewMove asks where to retry the selected todos, or all that match, and changes nothing.
+func reviewMove(v *visit) (err error) {
+	if !v.Can("move_todo") {
+		return fault.New(fault.Forbidden, "moving a todo takes an admin of the team")
+	}
+	d := struct {
+		queue.Match
+		IDs       []string
+		Total     *queue.Tally
 		Endpoints destinations
-		State     state.Filter
-		States    []state.Info
-	}{list, []filterMenu{subject, queues, live.menu()}, live, in.State, state.Table}}
+	}{Match: matchOf(v.PostForm.Get), Endpoints: liveEndpoints(v)}
+	if v.PostForm.Has("_each") {
+		if d.IDs, err = v.selected("id"); err != nil {
+			return err
+		}
+		d.Total = &queue.Tally{Count: len(d.IDs)}
+	} else {
+		in := d.List(1)
+		in.Total = true
+		d.Total = read[queue.List](v, "list_todos", in).Total
+	}
+	return v.show(http.StatusOK, page{Template: "move_review", Title: "Move", Data: d})
 }
 
 type todoView struct {
