@@ -28,7 +28,7 @@ func eventsPage(v *visit) page {
 	}
 	p.Data = struct {
 		webhook.Deliveries
-		Gone bool
+		Gone  bool
 		Menus []filterMenu
 	}{list, gone, []filterMenu{live.menu(), webhookMenu(v, in.Ref)}}
 	return p
