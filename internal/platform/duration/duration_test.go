@@ -52,3 +52,14 @@ func TestFormatWritesWhatParseReads(t *testing.T) {
 		t.Errorf("Format of less than a millisecond = %q, want 1ms", got)
 	}
 }
+
+func TestCoarseRoundsToTheNearest(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		59 * time.Second: "under 1m", 119 * time.Minute: "1h 59m", 5*time.Hour + 50*time.Minute: "6h",
+		45 * time.Hour: "1d 21h", 7*day - time.Second: "7d", 30*day - time.Hour: "30d",
+	} {
+		if got := Coarse(d); got != want {
+			t.Errorf("%v is %s, and not %s", d, got, want)
+		}
+	}
+}

@@ -125,7 +125,7 @@ func (r *row) fields() []any {
 }
 
 // view takes the results of a call that reads or stores a row.
-func (s *Digests) view(ctx context.Context, r row, err error) (Digest, error) {
+func view(r row, err error) (Digest, error) {
 	if err != nil {
 		return Digest{}, err
 	}
@@ -136,6 +136,15 @@ func (s *Digests) view(ctx context.Context, r row, err error) (Digest, error) {
 	d := r.Digest
 	d.CairnTTL, d.AgeThreshold = duration.Format(r.ttl), duration.Format(r.threshold)
 	d.NextRuns = times.Upcoming(r.nextAt)
+	return d, nil
+}
+
+// shown is view with where the digest goes now.
+func (s *Digests) shown(ctx context.Context, r row, err error) (Digest, error) {
+	d, err := view(r, err)
+	if err != nil {
+		return d, err
+	}
 	enabled, err := outbox.EnabledSinks(ctx, s.DB, r.ownerID)
 	d.GoesTo = slices.DeleteFunc(enabled, func(name string) bool { return len(d.Sinks) > 0 && !slices.Contains(d.Sinks, name) })
 	return d, err

@@ -55,7 +55,7 @@ func (s *Digests) Create(ctx context.Context, who access.Caller, in Input) (_ Di
 		}
 		return s.apply(ctx, tx, &r, in)
 	})
-	return s.view(ctx, r, err)
+	return s.shown(ctx, r, err)
 }
 
 // Change alters a digest. Its next report still covers all since its last.
@@ -71,7 +71,7 @@ func (s *Digests) Change(ctx context.Context, who access.Caller, in Input) (Dige
 		}
 		return s.apply(ctx, tx, &r, in)
 	})
-	return s.view(ctx, r, err)
+	return s.shown(ctx, r, err)
 }
 
 // apply checks the settings and stores the digest. tx has locked its owner,
@@ -136,7 +136,7 @@ func (s *Digests) cairnName(ctx context.Context, tx *db.Tx, ownerID, nameOrID st
 // Get returns one digest.
 func (s *Digests) Get(ctx context.Context, who access.Caller, in Ref) (Digest, error) {
 	r, err := find(ctx, s.DB, who, in, "")
-	return s.view(ctx, r, err)
+	return s.shown(ctx, r, err)
 }
 
 // List is all of an owner's digests.
@@ -149,7 +149,7 @@ func (s *Digests) List(ctx context.Context, who access.Caller, _ struct{}) (List
 	rows, err := owned(ctx, s.DB, who.OwnerID())
 	list := List{make([]Digest, len(rows))}
 	for i := 0; err == nil && i < len(rows); i++ {
-		list.Digests[i], err = s.view(ctx, rows[i], nil)
+		list.Digests[i], err = s.shown(ctx, rows[i], nil)
 	}
 	return list, err
 }
