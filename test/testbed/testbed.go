@@ -59,7 +59,7 @@ type Bed struct {
 func Each(t *testing.T, test func(*testing.T, *Bed)) {
 	t.Helper()
 	plans.Join(t)
-	dbtest.Each(t, func(t *testing.T, at dbtest.Location) { test(t, New(t, at)) })
+	dbtest.EachMigrated(t, func(t *testing.T, at dbtest.Location) { test(t, New(t, at)) })
 }
 
 // New returns a Bed with no server yet.

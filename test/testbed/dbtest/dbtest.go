@@ -23,6 +23,11 @@ type Location struct{ Dir, URL string }
 // Each runs test once on each kind of database, in parallel with other tests.
 func Each(t *testing.T, test func(*testing.T, Location)) {
 	t.Helper()
+	each(t, Postgres, test)
+}
+
+func each(t *testing.T, postgres func(testing.TB) Location, test func(*testing.T, Location)) {
+	t.Helper()
 	t.Parallel()
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
@@ -30,7 +35,7 @@ func Each(t *testing.T, test func(*testing.T, Location)) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
-		test(t, Postgres(t))
+		test(t, postgres(t))
 	})
 }
 
@@ -40,20 +45,33 @@ func SQLite(t testing.TB) Location { return Location{Dir: t.TempDir()} }
 // Postgres creates a database that is dropped when the test ends.
 func Postgres(t testing.TB) Location {
 	t.Helper()
+	return copyOf(t, "template1")
+}
+
+func copyOf(t testing.TB, template string) Location {
+	t.Helper()
+	name, address := create(t, template)
+	t.Cleanup(func() { drop(t, name) })
+	return Location{Dir: t.TempDir(), URL: address}
+}
+
+func create(t testing.TB, template string) (name, address string) {
+	t.Helper()
 	server := os.Getenv(variable)
 	if server == "" {
 		Lacks(t, "PostgreSQL: set "+variable+", or run under scripts/with-postgres")
 	}
-	address, err := url.Parse(server)
+	parsed, err := url.Parse(server)
 	if err != nil {
 		t.Fatalf("%s: %v", variable, err)
 	}
-	name := "switchboard_test_" + strings.ToLower(rand.Text())
-	administer(t, server, "CREATE DATABASE "+name)
-	t.Cleanup(func() { administer(t, server, "DROP DATABASE "+name+" WITH (FORCE)") })
-	address.Path = "/" + name
-	return Location{Dir: t.TempDir(), URL: address.String()}
+	name = "switchboard_test_" + strings.ToLower(rand.Text())
+	administer(t, "CREATE DATABASE "+name+" TEMPLATE "+template)
+	parsed.Path = "/" + name
+	return name, parsed.String()
 }
+
+func drop(t testing.TB, name string) { administer(t, "DROP DATABASE "+name+" WITH (FORCE)") }
 
 // Lacks skips a test that needs something which this machine does not have.
 // Under CI it fails the test, so that no suite goes missing unseen.
@@ -86,10 +104,10 @@ func (l Location) Connect(ctx context.Context) (*db.DB, error) {
 
 func (l Location) file() string { return filepath.Join(l.Dir, "switchboard.db") }
 
-func administer(t testing.TB, server, sql string) {
+func administer(t testing.TB, sql string) {
 	t.Helper()
 	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, server)
+	conn, err := pgx.Connect(ctx, os.Getenv(variable))
 	if err != nil {
 		t.Fatal(err)
 	}
