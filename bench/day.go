@@ -86,15 +86,21 @@ func (b *bench) measureDay(ctx context.Context) error {
 		replays := make([]*replay, len(sides))
 		group, ctx := errgroup.WithContext(ctx)
 		for i, s := range sides {
-			replays[i] = &replay{script: day, forge: github}
+			replays[i] = &replay{script: day, forge: github, playing: make(chan struct{})}
 			group.Go(func() error {
-				model := httptest.NewServer(replays[i])
+				posts := http.NewServeMux()
+				posts.Handle("POST /", replays[i])
+				model := httptest.NewServer(posts)
 				defer model.Close()
 				if err := s.play(ctx, replays[i], []string{standIn, model.URL}); err != nil {
 					return fmt.Errorf("%s: %w", s.title(), err)
 				}
 				return nil
 			})
+			select { // or the next could take a port that this one has chosen, and not yet opened
+			case <-replays[i].playing:
+			case <-ctx.Done():
+			}
 		}
 		if err := group.Wait(); err != nil {
 			return err

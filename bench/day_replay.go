@@ -26,7 +26,8 @@ type modelRun struct {
 type replay struct {
 	script
 	forge forge
-	// These are set by play.
+	// playing is closed once play has set the fields below.
+	playing    chan struct{}
 	ctx        context.Context
 	fail       context.CancelCauseFunc
 	addr, path string
@@ -52,6 +53,7 @@ func (r *replay) play(ctx context.Context, addr, path string, accepted int) erro
 	r.addr, r.path, r.accepted, r.began = addr, path, accepted, time.Now()
 	r.random, r.busy = newRandom(), map[int]int{}
 	r.mu.Unlock()
+	close(r.playing)
 	defer r.fail(nil)
 	for _, d := range r.deeds {
 		r.do(d)
