@@ -2,11 +2,11 @@ package endpoint
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Queue returns the clean name of a queue that the endpoint was granted. An
@@ -25,13 +25,13 @@ func (e Endpoint) Queue(field, name string) (string, error) {
 	return name, nil
 }
 
-var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+var plainName = text.Pattern(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 // CleanName returns the name of a queue, a sink or a connection in lower case.
 // Such a name is safe in a URL's path and in a message.
 func CleanName(field, name string) (string, error) {
 	name = strings.ToLower(name)
-	if !plainName.MatchString(name) {
+	if !plainName().MatchString(name) {
 		return "", fault.Invalid(field, "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or a digit")
 	}
 	return name, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"regexp"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/id"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	maxGrants = 50
 )
 
-var s256Challenge = regexp.MustCompile(`^[A-Za-z0-9_-]{43}$`)
+var s256Challenge = text.Pattern(`^[A-Za-z0-9_-]{43}$`)
 
 // Request is a client's request for access, as one person sees it. Its redirect
 // is known to be the client's.
@@ -84,7 +84,7 @@ func (p *Provider) check(params url.Values) (slug string, _ *Refusal) {
 		return "", refused
 	case params.Get("response_type") != "code":
 		return "", &Refusal{unsupportedResponse, "response_type must be code"}
-	case params.Get("code_challenge_method") != "S256" || !s256Challenge.MatchString(params.Get("code_challenge")):
+	case params.Get("code_challenge_method") != "S256" || !s256Challenge().MatchString(params.Get("code_challenge")):
 		return "", &Refusal{invalidRequest, "send a PKCE code_challenge, with the code_challenge_method S256"}
 	}
 	return p.audience(params)

@@ -19,7 +19,7 @@ var (
 // It names the metadata under the base URL, which needs nothing more of a proxy.
 func (p *Provider) Challenge(r *http.Request) string {
 	path := r.URL.Path + trailingSlash(r)
-	if !mcpPath.MatchString(path) {
+	if !mcpPath().MatchString(path) {
 		return "Bearer"
 	}
 	challenge := `Bearer resource_metadata="` + p.BaseURL + wellKnown + resourceDocument + path + `"`
@@ -48,7 +48,7 @@ func (p *Provider) document(r *http.Request) any {
 	whole := strings.TrimPrefix(r.URL.Path, wellKnown+name)
 	for _, rest := range []string{strings.TrimPrefix(whole, p.basePath), whole} {
 		switch {
-		case name == resourceDocument && mcpPath.MatchString(rest):
+		case name == resourceDocument && mcpPath().MatchString(rest):
 			return p.resourceMetadata(rest + trailingSlash(r))
 		case name == resourceDocument && whole == "":
 			return p.resourceMetadata("/mcp")

@@ -14,7 +14,6 @@ package oauth
 import (
 	"log/slog"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/jonboulle/clockwork"
@@ -27,6 +26,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Config is what a Provider is made of.
@@ -68,7 +68,7 @@ func DisconnectAll(tx *db.Tx, endpointID string) {
 }
 
 // mcpPath is an MCP URL's path, with a slug or without, as people type it.
-var mcpPath = regexp.MustCompile(`^/mcp(?:/([A-Za-z0-9-]{1,64}))?/?$`)
+var mcpPath = text.Pattern(`^/mcp(?:/([A-Za-z0-9-]{1,64}))?/?$`)
 
 // audience returns the slug that the resource parameter names. It is empty if
 // there is no resource, as from clients of 2025-03-26, or if that has no slug.
@@ -78,7 +78,7 @@ func (p *Provider) audience(params url.Values) (slug string, refused *Refusal) {
 		return "", nil
 	}
 	path, ours := strings.CutPrefix(comparableURL(resource), comparableURL(p.BaseURL))
-	match := mcpPath.FindStringSubmatch(path)
+	match := mcpPath().FindStringSubmatch(path)
 	if !ours || match == nil {
 		return "", &Refusal{invalidTarget, "resource must be " + p.BaseURL + "/mcp, or an endpoint's MCP URL under that"}
 	}

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 )
 
 var (
-	pkceVerifier = regexp.MustCompile(`^[A-Za-z0-9._~-]{43,128}$`)
+	pkceVerifier = text.Pattern(`^[A-Za-z0-9._~-]{43,128}$`)
 
 	errBadGrant = &Refusal{invalidGrant, "the code or refresh token is unknown, has ended, or does not go with the other parameters; authorize again"}
 	errReused   = &Refusal{invalidGrant, "the code or refresh token had been used before, so a copy may be about and the access has ended; authorize again"}
@@ -71,7 +71,7 @@ func familyOf(refreshToken string) string {
 // only with the verifier: whoever has merely seen the code can do no harm with it.
 func (p *Provider) exchange(ctx context.Context, params url.Values) (*tokens, error) {
 	code, verifier := params.Get("code"), params.Get("code_verifier")
-	if code == "" || !pkceVerifier.MatchString(verifier) {
+	if code == "" || !pkceVerifier().MatchString(verifier) {
 		return nil, &Refusal{invalidRequest, "send the code, and its code_verifier of 43 to 128 characters"}
 	}
 	return p.redeem(ctx, params, `WHERE code_hash = $1`, code, func(tx *db.Tx, g *Grant) (*tokens, *Refusal) {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 var (
-	appriseKey = regexp.MustCompile(`^[\w-]{1,128}$`)
+	appriseKey = text.Pattern(`^[\w-]{1,128}$`)
 	// appriseCall matches a pasted URL that goes on past the server's own, and so may hold a key.
 	appriseCall = regexp.MustCompile(`[^/]/(notify|cfg|get|add|json/urls)(/|$)`)
 )
@@ -35,7 +36,7 @@ var apprise = Kind{
 			return fault.Invalid("options.config_key", "is required, since the connection holds no Apprise URLs")
 		case o.ConfigKey == "" && o.Tag != "":
 			return fault.Invalid("options.tag", "goes with config_key; the connection's Apprise URLs have no tags")
-		case o.ConfigKey != "" && !appriseKey.MatchString(o.ConfigKey):
+		case o.ConfigKey != "" && !appriseKey().MatchString(o.ConfigKey):
 			return fault.Invalid("options.config_key", "must be up to 128 letters, digits, dashes and underscores")
 		}
 		return nil

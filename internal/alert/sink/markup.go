@@ -18,7 +18,7 @@ var lookalikes = map[byte]string{
 // markup matches text that begins with one of them. An ampersand acts only in an
 // entity, a hash before a heading, and an underscore at the edge of a word: the
 // first choice passes over ids and other words that have one inside.
-var markup = regexp.MustCompile(`[\pL\pN]+(?:_[\pL\pN]+)*|&#?[A-Za-z0-9]+;|^#+$|[<>\[\]@*_~|\\` + "`]")
+var markup = text.Pattern(`[\pL\pN]+(?:_[\pL\pN]+)*|&#?[A-Za-z0-9]+;|^#+$|[<>\[\]@*_~|\\` + "`]")
 
 var unbroken = regexp.MustCompile(`\S+`)
 
@@ -31,7 +31,7 @@ func inert(s, own string) string {
 		if strings.HasPrefix(word, own) {
 			kept = own
 		}
-		return kept + markup.ReplaceAllStringFunc(word[len(kept):], func(found string) string {
+		return kept + markup().ReplaceAllStringFunc(word[len(kept):], func(found string) string {
 			standIn, acts := lookalikes[found[0]]
 			switch {
 			case !acts:

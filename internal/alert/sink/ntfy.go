@@ -2,13 +2,13 @@ package sink
 
 import (
 	"net/http"
-	"regexp"
 
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
-var ntfyTopic = regexp.MustCompile(`^[\w-]{1,64}$`)
+var ntfyTopic = text.Pattern(`^[\w-]{1,64}$`)
 
 var ntfy = Kind{
 	Name:         "ntfy",
@@ -16,7 +16,7 @@ var ntfy = Kind{
 	CheckAccount: func(a Account) error { return checkToken(a.Secret) },
 	options:      []string{"topic", "priorities"},
 	checkOptions: func(_ Account, o Options) error {
-		if !ntfyTopic.MatchString(o.Topic) {
+		if !ntfyTopic().MatchString(o.Topic) {
 			return fault.Invalid("options.topic", "is required: up to 64 letters, digits, dashes and underscores")
 		}
 		return o.Priorities.check(1, 5)

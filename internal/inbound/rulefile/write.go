@@ -3,13 +3,13 @@ package rulefile
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/switchboard/switchboard/internal/inbound/routing"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Whole returns the change that makes r all there is: what r leaves out is cleared.
@@ -44,7 +44,7 @@ func Encode(doc json.RawMessage) ([]byte, error) {
 
 func unprintable(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
 
-var plainText = regexp.MustCompile(`^\pL([\pL\d_./ -]*[\pL\d])?$`)
+var plainText = text.Pattern(`^\pL([\pL\d_./ -]*[\pL\d])?$`)
 
 // restyle takes off the quotes and tags that reading does not need.
 func restyle(n *yaml.Node) {
@@ -63,7 +63,7 @@ func restyle(n *yaml.Node) {
 	}
 	_, isTruth := truths[strings.ToLower(n.Value)]
 	switch {
-	case n.Tag == "!!str" && plainText.MatchString(n.Value) && !isTruth:
+	case n.Tag == "!!str" && plainText().MatchString(n.Value) && !isTruth:
 		n.Style = 0 // the encoder still quotes null
 	case n.Tag == "!!bool", isNull(n), n.Tag == "!!float" && plainNumber.MatchString(n.Value):
 		n.Style, n.Tag = 0, ""

@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // xmlEncoding finds the charset that an XML document declares for itself.
-var xmlEncoding = regexp.MustCompile(`^<\?xml\s[^>]{0,60}?encoding\s{0,3}=\s{0,3}["']([\w.:-]{1,40})["']`)
+var xmlEncoding = text.Pattern(`^<\?xml\s[^>]{0,60}?encoding\s{0,3}=\s{0,3}["']([\w.:-]{1,40})["']`)
 
 // charsetNamed returns nil for UTF-8, for ASCII, which is part of it, and for a name that is not known.
 func charsetNamed(label string) encoding.Encoding {
@@ -40,7 +39,7 @@ func declaredCharset(label string, body []byte) encoding.Encoding {
 		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
 	case label == "" && strings.HasPrefix(start, "<?xml"):
 		// A declaration that can be read byte by byte is not in UTF-16, whatever it says.
-		if m := xmlEncoding.FindStringSubmatch(start[:min(len(start), 200)]); m != nil && !strings.HasPrefix(strings.ToLower(m[1]), "utf-16") {
+		if m := xmlEncoding().FindStringSubmatch(start[:min(len(start), 200)]); m != nil && !strings.HasPrefix(strings.ToLower(m[1]), "utf-16") {
 			return charsetNamed(m[1])
 		}
 	}
@@ -60,7 +59,7 @@ func asUTF8(label string, body []byte) (_ []byte, changed bool) {
 		return body, false
 	}
 	// Left as it was, the declaration would make an XML parser decode the text a second time.
-	if at := xmlEncoding.FindSubmatchIndex(decoded[:min(len(decoded), 200)]); at != nil {
+	if at := xmlEncoding().FindSubmatchIndex(decoded[:min(len(decoded), 200)]); at != nil {
 		decoded = slices.Replace(decoded, at[2], at[3], []byte("UTF-8")...)
 	}
 	return decoded, true

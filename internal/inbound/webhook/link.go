@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // Link ties a webhook to the place at a forge that sends to it. It never changes.
@@ -21,7 +21,7 @@ type Link struct {
 // IsZero reports whether the webhook uses no connection.
 func (l Link) IsZero() bool { return l == Link{} }
 
-var repoName = regexp.MustCompile(`^\w[\w.-]{0,99}(/\.{0,2}[\w-][\w.-]{0,99})?$`)
+var repoName = text.Pattern(`^\w[\w.-]{0,99}(/\.{0,2}[\w-][\w.-]{0,99})?$`)
 
 // Clean returns the link in the form to store, in which Repo is safe in a URL's path.
 func (l Link) Clean() (Link, error) {
@@ -30,7 +30,7 @@ func (l Link) Clean() (Link, error) {
 	case l.IsZero():
 	case l.Connection == "":
 		return l, fault.Invalid("forge.connection", "is required with a repo; add one with: switchboard connection add")
-	case !repoName.MatchString(l.Repo):
+	case !repoName().MatchString(l.Repo):
 		return l, fault.Invalid("forge.repo", "must be a repository such as acme/api, or an organization such as acme, and not a URL")
 	}
 	return l, nil

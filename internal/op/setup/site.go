@@ -22,6 +22,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/secret"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/digest"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/timer"
@@ -125,7 +126,7 @@ func (r *reader) endpoint(ctx context.Context, e endpoint.Endpoint) {
 		if h.Event != "" {
 			continue // a subscription is its client's state
 		}
-		if u, err := url.Parse(h.URL); err != nil || !plainPath.MatchString(u.Path) {
+		if u, err := url.Parse(h.URL); err != nil || !plainPath().MatchString(u.Path) {
 			h.URL = egress.RedactPath(h.URL)
 		}
 		whole, err := r.Hooks.URL(ctx, h.ID)
@@ -140,7 +141,7 @@ func (r *reader) endpoint(ctx context.Context, e endpoint.Endpoint) {
 
 // plainPath is short words, such as /api/v1/wake. Many receivers have a token in their path,
 // and plans and exports end up in CI logs and in git, so they show no other.
-var plainPath = regexp.MustCompile(`^([/._-][a-z]{0,14}\d?){0,8}$`)
+var plainPath = text.Pattern(`^([/._-][a-z]{0,14}\d?){0,8}$`)
 
 func (r *reader) check(err error) bool {
 	r.err = cmp.Or(r.err, err)

@@ -9,13 +9,15 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // Zones must work on a machine with no zone files.
+
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 var (
 	zoneRE = regexp.MustCompile(`(?i)\b(?:CRON_)?TZ *= *([^\s;,]*)`)
 	// Names are opened as paths, where "Europe//Berlin" would work too, and
 	// give one zone any number of names.
-	nameRE = regexp.MustCompile(`^[\w+-]{1,32}(/[\w+-]{1,32}){0,2}$`)
+	nameRE = text.Pattern(`^[\w+-]{1,32}(/[\w+-]{1,32}){0,2}$`)
 	wordRE = regexp.MustCompile(`[a-z]+`)
 )
 
@@ -56,7 +58,7 @@ func loadZone(name string) (*time.Location, error) {
 		// These exist, but as fixed offsets: an hour off all summer for most who type them.
 		return nil, fmt.Errorf("time zone %.60q ignores daylight saving: name a region and a city", name)
 	}
-	if nameRE.MatchString(name) {
+	if nameRE().MatchString(name) {
 		names := spellings(name)
 		// A spelling that would fail to load fails on a warm cache too.
 		if cached, ok := zones.Load(key); ok {
