@@ -43,7 +43,8 @@ func (b *bench) measureNeighbor(ctx context.Context) error {
 }
 
 // besideNeighbors starts a server with a modest owner and so many busy ones. It
-// fails if a call of anyone's gets a refusal, or if the modest owner's work is not all done.
+// fails if a call gets a refusal, but for a busy owner's connection too many, or if
+// the modest owner's work is not all done.
 func (b *bench) besideNeighbors(ctx context.Context, at site, owners int, chosen []strain, duration time.Duration) (got []reading, err error) {
 	srv, err := b.startSwitchboard(ctx, at, plan{corpus: b.corpora[0].withoutSubjects(), endpoints: 1})
 	if err != nil {
@@ -56,22 +57,12 @@ func (b *bench) besideNeighbors(ctx context.Context, at site, owners int, chosen
 		n := &neighbor{bench: b, srv: srv, loads: &loads, running: &running, fail: stop}
 		err = n.prepare(ctx, fmt.Sprint("busy", i), chosen)
 	}
-	// They connect first: a new connection queues with a flood of strangers', and that wait would be all that the figures show.
-	var senders []*agent
-	for err == nil && len(senders) < modestSenders {
-		var a *agent
-		if a, err = dialAgent(ctx, srv.addr, srv.endpoints[0]); err == nil {
-			defer a.close()
-			senders = append(senders, a)
-			_, err = a.claimNext(`{}`)
-		}
-	}
 	done := 0
 	if err == nil {
 		for _, start := range loads {
 			start()
 		}
-		got, done, err = workModestly(ctx, srv, senders, b.load.warmUp, duration)
+		got, done, err = workModestly(ctx, srv, b.load.warmUp, duration)
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	got = append(got, ifKnown(peakMemory, float64(srv.peakRSS()))...)
@@ -87,17 +78,23 @@ func (b *bench) besideNeighbors(ctx context.Context, at site, owners int, chosen
 
 // workModestly delivers, claims and completes by the clock. A delivery is timed
 // from when it was due, so that a stall counts for every one that it delays.
-func workModestly(ctx context.Context, srv *server, senders []*agent, warmUp, duration time.Duration) (got []reading, done int, err error) {
+func workModestly(ctx context.Context, srv *server, warmUp, duration time.Duration) (got []reading, done int, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	measured := time.Now().Add(warmUp)
 	var mu sync.Mutex
 	var deliveries, claims []time.Duration
-	for i, a := range senders {
+	for i := range modestSenders {
 		group.Go(func() error {
+			a, err := dialAgent(ctx, srv.addr, srv.endpoints[0])
+			if err != nil {
+				return err
+			}
+			defer a.close()
 			for due := measured.Add(time.Duration(i)*modestGap - warmUp); due.Before(measured.Add(duration)); due = due.Add(modestSenders * modestGap) {
 				if err := sleep(ctx, time.Until(due)); err != nil {
 					return err
 				}
+				a.spent = true // as a forge does, it connects anew for each delivery
 				if _, err := a.exchange(srv.deliveries.appendTo(nil, 0), http.StatusAccepted); err != nil {
 					return err
 				}

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 )
@@ -79,8 +79,8 @@ func (n *neighbor) repeat(ctx context.Context, clients int, gap time.Duration, c
 				for err == nil {
 					next := time.Now().Add(gap)
 					err = call()
-					// In a flood the server closes connections that have yet to authenticate. The modest owner would notice its death.
-					if _, cutOff := errors.AsType[*url.Error](err); err == nil || cutOff {
+					// The server closes a busy owner's idle connections to make room. The modest owner would notice its death.
+					if _, cutOff := errors.AsType[net.Error](err); err == nil || cutOff || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errPutOff) {
 						err = sleep(ctx, time.Until(next))
 					}
 				}

@@ -127,7 +127,10 @@ func (n *neighbor) floodLogs(ctx context.Context) error {
 		offset := 0
 		n.repeat(ctx, 1, 0, func() error {
 			_, err := a.call("write_log", fmt.Sprintf(`{"id":%q,"lease_token":%q,"offset":%d,"data":"%s"}`, l.todoID, l.token, offset, data))
-			offset += logPart
+			if err == nil {
+				offset += logPart
+			}
+			a.spent = a.spent || err != nil
 			return err
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +16,8 @@ import (
 // up after the same time.
 const answerTimeout = 10 * time.Second
 
+var errPutOff = errors.New("the server had no place for the connection")
+
 // wire is a keep-alive connection. The load generator shares its cores with the
 // server, so it writes prebuilt bytes instead of going through http.Client.
 type wire struct {
@@ -22,16 +25,31 @@ type wire struct {
 	answers *bufio.Reader
 	body    bytes.Buffer
 	release func() bool
+	// reconnect replaces the connection.
+	reconnect func() error
+	// spent is set once the server has said that it closes the connection.
+	spent bool
 }
 
 // dial returns a wire that works until ctx ends.
 func dial(ctx context.Context, addr string) (*wire, error) {
-	dialer := net.Dialer{Timeout: answerTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", addr)
-	if err != nil {
+	w := &wire{}
+	w.reconnect = func() error {
+		dialer := net.Dialer{Timeout: answerTimeout}
+		conn, err := dialer.DialContext(ctx, "tcp", addr)
+		if err != nil {
+			return err
+		}
+		if w.conn != nil {
+			w.close()
+		}
+		w.conn, w.answers, w.release, w.spent = conn, bufio.NewReader(conn), context.AfterFunc(ctx, func() { conn.Close() }), false
+		return nil
+	}
+	if err := w.reconnect(); err != nil {
 		return nil, err
 	}
-	return &wire{conn: conn, answers: bufio.NewReader(conn), release: context.AfterFunc(ctx, func() { conn.Close() })}, nil
+	return w, nil
 }
 
 func (w *wire) close() {
@@ -41,6 +59,11 @@ func (w *wire) close() {
 
 // exchange fails on any status but the one wanted. The body is valid until the next call.
 func (w *wire) exchange(request []byte, want int) ([]byte, error) {
+	if w.spent {
+		if err := w.reconnect(); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := w.conn.Write(request); err != nil {
 		return nil, err
 	}
@@ -49,7 +72,7 @@ func (w *wire) exchange(request []byte, want int) ([]byte, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != want {
+	if w.spent = resp.Close; resp.StatusCode != want {
 		return nil, unexpectedAnswer(resp)
 	}
 	w.body.Reset()
@@ -59,5 +82,8 @@ func (w *wire) exchange(request []byte, want int) ([]byte, error) {
 
 func unexpectedAnswer(resp *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1024)) // the status is the news
+	if resp.Header.Get("Retry-After") != "" && bytes.Contains(body, []byte("SWITCHBOARD_MAX_CONNECTIONS")) {
+		return errPutOff
+	}
 	return fmt.Errorf("answered %s: %s", resp.Status, body)
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"strings"
+	"unicode/utf8"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,7 +30,10 @@ func ParseArgs(data []byte) (Args, error) {
 	if len(data) == 0 || string(data) == "null" {
 		return args, nil
 	}
-	err := jsonv2.Unmarshal(bytes.ToValidUTF8(data, []byte("\uFFFD")), (*members)(&args), asSent...)
+	if !utf8.Valid(data) { // only then is it worth a copy
+		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
+	}
+	err := jsonv2.Unmarshal(data, (*members)(&args), asSent...)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return nil, refusal
 	} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -86,6 +91,18 @@ func (a Args) CheckSize(size int) (hasPayload bool, err error) {
 		return false, upload.ErrInputTooLarge
 	}
 	return hasPayload, nil
+}
+
+// splitLarge takes out a large payload, of which checking and decoding would make three more copies.
+func (a Args) splitLarge() (rest Args, payload json.RawMessage) {
+	value := jsontext.Value(a["payload"])
+	if len(value) <= upload.MaxInput || value.Compact() != nil { // as a smaller one is
+		return a, nil
+	}
+	a["payload"] = json.RawMessage(value) // it was compacted in place
+	rest = maps.Clone(a)
+	rest["payload"] = json.RawMessage(`{}`)
+	return rest, a["payload"]
 }
 
 // Set gives a field a value from a URL. check converts it to the field's type.

@@ -51,7 +51,7 @@ type Op struct {
 	// choose returns the one of Choices that a call is for.
 	choose func(Args) *Op
 	owners *owner.Owners
-	run    func(context.Context, access.Caller, []byte) (any, error)
+	run    func(context.Context, access.Caller, []byte, json.RawMessage) (any, error)
 }
 
 // define makes an Op of fn. route is a method and a path.
@@ -63,10 +63,13 @@ func define[In, Out any](name, route string, fn func(context.Context, access.Cal
 	}
 	o.OwnerInput = sync.OnceValue(func() *huma.Schema { return o.InputWithout() })
 	o.ToolInput = sync.OnceValue(func() *huma.Schema { return Schema(o.In, ownersField, forgeField) })
-	o.run = func(ctx context.Context, who access.Caller, input []byte) (any, error) {
+	o.run = func(ctx context.Context, who access.Caller, input []byte, payload json.RawMessage) (any, error) {
 		var in In
 		if err := json.Unmarshal(input, &in); err != nil {
 			return nil, misfit(err)
+		}
+		if payload != nil {
+			reflect.ValueOf(&in).Elem().FieldByName("Payload").SetBytes(payload)
 		}
 		return fn(ctx, who, in)
 	}
@@ -141,11 +144,15 @@ func (o *Op) callAs(ctx context.Context, who access.Caller, args Args) ([]byte, 
 	if !who.IsOwner() {
 		schema = o.ToolInput
 	}
+	var payload json.RawMessage
+	if o.Large {
+		args, payload = args.splitLarge()
+	}
 	input, err := args.check(schema())
 	if err != nil {
 		return nil, err
 	}
-	out, err := o.run(ctx, who, input)
+	out, err := o.run(ctx, who, input, payload)
 	if err != nil {
 		return nil, err
 	}

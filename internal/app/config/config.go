@@ -34,6 +34,7 @@ type Config struct {
 
 	WebhookRate, MCPRate      int
 	MaxEndpoints, MaxWebhooks int
+	MaxConnections            int
 	Retention                 time.Duration
 	// MaxStorage is 0 for the default, and below that for no limit.
 	MaxStorage     disk.Bytes
@@ -101,6 +102,8 @@ var Settings = []Setting{
 		"how long to keep finished todos, events and finished notifications"),
 	setting("MAX_STORAGE", "", func(c *Config) *disk.Bytes { return &c.MaxStorage }, parseMaxStorage,
 		"what one person and their teams may store, such as 5GB; 0 is no limit (default: 20GiB once a second person or their team has an endpoint)"),
+	setting("MAX_CONNECTIONS", "1280", func(c *Config) *int { return &c.MaxConnections }, atLeast(256),
+		"connections of all owners, on each replica; each 1,000 more take about 40 MB"),
 	setting("MAX_ENDPOINTS", "1000", func(c *Config) *int { return &c.MaxEndpoints }, atLeast(0),
 		"live endpoints per owner"),
 	setting("MAX_WEBHOOKS", "20", func(c *Config) *int { return &c.MaxWebhooks }, atLeast(0),

@@ -30,7 +30,7 @@ func load(given values) (config.Config, error) {
 func defaults() config.Config {
 	return config.Config{
 		Addr: "127.0.0.1:8080", DataDir: "data", NotifyHookMax: 5, SinkMaxPerHour: 600, WebhookRate: 1000, MCPRate: 1000,
-		MaxEndpoints: 1000, MaxWebhooks: 20, Retention: 30 * 24 * time.Hour,
+		MaxConnections: 1280, MaxEndpoints: 1000, MaxWebhooks: 20, Retention: 30 * 24 * time.Hour,
 	}
 }
 
@@ -73,6 +73,7 @@ var good = []struct {
 	{values{"WEBHOOK_RATE_RPS": "0", "MCP_RATE_RPS": "7"}, func(c *config.Config) { c.WebhookRate, c.MCPRate = 0, 7 }},
 	{values{"RETENTION": "7 days"}, func(c *config.Config) { c.Retention = 7 * 24 * time.Hour }},
 	{values{"RETENTION": "720h"}, func(*config.Config) {}},
+	{values{"MAX_CONNECTIONS": "5000"}, func(c *config.Config) { c.MaxConnections = 5000 }},
 	{values{"MAX_ENDPOINTS": "2", "MAX_WEBHOOKS": "3"}, func(c *config.Config) { c.MaxEndpoints, c.MaxWebhooks = 2, 3 }},
 	{values{"METRICS_TOKEN": " token\n"}, func(c *config.Config) { c.MetricsToken = "token" }},
 	{values{"TRUSTED_PROXIES": "::ffff:10.0.0.1 fd00::/8"}, func(c *config.Config) { c.TrustedProxies = prefixes("10.0.0.1/32", "fd00::/8") }},
@@ -96,6 +97,7 @@ var bad = map[string][]string{
 	"WEBHOOK_RATE_RPS":        {"-1", "0.5", "1e3"},
 	"MCP_RATE_RPS":            {"off", "9223372036854775807"},
 	"RETENTION":               {"30", "0", "0d", "-1h", "forever", "99999999999d"},
+	"MAX_CONNECTIONS":         {"0", "255"},
 	"MAX_ENDPOINTS":           {"1,000"},
 	"MAX_WEBHOOKS":            {"-20"},
 	"METRICS_TOKEN":           {"Bearer token"},

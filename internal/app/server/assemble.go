@@ -99,7 +99,7 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
 	})
 	uploads := upload.NewReader(metrics, s.db.Company())
-	s.door = door.New(metrics, s.clientAddr)
+	s.door = door.New(metrics, s.clientAddr, c.MaxConnections)
 	p.Queue = queue.New(queue.Config{
 		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads.Budget, Brief: source.Brief,
 		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },

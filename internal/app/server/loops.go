@@ -34,7 +34,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "poll for doorbells", every: time.Second, runOnce: s.parts.Doorbells.Poll},
 		{name: "settle doorbells", every: doorbell.SettleEvery, runOnce: s.parts.Doorbells.Settle},
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
-		{name: "judge deliveries", every: time.Second, runOnce: s.parts.Intake.Judge, aside: true},
+		{name: "judge deliveries", every: time.Second, runOnce: s.parts.Intake.Judge, waits: true},
 		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "settle storage", every: time.Second, runOnce: s.parts.Room.Settle},

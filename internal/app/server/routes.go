@@ -118,7 +118,10 @@ func (s *Server) guardMetrics(next http.Handler) http.Handler {
 		case subtle.ConstantTimeCompare(secret.Hash(secret.Bearer(r)), want) != 1:
 			fault.New(fault.Unauthorized, "send the metrics token as \"Authorization: Bearer …\"").Write(w)
 		default:
-			s.door.Proved(r)
+			if err := s.door.Admit(w, r, ""); err != nil {
+				fault.Public(s.opts.Log, "metrics", err).Write(w)
+				return
+			}
 			next.ServeHTTP(w, r)
 		}
 	})

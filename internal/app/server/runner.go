@@ -21,7 +21,7 @@ const (
 	// it is called off, and how long a loop may fail before the server is unhealthy.
 	// A run that gets answers has no limit, since a backlog takes as long as it is.
 	patience = 30 * time.Second
-	// asidePatience takes the place of the first for a loop that is aside.
+	// asidePatience takes the place of the first for a loop that is aside, or waits.
 	asidePatience = 10 * time.Minute
 	// retryAfter is the longest wait after a failure.
 	retryAfter = 10 * time.Second
@@ -37,6 +37,8 @@ type loop struct {
 	// aside marks work that waits for owners' servers, or reads all that there is.
 	// It may be slow, and no failure of it makes the server unhealthy.
 	aside bool
+	// waits marks work that waits its turn behind owners. It may be as slow, but its failures count.
+	waits bool
 
 	due time.Time // only Step uses it
 	// stuck is set from when a run is called off until it returns.
@@ -110,7 +112,7 @@ func (r runner) run(ctx context.Context, l *loop) {
 // once calls a run off when it stops making progress. One that does not heed that stays stuck.
 func (r runner) once(ctx context.Context, l *loop) error {
 	limit := patience
-	if l.aside {
+	if l.aside || l.waits {
 		limit = asidePatience
 	}
 	ctx, callOff := context.WithCancelCause(ctx)

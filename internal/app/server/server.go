@@ -3,6 +3,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -76,6 +77,7 @@ type Server struct {
 	door       *door.Door
 	probes     *probe.Responder
 	http       *http.Server
+	secure     *tls.Config // nil without a certificate
 	failed     chan error
 
 	checkups  batch.Lines[struct{}, *[]finding]
@@ -170,8 +172,8 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
 	}
-	s.door.Guard(s.http)
-	go func() { s.failed <- s.http.Serve(listener) }()
+	guarded := s.door.Guard(s.http, listener, s.secure)
+	go func() { s.failed <- s.http.Serve(guarded) }()
 	return nil
 }
 

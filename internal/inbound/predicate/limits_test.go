@@ -83,7 +83,7 @@ func TestBombsFaultWithinTheBudget(t *testing.T) {
 		s, in := mustCompile(t, expr), delivery(bombPayload)
 		var err error
 		heavy := 0
-		r := startRun(s, in, nil, func() { heavy++ })
+		r := startRun(s, in, nil, countOnce(&heavy))
 		r.maxWork -= baseWork * 49 / 50 // what is metered shows as well on a small budget, and sooner
 		bytes := allocated(func() { _, err = r.search() })
 		if err == nil || !strings.Contains(err.Error(), "out of steps") && !strings.Contains(err.Error(), "too much memory") && !strings.Contains(err.Error(), "deeper") {
@@ -138,7 +138,7 @@ func TestLargePayloads(t *testing.T) {
 		s, in := mustCompile(t, c.exprs...), delivery(c.payload)
 		var got, heavy int
 		var err error
-		bytes := allocated(func() { got, err = s.First(in, nil, func() { heavy++ }) })
+		bytes := allocated(func() { got, err = s.First(in, nil, countOnce(&heavy)) })
 		if c.fault != "" {
 			checkMessage(t, err, 0, c.fault)
 		} else if err != nil {
@@ -187,7 +187,7 @@ func TestOrdinaryHeavyRulesPass(t *testing.T) {
 }
 
 func TestUnreadPayloadCostsNothing(t *testing.T) {
-	heavy := func() { t.Error("heavy was called") }
+	heavy := func(bool) { t.Error("heavy was called") }
 	s := mustCompile(t, `.payload.a`, `.kind == "push" and .payload.a`)
 	if got, err := s.First(delivery(strings.Repeat(" ", 1<<20)), func(i int) bool { return i == 0 }, heavy); got != -1 || err != nil {
 		t.Errorf("got %d, %v", got, err)
@@ -228,6 +228,15 @@ func TestSizeIsNearWhatASetKeeps(t *testing.T) {
 		}
 		if kept := liveBytes() - before; kept > s.Size()*3/2 || kept < s.Size()/3 {
 			t.Errorf("%.20s: keeps %d bytes, and says %d", params, kept, s.Size())
+		}
+	}
+}
+
+// countOnce counts the calls of heavy, but for a second one that says the rule is large.
+func countOnce(calls *int) func(bool) {
+	return func(large bool) {
+		if !large || *calls == 0 {
+			*calls++
 		}
 	}
 }

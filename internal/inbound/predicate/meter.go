@@ -21,6 +21,7 @@ const (
 
 	heavyWork   = 300_000
 	heavyMemory = 256 << 10
+	largeMemory = 4 << 20
 
 	compileWork   = 50_000_000
 	compileMemory = 5 << 20 // 32 rules of six clauses take 2.2 MB, and 32 long patterns 4 MB
@@ -35,10 +36,11 @@ const (
 type meter struct {
 	work, maxWork     int
 	memory, maxMemory int
-	heavy             func() // nil once called
+	heavy             func(large bool) // nil once it is large
+	isHeavy           bool
 }
 
-func deliveryMeter(payloadSize, extraSize int, heavy func()) meter {
+func deliveryMeter(payloadSize, extraSize int, heavy func(large bool)) meter {
 	return meter{
 		maxWork:   baseWork + workPerByte*payloadSize + earlyBonus*min(payloadSize, earlyBytes) + workPerExtra*extraSize,
 		maxMemory: min(baseMemory+memoryPerByte*payloadSize, memoryCeiling),
@@ -71,9 +73,11 @@ func (m *meter) check() {
 	if m.work > m.maxWork {
 		panic(outOfWork)
 	}
-	if heavy := m.heavy; heavy != nil {
-		m.heavy = nil
-		heavy()
+	if heavy, large := m.heavy, m.memory > largeMemory; heavy != nil && (large || !m.isHeavy) {
+		if m.isHeavy = true; large {
+			m.heavy = nil
+		}
+		heavy(large)
 	}
 }
 

@@ -117,8 +117,8 @@ func parseParams(m *meter, params []byte) any {
 // an *Error, and stops the search.
 //
 // Expressions for which skip is true are passed over. heavy is called at most
-// once, before the work becomes expensive, and may block. Both may be nil.
-func (s *Set) First(in Input, skip func(index int) bool, heavy func()) (int, error) {
+// twice: before the work becomes expensive, and before it takes much memory. Both may be nil.
+func (s *Set) First(in Input, skip func(index int) bool, heavy func(large bool)) (int, error) {
 	r := startRun(s, in, skip, heavy)
 	defer r.finish()
 	switch output, err := r.search(); {

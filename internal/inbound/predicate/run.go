@@ -37,7 +37,7 @@ type document struct {
 
 var runs = sync.Pool{New: func() any { return &run{input: map[string]any{}} }}
 
-func startRun(s *Set, in Input, skip func(int) bool, heavy func()) *run {
+func startRun(s *Set, in Input, skip func(int) bool, heavy func(large bool)) *run {
 	r := runs.Get().(*run)
 	r.meter = deliveryMeter(len(in.Payload), len(in.Headers)+len(in.Query)+s.paramsSize, heavy)
 	r.set, r.skip = s, skip

@@ -24,7 +24,7 @@ type Value struct {
 
 // Values runs every expression, whether or not others fault. They share one
 // budget. heavy is as for First, and if it calls Abandon the rest do not run.
-func (s *Set) Values(in Input, heavy func()) []Value {
+func (s *Set) Values(in Input, heavy func(large bool)) []Value {
 	r := startRun(s, in, nil, heavy)
 	defer r.finish()
 	values := make([]Value, len(s.needs))

@@ -63,7 +63,7 @@ func (x *Extractor) Compile() {
 	c := &compiledExtract{compiled: compiled{set, err}}
 	if err == nil && x.ID != "" {
 		empty := []byte("{}")
-		c.blankID = set.Values(predicate.Input{Headers: empty, Payload: empty}, func() {})[0].Text
+		c.blankID = set.Values(predicate.Input{Headers: empty, Payload: empty}, func(bool) {})[0].Text
 	}
 	x.compiled.Store(c)
 }
@@ -99,7 +99,7 @@ func (x *Extractor) Check(checkRead func(in, name string) error) error {
 
 // Run returns each expression's value in its place, and a sentence for each that faulted
 // or found nothing. heavy is as for Table.Match. The extractor must be ready.
-func (x *Extractor) Run(in predicate.Input, heavy func()) (found Extract, problems []string) {
+func (x *Extractor) Run(in predicate.Input, heavy func(large bool)) (found Extract, problems []string) {
 	c := x.compiled.Load()
 	if c.err != nil {
 		return found, []string{"extract faulted: " + c.err.Error()}

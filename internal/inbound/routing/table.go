@@ -70,7 +70,7 @@ func (t *Table) Size() int {
 // faulted. A delivery that its owner released is past every action that would
 // hold it again. heavy is called before the work becomes expensive. The table
 // must be ready.
-func (t *Table) Match(in predicate.Input, released bool, heavy func()) (Rule, error) {
+func (t *Table) Match(in predicate.Input, released bool, heavy func(large bool)) (Rule, error) {
 	holdsAgain := func(i int) bool { return released && t.rules[i].Action.Quarantine }
 	last := len(t.rules) - 1
 	if last > 0 {

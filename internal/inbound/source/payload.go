@@ -54,6 +54,13 @@ func (s *Source) Payload(h http.Header, body []byte) (payload []byte, derived bo
 	return body, false
 }
 
+// MayDerive reports whether a request's headers ask for a payload that is not its body.
+func MayDerive(h http.Header) bool {
+	contentType := strings.ToLower(h.Get("Content-Type"))
+	return isForm(h) || hasType(h, multipartForm) || strings.Contains(contentType, "xml") ||
+		strings.Contains(contentType, "charset") && !strings.HasSuffix(contentType, "utf-8")
+}
+
 func isForm(h http.Header) bool { return hasType(h, encodedForm) }
 
 func hasType(h http.Header, want string) bool {

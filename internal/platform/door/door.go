@@ -1,4 +1,4 @@
-// Package door keeps requests that prove nothing from crowding out those that do.
+// Package door bounds a server's connections, and keeps requests that prove nothing from crowding out those that do.
 // It goes by what has worked before and not by addresses alone, since behind a
 // proxy all requests may come from one.
 package door
@@ -7,6 +7,7 @@ import (
 	"context"
 	"hash/maphash"
 	"net/http"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -35,26 +36,36 @@ type Door struct {
 	lookups  limit.Turns
 	refusals *rate.Limiter
 	refused  prometheus.Counter
-	conns    connections
+
+	places     places
+	turnedAway prometheus.Counter
+	// longHeads is the requests whose headers are longer than usual. Networks take turns.
+	longHeads limit.Turns
 
 	seed  maphash.Seed
 	mu    sync.RWMutex
 	known map[uint64]struct{}
 }
 
-// New returns a Door. clientAddr says who sent a request.
-func New(metrics prometheus.Registerer, clientAddr func(*http.Request) string) *Door {
+// New returns a Door. clientAddr says who sent a request, and owners may have so many connections.
+func New(metrics prometheus.Registerer, clientAddr func(*http.Request) string, connections int) *Door {
 	d := &Door{
 		clientAddr: clientAddr, lookups: limit.Turns{Total: 2}, refusals: rate.NewLimiter(refusalRate, refusalBurst),
-		seed: maphash.MakeSeed(), known: map[uint64]struct{}{},
+		seed: maphash.MakeSeed(), known: map[uint64]struct{}{}, longHeads: limit.Turns{Total: 16, Each: 8},
+		places: places{most: connections, began: time.Now(), networks: map[netip.Addr]*network{}, parties: map[party]*holding{}},
+		turnedAway: promauto.With(metrics).NewCounter(prometheus.CounterOpts{
+			Name: "switchboard_connections_refused_total", Help: "Requests that were answered with 503, as their owner had no place for another connection.",
+		}),
 		refused: promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_unauthenticated_total", Help: "Requests with no good key, token, session, webhook URL or signature.",
 		}),
 	}
-	d.conns.closed = promauto.With(metrics).NewCounter(prometheus.CounterOpts{
+	d.places.closed = promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 		Name: "switchboard_unproven_connections_closed_total", Help: "Connections that had never authenticated, and were closed to make room.",
 	})
-	limit.Watch(metrics, map[string]*limit.Turns{"lookups": &d.lookups})
+	limit.Watch(metrics, map[string]*limit.Turns{"lookups": &d.lookups, "long_headers": &d.longHeads})
+	limit.WatchLoad(metrics, "strangers", func() (float64, int) { return d.places.load(hall) })
+	limit.WatchLoad(metrics, "connections", func() (float64, int) { return d.places.load(inside) })
 	return d
 }
 
@@ -67,7 +78,7 @@ func (d *Door) Check(r *http.Request, credential string, authenticate func() err
 	d.mu.RUnlock()
 	var err error
 	if known {
-		done := d.conns.spare(r)
+		done := d.spare(r)
 		err = authenticate()
 		done()
 	} else {
@@ -101,7 +112,7 @@ func (d *Door) remember(key uint64, good bool) {
 
 // LookUp runs a query for a request that has proved nothing, in its sender's turn.
 func (d *Door) LookUp(r *http.Request, query func()) {
-	defer d.conns.spare(r)()
+	defer d.spare(r)()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), patience)
 	defer cancel()
 	if leave, err := d.lookups.Take(ctx, d.clientAddr(r), 1); err == nil {
@@ -114,6 +125,9 @@ func (d *Door) LookUp(r *http.Request, query func()) {
 // flood it takes a moment, so the caller must hold nothing.
 func (d *Door) Refused(r *http.Request) {
 	d.refused.Inc()
+	if c := connectionOf(r); c != nil {
+		c.served.Store(true)
+	}
 	if !d.refusals.Allow() {
 		select {
 		case <-time.After(stall):

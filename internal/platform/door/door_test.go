@@ -1,14 +1,8 @@
 package door
 
 import (
-	"context"
-	"errors"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -17,7 +11,9 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-func newDoor() *Door { return New(nil, func(r *http.Request) string { return r.RemoteAddr }) }
+func newDoor() *Door {
+	return New(nil, func(r *http.Request) string { return r.RemoteAddr }, testPlaces)
+}
 
 func from(addr string) *http.Request {
 	r := httptest.NewRequest(http.MethodGet, "/", nil)
@@ -66,99 +62,4 @@ func TestARevokedKeyIsRefusedAndAFloodIsSlowed(t *testing.T) {
 			t.Errorf("%d keys are known, and the refusals took %v", len(d.known), time.Since(began))
 		}
 	})
-}
-
-type fakeConn struct {
-	net.Conn
-	closed bool
-}
-
-func (c *fakeConn) Close() error {
-	c.closed = true
-	return nil
-}
-
-func TestUnprovenConnectionsMakeRoomAmongTheirOwnKind(t *testing.T) {
-	for flood, other := range map[http.ConnState]http.ConnState{http.StateNew: http.StateActive, http.StateActive: http.StateNew} {
-		synctest.Test(t, func(t *testing.T) {
-			d, s := newDoor(), &http.Server{ReadHeaderTimeout: time.Second}
-			d.Guard(s)
-			accept := func(state http.ConnState) (*fakeConn, context.Context) {
-				conn := &fakeConn{}
-				ctx := s.ConnContext(t.Context(), conn)
-				s.ConnState(conn, state)
-				return conn, ctx
-			}
-			proven, ctx := accept(flood)
-			d.Proved(from("").WithContext(ctx))
-			bystander, _ := accept(other)
-			first, _ := accept(flood)
-			began := time.Now()
-			for range maxUnproven {
-				accept(flood)
-			}
-			open := d.conns.idle.Len() + d.conns.busy.Len()
-			if proven.closed || bystander.closed || !first.closed || open != maxUnproven || time.Since(began) != grace {
-				t.Errorf("closed: proven %v, bystander %v, first %v; %d are open after %v", proven.closed, bystander.closed, first.closed, open, time.Since(began))
-			}
-		})
-	}
-}
-
-func TestABurstThatWaitsForASlowDatabaseLosesNoConnection(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		d, s := newDoor(), &http.Server{ReadHeaderTimeout: time.Second}
-		d.Guard(s)
-		conns := make([]fakeConn, 2*maxUnproven)
-		var requests sync.WaitGroup
-		for i := range conns {
-			r := from("proxy").WithContext(s.ConnContext(t.Context(), &conns[i]))
-			s.ConnState(&conns[i], http.StateActive)
-			requests.Go(func() {
-				_ = d.Check(r, "good", func() error {
-					time.Sleep(4 * grace)
-					return nil
-				})
-			})
-		}
-		requests.Wait()
-		if i := slices.IndexFunc(conns, func(c fakeConn) bool { return c.closed }); i >= 0 {
-			t.Errorf("connection %d was closed", i)
-		}
-	})
-}
-
-func TestARealServerKeepsTheConnectionThatProvedItself(t *testing.T) {
-	d := newDoor()
-	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		d.Proved(r)
-		_, _ = io.WriteString(w, r.RemoteAddr)
-	}))
-	d.Guard(s.Config)
-	s.Start()
-	defer s.Close()
-	peer := func() string {
-		r, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL, nil)
-		response, err := s.Client().Do(r)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = response.Body.Close() }()
-		addr, _ := io.ReadAll(response.Body)
-		return string(addr)
-	}
-	before := peer()
-	var idle []net.Conn
-	for range maxUnproven + 1 {
-		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.Listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer func() { _ = conn.Close() }()
-		idle = append(idle, conn)
-	}
-	_ = idle[0].SetReadDeadline(time.Now().Add(time.Minute))
-	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) || peer() != before {
-		t.Errorf("the oldest idle connection got %v, or the proven one was closed", err)
-	}
 }

@@ -8,20 +8,24 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/heap"
 )
 
 const (
 	// largestInMemory leaves room in an owner's share for a second answer.
-	largestInMemory = 4 << 20
+	largestInMemory = 2 << 20
 	// A reader has leastPatience, and a second more for each slowestRate bytes.
 	leastPatience = 30 * time.Second
 	slowestRate   = 64 << 10
 	// longestMaking is when a read's place goes to the next. One that takes longer
 	// is waiting, for a forge or for memory, and is making nothing.
 	longestMaking = 500 * time.Millisecond
+	// longestWhenTight takes its place while memory is short, since reads are then slow for lack of cores, and would pile up.
+	longestWhenTight = 5 * time.Second
 )
 
 var errNoRoom = &fault.Error{
@@ -59,13 +63,22 @@ func (a *Answer) BeginRead(ctx context.Context) error {
 		return fault.New(fault.Unavailable, "the call was given up while it waited behind its owner's other reads")
 	}
 	began := time.Now()
-	overdue := time.AfterFunc(longestMaking, func() { b.making.Return(ownerID, 1) })
+	var returned atomic.Bool
+	var overdue func()
+	overdue = func() {
+		if !returned.Load() && heap.Tight() && time.Since(began) < longestWhenTight {
+			time.AfterFunc(longestMaking, overdue)
+		} else if !returned.Swap(true) {
+			b.making.Return(ownerID, 1)
+		}
+	}
+	first := time.AfterFunc(longestMaking, overdue)
 	a.isRead, a.made = true, func() {
 		var rest time.Duration
 		if a.spool.size > Small { // a smaller one is no heavy work, however long it waited
 			rest = b.Company.Rest(ownerID, time.Since(began))
 		}
-		if overdue.Stop() {
+		if first.Stop(); !returned.Swap(true) {
 			b.making.ReturnAndRest(ownerID, 1, rest)
 		}
 	}
@@ -147,7 +160,7 @@ func (a *Answer) drain() (err error) {
 	_ = http.NewResponseController(a.ResponseWriter).SetWriteDeadline(time.Now().Add(patience))
 	if a.spool.OnDisk() {
 		// Hiding the writer's ReadFrom keeps it from taking a larger buffer.
-		_, err = io.CopyBuffer(struct{ io.Writer }{a.ResponseWriter}, a.spool.Reader(), make([]byte, free))
+		_, err = io.CopyBuffer(struct{ io.Writer }{a.ResponseWriter}, a.spool.Reader(), make([]byte, free/2))
 	} else {
 		_, err = a.ResponseWriter.Write(a.spool.inMemory())
 	}

@@ -71,7 +71,7 @@ func TestSlowReadersKeepToTheirOwnersShareAndStillGetItAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(nil, nil)
 		readers, letGo := slowReaders(t, b, 12, page)
-		if memory, disk := b.holds(); memory != 8<<20 || disk != 4<<20 {
+		if memory, disk := b.holds(); memory != 6<<20 || disk != 6<<20 {
 			t.Errorf("they hold %d bytes of memory and %d of disk", memory, disk)
 		}
 		close(letGo)
@@ -91,7 +91,7 @@ func TestSlowReadersStarveNobodyAndAreCutOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(nil, nil)
 		b.unread.Each = 2 << 20
-		slowReaders(t, b, 10, page)
+		slowReaders(t, b, 8, page)
 		began := time.Now()
 		for name, c := range map[string]struct {
 			ownerID      string
@@ -112,7 +112,7 @@ func TestSlowReadersStarveNobodyAndAreCutOff(t *testing.T) {
 		time.Sleep(46 * time.Second)
 		synctest.Wait()
 		memory, disk := b.holds()
-		if cut := testutil.ToFloat64(b.unsent.WithLabelValues("slow_reader")); cut != 10 || memory+disk != 0 {
+		if cut := testutil.ToFloat64(b.unsent.WithLabelValues("slow_reader")); cut != 8 || memory+disk != 0 {
 			t.Errorf("%v were cut off, and %d bytes are left over", cut, memory+disk)
 		}
 	})
@@ -122,7 +122,7 @@ func TestFewReadsAreMadeAtOnceAndOneThatWaitsGivesWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget(nil, nil)
 		var begun atomic.Int32
-		for _, ownerID := range []string{"busy", "busy", "busy", "busy", "other"} {
+		for _, ownerID := range []string{"busy", "busy", "busy", "other"} {
 			go func() {
 				if b.Answer(httptest.NewRecorder(), ownerID).BeginRead(t.Context()) == nil {
 					begun.Add(1)
@@ -133,7 +133,7 @@ func TestFewReadsAreMadeAtOnceAndOneThatWaitsGivesWay(t *testing.T) {
 		before := begun.Load()
 		time.Sleep(longestMaking)
 		synctest.Wait()
-		if before != 4 || begun.Load() != 5 {
+		if before != 3 || begun.Load() != 4 {
 			t.Errorf("%d began at once, and %d in the end", before, begun.Load())
 		}
 	})

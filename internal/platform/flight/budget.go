@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/heap"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 )
 
@@ -27,6 +28,9 @@ const (
 	// arrived is stored even if its sender has stopped waiting.
 	longestWait = 2 * time.Minute
 )
+
+// ErrNoTurn ends a wait for memory that has lasted too long.
+var ErrNoTurn = &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
 
 // Budget is one server's. Whoever holds a part of it may wait only for a part
 // that is listed later, so no two calls can wait for each other.
@@ -50,12 +54,12 @@ type Budget struct {
 func NewBudget(metrics prometheus.Registerer, company *limit.Company) *Budget {
 	b := &Budget{
 		Company: company,
-		passing: limit.Turns{Total: 16 << 20, Each: 8 << 20},
+		passing: limit.Turns{Total: 8 << 20, Each: 6 << 20},
 		unread:  limit.Turns{Total: 1 << 30, Each: 512 << 20},
-		inputs:  limit.Turns{Total: 3 << 20, Each: 1 << 20},
-		making:  limit.Turns{Total: 8, Each: 3},
-		usual:   limit.Turns{Total: 8 << 20, Each: 4 << 20, Company: company},
-		huge:    limit.Turns{Total: 32 << 20, Each: 32 << 20, Company: company},
+		inputs:  limit.Turns{Total: 2 << 20, Each: 1 << 20},
+		making:  limit.Turns{Total: 3, Each: 2},
+		usual:   limit.Turns{Total: 6 << 20, Each: 4 << 20, Company: company},
+		huge:    limit.Turns{Total: 28 << 20, Each: 28 << 20, Company: company},
 		unsent: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_answers_unsent_total", Help: "Answers that were refused for lack of room, or whose reader was too slow.",
 		}, []string{"cause"}),
@@ -71,16 +75,20 @@ func (b *Budget) Reserve(ctx context.Context, ownerID string, size int64) (relea
 	if size <= Small {
 		return func() {}, nil
 	}
-	return b.ReserveBody(ctx, ownerID, size)
+	return b.ReserveBody(ctx, ownerID, size, 1)
 }
 
 // ReserveBody is Reserve for a payload that has arrived into a file. It counts
-// small ones too, since any number of them may be waiting there.
-func (b *Budget) ReserveBody(ctx context.Context, ownerID string, size int64) (release func(), err error) {
+// small ones too, since any number of them may be waiting there. If its copies
+// come to more than the bound has, it gets the bound to itself.
+func (b *Budget) ReserveBody(ctx context.Context, ownerID string, size, copies int64) (release func(), err error) {
 	if size <= Usual {
-		return Wait(ctx, &b.usual, ownerID, size)
+		return Wait(ctx, &b.usual, ownerID, size*copies)
 	}
-	return Wait(ctx, &b.huge, ownerID, size)
+	if release, err = Wait(ctx, &b.huge, ownerID, size*copies); err == nil {
+		heap.MakeRoom(size * copies)
+	}
+	return release, err
 }
 
 // ReserveInput is ReserveBody for a call's arguments. The call may then wait for a payload.
@@ -93,7 +101,7 @@ func Wait(ctx context.Context, from *limit.Turns, ownerID string, n int64) (rele
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	if release, err = from.Take(ctx, ownerID, n); err != nil {
-		return nil, &fault.Error{Code: fault.Unavailable, Message: "too many large bodies at once", RetryAfter: 30 * time.Second}
+		return nil, ErrNoTurn
 	}
 	return release, nil
 }

@@ -97,10 +97,14 @@ func (s *Spool) Fill(r io.Reader, size, most int64) error {
 		return err
 	}
 	// A body that is known to be large goes straight to its file, and holds only this buffer while it is slow.
+	buffer := free
 	if size >= 0 {
 		s.most = 0
+		if size <= Small { // a great many of these may be slow at once
+			buffer = free / 4
+		}
 	}
-	_, err := io.CopyBuffer(s, io.LimitReader(r, most), make([]byte, free))
+	_, err := io.CopyBuffer(s, io.LimitReader(r, most), make([]byte, buffer))
 	return err
 }
 

@@ -26,7 +26,10 @@ const (
 	runtimeFloor = 4 << 20
 	// ceiling is the most that Go keeps from the system, unless more is live. It
 	// leaves room in 256 MB for the program and SQLite.
-	ceiling = 170 << 20
+	ceiling = 150 << 20
+	// lastingRise is how fast, in bytes a second, a rise in what is live counts as lasting.
+	// Under load a collection finds tens of megabytes that are garbage by its end.
+	lastingRise = 4 << 20
 )
 
 // Pace sets the collector's percentage after each collection, for the life of
@@ -35,6 +38,26 @@ func Pace() {
 	if os.Getenv("GOGC") == "" {
 		(&pacer{at: time.Now(), setsLimit: os.Getenv("GOMEMLIMIT") == ""}).arm()
 	}
+}
+
+// MakeRoom collects now if so many more bytes would take the heap past its limit. The
+// collector would let a large allocation go ahead, beside the garbage of the one before.
+func MakeRoom(bytes int64) {
+	if bytes >= leastRoom && bytes > room() {
+		runtime.GC()
+	}
+}
+
+// Tight reports whether the heap is close to its limit.
+func Tight() bool { return room() < mostRoom }
+
+func room() int64 {
+	samples := []metrics.Sample{
+		{Name: "/gc/gomemlimit:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"},
+	}
+	metrics.Read(samples)
+	of := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return of(0) - (of(1) - of(2) - of(3))
 }
 
 // Limit has the collector work harder from this much memory on, unless the operator set GOMEMLIMIT.
@@ -52,6 +75,8 @@ type pacer struct {
 	limit     int64
 	// allocated is in all, and recent fades with the age of each part.
 	allocated, recent float64
+	// lasting is the least that was live of late.
+	lasting float64
 }
 
 // arm has adjust called after the next collection. Its object holds a pointer, so it is not batched with others.
@@ -63,9 +88,10 @@ func (p *pacer) adjust() {
 	allocated, live := float64(samples[0].Value.Uint64()), float64(samples[1].Value.Uint64()+samples[2].Value.Uint64())
 	age := max(time.Since(p.at), time.Microsecond).Seconds() / lately.Seconds()
 	p.recent = p.recent*math.Exp(-age) + (allocated-p.allocated)*min(1, 1/age)
+	p.lasting = min(live, p.lasting+lastingRise*time.Since(p.at).Seconds())
 	p.at, p.allocated = time.Now(), allocated
 	debug.SetGCPercent(percent(live, p.recent))
-	if next := softLimit(live); p.setsLimit && next != p.limit {
+	if next := softLimit(p.lasting); p.setsLimit && next != p.limit {
 		p.limit = next
 		debug.SetMemoryLimit(next)
 	}
@@ -73,6 +99,7 @@ func (p *pacer) adjust() {
 }
 
 // softLimit stays above what is live, or a server with very many clients would do nothing but collect.
+// The limit counts the runtime's own memory too, which mostRoom stands for.
 func softLimit(live float64) int64 { return max(ceiling, int64(live*(100+leastShare)/100)+mostRoom) }
 
 func percent(live, recent float64) int {

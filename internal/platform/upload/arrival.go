@@ -63,7 +63,7 @@ func (a *arrival) load(failure error, reserve func(size int64) (release func(), 
 			leave()
 		}
 	}()
-	b.Release = a.discard
+	b.from, b.Release = a, a.discard
 	if failure == nil && (a.plain.OnDisk() || a.gzipped.OnDisk()) {
 		var release func()
 		if release, failure = reserve(a.plain.Size() + a.gzipped.Size()); failure == nil {
@@ -75,9 +75,6 @@ func (a *arrival) load(failure error, reserve func(size int64) (release func(), 
 	}
 	if failure == nil {
 		b.Plain, failure = a.plain.Bytes()
-	}
-	if failure == nil {
-		b.gzipped, failure = a.gzipped.Bytes()
 	}
 	if failure != nil {
 		b.Release()

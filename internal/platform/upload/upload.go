@@ -11,6 +11,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/flight"
+	"github.com/switchboard/switchboard/internal/platform/heap"
 	"github.com/switchboard/switchboard/internal/platform/limit"
 )
 
@@ -19,6 +20,8 @@ const (
 	Max = 25 << 20
 	// MaxInput is the largest body of a call that carries no payload.
 	MaxInput = 1 << 20
+	// decodedCopies is a body, its parts and the payload that is made of them.
+	decodedCopies = 3
 )
 
 // ErrInputTooLarge refuses a body of more than MaxInput.
@@ -46,19 +49,30 @@ func NewReader(metrics prometheus.Registerer, company *limit.Company) Reader {
 
 // Body is a request's content in memory. Call Release when it is no longer needed.
 type Body struct {
-	Plain []byte
-	// gzipped is the body as it was sent, if it was compressed.
-	gzipped []byte
+	Plain   []byte
 	Release func()
+	from    *arrival
 }
 
 // Forms returns what the signature may cover: senders differ on whether they
 // sign before or after compressing.
-func (b Body) Forms() [][]byte {
-	if b.gzipped == nil {
-		return [][]byte{b.Plain}
+func (b Body) Forms() ([][]byte, error) {
+	if b.from.gzipped.Size() == 0 {
+		return [][]byte{b.Plain}, nil
 	}
-	return [][]byte{b.Plain, b.gzipped}
+	gzipped, err := b.from.gzipped.Bytes()
+	return [][]byte{b.Plain, gzipped}, err
+}
+
+// Without calls work while Plain is only in its file, if it has one.
+func (b *Body) Without(work func()) (err error) {
+	b.Plain = nil
+	work()
+	if size := b.from.plain.Size(); size > flight.Usual {
+		heap.MakeRoom(size)
+	}
+	b.Plain, err = b.from.plain.Bytes()
+	return err
 }
 
 // ReadInput returns the body of an owner's call that carries no payload.
@@ -76,11 +90,12 @@ func (bs Reader) ReadInput(ctx context.Context, ownerID string, r *http.Request)
 
 // Read returns the body of an owner's call that may carry a payload, inflated if need be.
 func (bs Reader) Read(ctx context.Context, ownerID string, r *http.Request) (Body, error) {
-	return bs.ReadAt(ctx, ownerID, ownerID, r)
+	return bs.ReadAt(ctx, ownerID, ownerID, r, true)
 }
 
 // ReadAt is Read for a URL that anyone can send to. key stands for that URL.
-func (bs Reader) ReadAt(ctx context.Context, ownerID, key string, r *http.Request) (Body, error) {
+// decoded says that the payload will be made from the body, and not be the body itself.
+func (bs Reader) ReadAt(ctx context.Context, ownerID, key string, r *http.Request, decoded bool) (Body, error) {
 	if r.ContentLength > Max {
 		return Body{}, errTooLarge
 	}
@@ -96,7 +111,11 @@ func (bs Reader) ReadAt(ctx context.Context, ownerID, key string, r *http.Reques
 	default:
 		err = fault.Invalid("Content-Encoding", "send the body as it is, or with gzip")
 	}
-	return a.load(err, func(size int64) (func(), error) { return bs.ReserveBody(ctx, ownerID, size) })
+	copies := int64(1)
+	if decoded {
+		copies = decodedCopies
+	}
+	return a.load(err, func(size int64) (func(), error) { return bs.ReserveBody(ctx, ownerID, size, copies) })
 }
 
 func (bs Reader) inflate(ctx context.Context, ownerID string, a *arrival) error {

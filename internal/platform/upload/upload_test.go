@@ -2,6 +2,7 @@ package upload
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -28,7 +29,7 @@ func readNow(t *testing.T, bs Reader, ownerID string, r *http.Request, size int)
 	t.Helper()
 	got := make(chan int, 1)
 	go func() {
-		if body, err := bs.Read(t.Context(), ownerID, r); err == nil {
+		if body, err := bs.ReadAt(t.Context(), ownerID, ownerID, r, false); err == nil {
 			got <- len(body.Plain)
 			body.Release()
 		}
@@ -57,7 +58,7 @@ func TestAnotherOwnersBodiesWaitBehindNoBacklog(t *testing.T) {
 func TestSlowSmallBodiesGoToDiskOnceTheirOwnersShareIsFull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		bs := NewReader(nil, nil)
-		for range 64 {
+		for range 48 {
 			slow, sender := io.Pipe()
 			defer func() { _ = sender.Close() }()
 			r := httptest.NewRequest(http.MethodPost, "/", slow)
@@ -72,6 +73,24 @@ func TestSlowSmallBodiesGoToDiskOnceTheirOwnersShareIsFull(t *testing.T) {
 			}
 			s.Discard()
 			readNow(t, bs, ownerID, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(make([]byte, 20<<10))), 20<<10)
+		}
+	})
+}
+
+func TestALargeBodyThatIsDecodedHasTheMemoryToItselfAndComesBackFromItsFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bs, sent := NewReader(nil, nil), bytes.Repeat([]byte("0123456789"), 1<<20)
+		body, err := bs.ReadAt(t.Context(), "busy", "url", httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(sent)), true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer body.Release()
+		if _, err := bs.Reserve(t.Context(), "other", 2<<20); !errors.Is(err, flight.ErrNoTurn) {
+			t.Errorf("beside its three copies, another payload got %v", err)
+		}
+		held := -1
+		if err := body.Without(func() { held = len(body.Plain) }); err != nil || held != 0 || !bytes.Equal(body.Plain, sent) {
+			t.Errorf("%d bytes were held meanwhile, and %d came back, with %v", held, len(body.Plain), err)
 		}
 	})
 }

@@ -89,6 +89,9 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		who, err = rt.authenticate(r.Context(), apiKey)
 		return err
 	})
+	if err == nil {
+		err = rt.door.Admit(w, r, who.OwnerID())
+	}
 	if err != nil {
 		fault.Public(rt.log, rt.op.Name, err).Write(w)
 		return

@@ -120,6 +120,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	who, err := h.admit(r)
+	if err == nil {
+		err = h.Door.Admit(w, r, who.OwnerID())
+	}
 	switch {
 	case err != nil:
 		if fault.Is(err, fault.Unauthorized) {

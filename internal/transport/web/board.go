@@ -147,6 +147,9 @@ func (b *Board) private(pattern string, serve func(*visit) error) {
 		if err := v.identify(); err != nil {
 			return err
 		}
+		if err := b.Door.Admit(v.w, v.Request, v.Person.ID); err != nil {
+			return err
+		}
 		v.out = b.Uploads.Answer(v.w, v.Person.ID)
 		v.w = v.out
 		defer v.out.Close()

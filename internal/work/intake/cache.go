@@ -12,9 +12,9 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
-// maxCached bounds the cache, in bytes. That is about 5,000 webhooks with no
-// rules, or 400 with ten each.
-const maxCached = 16 << 20
+// maxCached bounds the cache, in bytes. That is about 3,750 webhooks with no
+// rules, or 300 with ten each.
+const maxCached = 12 << 20
 
 // cache saves each delivery a query, and compiling its rules. Nothing
 // invalidates it: see accept for why an old entry does no harm.

@@ -30,7 +30,7 @@ func (in *Intake) extract(w *webhook.Stored, ev evidence) evidence {
 	}
 	var found routing.Extract
 	var problems []string
-	if err := in.inTurn(w, w.Extractor, ev, func(heavy func()) { found, problems = w.Extractor.Run(ev.input(w), heavy) }); err != nil {
+	if err := in.inTurn(w, w.Extractor, ev, func(heavy func(bool)) { found, problems = w.Extractor.Run(ev.input(w), heavy) }); err != nil {
 		// Judging it afterwards finds the subject and the title, but an id counts only as the event is stored.
 		if ev.putOff = true; w.Extractor.ID != "" {
 			ev.unextracted = []string{"extract.id had no turn in time, so a repeat of this delivery will not be known by it"}

@@ -51,6 +51,10 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 		in.refuse(rw, r, w, err)
 		return
 	}
+	if err := in.Door.AdmitDelivery(rw, r, w.OwnerID); err != nil {
+		in.refuse(rw, r, w, err)
+		return
+	}
 	if err := in.Room.Check(w.OwnerID); err != nil {
 		// A sender that is cut off may never see the answer, and a body that is kept takes disk.
 		_, _ = io.CopyN(io.Discard, r.Body, upload.Max)
@@ -69,7 +73,7 @@ func (in *Intake) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 
 // receive holds the body's share of memory until the delivery is decided, and not while it is answered.
 func (in *Intake) receive(ctx context.Context, w *webhook.Stored, d *delivery) (_ Receipt, err error) {
-	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, d.request); err != nil {
+	if d.body, err = in.Uploads.ReadAt(ctx, w.OwnerID, w.ID, d.request, source.MayDerive(d.header)); err != nil {
 		return Receipt{}, err
 	}
 	defer func() {

@@ -146,7 +146,11 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 	if err := in.Webhooks.CheckURL(w, d.token); err != nil {
 		return Receipt{}, err
 	}
-	trust, err := in.Webhooks.Verify(w, d.header, d.body.Forms()...)
+	forms, err := d.body.Forms()
+	if err != nil {
+		return Receipt{}, err
+	}
+	trust, err := in.Webhooks.Verify(w, d.header, forms...)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -163,17 +167,25 @@ func (in *Intake) store(ctx context.Context, w *webhook.Stored, d *delivery) (Re
 		return Receipt{}, errNotPost
 	}
 	d.reply, d.handshake = read.Reply, read.Facts.Handshake
-	content := event.Content{Headers: read.Headers, Body: d.body.Plain}
-	if read.Derived {
-		content.Payload = read.Payload
-	}
-	ev := evidenceOf(read, trust)
+	content, ev := event.Content{Headers: read.Headers}, evidenceOf(read, trust)
 	ev.hurried = true
-	ev = in.extract(w, ev)
 	if err := in.findReply(ctx, w, d.header, &ev); err != nil {
 		return Receipt{}, err
 	}
-	v := in.decide(w, ev)
+	var v verdict
+	judge := func() {
+		ev = in.extract(w, ev)
+		v = in.decide(w, ev)
+	}
+	if read.Derived { // a body, its payload and a rule's memory would be too much at once
+		content.Payload = read.Payload
+		if err := d.body.Without(judge); err != nil {
+			return Receipt{}, err
+		}
+	} else {
+		judge()
+	}
+	content.Body = d.body.Plain
 	v.steps = slices.Insert(v.steps, 0, ev.remarks()...)
 	now := in.order.Next(in.Clock.Now())
 	next := &incoming{webhook: w, verdict: v, event: event.Event{

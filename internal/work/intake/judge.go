@@ -10,6 +10,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/flight"
 )
 
 // longestJudging is when Judge leaves the rest to its next call, which also finds owners who have fallen behind since.
@@ -22,7 +23,9 @@ func (in *Intake) Judge(ctx context.Context) error {
 	for began := in.Clock.Now(); len(owners) > 0 && in.Clock.Since(began) < longestJudging; {
 		owners = slices.DeleteFunc(owners, func(ownerID string) bool {
 			failure := in.judgeNext(ctx, ownerID)
-			err = errors.Join(err, db.Or(failure, nil))
+			if !errors.Is(failure, flight.ErrNoTurn) { // an owner's own backlog is no failure of the server
+				err = errors.Join(err, db.Or(failure, nil))
+			}
 			return failure != nil
 		})
 	}

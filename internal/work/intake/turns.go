@@ -29,6 +29,7 @@ var errBusy = errors.New("the delivery's turn did not come in time")
 type turns struct {
 	// Expensive rules wait in one of these, by the size of the payload. That
 	// sets their budget: a third of a second at most in usual, and three in huge.
+	// One that needs much memory goes to huge too, so that only one at a time has it.
 	usual, huge limit.Turns
 	// Compiled rules that the cache does not count are kept alive by whoever
 	// waits with them, so an owner gets one such call of each kind at a time.
@@ -47,7 +48,7 @@ type program interface {
 
 // inTurn compiles p if need be, and calls run with what it must call once it turns out expensive.
 // For a hurried delivery it may return errBusy, and what run found then counts for nothing.
-func (in *Intake) inTurn(w *webhook.Stored, p program, ev evidence, run func(heavy func())) error {
+func (in *Intake) inTurn(w *webhook.Stored, p program, ev evidence, run func(heavy func(large bool))) error {
 	line := &in.turns.usual
 	if len(ev.payload) > flight.Usual {
 		line = &in.turns.huge
@@ -63,17 +64,27 @@ func (in *Intake) inTurn(w *webhook.Stored, p program, ev evidence, run func(hea
 		in.Webhooks.Compile(w.OwnerID, p)
 		in.cache.grew(w)
 	}
-	var leave func()
-	var late error
-	run(func() {
-		if leave, late = in.enter(line, w.OwnerID, ev.hurried); late != nil {
-			predicate.Abandon()
+	// It starts over once it has its turn, since any number may be waiting, and must hold nothing meanwhile.
+	var held *limit.Turns
+	for leave := func() {}; ; {
+		lacks := false
+		run(func(large bool) {
+			if large {
+				line = &in.turns.huge
+			}
+			if lacks = held != line; lacks {
+				predicate.Abandon()
+			}
+		})
+		if leave(); !lacks {
+			return nil
 		}
-	})
-	if leave != nil {
-		leave()
+		var err error
+		if leave, err = in.enter(line, w.OwnerID, ev.hurried); err != nil {
+			return err
+		}
+		held = line
 	}
-	return late
 }
 
 // match runs w's rules. For a hurried delivery it may return errBusy.
@@ -81,7 +92,7 @@ func (in *Intake) match(w *webhook.Stored, ev evidence) (rule routing.Rule, err 
 	if ev.putOff { // the rules may read the subject, and their actions go by it
 		return rule, errBusy
 	}
-	late := in.inTurn(w, w.Table, ev, func(heavy func()) { rule, err = w.Table.Match(ev.input(w), ev.released, heavy) })
+	late := in.inTurn(w, w.Table, ev, func(heavy func(bool)) { rule, err = w.Table.Match(ev.input(w), ev.released, heavy) })
 	return rule, cmp.Or(late, err)
 }
 

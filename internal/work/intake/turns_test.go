@@ -58,3 +58,22 @@ func TestTheCacheEvictsFromTheOwnerWhoHoldsTheMost(t *testing.T) {
 		t.Errorf("%d bytes and %d owners are left over", c.size, len(c.byOwner))
 	}
 }
+
+func TestARuleThatNeedsMuchMemoryWaitsWithTheHugeOnesAndHoldsNoOtherTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := &Intake{turns: turns{usual: limit.Turns{Total: 1}, huge: limit.Turns{Total: 1}}}
+		w, matched := compiledWebhook("wh", "other", `.payload | . + . | . + . | . + . | length > 0`), make(chan string, 1)
+		leave := in.turns.huge.Enter("busy")
+		go func() {
+			rule, _ := in.match(w, evidence{payload: make([]byte, flight.Usual/2)})
+			matched <- rule.ID
+		}()
+		synctest.Wait()
+		if held, _ := in.turns.usual.Load(); held > 0 || len(matched) > 0 {
+			t.Errorf("it holds %d usual turns, and has run %d times", held, len(matched))
+		}
+		if leave(); <-matched != "only" {
+			t.Error("it did not match in its turn")
+		}
+	})
+}
