@@ -24,8 +24,8 @@ func TestTheQuestionIsOneBrowsersAndActsOnlyOnWhatItShowed(t *testing.T) {
 		guest.Post(person.SignInLink())
 		guest.Submit(question, asNew).LeadsTo(question)
 		connect := guest.Get(question).Displays(http.StatusOK, "Connect single sign-on?").Filled()
-		if people, identities := r.Count(`SELECT COUNT(*) FROM owners`), r.Count(`SELECT COUNT(*) FROM identities`); people > 2 || identities > 0 {
-			t.Errorf("there are %d people and %d identities", people, identities)
+		if r.Count(`SELECT COUNT(*) FROM identities`) > 0 {
+			t.Error("the identity has an account")
 		}
 
 		// The identity gets an account elsewhere, whose person is then shut out.

@@ -58,12 +58,10 @@ func (p *Provider) suspension(g *Grant) string {
 	switch {
 	case p.Owners.Admits(g.person) != nil:
 		return g.GrantedBy + " is shut out of this server"
-	case g.teamID == "" || g.role.Covers(grantingRole):
-		return ""
-	case g.role == "":
-		return g.GrantedBy + " is no longer in the team"
+	case g.teamID != "" && !g.role.Covers(grantingRole): // leaving the team deletes the grant
+		return g.GrantedBy + " is no longer an admin"
 	}
-	return g.GrantedBy + " is no longer an admin"
+	return ""
 }
 
 // InForce returns those of the grants that still are.

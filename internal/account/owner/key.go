@@ -52,7 +52,7 @@ func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error
 	return person.ID, o.Admits(person.Admission)
 }
 
-var errWrongKey = fault.New(fault.Unauthorized, "that name and key do not sign anybody in. A key begins with sbk_, and may have been revoked")
+var errWrongKey = fault.New(fault.Unauthorized, "that name and key do not sign anybody in; check that the key is whole, begins with sbk_ and has not been revoked")
 
 // AuthenticateNamed is Authenticate for what a person has typed or pasted. The name may be left out.
 func (o *Owners) AuthenticateNamed(ctx context.Context, name, apiKey string) (string, error) {

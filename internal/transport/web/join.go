@@ -1,12 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
+
+// offerCookie holds the seal of the key that the invitation's page showed.
+const offerCookie = "offer"
 
 type joinData struct {
 	owner.Invitation
@@ -20,7 +24,7 @@ type joinData struct {
 // showInvitation does not use it up, since chat programs fetch a link for its preview.
 func showInvitation(v *visit) error { return v.showInvitation(nil) }
 
-// showInvitation offers the same key again after a refusal, since it may have been saved already.
+// showInvitation offers the same key again after a refusal or a reload, since it may have been saved already.
 func (v *visit) showInvitation(failure error) error {
 	owners, token := v.board.Parts.Owners, v.PathValue("token")
 	invitation, err := owners.Invitation(v.Context(), token)
@@ -31,7 +35,11 @@ func (v *visit) showInvitation(failure error) error {
 		return err
 	}
 	status, problem := v.outcome(failure)
-	data := joinData{Invitation: invitation, Offer: owners.OfferKey(token, v.PostForm.Get("seal")), Problem: problem}
+	data := joinData{Invitation: invitation, Problem: problem}
+	if v.Person.ID == "" {
+		data.Offer = owners.OfferKey(token, cmp.Or(v.PostForm.Get("seal"), v.cookie(offerCookie)))
+		v.setCookie(offerCookie, data.Offer.Seal, returnLife)
+	}
 	if i := slices.IndexFunc(v.Teams, invitation.IsFor); i >= 0 {
 		data.Joined = &v.Teams[i]
 	}
@@ -59,6 +67,7 @@ func acceptInvitation(v *visit) error {
 	if err != nil {
 		return v.showInvitation(err)
 	}
+	v.setCookie(offerCookie, "", 0)
 	return v.moveIn(v.overviewOf(team))
 }
 
