@@ -48,13 +48,14 @@ var departure = []step{
 
 // pages leaves a todo's and an event's to the sweep of payloads.
 var pages = []step{
-	{page: "/", shows: "in the last day"},
+	{page: "/", shows: "pending in q0"},
 	{page: "/todos", shows: "td_"},
 	{page: "/todos?$next", shows: "td_"},
 	{page: "/todos?state=pending", shows: "PR #"},
 	{page: "/todos?state=dead_letter", shows: "td_"},
 	{page: "/todos?state=waiting", shows: "PR #"},
 	{page: "/todos?subject=$busyInQuery", shows: "PR #"},
+	{page: "/subject?subject=$busyInQuery", shows: "PR #"},
 	{page: "/todos?queue=q1&endpoint=$e", shows: "PR #"},
 	{page: "/todos?search=retry+LOOP", shows: "PR #"},
 	{page: "/todos?search=absent"},

@@ -33,14 +33,15 @@ func waitingWork(_ *testing.T, b *tab) {
 	b.Advance(time.Minute)
 
 	b.visit("")
-	b.sees("A possible loop", "github:example/site#1", "3 waiting")
+	b.sees("A possible loop", "github:example/site#1", "1 waiting for a start time", "1 waiting under the cap for one subject")
 	b.visit("todos", "subject")
 	b.sees("Waits for its turn", "high priority", "until Jan 31, 2099, 09:00:00", "forge.example ↗")
 	b.visit("todos/"+later, "subject")
 	b.follow("button", "Start now")
 	b.sees("Ready to be claimed")
 	b.follow("link", markup("subject"))
-	b.inspect("a subject's list", "subject")
+	b.inspect("a subject's page", "subject")
+	b.follow("link", "Its todos")
 	if rows := eval[int](b, `document.querySelectorAll(".rows > li").length`); rows != 1 {
 		b.T.Errorf("the subject's list has %d rows", rows)
 	}

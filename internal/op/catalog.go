@@ -132,7 +132,7 @@ func Catalog(p Parts) []*Op {
 			"List an endpoint's doorbells, newest first, with what came of each.").members(),
 
 		define("get_overview", "GET /overview", p.Overviews.Get,
-			"Show what needs attention, and each queue's depth, oldest work and last day.").members(),
+			"Show what needs attention, what each agent is doing and has cost, and each queue's depth.").members(),
 		define("prune_history", "POST /prune", p.Room.Prune,
 			"Make room: remove finished todos, their logs and events that are older than a given age. Open work stays."),
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,
@@ -143,6 +143,8 @@ func Catalog(p Parts) []*Op {
 			"Show a todo with its attempts and its payload or brief, without claiming it.").members(),
 		define("get_todo_timeline", "GET /todos/{id}/timeline", p.Timelines.OfTodo,
 			"Show what happened to a todo, in order: its delivery, what decided it, its hints, attempts and alerts.").members(),
+		define("get_subject", "GET /subject", p.Timelines.OfSubject,
+			"Show a subject's deliveries and runs in order, on all your endpoints, with their cost and its origin.").members(),
 		define("read_payload", "GET /todos/{id}/payload", p.Queue.ReadPayload,
 			"Read what a todo's brief leaves out: the JSON at a path, or the whole payload in parts.").members(),
 		define("claim_next", "POST /endpoints/{endpoint}/claim", p.Queue.ClaimNext,

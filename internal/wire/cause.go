@@ -47,3 +47,14 @@ func (t Todo) WaitsFor() string {
 	}
 	return waits[t.Cause]
 }
+
+var manyWait = map[Cause]string{
+	ForSubject: "behind other work on the same subject",
+	Debounce:   "for the subject to go quiet",
+	Postponed:  "at the worker's request",
+	Scheduled:  "for a start time",
+	SubjectCap: "under the cap for one subject",
+}
+
+// Waits goes on from a count, as in "3 waiting".
+func (c Cause) Waits() string { return manyWait[c] }

@@ -16,6 +16,6 @@ func TestATodosPageHasTheBriefThatAModelGets(t *testing.T) {
 		large := e.Push(J{"payload": J{"a": strings.Repeat("x", 100_000), "z": "<b>last\u202e"}})
 		page := b.Get("/todos/"+large).Displays(http.StatusOK, "<h2>Brief</h2>", "…[cut]", "&lt;b&gt;last⟦")
 		lacks(t, page, "<b>last", "\u202e")
-		lacks(t, b.Get("/todos/"+e.Push(J{"payload": J{"a": 1}})).OK(), "<h2>Brief</h2>")
+		lacks(t, b.Get("/todos/"+e.Push(J{"payload": nil})).OK(), "<h2>Brief</h2>")
 	})
 }

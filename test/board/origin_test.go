@@ -17,7 +17,7 @@ func TestASendersLinkAndSubjectStayText(t *testing.T) {
 				"issue": J{"number": 1, "html_url": link}}, true)
 			id := testbed.Send(t, http.MethodPost, webhook.Str("ingest_url"), body, testbed.GitHub(webhook.Str("signing_secret"), "issues", body)...).OK().Str("todos.0.id")
 			for _, path := range []string{"/todos", "/todos/" + id} {
-				page := b.Get(path).Displays(http.StatusOK, `href="todos?subject=github%3aa%26state%3ddone%2f%3cimg%3e%231"`)
+				page := b.Get(path).Displays(http.StatusOK, `href="subject?subject=github%3aa%26state%3ddone%2f%3cimg%3e%231"`)
 				lacks(t, page, `href="javascript`, "<img>")
 			}
 		}

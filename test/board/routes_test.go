@@ -71,6 +71,7 @@ var requests = []request{
 	get("/todos/{id}", "/todos/$dead", "member"),
 	get("/todos/{id}/payload", "/todos/$todo/payload", "member"),
 	get("/todos/{id}/log/{run}", "/todos/$dead/log/1", "member"),
+	get("/subject", "/subject?subject=work", "member"),
 	get("/events", "/events", "member"),
 	get("/events", "/events?cause=quarantine", "member"),
 	get("/events", "/events?search=work", "member"),

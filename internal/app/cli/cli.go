@@ -45,7 +45,7 @@ func Main() int {
 func rootCommand() *cobra.Command {
 	root := group("switchboard", "Switchboard turns webhooks into durable todos for AI agents",
 		serveCommand(), healthCommand(), completionCommand(), openCommand(), statusCommand(), pruneCommand(), workCommand(), runToolsCommand(), channelCommand(),
-		applyCommand(), exportCommand(), endpointCommand(), webhookCommand(), eventCommand(), quarantineCommand(), hookCommand(), todoCommand(), scheduleCommand(),
+		applyCommand(), exportCommand(), endpointCommand(), webhookCommand(), eventCommand(), quarantineCommand(), hookCommand(), todoCommand(), subjectCommand(), scheduleCommand(),
 		sinkCommand(), subscriptionCommand(), connectionCommand(), notificationCommand(), notifyCommand(),
 		digestCommand(), teamCommand(), sessionCommand(), identityCommand(), keyCommand(), whoamiCommand(), adminCommand(), doctorCommand(), versionCommand())
 	root.Long = root.Short + ".\n\n" +

@@ -46,8 +46,8 @@ func TestPayloadIsWrittenByteForByte(t *testing.T) {
 		binary, _ := base64.StdEncoding.DecodeString(part.Get("data_base64").Str)
 		equal(t, part.Get("data").Str+string(binary), body)
 	}
-	sh.run("todo show", send(strings.Repeat("x", 100_000))).prints("100000 bytes", "todo payload")
-	sh.run("todo show", send("\xff\xfe")).prints("not text")
+	sh.run("todo show --raw", send(strings.Repeat("x", 100_000))).prints("100000 bytes", "todo payload")
+	sh.run("todo show --raw", send("\xff\xfe")).prints("not text")
 }
 
 func TestATerminalGetsAPayloadWithoutControlCharacters(t *testing.T) {
@@ -73,7 +73,7 @@ func TestNoOutputCarriesControlCharacters(t *testing.T) {
 	outputs := []outcome{sh.run("todo claim --claimant", hostile, asJSON)}
 	sh.run("todo complete --text --result", hostile, "--summary", hostile, asJSON).prints()
 
-	lines := []string{"todo list", "event list", "todo show " + asText, "todo show " + asJSON}
+	lines := []string{"todo list", "event list", "todo show " + asText, "todo show " + asJSON, "todo show --raw " + asText, "todo show --raw " + asJSON}
 	for _, id := range sh.json("event list").Get("events.#.id").Array() {
 		lines = append(lines, "event show "+id.Str)
 	}

@@ -60,3 +60,22 @@ func TestCostsAndBudgetsAsPeopleTypeThem(t *testing.T) {
 	removed := sh.run("endpoint change --max-cost-per-day 0").prints("live")
 	removed.check(exitDone, removed.stderr, []string{"no budget", "'$20'"})
 }
+
+func TestAnAgentsWorkIsShownInWords(t *testing.T) {
+	sh := remoteShell(t)
+	id := sh.id("todo add work --subject pr#1 --payload", `{"body":"first\nsecond","n":7}`)
+	sh.run("status").prints("not listening", "never", "1 in inbox for", "nobody is listening", "······· runs")
+	sh.run("todo claim", id).prints()
+	sh.run("todo fail --summary broke", id).prints()
+	sh.run("todo show", id).prints("Outcome\n  broke")
+	sh.run("todo retry", id).prints()
+	token := sh.json("todo claim", id).Get("lease_token").Str
+	sh.writeLog(id, token, 0, "linking\n", false)
+	sh.run("status").prints("working", "Running  "+id, "unknown for 2 runs")
+	sh.run("todo complete --cost 2 --lease-token", token, id).prints()
+	sh.run("todo show", id).hides("Outcome\n")
+	sh.run("todo show", id).prints("Body:\n    first\n    second", "The end of its log\n  linking", "--raw").hides(`"n": 7`)
+	sh.run("todo show --raw", id).prints(`"n": 7`)
+	sh.run("status").prints("······? cost")
+	sh.run("subject show pr#1").prints("$2.00, and unknown for 1 run", "failed: broke", "by its owner ($2.00)")
+}

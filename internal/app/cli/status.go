@@ -8,11 +8,10 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
 	forges "github.com/switchboard/switchboard/internal/work/forge"
-	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
 func statusCommand() *cobra.Command {
-	return remote("status", "Show what needs attention, how deep each queue is, what runs have cost and what is stored", func(r *run) error {
+	return remote("status", "Show what needs attention, what each agent is doing and has cost, and what is stored", func(r *run) error {
 		return show(r, "get_overview", struct{}{}, drawOverview)
 	})
 }
@@ -40,36 +39,12 @@ func drawOverview(s *screen, o overview.Overview) {
 	for _, q := range o.Quiet {
 		s.line("  %s: %s held until %s%s", q.Sink, text.Plural(q.Held, "alert"), cell(q.Until), text.Prefixed("; ", stillSent(q.Except)))
 	}
+	drawAgents(s, o)
 	drawForges(s, o.Forges)
-	drawQueues(s, o)
 	if o.Storage.TotalBytes > 0 {
 		s.heading("Storage")
 		s.line("  %s", o.Storage.String())
 	}
-}
-
-func drawQueues(s *screen, o overview.Overview) {
-	if len(o.Queues) == 0 {
-		return
-	}
-	s.heading("Queues")
-	table(s, "", o.Queues, "QUEUE\tPENDING\tPENDING SINCE\tWAITING\tCLAIMED\tRETRYING\tDEAD", func(q overview.Queue) []any {
-		since := cell(q.Oldest)
-		if q.OldestAtLeast {
-			since += " or before"
-		}
-		return []any{q.Queue, q.Pending.String(), since, q.Waiting.String(), q.Claimed.String(), q.Retrying.String(), q.DeadLetters.String()}
-	})
-	if len(o.Costs) == 0 {
-		return
-	}
-	s.heading("Cost in the last 24 hours")
-	table(s, "", o.Costs, "ENDPOINT\tBUDGET\tCOST", func(c queue.Cost) []any {
-		if c.MaxCostPerDay == 0 {
-			return []any{c.Endpoint, "", c}
-		}
-		return []any{c.Endpoint, c.MaxCostPerDay, c}
-	})
 }
 
 func drawForges(s *screen, hooks []forges.HookStatus) {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/platform/text"
-	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/intake"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -85,42 +84,6 @@ func listedState(t wire.Todo) string {
 		return string(t.Info().Filter)
 	}
 	return fmt.Sprintf("%s (%s%s)", t.State, t.Cause, text.Prefixed(", until ", cell(t.NotBefore)))
-}
-
-func todoShow() *cobra.Command {
-	type story struct {
-		queue.Detail
-		timeline.Timeline
-	}
-	var in queue.GetInput
-	cmd := remote("show ID", "Show a todo with its timeline and its payload", func(r *run) error {
-		in.ID = r.arg
-		return showBoth(r, "get_todo", in, "get_todo_timeline", in.TodoRef, func(s *screen, t story) {
-			drawFacts(s, t.Work, "", t.Attempts)
-			drawTimeline(s, t.Entries)
-			drawPayload(s, t.Payload, t.PayloadSize, wholeTodoPayload)
-		})
-	})
-	addInlineFlag(cmd, &in.Inline)
-	return cmd
-}
-
-func drawTimeline(s *screen, entries []timeline.Entry) {
-	s.heading("Timeline")
-	var lines []any
-	for _, e := range entries {
-		lines = append(lines, cell(e.At), e.Text+text.Prefixed(", until ", cell(e.Until)))
-	}
-	s.fields(lines...)
-	for _, e := range entries {
-		if e.Attempt != nil {
-			drawAttempt(s, e.Attempt.Attempt)
-			if e.Attempt.Result != nil {
-				s.heading("Result")
-				s.document(e.Attempt.Result)
-			}
-		}
-	}
 }
 
 const wholeTodoPayload = " 'switchboard todo payload' writes them all."

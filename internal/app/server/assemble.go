@@ -30,6 +30,7 @@ import (
 	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
 	"github.com/switchboard/switchboard/internal/work/intake"
+	"github.com/switchboard/switchboard/internal/work/listener"
 	"github.com/switchboard/switchboard/internal/work/queue"
 	"github.com/switchboard/switchboard/internal/work/room"
 	"github.com/switchboard/switchboard/internal/work/silence"
@@ -135,9 +136,12 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		DB: s.db, Clock: clock, Log: s.opts.Log, Metrics: metrics, Client: s.client, Endpoints: p.Endpoints, Queue: p.Queue,
 		History: p.History, Hooks: p.Hooks, Doorbells: p.Doorbells, Connections: p.Connections, Outbox: p.Outbox, Silence: s.silence,
 	})
+	s.listeners = listener.New(listener.Config{DB: s.db, Clock: clock, Seen: map[listener.Kind]func() map[string]bool{
+		listener.Worker: p.Queue.SeenWorkers, listener.Doorbell: p.Doorbells.SeenClients,
+	}})
 	p.Overviews = overview.New(overview.Config{
 		Clock: clock, Endpoints: p.Endpoints, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox,
-		ForgeHooks: p.ForgeHooks, Room: p.Room, Silence: s.silence,
+		ForgeHooks: p.ForgeHooks, Room: p.Room, Silence: s.silence, Listeners: s.listeners,
 	})
 	p.Timelines = &timeline.Timelines{
 		Clock: clock, Queue: p.Queue, History: p.History, Webhooks: p.Webhooks, Hooks: p.Hooks, Doorbells: p.Doorbells, Outbox: p.Outbox, Intake: p.Intake,

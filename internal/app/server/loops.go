@@ -36,6 +36,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "poll for waiting claims", every: time.Second, runOnce: q.Poll},
 		{name: "judge deliveries", every: time.Second, runOnce: s.parts.Intake.Judge, waits: true},
 		{name: "store refusals", every: time.Second, runOnce: s.parts.Webhooks.StoreRefusals},
+		{name: "store listeners", every: time.Second, runOnce: s.listeners.Store},
 		{name: "prune", every: min(max(s.config.Retention/10, time.Second), 10*time.Minute), runOnce: s.prune},
 		{name: "settle storage", every: time.Second, runOnce: s.parts.Room.Settle},
 		{name: "recount storage", every: time.Second, runOnce: s.parts.Room.Recount, aside: true},
@@ -46,6 +47,7 @@ func (s *Server) startLoops(ctx context.Context, metrics prometheus.Registerer) 
 		{name: "end subscriptions", every: hook.ReviewEvery, runOnce: s.parts.Hooks.ReviewSubscriptions},
 		{name: "check for stalls", every: alerter.StallCheckEvery, runOnce: s.parts.Alerter.CheckStalls},
 		{name: "count arrivals", every: time.Second, runOnce: patiently(s.parts.Overviews.CountArrivals), aside: true},
+		{name: "count weeks", every: time.Second, runOnce: patiently(s.parts.Overviews.CountWeeks), aside: true},
 		{name: "count finished todos", every: time.Second, runOnce: patiently(q.CountHistory), aside: true},
 		{name: "keep hooks at forges in step", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepHooks, aside: true},
 		{name: "recover deliveries", every: forge.SweepEvery, runOnce: s.parts.ForgeHooks.SweepDeliveries, aside: true},
@@ -119,5 +121,5 @@ func (s *Server) prune(ctx context.Context) error {
 	return errors.Join(p.Queue.Prune(ctx, cutoff), p.Queue.PruneNewest(ctx, cutoff), p.History.Prune(ctx, cutoff), p.Endpoints.Prune(ctx, cutoff),
 		p.Webhooks.Prune(ctx, cutoff), p.Doorbells.Prune(ctx, cutoff), p.Digests.Prune(ctx, cutoff), p.Sessions.Prune(ctx),
 		p.Outbox.Prune(ctx, cutoff), p.Hooks.Prune(ctx, cutoff), p.OAuth.Prune(ctx), p.Queue.PruneCosts(ctx),
-		p.History.PruneStaged(ctx, cutoff))
+		p.History.PruneStaged(ctx, cutoff), s.listeners.Prune(ctx))
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/secret"
 	"github.com/switchboard/switchboard/internal/transport/web"
 	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/listener"
 	"github.com/switchboard/switchboard/internal/work/silence"
 )
 
@@ -72,6 +73,7 @@ type Server struct {
 	dispatcher *hook.Dispatcher
 	sender     *outbox.Sender
 	silence    *silence.Watch
+	listeners  *listener.Listeners
 	sso        *sso.Provider
 	board      *web.Board
 	door       *door.Door
@@ -227,6 +229,7 @@ func (s *Server) close(ctx context.Context) error {
 	err := s.dispatcher.Close(ctx, clean)
 	_ = s.parts.Webhooks.StoreRefusals(ctx) // a second's counts are not worth a failed shutdown
 	_ = s.parts.Webhooks.StoreHeard(ctx)    // nor are these, which stored events stand in for
+	_ = s.listeners.Close(ctx)              // nor are these, which lapse by themselves
 	_ = s.parts.Room.Settle(ctx)            // nor are these, which the next start counts again
 	s.running.Wait()
 	s.client.Close()

@@ -16,11 +16,13 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
+	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/page"
 	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/forge"
 	"github.com/switchboard/switchboard/internal/work/hook"
+	"github.com/switchboard/switchboard/internal/work/listener"
 	"github.com/switchboard/switchboard/internal/work/queue"
 	"github.com/switchboard/switchboard/internal/work/room"
 	"github.com/switchboard/switchboard/internal/work/silence"
@@ -35,6 +37,7 @@ type Config struct {
 	Webhooks   *webhook.Webhooks
 	Hooks      *hook.Hooks
 	Doorbells  *doorbell.Doorbells
+	Listeners  *listener.Listeners
 	Outbox     *outbox.Outbox
 	ForgeHooks *forge.Keeper
 	Room       *room.Room
@@ -47,10 +50,14 @@ type Overviews struct {
 	mu sync.Mutex
 	// busy holds the owners whose last day is too much to count during a call.
 	busy map[string]*busyOwner
+	// weeks holds the same for agents, by their endpoints' ids.
+	weeks map[string]busyWeek
 }
 
-// New returns Overviews. Run CountArrivals in the background.
-func New(c Config) *Overviews { return &Overviews{Config: c, busy: map[string]*busyOwner{}} }
+// New returns Overviews. Run CountArrivals and CountWeeks in the background.
+func New(c Config) *Overviews {
+	return &Overviews{Config: c, busy: map[string]*busyOwner{}, weeks: map[string]busyWeek{}}
+}
 
 // Step is what a newcomer has yet to do.
 type Step string
@@ -64,13 +71,16 @@ const (
 
 // Overview is one owner's state of affairs.
 type Overview struct {
+	AsOf         time.Time          `json:"as_of" doc:"The server's time, by which to tell ages."`
 	NextStep     Step               `json:"next_step,omitempty" enum:"vend,send,work" doc:"Present until a todo has been claimed."`
 	Endpoint     string             `json:"endpoint,omitempty" doc:"The slug of the endpoint that next_step is about."`
 	SampleTodo   string             `json:"sample_todo,omitempty" doc:"With the step work: the id of a pending todo titled Hello, agent, which is safe to try things on."`
 	Attention    []Item             `json:"attention" doc:"The most urgent first."`
 	Quiet        []outbox.Quiet     `json:"quiet,omitempty" doc:"The sinks that are in their quiet hours. Left out for a team's member."`
-	Queues       []Queue            `json:"queues"`
-	Costs        []queue.Cost       `json:"costs" doc:"The last 24 hours, for each endpoint that had a run or has a budget."`
+	Agents       []Agent            `json:"agents" doc:"Up to 20 live endpoints, with those that need attention first."`
+	MoreAgents   int                `json:"more_agents,omitempty" doc:"How many are left out."`
+	Queues       []Queue            `json:"queues" doc:"By name, across endpoints."`
+	Costs        []queue.Cost       `json:"costs" doc:"The last 24 hours, for each of those agents that had a run or has a budget."`
 	Forges       []forge.HookStatus `json:"forges,omitempty" doc:"The hooks that were made at forges, with what was recovered."`
 	Storage      room.Use           `json:"storage"`
 	ArrivalsAsOf time.Time          `json:"arrivals_as_of,omitzero" doc:"When arrivals were counted. Absent, as they are, while a very busy day is being counted."`
@@ -82,11 +92,9 @@ type Queue struct {
 	Arrivals []int `json:"arrivals,omitempty" doc:"Todos made in each of 24 hours. The last is the hour of arrivals_as_of, so far."`
 }
 
-// runsLookedAt bounds the search for runs of unknown cost.
-const runsLookedAt = 2000
-
 // Get returns the caller's overview.
 func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o Overview, err error) {
+	o.AsOf = db.Now(s.Clock)
 	live, err := s.Endpoints.Owned(ctx, who.OwnerID())
 	if err != nil {
 		return o, err
@@ -119,9 +127,10 @@ func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o O
 		return o, err
 	}
 	o.Attention = slices.Insert(o.Attention, 0, s.lackOfRoom(o.Storage)...)
-	if o.Costs, err = s.Queue.Costs(ctx, live, s.Clock.Now().Add(-queue.BudgetWindow), runsLookedAt); err != nil {
+	if o.Agents, o.Costs, err = s.agents(ctx, who.OwnerID(), live, depths); err != nil {
 		return o, err
 	}
+	o.MoreAgents = len(live) - len(o.Agents)
 	day, err := s.lastDay(ctx, who.OwnerID(), depths)
 	if err != nil {
 		return o, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/internal/inbound/event"
@@ -109,7 +110,9 @@ func attempts(todo queue.Story) (entries []Entry) {
 		if a.Usage != nil && a.Usage.CostUSD != nil {
 			what += " (" + a.Usage.Cost() + ")"
 		}
-		entries = append(entries, Entry{At: a.ClaimedAt, Kind: "attempt", Text: what, Tone: outcome.tone, Attempt: &a})
+		// A todo's own time may be a little ahead, and its attempts must not come before it.
+		at := slices.MaxFunc([]time.Time{a.ClaimedAt, todo.CreatedAt}, time.Time.Compare)
+		entries = append(entries, Entry{At: at, Kind: "attempt", Text: what, Tone: outcome.tone, Attempt: &a})
 	}
 	return entries
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -71,6 +72,7 @@ func eventPage(v *visit) page {
 		timeline.Outcome
 		Entries []timeline.Entry
 		Body    payloadView
+		Text    brief.Reading
 		Release *releaseChoice
 	}
 	ref := event.Ref{ID: v.PathValue("id")}
@@ -82,7 +84,7 @@ func eventPage(v *visit) page {
 		// Each rendering reads the whole payload, to learn whom it would trust.
 		p.Section, p.Live = "quarantine", false
 		e.Release = &releaseChoice{IDs: []string{e.ID}, WouldTrust: e.WouldTrust, Next: "events/" + e.ID}
-		e.Release.Endpoints = releaseDestinations(v)
+		e.Release.Endpoints, e.Text = releaseDestinations(v), v.readEvent(e.Detail)
 	}
 	e.Body = v.viewPayload(e.Payload, e.PayloadSize, "read_event_payload")
 	p.Data = e

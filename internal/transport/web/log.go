@@ -2,24 +2,30 @@ package web
 
 import (
 	"io"
-	"strings"
 
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/work/queue"
 )
 
-// A failure shows so many lines, if they fit in so many bytes.
+// A todo's page has so many lines of its log, if they fit in so many bytes.
 const (
-	lastLines = 12
-	lastBytes = 4 << 10
+	lastLines = 200
+	lastBytes = 16 << 10
 )
 
-// lastLinesOf returns the end of the latest attempt's output.
-func (v *visit) lastLinesOf(ref wire.TodoRef) string {
+// logView is the end of the latest attempt's output.
+type logView struct {
+	Run   int
+	Lines []string
+	// More is set if there are earlier lines, and Done if no later ones will come.
+	More, Done bool
+}
+
+func (v *visit) viewLog(ref wire.TodoRef) logView {
 	end := read[queue.LogPart](v, "read_log", queue.ReadLogInput{TodoRef: ref, Offset: -lastBytes})
-	lines := strings.Split(strings.TrimSpace(text.Output(end.Data)), "\n")
-	return strings.Join(lines[max(len(lines)-lastLines, 0):], "\n")
+	lines, more := end.LastLines(lastLines)
+	return logView{end.Run, lines, more, end.Done}
 }
 
 // showLog serves what there is of one run's output, as text that no browser will run.

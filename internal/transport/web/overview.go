@@ -1,21 +1,24 @@
 package web
 
 import (
+	"fmt"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/report/overview"
 )
 
-// A chart's units, which its viewBox in overview.html repeats.
+// A chart's units, which its viewBox in part_agents.html repeats. Above the highest bar is room for a question mark.
 const (
-	barPitch    = 6
-	chartHeight = 24
+	barPitch    = 16
+	highestBar  = 22
+	chartHeight = 32
 )
 
 type overviewView struct {
 	overview.Overview
+	Rows []agentView
 	// SampleQueue is where a newcomer's test todo goes. An endpoint with several queues has no default.
 	SampleQueue string
 }
@@ -23,6 +26,9 @@ type overviewView struct {
 func overviewPage(v *visit) page {
 	o := read[overview.Overview](v, "get_overview", struct{}{})
 	data := overviewView{Overview: o}
+	for _, a := range o.Agents {
+		data.Rows = append(data.Rows, agentView{a})
+	}
 	if o.Endpoint != "" {
 		e := read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: o.Endpoint})
 		if len(e.Queues) > 1 {
@@ -32,26 +38,63 @@ func overviewPage(v *visit) page {
 	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}
 }
 
-type chart struct {
-	Total int
-	Bars  []bar
+type agentView struct{ overview.Agent }
+
+// Tone is that of its status. Nobody need listen while there is nothing to do.
+func (a agentView) Tone() string {
+	switch s := a.Status; {
+	case s == overview.Working:
+		return "busy"
+	case s == overview.Listening, s == overview.Polling:
+		return "good"
+	case s == overview.AtBudget, s == overview.Capped, s == overview.Absent && a.Pending.Count > 0:
+		return "warn"
+	}
+	return ""
+}
+
+// BudgetUsed is a percentage, for an agent that has a budget. Runs of unknown cost show only once they fill it.
+func (a agentView) BudgetUsed() int {
+	switch {
+	case a.Status == overview.AtBudget:
+		return 100
+	case a.Cost.CostUSD == nil:
+		return 0
+	}
+	return min(int(100**a.Cost.CostUSD/a.Cost.MaxCostPerDay), 100)
 }
 
 type bar struct {
-	X, Y, Height, Count int
-	Hour                time.Time
+	overview.ChartDay
+	X, Y, Height int
 }
 
-// Chart scales a queue's hours to its own busiest. An empty hour is a baseline, and any other stands above it.
-func (o overviewView) Chart(hours []int) (c chart) {
-	most := max(slices.Max(hours), 1)
-	for i, n := range hours {
-		height := 1
-		if n > 0 {
-			height = max(n*chartHeight/most, 3)
+// Bars scales its days to its own highest. Only a day with nothing has no height.
+func (a agentView) Bars() (bars []bar) {
+	c := a.Chart()
+	for i, d := range c.Days {
+		height := 0
+		if d.Value > 0 {
+			height = max(d.Value*highestBar/c.Most, 3)
 		}
-		hour := o.ArrivalsAsOf.Truncate(time.Hour).Add(time.Duration(i+1-len(hours)) * time.Hour)
-		c.Total, c.Bars = c.Total+n, append(c.Bars, bar{i * barPitch, chartHeight - height, height, n, hour})
+		switch back := len(c.Days) - 1 - i; back {
+		case 0:
+			d.Words = "the last 24 hours: " + d.Words
+		case 1:
+			d.Words = "a day before: " + d.Words
+		default:
+			d.Words = fmt.Sprint(back, " days before: ", d.Words)
+		}
+		bars = append(bars, bar{d, i*barPitch + 1, chartHeight - height, height})
 	}
-	return c
+	return bars
+}
+
+// ChartWords is the chart for one who can't see it, newest first.
+func (a agentView) ChartWords() string {
+	var days []string
+	for _, b := range slices.Backward(a.Bars()) {
+		days = append(days, b.Words)
+	}
+	return "Its " + a.Chart().Of + " by the day. In " + strings.Join(days, "; ")
 }

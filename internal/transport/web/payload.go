@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/inbound/source"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
@@ -63,6 +65,19 @@ func (v *visit) viewPayload(p wire.Payload, size int, operation string) payloadV
 	shown.Text, shown.Hidden = text.RevealPayload(shown.Text)
 	shown.Partial = p.Truncated || len(binary) > shownBinary
 	return shown
+}
+
+// readEvent returns the brief of the delivery in the path, or of as much of it as one call gives.
+func (v *visit) readEvent(e event.Detail) brief.Reading {
+	if e.Damaged || e.PayloadSize == 0 {
+		return brief.Reading{}
+	}
+	head, err := v.readPayload("read_event_payload", wire.Span{Limit: wire.MaxPart})
+	if !errors.Is(err, event.ErrDamaged) { // which the payload's own place reports
+		v.fail(err)
+	}
+	doc, _ := source.Brief(e.Source, []byte(head.Data), brief.MaxSize)
+	return brief.Read(doc)
 }
 
 func prettyJSON(doc json.RawMessage) string {

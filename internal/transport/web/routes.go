@@ -23,6 +23,7 @@ func (b *Board) routes() {
 	b.private("POST /todos/move", reviewMove)
 	b.private("GET /todos/{id}/payload", downloadPayload("read_payload"))
 	b.private("GET /todos/{id}/log/{run}", showLog)
+	b.page("/subject", subjectPage)
 	b.page("/events", eventsPage)
 	b.page("/events/{id}", eventPage)
 	b.private("GET /events/{id}/payload", downloadPayload("read_event_payload"))

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/inbound/brief"
 	"github.com/switchboard/switchboard/internal/platform/fault"
-	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/timeline"
 	"github.com/switchboard/switchboard/internal/wire"
 	"github.com/switchboard/switchboard/internal/wire/state"
@@ -92,10 +92,8 @@ type todoView struct {
 	queue.Detail
 	timeline.Timeline
 	Body payloadView
-	// LastLines is the end of its output, if it has failed.
-	LastLines string
-	// BriefText is its brief, with invisible characters marked.
-	BriefText string
+	Log  logView
+	Text brief.Reading
 	// Availability is its endpoint's, while it is pending or waiting.
 	Availability endpoint.Availability
 	// Endpoints is set if its own is revoked. Those that drain its queue are first.
@@ -108,14 +106,20 @@ func (t todoView) Why() string { return timeline.Cause(t.Todo) }
 // Cost is that of all its attempts, in words.
 func (t todoView) Cost() string { return wire.CostOf(t.Todo, t.Attempts) }
 
-// LastSummary is the latest that any attempt gave.
-func (t todoView) LastSummary() string {
-	for _, a := range slices.Backward(t.Attempts) {
-		if a.Summary != "" {
-			return a.Summary
-		}
+// KnownCost is Cost, if any attempt has reported one.
+func (t todoView) KnownCost() string {
+	if t.Usage == nil || t.Usage.CostUSD == nil {
+		return ""
 	}
-	return ""
+	return t.Cost()
+}
+
+// Latest is its last attempt, or the zero one.
+func (t todoView) Latest() (a wire.Attempt) {
+	if len(t.Attempts) > 0 {
+		a = t.Attempts[len(t.Attempts)-1]
+	}
+	return a
 }
 
 func todoPage(v *visit) page {
@@ -131,12 +135,7 @@ func todoPage(v *visit) page {
 	} else if t.Info().State == state.Pending || t.Info().State == state.Waiting {
 		t.Availability = read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: t.Endpoint}).Availability
 	}
-	if t.State == state.Dead.Info().Public {
-		t.LastLines = v.lastLinesOf(ref)
-	}
+	t.Text, t.Log = brief.Read(t.Brief).Under(t.Title), v.viewLog(ref)
 	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
-	if t.Brief != nil && t.PayloadSize > wire.ModelInline {
-		t.BriefText, _ = text.RevealPayload(prettyJSON(t.Brief))
-	}
 	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}
 }

@@ -121,6 +121,17 @@ func (d *Doorbells) detach(endpointID string, b *bell, c *Client) {
 	}
 }
 
+// SeenClients returns the endpoints that have a client on this replica.
+func (d *Doorbells) SeenClients() map[string]bool {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	seen := make(map[string]bool, len(d.bells))
+	for endpointID := range d.bells {
+		seen[endpointID] = true
+	}
+	return seen
+}
+
 // Wake has the endpoint's clients rung if work waits. It runs on the ingest path, so it never waits.
 func (d *Doorbells) Wake(endpointID string) {
 	d.mu.RLock()

@@ -51,6 +51,7 @@ func (q *Queue) Claim(ctx context.Context, who access.Caller, in wire.ClaimInput
 	if err != nil {
 		return wire.Claimed{}, err
 	}
+	q.waiters.note(one.row.endpointID)
 	return q.handOver(ctx, who, one)
 }
 

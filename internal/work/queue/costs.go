@@ -23,15 +23,20 @@ const unpriced = `cost < 0 AND NOT (outcome = 'released' AND ended_at - claimed_
 
 // Cost is what one endpoint's runs cost in a period.
 type Cost struct {
-	Endpoint       string     `json:"endpoint" doc:"The endpoint's slug."`
+	Endpoint string `json:"endpoint" doc:"The endpoint's slug."`
+	Spent
+	MaxCostPerDay money.USD `json:"max_cost_per_day,omitempty"`
+}
+
+// Spent is what some runs cost.
+type Spent struct {
 	CostUSD        *money.USD `json:"cost_usd,omitempty" doc:"The sum of what was reported. Absent if no run reported a cost."`
 	UnknownRuns    int        `json:"unknown_runs" doc:"Runs that have reported no cost."`
 	UnknownAtLeast bool       `json:"unknown_at_least,omitempty" doc:"There were too many runs to look at all, so more may be unknown."`
-	MaxCostPerDay  money.USD  `json:"max_cost_per_day,omitempty"`
 }
 
 // String never gives an unknown cost as zero.
-func (c Cost) String() string {
+func (c Spent) String() string {
 	unknown := text.Plural(c.UnknownRuns, "run")
 	if c.UnknownAtLeast {
 		unknown = "at least " + unknown

@@ -60,6 +60,9 @@ func (d *Depth) tally(s state.State) *Tally {
 	return map[state.State]*Tally{state.Pending: &d.Pending, state.Waiting: &d.Waiting, state.Claimed: &d.Claimed, state.Retrying: &d.Retrying, state.Dead: &d.DeadLetters}[s]
 }
 
+// Has reports whether the queue holds a todo in a state that it counts.
+func (d *Depth) Has(s state.State) bool { return d.tally(s).Count > 0 }
+
 // add takes in a group, of which at most limit+1 were counted.
 func (d *Depth) add(g group, limit int) {
 	*d.tally(g.state) = UpTo(g.count, limit)

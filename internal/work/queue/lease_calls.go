@@ -77,6 +77,7 @@ func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.Lease
 	if err != nil || c.refusal != nil {
 		return wire.Todo{}, cmp.Or(err, c.refusal)
 	}
+	q.waiters.note(c.row.endpointID)
 	return c.row.todo(), nil
 }
 

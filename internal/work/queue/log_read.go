@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -28,6 +29,19 @@ type LogPart struct {
 	NextOffset int    `json:"next_offset"`
 	Done       bool   `json:"done" doc:"No more follows. If it is false and data is empty, ask again in a moment."`
 	Run        int    `json:"run,omitempty" doc:"Pass it with next_offset, to stay with this attempt. Absent if there is none yet."`
+}
+
+// LastLines returns at most n of a part that was read from the end, made safe to show, and whether there are earlier ones.
+func (p LogPart) LastLines(n int) (lines []string, more bool) {
+	output := strings.TrimRight(text.Output(p.Data), "\n")
+	if output == "" {
+		return nil, false
+	}
+	lines, more = strings.Split(output, "\n"), p.NextOffset > len(p.Data)
+	if more && len(lines) > 1 { // the first has lost its start
+		lines = lines[1:]
+	}
+	return lines[max(len(lines)-n, 0):], more || len(lines) > n
 }
 
 // logState is an attempt, and its log if it has one.

@@ -41,6 +41,7 @@ func (q *Queue) claimOrWait(ctx context.Context, who access.Caller, in wire.Next
 		return wire.Next{}, err
 	}
 	if in.WaitSeconds == 0 {
+		q.waiters.note(e.ID)
 		return q.claimNow(ctx, who, e, in)
 	}
 	// Join the waiters before the first look, or a todo could slip in between.

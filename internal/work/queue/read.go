@@ -8,6 +8,7 @@ import (
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire"
+	"github.com/switchboard/switchboard/internal/wire/state"
 )
 
 // shownAttempts covers the largest budget, so only repeated retries exceed it.
@@ -26,6 +27,19 @@ type Detail struct {
 	Result        json.RawMessage `json:"result,omitempty" doc:"What the latest attempt reported."`
 	AttemptsCut   bool            `json:"attempts_cut,omitempty" doc:"The oldest did not fit. Pass a larger inline_bytes."`
 	ResultLeftOut bool            `json:"result_left_out,omitempty" doc:"It did not fit. Pass a larger inline_bytes."`
+}
+
+// Outcome is the summary of the attempt that left the todo as it is, or "". An earlier
+// attempt's would be of another outcome, as that of a failure under a todo that is done.
+func (d Detail) Outcome() string {
+	leftBy := map[state.State]wire.Outcome{state.Done: wire.Completed, state.Retrying: wire.Failed, state.Dead: wire.Failed}[d.Info().State]
+	if d.Cause == wire.Postponed || d.Cause == wire.PostponedTooLong {
+		leftBy = wire.Released
+	}
+	if last := len(d.Attempts) - 1; last >= 0 && d.Attempts[last].Outcome == leftBy {
+		return d.Attempts[last].Summary
+	}
+	return ""
 }
 
 // Get returns one todo.

@@ -53,5 +53,9 @@ func (q *Queue) Story(ctx context.Context, who access.Caller, in wire.TodoRef) (
 	for _, a := range slices.Backward(rows) {
 		reported = append(reported, a.shown())
 	}
-	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, time.Duration(r.postponedFor) * time.Microsecond, reported}, err
+	return r.story(reported), err
+}
+
+func (r *row) story(attempts []Reported) Story {
+	return Story{r.todo(), r.endpointID, r.revoked, r.readyAt, time.Duration(r.postponedFor) * time.Microsecond, attempts}
 }

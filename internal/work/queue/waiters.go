@@ -18,8 +18,10 @@ import (
 type waiters struct {
 	mu         sync.Mutex
 	byEndpoint map[string][]*waiter
-	closing    chan struct{}
-	close      func()
+	// called is the endpoints whose workers have called since the last SeenWorkers, and whether to wait.
+	called  map[string]bool
+	closing chan struct{}
+	close   func()
 }
 
 type waiter struct {
@@ -35,7 +37,7 @@ type waiter struct {
 
 func newWaiters() *waiters {
 	closing := make(chan struct{})
-	return &waiters{byEndpoint: map[string][]*waiter{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
+	return &waiters{byEndpoint: map[string][]*waiter{}, called: map[string]bool{}, closing: closing, close: sync.OnceFunc(func() { close(closing) })}
 }
 
 func (ws *waiters) join(endpointID string, in wire.NextInput) *waiter {
@@ -43,7 +45,31 @@ func (ws *waiters) join(endpointID string, in wire.NextInput) *waiter {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.byEndpoint[endpointID] = append(ws.byEndpoint[endpointID], w)
+	ws.called[endpointID] = true
 	return w
+}
+
+// note records a worker's call that does not wait.
+func (ws *waiters) note(endpointID string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if !ws.called[endpointID] {
+		ws.called[endpointID] = false
+	}
+}
+
+// SeenWorkers returns the endpoints whose workers have called this replica since it was
+// last asked, or are waiting on it. The value is set for those that waited.
+func (q *Queue) SeenWorkers() map[string]bool {
+	ws := q.waiters
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	seen := ws.called
+	ws.called = map[string]bool{}
+	for endpointID := range ws.byEndpoint {
+		seen[endpointID] = true
+	}
+	return seen
 }
 
 func (ws *waiters) leave(w *waiter) {

@@ -46,6 +46,7 @@ var excuses = []excuse{
 	// Pruning, every ten minutes, of tables that hold a few rows for each thing that is set up.
 	{`SELECT marks FROM digests`, []string{"digests"}},
 	{`DELETE FROM endpoints WHERE settled_at`, []string{"endpoints"}},
+	{`DELETE FROM listeners WHERE seen_at`, []string{"listeners", "listeners_pkey"}},
 	{`DELETE FROM refusals WHERE last_at`, []string{"refusals"}},
 	{`DELETE FROM sends WHERE at`, []string{"sends_by_ledger"}},
 	{`DELETE FROM sessions WHERE last_seen_at`, []string{"sessions"}},

@@ -351,3 +351,18 @@ CREATE TABLE unseen_secrets (
 
 -- An owner's deliveries, whatever the number of their endpoints. The condition leaves out pushed work.
 CREATE INDEX events_by_owner ON events (owner_id, disposition, received_at) WHERE origin_id <> endpoint_id;
+
+-- The last that one run of a replica saw of an endpoint's workers, or of its doorbell's clients.
+-- listening holds only while seen_at is recent. polls is set if the last seen of a worker was no wait.
+CREATE TABLE listeners (
+    endpoint_id {{.Key}} NOT NULL REFERENCES endpoints ON DELETE CASCADE,
+    kind        {{.Key}} NOT NULL,
+    replica     {{.Key}} NOT NULL,
+    listening   BOOLEAN NOT NULL,
+    polls       BOOLEAN NOT NULL,
+    seen_at     BIGINT NOT NULL,
+    PRIMARY KEY (endpoint_id, kind, replica)
+) {{.Clustered}};
+
+-- A subject's other deliveries are found through its todos.
+CREATE INDEX events_by_subject ON events (subject, owner_id, received_at) WHERE subject <> '' AND disposition <> 'queued';
