@@ -203,7 +203,7 @@ func operations(x, own things) []operation {
 
 		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": x.ref}, false},
 		{"retry_todos", "POST /todos/retry", J{"state": "dead_letter"}, true},
-		{"move_todos", "POST /todos/retry", J{"state": "dead_letter", "to_endpoint": x.ref}, false},
+		{"move_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": own.ref, "to_endpoint": x.ref}, false},
 		{"move_todos", "POST /todos/retry", J{"state": "dead_letter", "endpoint": x.ref, "to_endpoint": own.ref}, false},
 		{"cancel_todos", "POST /todos/cancel", J{"state": "pending", "endpoint": x.ref, "search": "no such title"}, false},
 		{"cancel_todos", "POST /todos/cancel", J{"state": "dead_letter"}, true},

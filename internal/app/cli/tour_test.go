@@ -118,6 +118,7 @@ func tourWebhooks(sh shell) {
 	sh.run("webhook trust --trust hubot --trust-match sender", id).prints("hubot (match sender)")
 	sh.run("webhook trust --trust-all", id).prints("everyone")
 	sh.run("webhook rotate", id).prints("Secret", "works until")
+	sh.run("webhook rotate", id).prints("from before the last rotation has ended")
 	sh.run("webhook delete", id).prints("Deleted")
 	sh.run("webhook list").prints("No webhooks.")
 }
@@ -131,6 +132,8 @@ func tourHooks(sh shell) {
 	sh.run("hook list").prints(id, "disabled").hides("hidden")
 	sh.run("hook enable", id).prints("is enabled")
 	sh.run("hook rotate", id).prints("whsec_", "signs until")
+	sh.run("hook rotate --keep-previous", id).prints("that the last rotation made has ended")
+	sh.run("hook show", id).prints("runner", "Old secret until")
 	sh.run("hook delete", id).prints("Deleted")
 	sh.run("hook list").prints("No hooks.")
 }
@@ -189,11 +192,18 @@ func TestTheOnlyLiveEndpointIsTheDefault(t *testing.T) {
 	sh.run("todo add x").fails(exitUsage, "--endpoint", one, two)
 	sh.run("endpoint show").fails(exitUsage, "as the argument")
 	buried := sh.id("todo add x --endpoint one")
+	sh.run("todo add y --endpoint one").prints()
 
 	sh.run("endpoint revoke one").prints()
 	sh.run("todo add x").prints(two)
 	sh.run("todo add x --endpoint", "").fails(exitUsage, "--endpoint is empty")
-	sh.run("todo retry", buried).prints(two)
+
+	// It is no default for a move.
+	sh.run("todo retry", buried).fails(exitRefused, "--to")
+	sh.run("todo retry --state dead_letter").prints("Retried 0 todos.", "Skipped 2 on "+one)
+	sh.run("todo retry --to two", buried).prints(two)
+	sh.run("todo retry --state dead_letter --to two").prints("Retried 1 todo.")
+	sh.run("todo list --total --endpoint two").prints("3 in all.")
 }
 
 func TestListsFollowCursors(t *testing.T) {

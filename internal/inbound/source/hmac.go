@@ -18,7 +18,7 @@ var anySigned = Source{
 	Name:        "hmac",
 	Open:        true,
 	Label:       "Any sender that signs",
-	Advice:      "Give the sender the URL and this secret; if it shows a secret of its own, give that one to the webhook instead.",
+	Advice:      "Give the sender the URL and the secret; if it shows a secret of its own, give that one to the webhook instead.",
 	events:      anyEventNames,
 	newSecret:   newLiteralSecret,
 	checkSecret: checkLiteralSecret,

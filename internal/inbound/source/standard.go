@@ -16,7 +16,7 @@ var standard = Source{
 	Open:        true,
 	Label:       "Standard Webhooks",
 	Retries:     24 * time.Hour,
-	Advice:      "Add the URL as an endpoint in the sender's webhook settings, with this secret; if the sender shows a secret of its own, give that one to the webhook instead.",
+	Advice:      "Add the URL as an endpoint in the sender's webhook settings, with the secret; if the sender shows a secret of its own, give that one to the webhook instead.",
 	alias:       "svix",
 	events:      anyEventNames,
 	newSecret:   signature.NewSecret,
