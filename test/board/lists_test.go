@@ -66,7 +66,7 @@ func TestListsAndSettings(t *testing.T) {
 		o.Do("PATCH /webhooks/"+webhook.Str("id"), J{"targets": []string{fed.Slug}}).OK()
 		lacks(t, b.Get("/endpoints").Displays(http.StatusOK, "Fed by github of "+e.Slug), "No webhook")
 
-		b.Post("/do/clock_out", "endpoint", fed.Slug, "for", (45*time.Hour).String()).Displays(http.StatusSeeOther)
+		b.Post("/do/clock_out", "endpoint", fed.Slug, "for", (45 * time.Hour).String()).Displays(http.StatusSeeOther)
 		b.Get("/endpoints/"+fed.Slug).Displays(http.StatusOK, "Fed by", "in 1d 21h")
 
 		// Choosing events narrows a sink, when it is made and afterwards.
