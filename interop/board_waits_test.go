@@ -4,17 +4,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
-
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
 func waitingWork(_ *testing.T, b *tab) {
 	type J = testbed.J
 	e := b.Owner.Vend(J{"max_attempts": 1, "max_subject_claims_per_hour": 1})
-	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Tokyo"})
-	b.must(err)
+	b.must(b.driver.setZone("Asia/Tokyo"))
 	b.signIn()
 	b.open("endpoints/" + e.Slug)
 	eval[bool](b, `!document.getElementById("add-todo").showModal()`)

@@ -3,6 +3,7 @@ package interop
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -10,18 +11,11 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
 
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
@@ -34,17 +28,12 @@ const (
 	boardPath = "/tools/board"
 
 	wide, narrow = 1280, 390
+
+	escape = "\x1b"
 )
 
 //go:embed browser.js
 var inPage string
-
-// chromium is one for all tests, and the first that needs it starts it.
-var chromium struct {
-	sync.Once
-	ctx context.Context
-	err error
-}
 
 // atExit ends the browsers.
 var atExit []func()
@@ -56,31 +45,24 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// launch returns a Chromium in which the names under .lan lead to loopback, and no other resolves.
-func launch(t *testing.T) context.Context {
-	t.Helper()
-	path := need(t, "chromium", "chromium-browser", "google-chrome")
-	chromium.Do(func() {
-		options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.DisableGPU,
-			chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("no-proxy-server", true),
-			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-			chromedp.Flag("host-resolver-rules", "MAP *.lan 127.0.0.1, MAP * ~NOTFOUND"))
-		allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-		browser, quit := chromedp.NewContext(allocator)
-		atExit = append(atExit, release, quit)
-		chromium.ctx, chromium.err = browser, chromedp.Do(browser)
-	})
-	if chromium.err != nil {
-		t.Fatal(chromium.err)
-	}
-	return chromium.ctx
-}
-
 // browse runs a test in Chromium on each database, in parallel with other tests.
 // It must leave the clipboard alone, of which a browser has one.
 func browse(t *testing.T, test func(*testing.T, *tab), settings ...testbed.Settings) {
 	t.Helper()
 	dbtest.Each(t, func(t *testing.T, data dbtest.Location) { test(t, newSite(t, data).start(settings...)) })
+}
+
+// browseWithFirefox is browse, and a third run in Firefox, which restores forms and
+// pages in ways of its own. What a browser does is the same on either database.
+func browseWithFirefox(t *testing.T, test func(*testing.T, *tab)) {
+	t.Helper()
+	browse(t, test)
+	t.Run("firefox", func(t *testing.T) {
+		t.Parallel()
+		s := newSite(t, dbtest.SQLite(t))
+		s.serve()
+		test(t, s.firefoxTab())
+	})
 }
 
 // site is a server of a test's own, as a browser reaches it.
@@ -92,6 +74,7 @@ type site struct {
 	base string
 	// front is a proxy, since the base URL must hold the port before the server has one.
 	front *httptest.Server
+	link  slowLink
 }
 
 // newSite knows its address, and serves nothing until it is started.
@@ -103,6 +86,12 @@ func newSite(t *testing.T, data dbtest.Location) *site {
 // start returns a tab in Chromium that is not signed in.
 func (s *site) start(settings ...testbed.Settings) *tab {
 	s.T.Helper()
+	s.serve(settings...)
+	return s.elsewhere()
+}
+
+func (s *site) serve(settings ...testbed.Settings) {
+	s.T.Helper()
 	s.Server = s.Start(testbed.With(testbed.Settings{"BASE_URL": strings.TrimSuffix(s.base, "/")}, settings...))
 	behind, err := url.Parse(s.Server.LocalURL)
 	if err != nil {
@@ -110,69 +99,44 @@ func (s *site) start(settings ...testbed.Settings) *tab {
 	}
 	proxy := httputil.NewSingleHostReverseProxy(behind)
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // it reports each stream that a page hangs up
-	s.front.Config.Handler, s.Owner = proxy, s.Server.Owner()
+	s.front.Config.Handler, s.Owner = s.link.before(proxy), s.Server.Owner()
 	s.front.Start()
 	s.T.Cleanup(s.front.Close)
-	return s.elsewhere()
+}
+
+// driver is what the browsers have in common.
+type driver interface {
+	navigate(link string) error
+	// evaluate takes an expression whose value is a promise of a string.
+	evaluate(expression string) (string, error)
+	clickAt(x, y float64) error
+	press(keys string) error
+	insert(text string) error
+	setZone(name string) error
 }
 
 // tab is one person's. An error in its console fails the test, and so does a breach of the page's policy.
 type tab struct {
 	*site
 
-	ctx    context.Context
-	mu     sync.Mutex
-	errors []string
+	driver driver
+	// ctx is nil in Firefox.
+	ctx              context.Context
+	mu               sync.Mutex
+	errors, forgiven []string
 }
 
-// elsewhere is a tab with cookies of its own, as on another person's machine.
-func (s *site) elsewhere() *tab {
-	s.T.Helper()
-	return s.newTab(launch(s.T), chromedp.WithNewBrowserContext())
-}
-
-// another is a second tab with the same cookies.
-func (b *tab) another() *tab {
-	b.T.Helper()
-	return b.newTab(b.ctx)
-}
-
-func (s *site) newTab(parent context.Context, options ...chromedp.ContextOption) *tab {
-	t, b := s.T, &tab{site: s}
-	t.Helper()
-	ctx, closeTab := chromedp.NewContext(parent, options...)
-	b.ctx = ctx
-	var watchers sync.WaitGroup
-	t.Cleanup(func() {
-		closeTab()
-		watchers.Wait()
+func (s *site) blankTab() *tab {
+	b := &tab{site: s}
+	s.T.Cleanup(func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
 		for _, text := range b.errors {
-			t.Error("in the browser: " + text)
-		}
-	})
-	messages, questions := chromedp.Console(ctx), chromedp.Events(ctx, page.JavascriptDialogOpening)
-	watchers.Go(func() {
-		for m, err := range messages {
-			if err != nil {
-				return
-			} else if m.Type == "error" || m.Type == chromedp.ConsoleException {
-				b.report(m.Text + " at " + m.URL)
+			if !slices.ContainsFunc(b.forgiven, func(words string) bool { return strings.Contains(text, words) }) {
+				s.T.Error("in the browser: " + text)
 			}
 		}
 	})
-	watchers.Go(func() {
-		for q, err := range questions {
-			if err != nil {
-				return
-			} else if q.Type != "confirm" {
-				b.report("a script opened a dialog: " + q.Message)
-			}
-			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // or the next step fails
-		}
-	})
-	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	b.must(err)
-	b.resize(wide, "light")
 	return b
 }
 
@@ -204,18 +168,16 @@ func (b *tab) logs(words string) {
 	})
 }
 
+// forgive passes over all of the console's errors that hold the words. Browsers differ in which they log.
+func (b *tab) forgive(words string) {
+	b.forgiven = append(b.forgiven, words)
+}
+
 func (b *tab) must(err error) {
 	b.T.Helper()
 	if err != nil {
 		b.T.Fatal(err)
 	}
-}
-
-func (b *tab) do(step chromedp.Action[chromedp.Void]) {
-	b.T.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, testbed.Patience)
-	defer cancel()
-	b.must(chromedp.Do(ctx, step))
 }
 
 // tryEval runs an expression, in which board is browser.js, and each %s is an argument as JSON.
@@ -224,9 +186,12 @@ func tryEval[T any](b *tab, expression string, args ...any) (T, error) {
 	for i, arg := range args {
 		encoded[i] = testbed.Bytes(arg, true)
 	}
-	ctx, cancel := context.WithTimeout(b.ctx, testbed.Patience)
-	defer cancel()
-	return chromedp.Run(ctx, chromedp.Evaluate[T]("((board) => "+fmt.Sprintf(expression, encoded...)+")(\n"+inPage+")", chromedp.EvalAwaitPromise))
+	var value T
+	text, err := b.driver.evaluate("(async (board) => JSON.stringify(await (" + fmt.Sprintf(expression, encoded...) + ") ?? null))(\n" + inPage + ")")
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &value)
+	}
+	return value, err
 }
 
 func eval[T any](b *tab, expression string, args ...any) T {
@@ -254,22 +219,13 @@ func (b *tab) until(between func(), expression string, args ...any) {
 
 func idle() {}
 
-func (b *tab) resize(width int64, scheme string) {
-	b.T.Helper()
-	b.do(chromedp.EmulateViewport(width, 800))
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-	})
-	b.must(err)
-}
-
 // open goes to a URL, or to a path under the base URL.
 func (b *tab) open(link string) {
 	b.T.Helper()
 	if !strings.HasPrefix(link, "http://") {
 		link = b.base + link
 	}
-	b.do(chromedp.Navigate(link))
+	b.must(b.driver.navigate(link))
 }
 
 func (b *tab) signIn() {
@@ -306,7 +262,7 @@ func (b *tab) click(role, name string) {
 	b.T.Helper()
 	b.until(idle, `window.aimed = board.aim(%s, %s)`, role, name)
 	point := eval[[]float64](b, `window.aimed`)
-	b.do(chromedp.MouseClickXY(point[0], point[1]))
+	b.must(b.driver.clickAt(point[0], point[1]))
 }
 
 // loads waits for the new page that act leads to, which may have the same URL.
@@ -322,17 +278,27 @@ func (b *tab) follow(role, name string) {
 	b.loads(func() { b.T.Helper(); b.click(role, name) })
 }
 
+func (b *tab) back() {
+	b.T.Helper()
+	b.loads(func() { eval[bool](b, `!setTimeout(() => history.back())`) })
+}
+
 func (b *tab) fill(label, text string) {
 	b.T.Helper()
 	b.click("field", label)
 	eval[bool](b, `!document.activeElement.select()`)
-	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
-	b.must(err)
+	b.must(b.driver.insert(text))
+}
+
+// choose sets a menu, whose list a browser draws outside the page.
+func (b *tab) choose(label, value string) {
+	b.T.Helper()
+	eval[bool](b, `Object.assign(board.find("field", %s), { value: %s }).dispatchEvent(new Event("change", { bubbles: true }))`, label, value)
 }
 
 func (b *tab) press(keys string) {
 	b.T.Helper()
-	b.do(chromedp.KeyEvent(keys))
+	b.must(b.driver.press(keys))
 }
 
 // tabTo presses Tab until the control has the focus.
@@ -344,33 +310,4 @@ func (b *tab) tabTo(role, name string) {
 		}
 	}
 	b.T.Fatalf("Tab never reaches the %s %q", role, name)
-}
-
-// paste returns what the clipboard holds. A script could not read it here.
-func (b *tab) paste() string {
-	b.T.Helper()
-	eval[bool](b, `!board.scope().appendChild(document.createElement("textarea")).focus()`)
-	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"paste"}})
-	b.must(err)
-	return eval[string](b, `((field) => (field.remove(), field.value))(document.activeElement)`)
-}
-
-// audit has axe-core check the page, or its open dialog, narrow and dark, and then wide and light.
-func (b *tab) audit(what string) {
-	b.T.Helper()
-	if !eval[bool](b, `"axe" in window`) {
-		axe, err := os.ReadFile(filepath.Join(npmDir(b.T), "node_modules", "axe-core", "axe.min.js"))
-		b.must(err)
-		_, err = chromedp.Run(b.ctx, chromedp.Evaluate[bool](string(axe)+"\n;true"))
-		b.must(err)
-	}
-	check := func(width int64, scheme string) {
-		b.T.Helper()
-		b.resize(width, scheme)
-		for _, fault := range eval[[]string](b, `board.faults()`) {
-			b.T.Errorf("%s, %s at %d px: %s", what, scheme, width, fault)
-		}
-	}
-	check(narrow, "dark")
-	check(wide, "light")
 }

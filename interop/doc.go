@@ -1,10 +1,10 @@
 // Package interop tests whole servers against senders' own libraries, programs
 // and sample payloads, and against MCP's official TypeScript client and
-// conformance suite, and walks the board in a browser. It is a module of its own
+// conformance suite, and walks the board in browsers. It is a module of its own
 // to keep those out of the product's dependencies.
 //
-// Some tests need prometheus-alertmanager, nginx or chromium on PATH, PostgreSQL,
-// or Node 22 and the packages in package.json. Install those in a folder outside
+// Some tests need prometheus-alertmanager, nginx, chromium or firefox-esr on PATH,
+// PostgreSQL, or Node 22 and the packages in package.json. Install those in a folder outside
 // the repository, and name the folder in INTEROP_NPM_DIR:
 //
 //	mkdir "$dir" && cp package.json "$dir" && npm install --prefix "$dir"
