@@ -26,8 +26,7 @@ type SubjectWork struct {
 func (q *Queue) OfSubject(ctx context.Context, ownerID, subject string, n int) (w SubjectWork, err error) {
 	from, to := linesOf(subject, "")
 	// Only the line may pick an index.
-	ids, err := db.Values[string](ctx, q.DB, `SELECT id FROM todos WHERE line >= $1 AND line < $2 AND line <> ''
-		AND owner_id || '' = $3 ORDER BY id || '' DESC LIMIT $4`, from, to, ownerID, subjectSummed+1)
+	ids, err := db.Values[string](ctx, q.DB, `SELECT id FROM `+inLines+`WHERE owner_id || '' = $3 ORDER BY id || '' DESC LIMIT $4`, from, to, ownerID, subjectSummed+1)
 	if err != nil || len(ids) == 0 {
 		return w, err
 	}
