@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
 // agents returns a client of the endpoint at each replica.
@@ -59,6 +60,24 @@ func TestClaimsOnSeveralEndpointsEachGetTheirOwnInOrder(t *testing.T) {
 		if !slices.EqualFunc(claimed, pushed, slices.Equal) {
 			t.Errorf("claimed %v, and pushed %v", claimed, pushed)
 		}
+	})
+}
+
+// A todo that can't be read fails each batch that it is in.
+func TestOneEndpointsBrokenTodoFailsNoCallOnAnother(t *testing.T) {
+	each(t, func(t *testing.T, s *site) {
+		broken, whole := s.worker(), s.worker()
+		next, ids := broken.Push(), whole.fill(24)
+		program.Must(s.DB.Exec(t.Context(), `UPDATE todos SET work_order = '{' WHERE id = $1`, next))
+		testbed.Together(2*len(ids), func(i int) {
+			if i%2 == 0 {
+				broken.Agent.Call("claim_next", nil).Refused("internal")
+				broken.Agent.Call("complete", J{"id": next}).Refused("internal")
+			} else if got := whole.Agent.Call("claim_next", nil).Refused(none); got.Code == none {
+				whole.Agent.Call("complete", lease{got.Str("todo.id"), got.Str("lease_token")}.with()).Refused(none)
+			}
+		})
+		s.owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": len(ids)})
 	})
 }
 

@@ -55,6 +55,10 @@ func (q *Queue) Change(ctx context.Context, fn func(*Change) error) error {
 	})
 }
 
+// refused reports whether a batch's Change failed for something in it, and so stored
+// nothing. Its calls are then served alone, so that only the one at fault fails.
+func refused(err error) bool { return err != nil && !fault.Is(err, fault.Unavailable) }
+
 // locking ends a query of selectTodos. A batch must skip what is locked, or one
 // todo would delay all its calls; those that it passes over then wait alone.
 type locking string

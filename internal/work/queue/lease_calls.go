@@ -68,7 +68,7 @@ type leaseCall struct {
 func (q *Queue) underLease(ctx context.Context, who access.Caller, in wire.LeaseRef, used *wire.Usage, asked wire.Outcome, act func(*Change, *row, lease) error) (wire.Todo, error) {
 	c := &leaseCall{who: who, LeaseRef: in, usage: used, asked: asked, act: act}
 	err := q.leases.Do(ctx, who.OwnerID(), c, func(ctx context.Context, calls []*leaseCall) error { return q.serveLeases(ctx, calls, skipLocked) })
-	if err == nil && fault.Is(c.refusal, fault.NotFound) { // or locked, or put off
+	if refused(err) || err == nil && fault.Is(c.refusal, fault.NotFound) { // or locked, or put off
 		err = q.serveLeases(ctx, []*leaseCall{c}, waitForLocks)
 	}
 	for err == nil && c.lockFirst != c.locked.ID {

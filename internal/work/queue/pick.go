@@ -65,7 +65,8 @@ func (q *Queue) take(ctx context.Context, w wanted, c *claimer) error {
 	})
 	// A locked todo is usually being claimed. But the lock may be a late call from
 	// its last worker, and an agent that hears "empty" leaves; so wait before saying that.
-	if err == nil && c.passedOver {
+	// A batch of several endpoints may also have failed for another's todo.
+	if err == nil && c.passedOver || refused(err) && !w.limited && c.row == nil {
 		c.passedOver = false
 		err = q.serve(ctx, w, []*claimer{c}, waitForLocks)
 	}
