@@ -34,6 +34,8 @@ const (
 	modest = 32
 	// So many places inside are kept for the modest, and so many of those for their deliveries.
 	keptForModest, keptForDeliveries = 192, 64
+	// So many of a party that is stuck still wait, until its excess has paused for stuckFor.
+	waitingWhenStuck, stuckFor = 8, time.Second
 
 	// A connection is closed only to make room, and only once it has been so long
 	// silent in the lobby, in the hall, idle inside, or inside with no signature checked.
@@ -83,6 +85,8 @@ type party struct {
 type holding struct {
 	party
 	seats, inside int
+	// stuckUntil is set once its wait has kept others out of the hall. Only a few of it may then wait.
+	stuckUntil int64
 }
 
 // seat is the place of a connection, or of a further request on one of HTTP/2.
@@ -174,18 +178,30 @@ func (p *places) ask(s *seat, who party) (turn <-chan bool, crowded bool) {
 		s.holding.seats++
 		p.parties[who] = s.holding
 		if !p.fits(s.holding) {
-			p.move(s, hall)
-			s.turn, p.waiting = make(chan bool, 1), append(p.waiting, s)
-			turn = s.turn
-			p.crowded.Store(true)
-			p.letIn() // it may have left a place
-			p.lookSoon()
-			return turn, true
+			return p.wait(s), true
 		}
 		p.move(s, inside)
 		p.letIn()
 	}
 	return nil, len(p.waiting) > 0 && s.holding.inside > modest
+}
+
+func (p *places) wait(s *seat) <-chan bool {
+	turn := make(chan bool, 1)
+	p.move(s, hall)
+	s.turn, p.waiting = turn, append(p.waiting, s)
+	p.crowded.Store(true)
+	if h := s.holding; p.age() < h.stuckUntil && h.seats-h.inside > waitingWhenStuck {
+		p.refuse(s)
+	}
+	p.letIn() // it may have left a place
+	p.lookSoon()
+	return turn
+}
+
+func (p *places) refuse(s *seat) {
+	s.holding.stuckUntil = p.age() + int64(stuckFor)
+	p.move(s, outside)
 }
 
 // giveUp ends a wait, unless that has ended.
@@ -313,7 +329,7 @@ func (p *places) clearOneFromHall() bool {
 	case s == nil:
 		return false
 	case s.turn != nil:
-		p.move(s, outside)
+		p.refuse(s)
 	default:
 		p.cut(s)
 	}

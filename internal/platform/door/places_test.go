@@ -190,7 +190,7 @@ func TestFewLongHeadersAreReadAtOnce(t *testing.T) {
 func TestABurstThatWaitsForASlowDatabaseLosesNoConnection(t *testing.T) {
 	withSite(t, func(s *site) {
 		burst := s.connect(2*hallPlaces, 1, get("/deliver/a?slow"))
-		time.Sleep(time.Minute)
+		time.Sleep(15 * time.Second)
 		expect(t, "the burst", burst, map[int32]int{200: len(burst)})
 	})
 }
@@ -210,17 +210,28 @@ func TestAnOwnersExcessOfCallsIsRefusedWhileTheirDeliveriesAndOthersAreServed(t 
 }
 
 func TestDeliveriesAreRefusedOnlyIfAnotherOwnerMayBeBehindThem(t *testing.T) {
+	// The 50 that have waited longest are refused, and then so are the 50 that were behind them.
 	const burst = share + hallShare + 50
-	for other, want := range map[string]map[int32]int{"a": {200: burst}, "b": {200: burst - 50, 503: 50}} {
+	for other, want := range map[string]map[int32]int{"a": {200: burst}, "b": {200: burst - 100, 503: 100}} {
 		withSite(t, func(s *site) {
 			_ = s.connect(1, 1, get("/call/"+other))[0].Close()
 			all := s.connect(burst, 1, get("/deliver/a/hold"))
-			time.Sleep(10 * time.Second)
+			time.Sleep(2 * grace)
 			s.release()
-			time.Sleep(10 * time.Second)
+			time.Sleep(4 * idleGrace)
 			expect(t, "after a call of "+other, all, want)
 		})
 	}
+}
+
+func TestAnExcessThatIsStuckIsRefusedAtOnceAndHoldsUpNobody(t *testing.T) {
+	withSite(t, func(s *site) {
+		_ = s.connect(1, 1, get("/call/b"))[0].Close()
+		s.connect(share+hallShare+1, 1, get("/deliver/a/hold"))
+		time.Sleep(grace + 2*lookAgain)
+		expect(t, "more of the excess", s.connect(100, 1, get("/deliver/a/hold")), map[int32]int{503: 100})
+		expect(t, "another owner", s.connect(1, 1, get("/deliver/b")), map[int32]int{200: 1})
+	})
 }
 
 func TestIdleAndUnsignedConnectionsGiveWay(t *testing.T) {
