@@ -46,7 +46,7 @@ func (d *Door) admit(w http.ResponseWriter, r *http.Request, who party, patience
 			s = &seat{network: &network{addr: networkOf(c.RemoteAddr())}}
 			ended = func() { d.places.leave(s) }
 		}
-		defer context.AfterFunc(r.Context(), ended) // only once it has its place, or has none
+		defer func() { context.AfterFunc(r.Context(), ended) }() // only once it has its place, or has none
 	}
 	turn, crowded := d.places.ask(s, who)
 	if crowded { // unlike closing it when it is idle, this cannot cross the client's next request
