@@ -23,11 +23,11 @@ func (b *tab) signOut() {
 	b.follow("button", "Sign out")
 }
 
-// lacks checks that the page has no such control, in a closed menu either.
-func (b *tab) lacks(role, name string) {
+// lacksButton checks that the page has no such button, in a closed menu either.
+func (b *tab) lacksButton(name string) {
 	b.T.Helper()
-	if eval[bool](b, `[...document.querySelectorAll(board.roles[%s])].some((e) => (e.ariaLabel ?? e.textContent).trim().startsWith(%s))`, role, name) {
-		b.T.Errorf("%s has the %s %q", eval[string](b, `location.href`), role, name)
+	if eval[bool](b, `[...document.querySelectorAll(board.roles.button)].some((e) => (e.ariaLabel ?? e.textContent).trim().startsWith(%s))`, name) {
+		b.T.Errorf("%s has the button %q", eval[string](b, `location.href`), name)
 	}
 }
 
@@ -86,7 +86,7 @@ func aSoleOwnerIsOfferedNoRefusal(b *tab, team testbed.Owner) {
 	b.open("t/" + team.Team + "/settings/team")
 	b.sees("You are the only owner")
 	for _, name := range []string{"Leave the team", "Delete the team", "More", own} {
-		b.lacks("button", name)
+		b.lacksButton(name)
 	}
 
 	b.click("button", "member: change newcomer")
@@ -99,7 +99,7 @@ func aSoleOwnerIsOfferedNoRefusal(b *tab, team testbed.Owner) {
 
 	team.Do("DELETE /teams/"+team.Team+"/members/newcomer", nil).OK()
 	b.seesLive("You are the only owner")
-	b.lacks("button", "Leave the team")
+	b.lacksButton("Leave the team")
 }
 
 func aDemotedPersonsClientIsSuspended(b *tab, team testbed.Owner) {

@@ -61,7 +61,7 @@ func signOnBeforeConnect(b *tab) {
 	b.logInAtProvider("first@example.com")
 	b.sees("Are you new here?", "first@example.com")
 	b.follow("link", "I have an account")
-	b.lacks("button", signOn)
+	b.lacksButton(signOn)
 	b.fill("Key", b.Owner.Key)
 	b.follow("button", "Sign in")
 	b.follow("button", "Connect")
@@ -110,7 +110,7 @@ func anInvitationSurvivesACancel(b *tab) {
 
 	b.open("settings/account")
 	b.sees("contractor@example.net", "Your only way in")
-	b.lacks("button", "Disconnect")
+	b.lacksButton("Disconnect")
 }
 
 func connectMovesAnIdentity(b *tab) {
