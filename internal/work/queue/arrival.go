@@ -60,6 +60,7 @@ func NewDraft(a Arrival, p Placement) *Draft {
 		id:    id.New("td", p.At), ownerID: e.OwnerID, eventID: e.ID, originID: e.OriginID, source: e.Source, kind: e.Kind, title: e.Title,
 		subject: e.Subject, url: a.URL, query: e.Query, trust: e.Trust, workOrder: p.WorkOrder, payloadSize: e.PayloadSize,
 		priority: p.Priority.Rank(), parallel: p.Parallel, said: a.Said, createdAt: p.At, happenedAt: a.HappenedAt,
+		sentBy:   e.DeliveryID + "\n" + e.Actor,
 		progress: progress{endpointID: p.EndpointID, queue: e.Queue, line: a.line(p.EndpointID), readyAt: p.At, queuedAt: p.At},
 	}}
 	r := &d.row

@@ -148,7 +148,7 @@ func (q *Queue) indexParts(ctx context.Context, l listing) (parts []indexPart, e
 }
 
 // searched is the text of a page.Entry.
-const searched = `COALESCE((SELECT delivery_id` + page.Break + `actor FROM events WHERE events.id = event_id), '')` + page.Break + `subject` + page.Break + `title`
+const searched = `sent_by` + page.Break + `subject` + page.Break + `title`
 
 func (q *Queue) ranges(ctx context.Context, l listing) (ranges []page.Range, err error) {
 	if l.Subject != "" {

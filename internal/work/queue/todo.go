@@ -45,8 +45,8 @@ type row struct {
 	read, written progress
 	// history is read only for a claim.
 	history []finished
-	// originID is set only for a todo that the Change has yet to insert.
-	originID string
+	// These are set only for a todo that the Change has yet to insert.
+	originID, sentBy string
 }
 
 // progress is the part of a todo that changes.
@@ -84,7 +84,7 @@ func (r *row) fields() []any {
 		&r.slug, &r.revoked, &r.limited, &r.budgeted, &r.subjectCap}
 }
 
-var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, subject, url, query, trust, work_order, payload_size, priority, parallel,
+var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, sent_by, subject, url, query, trust, work_order, payload_size, priority, parallel,
 	topic, said, created_at, happened_at, replaced_since, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
 	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
 
@@ -95,7 +95,7 @@ func (r *row) insert() *db.Stmt {
 		encoded, _ := json.Marshal(r.workOrder) // text always encodes
 		workOrder = string(encoded)
 	}
-	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.subject, r.url, r.query, string(r.trust), workOrder, r.payloadSize,
+	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.sentBy, r.subject, r.url, r.query, string(r.trust), workOrder, r.payloadSize,
 		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.replacedSince, r.endpointID, r.queue, string(r.state), string(r.cause),
 		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
 }

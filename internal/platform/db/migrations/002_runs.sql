@@ -27,6 +27,8 @@ ALTER TABLE todos ADD COLUMN replaced_since BIGINT;
 ALTER TABLE todos ADD COLUMN said BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE todos ADD COLUMN announced BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE todos ADD COLUMN postponed_for BIGINT NOT NULL DEFAULT 0;
+-- Its event's delivery id and actor, on a line each, so that a search need not read events, which are large.
+ALTER TABLE todos ADD COLUMN sent_by TEXT NOT NULL DEFAULT '';
 
 -- These are made again below, which is quicker than keeping them up while every row changes.
 DROP INDEX todos_by_owner;
@@ -35,10 +37,12 @@ DROP INDEX todos_by_topic;
 
 -- Finished todos get their subjects too, since a retry must take its turn. Format 1 did not
 -- record which todos are comments, so none keeps the topic by which it could be superseded.
-UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '',
+UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '', sent_by = events.delivery_id || '{{"\n"}}' || events.actor,
     line = events.subject || '{{"\n"}}' || todos.endpoint_id || CASE WHEN events.source IN ('generic', 'standard') THEN '{{"\n"}}' || events.origin_id ELSE '' END,
     place = CASE WHEN state = 'pending' THEN 2 WHEN state IN ('claimed', 'retrying') THEN 1 ELSE 0 END
 FROM events WHERE events.id = todos.event_id AND events.subject <> '';
+UPDATE todos SET sent_by = events.delivery_id || '{{"\n"}}' || events.actor
+FROM events WHERE events.id = todos.event_id AND events.subject = '' AND events.delivery_id || events.actor <> '';
 UPDATE todos SET topic = '' WHERE topic <> '';
 
 -- A subject's todo is in the first while it is open, which keeps that small, and then
