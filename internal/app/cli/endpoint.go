@@ -24,18 +24,29 @@ func endpointCommand() *cobra.Command {
 			"outside its shift, stay in for this `time`, up to 8h (default 1h)"),
 		endpointClock("clock-out", "Mute an endpoint's doorbells and hooks until you clock it in, or its shift's next edge", "clock_out",
 			"come back after this `time`, such as 30m or 14d (default: at the shift's next edge)"),
-		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(),
-		remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
-			return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
-				s.line("The old token of %s no longer works.", v.Slug)
-				drawMCPConfig(s, v)
-			})
-		}),
+		endpointRings(), endpointAck(), endpointClients(), endpointDisconnect(), endpointRotateToken(),
 		remote("revoke ENDPOINT", "Revoke an endpoint; its open work becomes dead letters", func(r *run) error {
 			return show(r, "revoke_endpoint", endpoint.Ref{Endpoint: r.arg}, func(s *screen, e endpoint.Endpoint) {
 				s.line("Revoked %s.", e.Slug)
 			})
 		}))
+}
+
+func endpointRotateToken() *cobra.Command {
+	var env bool
+	cmd := remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
+		return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
+			if env {
+				drawExport(s, "MCP_URL", v.MCPURL)
+				drawExport(s, "TOKEN", v.Token)
+				return
+			}
+			s.line("The old token of %s no longer works.", v.Slug)
+			drawMCPConfig(s, v)
+		})
+	})
+	addEnvFlag(cmd, &env)
+	return cmd
 }
 
 func endpointList() *cobra.Command {

@@ -42,9 +42,13 @@ func endpointVend() *cobra.Command {
 	addSenderFlags(cmd, &order.webhook)
 	cmd.Flags().StringVar(&order.endpoint.TTL, "ttl", "", "revoke it after this `time`, such as 12h or 7d")
 	cmd.Flags().StringVar(&order.hook.URL, "hook", "", "add a notify hook that calls this `URL`")
-	cmd.Flags().BoolVar(&order.env, "env", false, "print export lines for a POSIX shell")
-	cmd.MarkFlagsMutuallyExclusive("env", "json")
+	addEnvFlag(cmd, &order.env)
 	return cmd
+}
+
+func addEnvFlag(cmd *cobra.Command, env *bool) {
+	cmd.Flags().BoolVar(env, "env", false, "print export lines for a POSIX shell")
+	cmd.MarkFlagsMutuallyExclusive("env", "json")
 }
 
 func (o *vendOrder) run(r *run) error {
@@ -158,11 +162,14 @@ func drawExports(s *screen, v vendResult) {
 	if v.Hook != nil {
 		hookSecret = v.Hook.SigningSecret
 	}
-	for _, pair := range [][2]string{
-		{"MCP_URL", v.MCPURL}, {"TOKEN", v.Token},
-		{"INGEST_URL", ingestURL}, {"WEBHOOK_SECRET", webhookSecret}, {"HOOK_SECRET", hookSecret},
-	} {
-		// The quotes are in the format, where cleaning the value cannot cut them off.
-		s.line("export SWITCHBOARD_%s='%s'", pair[0], strings.ReplaceAll(pair[1], "'", `'\''`))
-	}
+	drawExport(s, "MCP_URL", v.MCPURL)
+	drawExport(s, "TOKEN", v.Token)
+	drawExport(s, "INGEST_URL", ingestURL)
+	drawExport(s, "WEBHOOK_SECRET", webhookSecret)
+	drawExport(s, "HOOK_SECRET", hookSecret)
+}
+
+func drawExport(s *screen, name, value string) {
+	// The quotes are in the format, where cleaning the value cannot cut them off.
+	s.line("export SWITCHBOARD_%s='%s'", name, strings.ReplaceAll(value, "'", `'\''`))
 }

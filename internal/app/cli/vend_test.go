@@ -64,6 +64,14 @@ func TestVendEnvSurvivesAShell(t *testing.T) {
 	deliver(t, url, strings.TrimSpace(secret)).OK()
 	equal(t, afterEval(exports, "SWITCHBOARD_HOOK_SECRET"), "\n")
 
+	// A new token leaves the endpoint's other variables as they are.
+	rotated := exports + sh.run("endpoint rotate-token x --env").prints().stdout
+	const kept = "SWITCHBOARD_MCP_URL SWITCHBOARD_INGEST_URL SWITCHBOARD_WEBHOOK_SECRET"
+	equal(t, afterEval(rotated, kept), afterEval(exports, kept))
+	if token := afterEval(rotated, "SWITCHBOARD_TOKEN"); !strings.HasPrefix(token, "sbe_") || strings.Contains(exports, strings.TrimSpace(token)) {
+		t.Errorf("the token after a rotation is %q", token)
+	}
+
 	var (
 		s       screen
 		awkward vendResult
