@@ -238,3 +238,16 @@ func TestALargeFormsPayloadIsReadWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestALargePushedPayloadIsStoredAsASmallOneIs(t *testing.T) {
+	eachSite(t, func(t *testing.T, s site) {
+		for _, size := range []int{10, 2 << 20} {
+			value := strings.Repeat("<é> 56789", size/10)
+			s.Owner.Do("POST /endpoints/"+s.Slug+"/todos", `{"title": "pushed", "payload": { "a": "`+value+`", "a": 1.0 }}`).Has(J{"created": true})
+			id := s.agent.Call("claim_next", J{}).Str("todo.id")
+			if got, _ := s.pages(id, 1<<20); string(got) != `{"a":"`+value+`","a":1.0}` {
+				t.Errorf("a value of %d bytes came back in %d: %.40s", size, len(got), got)
+			}
+		}
+	})
+}
