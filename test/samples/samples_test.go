@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -238,10 +239,17 @@ func useWhole(t *testing.T, at dbtest.Location, k known) {
 func readAll(t *testing.T, bed *testbed.Bed, o testbed.Owner) {
 	named := map[string]string{
 		"teams": `SELECT name FROM owners WHERE team_name <> ''`, "endpoints": `SELECT slug FROM endpoints`, "todos": `SELECT id FROM todos`,
+		"hooks":    `SELECT id FROM notify_hooks WHERE event = ''`,
 		"webhooks": `SELECT id FROM webhooks`, "events": `SELECT id FROM events WHERE origin_id <> endpoint_id`, "sinks": `SELECT name FROM sinks`, "digests": `SELECT name FROM digests`,
 	}
 	for _, operation := range op.Catalog(op.Parts{}) {
 		if operation.Method != http.MethodGet || operation.Name == "read_diff" { // that reads the forge, and nothing stored
+			continue
+		}
+		if operation.Name == "get_subject" {
+			for _, subject := range program.Must(db.Values[string](t.Context(), bed.DB, `SELECT DISTINCT subject FROM todos WHERE subject <> ''`)) {
+				o.Do("GET "+operation.Path+"?subject="+url.QueryEscape(subject), nil).Has(J{"subject": subject})
+			}
 			continue
 		}
 		parts := strings.Split(operation.Path, "/")

@@ -44,7 +44,8 @@ func TestClaimsOnSeveralEndpointsEachGetTheirOwnInOrder(t *testing.T) {
 		var agents []testbed.Agent
 		var pushed [][]string
 		for i := range 8 {
-			w := s.worker(J{"max_claims_per_hour": i % 4 / 3 * 100}) // a capped one is served apart
+			// A capped one is served apart.
+			w := s.worker(J{"max_claims_per_hour": i % 4 / 3 * 100})
 			agents, pushed = append(agents, s.agents(w.Endpoint)[0]), append(pushed, slices.Sorted(slices.Values(w.fill(2+i)))) // ids go by age
 		}
 		claimed := make([][]string, len(agents))
