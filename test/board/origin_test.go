@@ -20,6 +20,7 @@ func TestASendersLinkAndSubjectStayText(t *testing.T) {
 				page := b.Get(path).Displays(http.StatusOK, `href="subject?subject=github%3aa%26state%3ddone%2f%3cimg%3e%231"`)
 				lacks(t, page, `href="javascript`, "<img>")
 			}
+			lacks(t, b.Get("/subject?subject=github%3aa%26state%3ddone%2f%3cimg%3e%231").Displays(http.StatusOK, "Deliveries and runs"), `href="javascript`, "<img>")
 		}
 		b.Get("/todos").Displays(http.StatusOK, `href="https://forge.example/1" rel="noreferrer"`)
 	})
