@@ -48,6 +48,14 @@ func (s *Endpoints) Owned(ctx context.Context, ownerID string) ([]Endpoint, erro
 	return s.all(ctx, s.DB, `WHERE owner_id = $1 AND revoked_at IS NULL ORDER BY id`, ownerID)
 }
 
+// Outlines is Owned with only their names, queues, limits, ages and availability, for a page that may read a thousand each second.
+func (s *Endpoints) Outlines(ctx context.Context, ownerID string) ([]Endpoint, error) {
+	return db.All(ctx, s.DB, func(e *Endpoint) []any {
+		return append([]any{&e.ID, &e.Slug, &e.Name, db.JSON(&e.Queues), &e.MaxClaimsPerHour, (*int)(&e.MaxCostPerDay), &e.CreatedAt}, e.Fields()...)
+	}, `SELECT id, slug, name, queues, max_claims_per_hour, max_cost_per_day, created_at, `+AvailabilityColumns+`
+		FROM endpoints e WHERE owner_id = $1 AND revoked_at IS NULL ORDER BY id`, ownerID)
+}
+
 // Live is Get for an endpoint that must not be revoked.
 func (s *Endpoints) Live(ctx context.Context, who access.Caller, ref Ref) (Endpoint, error) {
 	e, err := s.Get(ctx, who, ref)

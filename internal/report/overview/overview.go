@@ -95,7 +95,7 @@ type Queue struct {
 // Get returns the caller's overview.
 func (s *Overviews) Get(ctx context.Context, who access.Caller, _ struct{}) (o Overview, err error) {
 	o.AsOf = db.Now(s.Clock)
-	live, err := s.Endpoints.Owned(ctx, who.OwnerID())
+	live, err := s.Endpoints.Outlines(ctx, who.OwnerID())
 	if err != nil {
 		return o, err
 	}

@@ -121,7 +121,7 @@ func (a Agent) Chart() Chart {
 	for _, d := range a.Week {
 		day := ChartDay{d.Runs.Count, d.Runs.More, d.Runs.String() + " " + text.Noun(d.Runs.Count, "run")}
 		if c.Of == "cost" {
-			day = ChartDay{0, d.UnknownRuns > 0 || d.UnknownAtLeast, d.Spent.String()}
+			day = ChartDay{0, d.UnknownRuns > 0 || d.UnknownAtLeast, d.String()}
 			if d.CostUSD != nil {
 				day.Value = int(*d.CostUSD)
 			}

@@ -63,7 +63,8 @@ CREATE INDEX todos_by_queue ON todos (endpoint_id, state, queue, priority, creat
 -- The condition is always true. It keeps queries that name no owner off this index.
 CREATE INDEX todos_by_owner ON todos (owner_id, state, queue, created_at, ready_at) WHERE owner_id IS NOT NULL;
 CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND finished_at IS NULL AND (NOT said OR cause = 'debounce');
-CREATE INDEX todos_replacing ON todos (endpoint_id, queue, replaced_since) WHERE replaced_since IS NOT NULL AND state = 'pending' AND claims = 0;
+-- state is always the same here. Without it SQLite prefers todos_by_queue, and reads every pending todo.
+CREATE INDEX todos_replacing ON todos (endpoint_id, state, queue, replaced_since) WHERE replaced_since IS NOT NULL AND state = 'pending' AND claims = 0;
 CREATE INDEX todos_postponed ON todos (endpoint_id, queue) WHERE cause = 'postponed';
 
 -- line is set on the claims that count against their subject's cap.
