@@ -13,6 +13,8 @@ import (
 
 const (
 	targetCycle = 2
+	// targetCycleAlone is for one endpoint on SQLite.
+	targetCycleAlone = 3
 	// drainTimeout is for the work that is in flight when the senders stop.
 	drainTimeout = 30 * time.Second
 )
@@ -37,7 +39,11 @@ func (b *bench) measureCycle(ctx context.Context) error {
 		}
 		path := "Full cycle, " + c.label()
 		for _, s := range b.products() {
-			b.compare(path, r.of(s, "", rate), r.bestPeer(rate), targetCycle)
+			target := float64(targetCycle)
+			if !s.postgres && b.endpoints == 1 {
+				target = targetCycleAlone
+			}
+			b.compare(path, r.of(s, "", rate), r.bestPeer(rate), target)
 			b.require(path, r.of(s, "", peakMemory), targetRSS)
 			b.require(path, r.of(s, "", diskBytes), float64(c.meanSize()))
 		}

@@ -16,7 +16,7 @@ import (
 
 const (
 	largeEndpoints = 1000
-	targetLarge    = 0.8
+	targetLarge    = 0.9
 	// targetBusy is the share of the rate that pruning or a digest must leave.
 	targetBusy = 0.7
 	day        = 24 * time.Hour

@@ -15,7 +15,7 @@ import (
 
 const slowestShown = 25
 
-// The transports, each with the most that its slowest median may be.
+// The transports.
 const (
 	byAPI   = "API"
 	byMCP   = "MCP"
@@ -24,10 +24,10 @@ const (
 	byHTTP  = "HTTP"
 )
 
-var wideTargets = map[string]time.Duration{
-	byAPI: 100 * time.Millisecond, byMCP: 100 * time.Millisecond, byBoard: 100 * time.Millisecond, byHTTP: 100 * time.Millisecond,
-	byCLI: 50 * time.Millisecond,
-}
+var transports = []string{byAPI, byBoard, byCLI, byHTTP, byMCP}
+
+// targetWide is the most that any one's median may be.
+const targetWide = 50 * time.Millisecond
 
 // The databases that are toured. The last is the one before, spread over more endpoints.
 const (
@@ -113,9 +113,9 @@ func through(transport string) func(stop) bool {
 }
 
 func (b *bench) requireWide(s contender, results map[string]timings) {
-	for _, transport := range slices.Sorted(maps.Keys(wideTargets)) {
+	for _, transport := range transports {
 		last := ranked(results, through(transport))[0]
-		b.require("Slowest: "+last.String(), single(s, p50, worst(results, last).Seconds()), wideTargets[transport].Seconds())
+		b.require("Slowest: "+last.String(), single(s, p50, worst(results, last).Seconds()), targetWide.Seconds())
 	}
 }
 
@@ -149,7 +149,7 @@ func printWide(results map[string]timings) error {
 	}
 
 	heading("Median (fastest–slowest)")
-	for _, transport := range slices.Sorted(maps.Keys(wideTargets)) {
+	for _, transport := range transports {
 		summary(transport, through(transport))
 	}
 	for _, size := range payloadSizes {

@@ -55,7 +55,7 @@ var pages = []step{
 	{page: "/todos?state=dead_letter", shows: "td_"},
 	{page: "/todos?state=waiting", shows: "PR #"},
 	{page: "/todos?subject=$busyInQuery", shows: "PR #"},
-	{page: "/subject?subject=$busyInQuery", shows: "PR #"},
+	{page: "/subject?subject=$busyInQuery", shows: "td_"},
 	{page: "/todos?queue=q1&endpoint=$e", shows: "PR #"},
 	{page: "/todos?search=retry+LOOP", shows: "PR #"},
 	{page: "/todos?search=absent"},

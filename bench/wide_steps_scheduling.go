@@ -20,7 +20,7 @@ var waitingSteps = []step{
 	{op: "list_todos", args: `"subject":"$busy"`, cli: "todo list --subject $busy", note: "of a busy subject", shows: "PR #"},
 	{op: "list_todos", args: `"subject":"$busy","state":"dead_letter"`, note: "of a busy subject, in vain"},
 	{op: "list_todos", args: `"subject":"github:acme/api#1"`, note: "of an old subject, " + ownerOnly, shows: "PR #"},
-	{op: "get_subject", args: `"subject":"$busy"`, cli: "subject show $busy", note: "a busy one", shows: "PR #"},
+	{op: "get_subject", args: `"subject":"$busy"`, cli: "subject show $busy", note: "a busy one", shows: "td_"},
 	pushAbout, pushAbout,
 	claimTurn,
 	{op: "release", args: leased + `,"delay_seconds":3600`, cli: "todo release $todo --lease-token $lease --delay 1h", note: "for later"},
