@@ -68,6 +68,8 @@ type Range struct {
 	// Newest, if known, puts off reading it until the merge gets to that time.
 	// Ranges that have one must come in its order, newest first.
 	Newest time.Time
+	// Unordered is set if Read must sort all its rows to return any. It is then read only once.
+	Unordered bool
 }
 
 // Find returns a page of a list that can be searched. load reads rows by their ids,
@@ -111,6 +113,9 @@ func (s Search) scan(r Request, ranges []Range) (ids []string, reach Reach, err 
 	readers := make([]*reader, len(ranges))
 	for i, part := range ranges {
 		readers[i] = &reader{Range: part, last: last, chunk: min(r.Fetch(), r.Fetch()/len(ranges)+8, maxChunk)}
+		if part.Unordered {
+			readers[i].chunk = s.needs(r) + 1 // with one to spare, which shows that there are more
+		}
 	}
 	words := strings.Fields(fold(s.Search))
 	for compared := 0; ; compared++ {
@@ -130,6 +135,14 @@ func (s Search) scan(r Request, ranges []Range) (ids []string, reach Reach, err 
 		}
 		ids = append(ids, e.ID)
 	}
+}
+
+// needs is the most rows that a scan takes.
+func (s Search) needs(r Request) int {
+	if s.Search == "" {
+		return r.Fetch()
+	}
+	return maxSearched
 }
 
 // reader holds the rows of a Range that have been read and not yet taken.

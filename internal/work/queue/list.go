@@ -165,7 +165,7 @@ func (q *Queue) ranges(ctx context.Context, l listing) (ranges []page.Range, err
 	return ranges, err
 }
 
-// subjectRange reads and sorts all of one subject's todos, which are few.
+// subjectRange reads and sorts all of one subject's todos. An index in their order would slow every delivery.
 func (q *Queue) subjectRange(ctx context.Context, l listing) page.Range {
 	var states, queues []string
 	for _, s := range l.State.States() {
@@ -177,7 +177,7 @@ func (q *Queue) subjectRange(ctx context.Context, l listing) page.Range {
 		queues = endpoint.Of(l.who).Queues
 	}
 	from, to := linesOf(l.Subject, l.endpointID)
-	return page.Range{Read: func(before page.Entry, n int) ([]page.Entry, error) {
+	return page.Range{Unordered: true, Read: func(before page.Entry, n int) ([]page.Entry, error) {
 		// Only the line may pick an index.
 		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, `+l.Text(searched)+`, created_at FROM `+inLines+`
 			WHERE owner_id || '' = $3 AND state = ANY($4) AND ($5 OR queue = ANY($6)) AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
