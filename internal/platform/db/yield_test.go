@@ -1,6 +1,7 @@
 package db
 
 import (
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,4 +28,33 @@ func TestBackgroundWorkRestsOnlyOnABusyServer(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABatchRestsOnceForItsWorkOnABusyServerInCompany(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, err := OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "switchboard.db"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer d.Close()
+		const work = 10 * time.Millisecond
+		for _, writes := range []int64{0, 50} {
+			d.Company().Calls("modest")
+			var starts []time.Time
+			for range 2 {
+				err := d.Bulk(t.Context(), "busy", func(*Tx) error {
+					starts = append(starts, time.Now())
+					d.writes.Add(writes)
+					time.Sleep(work)
+					return nil
+				})
+				if err != nil {
+					t.Fatal(err)
+				}
+			}
+			if rest := starts[1].Sub(starts[0]) - work; rest != restFactor*work {
+				t.Errorf("beside %d writes it rested %v", writes, rest)
+			}
+		}
+	})
 }
