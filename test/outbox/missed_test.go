@@ -10,7 +10,6 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/program"
-	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
 // slowRetry is how long a sink that refuses is left alone.
@@ -110,6 +109,7 @@ func TestWordsThatAServiceRefusesBlockNothing(t *testing.T) {
 	})
 }
 
+// Its 700 alerts are more than a page of ids: see TestMain.
 func TestAGreatManyAlertsAreRetriedInBatchesAndCountedOnce(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.missMany(3, http.StatusNotFound)
@@ -130,21 +130,6 @@ func TestAGreatManyAlertsAreRetriedInBatchesAndCountedOnce(t *testing.T) {
 			}
 		}
 		says(t, r.phone.shows(3), "700 messages from agents")
-	})
-}
-
-func TestARetryReachesAlertsPastItsFirstPageOfIDs(t *testing.T) {
-	slow.Test(t, "it needs over 20,000 alerts")
-	each(t, func(t *testing.T, r *rig) {
-		r.missMany(3, http.StatusNotFound)
-		r.exec(`WITH RECURSIVE serial (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM serial WHERE i < 20100)
-			INSERT INTO notifications (id, sink_id, type, severity, dedup_key, subject, excerpt, state, created_at, last_event_at, finished_at)
-			SELECT id || i, sink_id, type, severity, dedup_key || i, subject, excerpt, state, created_at, last_event_at, finished_at
-			FROM serial, notifications WHERE id = (SELECT MAX(id) FROM notifications)`)
-		r.phone.status(http.StatusOK)
-		r.change(J{"budget": J{"per_minute": 30}})
-		r.settle()
-		equal(t, "rows that are sent", r.Count(`SELECT COUNT(*) FROM notifications WHERE held AND state = 'sent'`), 20103)
 	})
 }
 

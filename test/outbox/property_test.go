@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/switchboard/switchboard/internal/alert/outbox"
 	"github.com/switchboard/switchboard/test/testbed"
 )
 
@@ -23,6 +24,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	outbox.IDsAtOnce = 400
 	os.Exit(m.Run())
 }
 

@@ -85,12 +85,12 @@ func (b *backlog) run(ctx context.Context) (changed bool, err error) {
 	return changed, nil
 }
 
-// idsAtOnce bounds the memory of a change, to about 1.5 MB.
-const idsAtOnce = 20_000
+// IDsAtOnce bounds the memory of a change, to about 1.5 MB. Only tests change it.
+var IDsAtOnce = 20_000
 
 func (c *change) run(ctx context.Context) error {
 	// The || keeps the order from choosing the index of all sinks' rows.
-	page := `SELECT id FROM notifications WHERE (` + c.where + `) AND id || '' > $` + strconv.Itoa(len(c.args)+1) + ` ORDER BY id || '' LIMIT ` + strconv.Itoa(idsAtOnce)
+	page := `SELECT id FROM notifications WHERE (` + c.where + `) AND id || '' > $` + strconv.Itoa(len(c.args)+1) + ` ORDER BY id || '' LIMIT ` + strconv.Itoa(IDsAtOnce)
 	for after := ""; ; {
 		ids, err := db.Values[string](ctx, c.of.DB, page, append(slices.Clip(c.args), after)...)
 		if err != nil {
@@ -101,7 +101,7 @@ func (c *change) run(ctx context.Context) error {
 				return err
 			}
 		}
-		if len(ids) < idsAtOnce {
+		if len(ids) < IDsAtOnce {
 			return nil
 		}
 		after = ids[len(ids)-1]
