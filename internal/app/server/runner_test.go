@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -138,6 +140,33 @@ func TestWhatOneOwnerBreaksLeavesTheServerHealthy(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestJudgingLateDeliveriesMayWaitLongButItsFailuresCountInHealth(t *testing.T) {
+	settings := map[string]string{"ADDR": "127.0.0.1:0", "DATA_DIR": t.TempDir()}
+	c, err := config.Load(func(s config.Setting) string { return settings[s.Name] })
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := Start(t.Context(), c, Options{Log: slog.New(slog.DiscardHandler), Stepped: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = s.Close() }()
+	l := s.loops[slices.IndexFunc(s.loops, func(l *loop) bool { return l.name == "judge deliveries" })]
+	synctest.Test(t, func(t *testing.T) {
+		var runs atomic.Int64
+		l.runOnce = func(context.Context) error {
+			if runs.Add(1) == 1 {
+				time.Sleep(5 * patience)
+				return nil
+			}
+			return errors.New("no such table")
+		}
+		w := watch(t, l)
+		w.after(4*patience, true)
+		w.after(3*patience, false)
+	})
 }
 
 func TestOneOwnersRefusalHidesNoFailureOfTheServer(t *testing.T) {
