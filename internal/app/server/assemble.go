@@ -99,8 +99,10 @@ func (s *Server) assemble(metrics prometheus.Registerer) {
 		Endpoints: p.Endpoints, Webhooks: p.Webhooks, History: p.History, BaseURL: s.BaseURL, MaxPerHour: c.SinkMaxPerHour,
 		Users: []outbox.User{webhook.UsesSink, digest.UsesSink},
 	})
+	personOf := func(ownerID string) string { return p.Room.PersonOf(ownerID) }
+	s.db.Company().PersonOf = personOf
 	uploads := upload.NewReader(metrics, s.db.Company())
-	s.door = door.New(metrics, s.clientAddr, c.MaxConnections)
+	s.door = door.New(metrics, s.clientAddr, personOf, c.MaxConnections)
 	p.Queue = queue.New(queue.Config{
 		DB: s.db, Clock: clock, Metrics: metrics, Endpoints: p.Endpoints, Memory: uploads.Budget, Brief: source.Brief,
 		Ready:         func(r queue.Ready) { s.dispatcher.Ready(r) },

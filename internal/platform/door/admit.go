@@ -23,15 +23,27 @@ var errNoPlace = &fault.Error{
 	Message: "too many connections at once; use fewer, or have the operator raise SWITCHBOARD_MAX_CONNECTIONS",
 }
 
-// Admit counts a call's connection against its owner, or refuses the call if they have no place for it.
+// Admit counts a call's connection against its owner. If they have no place for it, it is
+// lent one for this call alone, or refused. A call that may last must then ask MayStay.
 func (d *Door) Admit(w http.ResponseWriter, r *http.Request, ownerID string) error {
 	d.Proved(r)
-	return d.admit(w, r, party{ownerID: ownerID}, callPatience)
+	return d.admit(w, r, party{ownerID, calls}, callPatience)
+}
+
+// MayStay refuses a stream, or a wait for work, in a place that is only lent. So
+// however many of those an owner has, their heartbeats and reports get in.
+func MayStay(ctx context.Context) error {
+	c, _ := ctx.Value(connectionKey{}).(*connection)
+	if c == nil || !c.lent.Load() {
+		return nil
+	}
+	c.from.door.turnedAway.Inc()
+	return errNoPlace
 }
 
 // AdmitDelivery is Admit for a request to one of the owner's webhooks, whose signature is yet to be checked.
 func (d *Door) AdmitDelivery(w http.ResponseWriter, r *http.Request, ownerID string) error {
-	return d.admit(w, r, party{ownerID: ownerID, deliveries: true}, deliveryPatience)
+	return d.admit(w, r, party{ownerID, deliveries}, deliveryPatience)
 }
 
 func (d *Door) admit(w http.ResponseWriter, r *http.Request, who party, patience time.Duration) error {
@@ -52,12 +64,14 @@ func (d *Door) admit(w http.ResponseWriter, r *http.Request, who party, patience
 	if crowded { // unlike closing it when it is idle, this cannot cross the client's next request
 		w.Header().Set("Connection", "close")
 	}
-	if turn == nil {
+	if d.places.await(s, turn, patience) {
 		return nil
 	}
-	defer time.AfterFunc(patience, func() { d.places.giveUp(s) }).Stop()
-	if <-turn {
-		return nil
+	if who.kind == calls {
+		c.lent.Store(true) // to the connection's end, which its answer announces
+		if turn, _ = d.places.ask(s, party{who.ownerID, briefCalls}); d.places.await(s, turn, grace) {
+			return nil
+		}
 	}
 	d.turnedAway.Inc()
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(refusedBody))

@@ -152,6 +152,10 @@ type connection struct {
 	long atomic.Pointer[func()]
 	// checked is set once it has been spared, and shared while a request of HTTP/2 uses its seat.
 	active, checked, shared atomic.Bool
+	// lent is set once a call on it has found no place among its owner's.
+	lent atomic.Bool
+	// readFor is how long the reads of an unproven request have taken, but for the one that began at readingSince.
+	readFor, readingSince atomic.Int64
 	// reading is set while it is the client that we wait for, and served once a request has ended or been refused.
 	reading, served atomic.Bool
 
@@ -165,6 +169,11 @@ func (c *connection) Read(p []byte) (n int, err error) {
 		return copy(p, c.first[:]), nil
 	}
 	if len(p) > 1 { // the server asks for one byte to learn whether the client has left
+		if !c.proven.Load() {
+			began := c.from.door.places.age()
+			c.readingSince.Store(began)
+			defer func() { c.readFor.Add(c.from.door.places.age() - began) }()
+		}
 		c.reading.Store(true)
 		defer c.reading.Store(false)
 	}
@@ -179,6 +188,15 @@ func (c *connection) Read(p []byte) (n int, err error) {
 		c.stirred()
 	}
 	return n, err
+}
+
+// keptUsWaiting leaves out the time in which an unproven request waited for us, as a large body does for its turn.
+func (c *connection) keptUsWaiting(age int64) time.Duration {
+	total := c.readFor.Load()
+	if c.reading.Load() {
+		total += age - c.readingSince.Load()
+	}
+	return time.Duration(total)
 }
 
 // waitAsLong leaves the rest of long headers unread until few others are in memory.
@@ -210,6 +228,7 @@ func (c *connection) leaveLong() {
 
 func (c *connection) setActive(active bool) {
 	c.head.Store(0)
+	c.readFor.Store(0)
 	if !active {
 		c.leaveLong()
 		c.served.Store(true)

@@ -47,12 +47,16 @@ type Door struct {
 	known map[uint64]struct{}
 }
 
-// New returns a Door. clientAddr says who sent a request, and owners may have so many connections.
-func New(metrics prometheus.Registerer, clientAddr func(*http.Request) string, connections int) *Door {
+// New returns a Door. clientAddr says who sent a request, and personOf who an
+// owner counts against. Owners may have so many connections.
+func New(metrics prometheus.Registerer, clientAddr func(*http.Request) string, personOf func(ownerID string) string, connections int) *Door {
 	d := &Door{
 		clientAddr: clientAddr, lookups: limit.Turns{Total: 2}, refusals: rate.NewLimiter(refusalRate, refusalBurst),
 		seed: maphash.MakeSeed(), known: map[uint64]struct{}{}, longHeads: limit.Turns{Total: 16, Each: 8},
-		places: places{most: connections, began: time.Now(), networks: map[netip.Addr]*network{}, parties: map[party]*holding{}},
+		places: places{
+			most: connections, began: time.Now(), personOf: personOf,
+			networks: map[netip.Addr]*network{}, parties: map[party]*holding{}, callers: map[string]struct{}{},
+		},
 		turnedAway: promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 			Name: "switchboard_connections_refused_total", Help: "Requests that were answered with 503, as their owner had no place for another connection.",
 		}),

@@ -3,6 +3,7 @@ package door
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -12,7 +13,7 @@ import (
 )
 
 func newDoor() *Door {
-	return New(nil, func(r *http.Request) string { return r.RemoteAddr }, testPlaces)
+	return New(nil, func(r *http.Request) string { return r.RemoteAddr }, func(ownerID string) string { return strings.TrimSuffix(ownerID, "-team") }, testPlaces)
 }
 
 func from(addr string) *http.Request {

@@ -38,7 +38,7 @@ const (
 	waitingWhenStuck, stuckFor = 8, time.Second
 
 	// A connection is closed only to make room, and only once it has been so long
-	// silent in the lobby, in the hall, idle inside, or inside with no signature checked.
+	// silent in the lobby, in the hall, idle inside, or inside and sending what has had no signature checked.
 	silentGrace, grace, idleGrace, unsignedGrace = 250 * time.Millisecond, 500 * time.Millisecond, time.Second, 5 * time.Second
 	// lookAgain is how soon those who wait look for a grace that has ended.
 	lookAgain = 10 * time.Millisecond
@@ -53,6 +53,8 @@ type places struct {
 	most   int
 	began  time.Time
 	closed prometheus.Counter
+	// personOf is who an owner counts against.
+	personOf func(ownerID string) string
 	// crowded is set while any wait for a place inside.
 	crowded atomic.Bool
 
@@ -64,9 +66,8 @@ type places struct {
 	knocking, waiting []*seat
 	looking           bool
 	looks             int
-	// soleOwner is the only one who has called since the start, until several have.
-	soleOwner string
-	several   bool
+	// callers is the owners who have called since the start.
+	callers map[string]struct{}
 }
 
 // network counts its connections in each room.
@@ -75,11 +76,21 @@ type network struct {
 	in   [rooms]int
 }
 
-// party is an owner's deliveries or their calls. They count apart, so that waiting workers cannot keep out the work that they wait for.
+// party is an owner's requests of one kind. Kinds count apart, so that waiting
+// workers keep out neither the work that they wait for nor the calls that finish it.
 type party struct {
-	ownerID    string
-	deliveries bool
+	ownerID string
+	kind    kind
 }
+
+type kind int
+
+const (
+	calls kind = iota
+	deliveries
+	// briefCalls found no place among calls, and may not stay.
+	briefCalls
+)
 
 // holding exists while any seat names its party.
 type holding struct {
@@ -169,8 +180,8 @@ func (p *places) ask(s *seat, who party) (turn <-chan bool, crowded bool) {
 	if s.conn != nil && s.conn.closing.Load() { // nothing would give its place back
 		return nil, false
 	}
-	if p.soleOwner = cmp.Or(p.soleOwner, who.ownerID); who.ownerID != p.soleOwner && who.ownerID != "" {
-		p.several = true
+	if who.ownerID != "" {
+		p.callers[who.ownerID] = struct{}{}
 	}
 	if s.room != inside || s.holding.party != who { // a proxy's connection serves one owner after another
 		p.move(s, outside)
@@ -183,7 +194,7 @@ func (p *places) ask(s *seat, who party) (turn <-chan bool, crowded bool) {
 		p.move(s, inside)
 		p.letIn()
 	}
-	return nil, len(p.waiting) > 0 && s.holding.inside > modest
+	return nil, len(p.waiting) > 0 && s.holding.inside >= modest
 }
 
 func (p *places) wait(s *seat) <-chan bool {
@@ -202,6 +213,15 @@ func (p *places) wait(s *seat) <-chan bool {
 func (p *places) refuse(s *seat) {
 	s.holding.stuckUntil = p.age() + int64(stuckFor)
 	p.move(s, outside)
+}
+
+// await reports whether s got the place that it asked for.
+func (p *places) await(s *seat, turn <-chan bool, patience time.Duration) bool {
+	if turn == nil {
+		return true
+	}
+	defer time.AfterFunc(patience, func() { p.giveUp(s) }).Stop()
+	return <-turn
 }
 
 // giveUp ends a wait, unless that has ended.
@@ -236,7 +256,7 @@ func (p *places) fits(h *holding) bool {
 	switch {
 	case h.inside >= modest:
 		return free > keptForModest
-	case h.deliveries:
+	case h.kind == deliveries:
 		return free > 0
 	}
 	return free > keptForDeliveries
@@ -287,24 +307,26 @@ func (p *places) lookSoon() {
 	})
 }
 
-// closeOneInside takes from the party that holds the most. A modest one loses a connection only to another that is modest.
+// closeOneInside takes from the party that holds the most. A modest one loses a connection only
+// to one of its own that waits, or to another party that is modest.
 func (p *places) closeOneInside() bool {
 	now := p.now()
 	age := p.age()
+	modestWaits := slices.ContainsFunc(p.waiting, func(s *seat) bool { return s.holding.inside < modest })
 	var found *seat
 	for _, s := range p.in[inside] {
-		if s.conn == nil || s.sparedUntil.Load() > age {
+		if h := s.holding; s.conn == nil || s.sparedUntil.Load() > age || h.inside <= modest && h.seats == h.inside && !modestWaits {
 			continue
 		}
 		idle := !s.conn.active.Load() && s.idleSince.Load() <= age-int64(idleGrace)
-		if !idle && (s.proven.Load() || !now.isPast(unsignedGrace, s.since)) {
+		if !idle && (s.proven.Load() || !now.isPast(unsignedGrace, s.since) || s.conn.keptUsWaiting(age) < unsignedGrace) {
 			continue
 		}
 		if found == nil || cmp.Or(cmp.Compare(s.holding.inside, found.holding.inside), cmp.Compare(found.idleSince.Load(), s.idleSince.Load())) > 0 {
 			found = s
 		}
 	}
-	if found == nil || found.holding.inside <= modest && !slices.ContainsFunc(p.waiting, func(s *seat) bool { return s.holding.inside < modest }) {
+	if found == nil {
 		return false
 	}
 	p.cut(found)
@@ -312,15 +334,15 @@ func (p *places) closeOneInside() bool {
 }
 
 // clearOneFromHall closes a stranger's connection, or refuses a request that waits.
-// A sole owner's deliveries are in nobody's way, so they stay, and the rest wait unread.
+// A sole person's deliveries are in nobody's way, so they stay, and the rest wait unread.
 func (p *places) clearOneFromHall() bool {
-	full, now := len(p.in[hall]) >= hallPlaces, p.now()
+	full, now, several := len(p.in[hall]) >= hallPlaces, p.now(), p.severalHaveCalled()
 	s := p.oldestOfLargest(hall, grace, func(s *seat) bool {
 		switch {
 		case !full && s.network.in[hall] < hallShare:
 			return false
 		case s.turn != nil:
-			return p.several || !s.holding.deliveries
+			return several || s.holding.kind != deliveries
 		}
 		// A first request that has come whole is waiting for us.
 		return !s.proven.Load() && (s.conn.reading.Load() || s.conn.served.Load()) || now.isPast(unsignedGrace, s.since)
@@ -334,6 +356,18 @@ func (p *places) clearOneFromHall() bool {
 		p.cut(s)
 	}
 	return true
+}
+
+// severalHaveCalled asks each time, since it may take a moment until a new team is known as its person's.
+func (p *places) severalHaveCalled() bool {
+	var first string
+	for ownerID := range p.callers {
+		person := p.personOf(ownerID)
+		if first = cmp.Or(first, person); person != first {
+			return true
+		}
+	}
+	return false
 }
 
 // oldestOfLargest picks, of those that may go, from the network that has the most in the room. It

@@ -26,7 +26,7 @@ const (
 )
 
 // site is a guarded server on connections in memory. A path is /call/OWNER or
-// /deliver/OWNER, and then /hold for one that lasts until release.
+// /deliver/OWNER, and then /hold for one that lasts until release, or /late for one whose body is read only then.
 type site struct {
 	*Door
 	arrivals chan net.Conn
@@ -56,9 +56,14 @@ func (d *Door) handler(held context.Context) http.HandlerFunc {
 		var err error
 		path := strings.Split(r.URL.Path, "/")
 		if path[1] == "call" {
-			err = d.Admit(w, r, path[2])
+			if err = d.Admit(w, r, path[2]); err == nil && slices.Contains(path, "hold") {
+				err = MayStay(r.Context())
+			}
 		} else if d.LookUp(r, func() { time.Sleep(time.Duration(len(r.URL.RawQuery)) * grace) }); path[1] == "deliver" {
 			if err = d.AdmitDelivery(w, r, path[2]); err == nil {
+				if slices.Contains(path, "late") {
+					<-held.Done()
+				}
 				_, _ = io.Copy(io.Discard, r.Body)
 				d.Proved(r)
 			}
@@ -212,7 +217,7 @@ func TestAnOwnersExcessOfCallsIsRefusedWhileTheirDeliveriesAndOthersAreServed(t 
 func TestDeliveriesAreRefusedOnlyIfAnotherOwnerMayBeBehindThem(t *testing.T) {
 	// The 50 that have waited longest are refused, and then so are the 50 that were behind them.
 	const burst = share + hallShare + 50
-	for other, want := range map[string]map[int32]int{"a": {200: burst}, "b": {200: burst - 100, 503: 100}} {
+	for other, want := range map[string]map[int32]int{"a": {200: burst}, "a-team": {200: burst}, "b": {200: burst - 100, 503: 100}} {
 		withSite(t, func(s *site) {
 			_ = s.connect(1, 1, get("/call/"+other))[0].Close()
 			all := s.connect(burst, 1, get("/deliver/a/hold"))
@@ -247,6 +252,53 @@ func TestIdleAndUnsignedConnectionsGiveWay(t *testing.T) {
 			expect(t, "after it", next, map[int32]int{200: 1})
 		})
 	}
+}
+
+func TestWaitingWorkersKeepOutNoHeartbeatDeliveryOrPage(t *testing.T) {
+	const defaultPlaces = 1280
+	for workers, refused := range map[int]int{1000: 0, 1200: 1200 - (defaultPlaces - keptForModest)} {
+		withSite(t, func(s *site) {
+			s.places.most = defaultPlaces
+			s.connect(1, 1, get("/call/b/hold"))
+			board := s.connect(1, 1, get("/call/a/hold"))
+			waiting := s.connect(workers, 1, get("/call/a/hold"))
+			time.Sleep(grace)
+			for range 3 { // each round leaves its connections idle
+				beats := slices.Concat(s.connect(150, 1, get("/call/a")), s.connect(50, 1, get("/deliver/a")), s.connect(1, 1, get("/health/z")))
+				time.Sleep(callPatience + lookAgain)
+				expect(t, "brief requests", beats, map[int32]int{200: len(beats)})
+			}
+			s.release()
+			want := map[int32]int{200: workers + 1}
+			if refused > 0 { // the board and the other owner hold two places
+				want = map[int32]int{200: workers - refused - 1, 503: refused + 2}
+			}
+			expect(t, "those that waited", slices.Concat(board, waiting), want)
+		})
+	}
+}
+
+func TestAModestOwnersIdleConnectionsGiveWayToTheirOwn(t *testing.T) {
+	for _, path := range []string{"/deliver/b", "/call/b/hold"} {
+		withSite(t, func(s *site) {
+			s.connect(share, 1, get("/call/a/hold"))
+			s.connect(modest, 1, get(strings.TrimSuffix(path, "/hold")))
+			next := s.connect(1, 1, get(path))
+			time.Sleep(callPatience + grace)
+			s.release()
+			expect(t, path, next, map[int32]int{200: 1})
+		})
+	}
+}
+
+func TestADeliveryThatWaitsForUsIsNotCutAsUnsigned(t *testing.T) {
+	withSite(t, func(s *site) {
+		all := s.connect(share+1, 1, get("/deliver/a/late"))
+		time.Sleep(2 * unsignedGrace)
+		s.release()
+		time.Sleep(2 * idleGrace)
+		expect(t, "the deliveries", all, map[int32]int{200: share + 1})
+	})
 }
 
 func TestEachRequestOnOneConnectionOfHTTP2HasAPlace(t *testing.T) {

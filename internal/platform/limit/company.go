@@ -21,14 +21,24 @@ const (
 //
 // It goes by real time, as the cores do. A nil Company is never anyone's.
 type Company struct {
+	// PersonOf, if set before the first call, keeps a person and their teams from being each other's company.
+	PersonOf func(ownerID string) string
+
 	mu sync.Mutex
-	// last called most lately, and before is the latest other owner.
+	// last called most lately, and before is the latest other person.
 	last, before visit
 }
 
 type visit struct {
-	ownerID string
-	at      time.Time
+	personID string
+	at       time.Time
+}
+
+func (c *Company) personOf(ownerID string) string {
+	if c.PersonOf == nil {
+		return ownerID
+	}
+	return c.PersonOf(ownerID)
 }
 
 // Calls notes a request of an owner's.
@@ -36,13 +46,13 @@ func (c *Company) Calls(ownerID string) {
 	if c == nil {
 		return
 	}
-	now := time.Now()
+	personID, now := c.personOf(ownerID), time.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.last.ownerID != ownerID {
+	if c.last.personID != personID {
 		c.before = c.last
 	}
-	c.last = visit{ownerID, now}
+	c.last = visit{personID, now}
 }
 
 // Rest returns how long an owner should rest after a turn that took so long.
@@ -50,10 +60,11 @@ func (c *Company) Rest(ownerID string, took time.Duration) time.Duration {
 	if c == nil || restFactor*took < shortestRest {
 		return 0
 	}
+	personID := c.personOf(ownerID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	other := c.last
-	if other.ownerID == ownerID {
+	if other.personID == personID {
 		other = c.before
 	}
 	if time.Since(other.at) > lately {

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -8,7 +9,7 @@ import (
 
 func TestHeavyWorkRestsOnlyInCompany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns := &Turns{Total: 1, Company: new(Company)}
+		turns := &Turns{Total: 1, Company: &Company{PersonOf: func(ownerID string) string { return strings.TrimSuffix(ownerID, "'s team") }}}
 		// waitAfter has the busy owner work for so long, and returns how long the next owner then waits.
 		waitAfter := func(work time.Duration, next string) time.Duration {
 			turns.Company.Calls("busy")
@@ -25,6 +26,7 @@ func TestHeavyWorkRestsOnlyInCompany(t *testing.T) {
 			work, want    time.Duration
 		}{
 			"alone":            {"busy", "busy", 10 * time.Millisecond, 0},
+			"their own team":   {"busy's team", "busy", 10 * time.Millisecond, 0},
 			"in company":       {"modest", "busy", 10 * time.Millisecond, 30 * time.Millisecond},
 			"another's turn":   {"modest", "modest", 10 * time.Millisecond, 0},
 			"light work":       {"modest", "busy", time.Millisecond / 2, 0},

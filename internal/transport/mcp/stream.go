@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/access"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/sse"
 	"github.com/switchboard/switchboard/internal/wire"
@@ -23,6 +24,9 @@ func wantsStream(r *http.Request) bool {
 // rung for whatever is still pending.
 func (h *Handler) serveStream(w http.ResponseWriter, r *http.Request, who access.Caller) error {
 	if err := h.Rate.Take(who.EndpointID(), h.Clock.Now()); err != nil {
+		return err
+	}
+	if err := door.MayStay(r.Context()); err != nil {
 		return err
 	}
 	client, detach, err := h.Doorbells.Attach(who, r.Header.Get(wire.ChannelHeader) != "")

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/sse"
 )
@@ -28,6 +29,9 @@ func (b *Board) Close() { b.end() }
 // afresh needs no signal from the write path or from other replicas, misses no
 // kind of change, and checks the visitor's access each time.
 func (v *visit) stream(build func(*visit) page) error {
+	if err := door.MayStay(v.Context()); err != nil {
+		return err
+	}
 	b := v.board
 	entry, _ := b.streams.LoadOrStore(v.Person.ID, new(atomic.Int32))
 	open := entry.(*atomic.Int32)

@@ -11,6 +11,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/wire"
 )
@@ -55,6 +56,9 @@ func (q *Queue) claimOrWait(ctx context.Context, who access.Caller, in wire.Next
 	next, err := q.claimNow(ctx, who, e, in)
 	if err != nil || !next.Empty {
 		return next, err
+	}
+	if err := door.MayStay(ctx); err != nil {
+		return wire.Next{}, err
 	}
 	timeout := q.Clock.NewTimer(time.Duration(in.WaitSeconds) * time.Second)
 	defer timeout.Stop()

@@ -117,6 +117,16 @@ func (r *Room) Admit(ownerID string, bytes int) (done func(), err error) {
 // KeepsLogs lets logs go a tenth past the limit, so that the work which is left there still has them.
 func (r *Room) KeepsLogs(ownerID string) bool { return !r.DiskIsLow() && !r.isAt(ownerID, 110) }
 
+// PersonOf returns who an owner counts against. A new team is its own until it stores something, or for a minute.
+func (r *Room) PersonOf(ownerID string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a := r.accounts[ownerID]; a != nil {
+		return a.personID
+	}
+	return ownerID
+}
+
 func (r *Room) isAt(ownerID string, percent disk.Bytes) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
