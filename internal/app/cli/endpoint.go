@@ -33,8 +33,13 @@ func endpointCommand() *cobra.Command {
 }
 
 func endpointRotateToken() *cobra.Command {
-	var env bool
+	var env, yes bool
 	cmd := remote("rotate-token ENDPOINT", "Replace an endpoint's token and disconnect its OAuth clients; its work, webhooks and hooks stay", func(r *run) error {
+		if !yes {
+			if err := r.mayEndToken(); err != nil {
+				return err
+			}
+		}
 		return show(r, "rotate_endpoint_token", endpoint.Ref{Endpoint: r.arg}, func(s *screen, v endpoint.Vended) {
 			if env {
 				drawExport(s, "MCP_URL", v.MCPURL)
@@ -46,6 +51,7 @@ func endpointRotateToken() *cobra.Command {
 		})
 	})
 	addEnvFlag(cmd, &env)
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask first at a terminal")
 	return cmd
 }
 

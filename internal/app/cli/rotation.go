@@ -26,12 +26,25 @@ func (r *run) mayEndPrevious(overlap func() (time.Time, error)) error {
 	if err != nil || until.IsZero() {
 		return err
 	}
-	fmt.Fprintf(r.cmd.ErrOrStderr(), "The secret from before the last rotation works until %s, and may still be in use. End it now? [y/N] ", cell(until))
-	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // the end of input is a no
-	if !strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y") {
+	if !r.agrees("The secret from before the last rotation works until " + cell(until) + ", and may still be in use.") {
 		return errors.New("nothing was changed; with --keep-previous it stays, and the newer one ends")
 	}
 	return nil
+}
+
+// mayEndToken asks a person at a terminal, since an endpoint's token has no overlap.
+func (r *run) mayEndToken() error {
+	if isTerminal(r.cmd.InOrStdin()) && !r.agrees("Every worker that uses the present token will be refused, and OAuth clients will be disconnected.") {
+		return errors.New("nothing was changed")
+	}
+	return nil
+}
+
+// agrees warns of what a secret's end would do, and asks whether to end it.
+func (r *run) agrees(warning string) bool {
+	fmt.Fprint(r.cmd.ErrOrStderr(), warning, " End it now? [y/N] ")
+	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // the end of input is a no
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(answer)), "y")
 }
 
 // drawOldSecrets takes what an old secret still does: it "works" or "also signs".

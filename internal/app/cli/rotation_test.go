@@ -17,13 +17,17 @@ func TestATerminalIsAskedBeforeASecretInUseEnds(t *testing.T) {
 	}
 	defer person.Close()
 	defer terminal.Close()
+	webhook, token := "webhook rotate "+id, "endpoint rotate-token agent"
 	for _, c := range []struct {
-		keys, shows string
-		code        int
-	}{{"", "The old secret works until", exitDone}, {"\n", "nothing was changed", exitRefused}, {"Y\n", "has ended", exitDone}} {
+		command, keys, shows string
+		code                 int
+	}{
+		{webhook, "", "The old secret works until", exitDone}, {webhook, "\n", "nothing was changed", exitRefused}, {webhook, "Y\n", "has ended", exitDone},
+		{token, "n\n", "nothing was changed", exitRefused}, {token, "y\n", "no longer works", exitDone}, {token + " --yes", "", "no longer works", exitDone},
+	} {
 		_, _ = io.WriteString(person, c.keys)
 		var screen strings.Builder
-		o := outcome{t: t, code: execute(t.Context(), []string{"webhook", "rotate", id}, terminal, &screen, &screen)}
+		o := outcome{t: t, code: execute(t.Context(), strings.Fields(c.command), terminal, &screen, &screen)}
 		o.check(c.code, screen.String(), []string{c.shows})
 		equal(t, strings.Contains(screen.String(), "End it now?"), c.keys != "")
 	}
