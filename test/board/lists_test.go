@@ -57,7 +57,7 @@ func TestListsAndSettings(t *testing.T) {
 		}
 
 		// A filter on what is gone.
-		for _, path := range []string{"/events?endpoint=gone", "/events?webhook_id=" + id.New("wh", testbed.Monday), "/settings/notifications/log?sink=gone"} {
+		for _, path := range []string{"/todos?endpoint=gone", "/events?endpoint=gone", "/events?webhook_id=" + id.New("wh", testbed.Monday), "/settings/notifications/log?sink=gone"} {
 			b.Get(path).Displays(http.StatusOK, "deleted")
 		}
 
@@ -80,5 +80,73 @@ func TestListsAndSettings(t *testing.T) {
 		b.Post("/do/add_subscription", narrow...).Displays(http.StatusSeeOther)
 		b.Post("/do/add_subscription", narrow...).Displays(http.StatusConflict)
 		o.Do("GET /sinks/desk/subscriptions", nil).Has(J{"subscriptions.#": 1, "subscriptions.0.event_types.0": "queue.stalled"})
+	})
+}
+
+// hidden returns the value of the first hidden field with a name after a text.
+func hidden(t *testing.T, page testbed.Answer, after, name string) string {
+	t.Helper()
+	_, rest, _ := strings.Cut(page.Raw, after)
+	found := regexp.MustCompile(`type="hidden" name="` + name + `" value="([^"]*)"`).FindStringSubmatch(rest)
+	if found == nil {
+		t.Fatalf("the page has no field %s after %s", name, after)
+	}
+	return html.UnescapeString(found[1])
+}
+
+func TestAFormEndsNoMoreThanItShowed(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		o := bed.Start().Owner()
+		b, e, other := o.AsGuest(), o.Vend(J{"name": "first", "max_attempts": 1}), o.Vend(J{"queues": []string{"inbox", "reviews"}})
+		die := func() {
+			todo := "POST /todos/" + e.Push()
+			o.Do(todo+"/fail", J{"lease_token": o.Do(todo+"/claim", nil).OK().Str("lease_token")}).Has(J{"dead_letter": true})
+		}
+		holds := func(e testbed.Endpoint, state string, n int) {
+			t.Helper()
+			o.Do("GET /todos?state="+state+"&endpoint="+e.Slug, nil).Has(J{"todos.#": n})
+		}
+
+		// One more dies after the count was shown.
+		die()
+		match := []string{"state", "dead_letter", "endpoint", "first"}
+		shown := hidden(t, b.Get("/todos?state=dead_letter&endpoint=first"), "do/cancel_todos", "at_most")
+		die()
+		for _, operation := range []string{"cancel_todos", "retry_todos"} {
+			b.Post("/do/"+operation, append(match, "at_most", shown)...).Displays(http.StatusConflict, "ore than 1 match")
+		}
+		holds(e, "dead_letter", 2)
+		shown = hidden(t, b.Post("/todos/move", match...), "do/retry_todos", "at_most")
+		b.Post("/do/retry_todos", append(match, "at_most", shown, "to_endpoint", other.Slug)...).Displays(http.StatusOK, "Retried 2 dead letters")
+		holds(other, "pending", 2)
+		b.Post("/todos/move", match...).Displays(http.StatusConflict)
+
+		// A filter by name is no destination.
+		die()
+		b.Post("/do/retry_todos", match...).Displays(http.StatusOK, "Retried 1 dead letter")
+		holds(e, "pending", 1)
+
+		// A form that was drawn before another rotation has not asked which secret is in use.
+		receiver, woken := testbed.NewReceiver(t), o.Vend()
+		hook := o.Do("POST /endpoints/"+woken.Slug+"/hooks", J{"url": receiver.URL}).OK()
+		webhook := o.Do("POST /endpoints/"+woken.Slug+"/webhooks", J{"source_type": "generic"}).OK().Str("id")
+		for _, c := range []struct{ page, action, field, id, keep, says string }{
+			{"/webhooks/" + webhook, "do/rotate_webhook", "webhook_id", webhook, "false", "from before the last rotation has ended"},
+			{"/endpoints/" + woken.Slug, "do/rotate_notify_hook", "hook_id", hook.Str("id"), "true", "that the last rotation made has ended"},
+		} {
+			form := func() []string { return []string{c.field, c.id, "_seen", hidden(t, b.Get(c.page), c.action, "_seen")} }
+			stale := form()
+			b.Post("/"+c.action, stale...).OK()
+			b.Post("/"+c.action, stale...).Displays(http.StatusConflict)
+			b.Post("/"+c.action, append(form(), "keep_previous", c.keep)...).Displays(http.StatusOK, c.says)
+		}
+		woken.Push()
+		if !receiver.Nth(1).SignedWith(hook.Str("signing_secret")) {
+			t.Error("the hook does not sign with the secret that was kept")
+		}
+
+		o.Do("POST /endpoints/"+other.Slug+"/hooks", J{"url": receiver.URL, "queues": []string{"reviews"}}).OK()
+		o.Do("PATCH /endpoints/"+other.Slug, J{"queues": []string{"inbox"}}).OK()
+		b.Get("/").Displays(http.StatusOK, "A hook of "+other.Slug+" is never called")
 	})
 }

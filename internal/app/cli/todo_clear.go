@@ -21,7 +21,7 @@ func todoRetry() *cobra.Command {
 		if r.arg == "" {
 			return r.onEveryMatch("retry_todos", in.Match, in, "Retried")
 		}
-		if err := r.refuseFilters("state", "subject", "search"); err != nil {
+		if err := r.refuseFilters("state", "subject", "search", "at-most"); err != nil {
 			return err
 		}
 		one := queue.MoveInput{TodoRef: wire.TodoRef{ID: r.arg}, Endpoint: cmp.Or(in.ToEndpoint, in.Endpoint), Queue: cmp.Or(in.ToQueue, in.Queue)}
@@ -46,7 +46,7 @@ func todoCancel() *cobra.Command {
 		if r.arg == "" {
 			return r.onEveryMatch("cancel_todos", in, in, "Canceled")
 		}
-		if err := r.refuseFilters(matchFlags...); err != nil {
+		if err := r.refuseFilters(append(matchFlags, "at-most")...); err != nil {
 			return err
 		}
 		return show(r, "cancel_todo", wire.TodoRef{ID: r.arg}, drawState)
@@ -65,6 +65,7 @@ func addMatchFlags(cmd *cobra.Command, in *queue.Match, states string) {
 	flags.StringVar(&in.Queue, "queue", "", "only those in this `queue`")
 	flags.StringVar(&in.Subject, "subject", "", "only those with this `subject`")
 	flags.StringVar(&in.Search, "search", "", searchUsage)
+	flags.IntVar(&in.AtMost, "at-most", 0, "change none if more than this `number` match")
 }
 
 func (r *run) refuseFilters(flags ...string) error {
@@ -79,6 +80,9 @@ func (r *run) refuseFilters(flags ...string) error {
 func (r *run) onEveryMatch(operation string, match queue.Match, in any, did string) error {
 	if err := r.filled(matchFlags...); err != nil {
 		return err
+	}
+	if r.given("at-most") != "" && match.AtMost < 1 {
+		return usageError("--at-most must be 1 or more")
 	}
 	if match.State == "" {
 		return usageError("give an ID or, for many todos, their --state, such as --state dead_letter")

@@ -78,9 +78,10 @@ func (v *visit) runForm(o *op.Op) ([]byte, error) {
 		return nil, err
 	}
 	// A change to a field that the form leaves alone is not lost, and so is no conflict.
+	// One that no form can set is marked because the form's question depends on it.
 	marks := seen.Marks{}
 	for pair := range strings.FieldsSeq(v.PostForm.Get("_seen")) {
-		if name, mark, _ := strings.Cut(pair, "="); args[name] != nil {
+		if name, mark, _ := strings.Cut(pair, "="); args[name] != nil || o.OwnerInput().Properties[name] == nil {
 			marks[name] = mark
 		}
 	}
@@ -89,7 +90,11 @@ func (v *visit) runForm(o *op.Op) ([]byte, error) {
 
 // marks is the value of _seen, for a form that gives a thing's settings to an operation.
 func (b *Board) marks(operation string, thing any) (string, error) {
-	names := slices.Sorted(maps.Keys(b.ops[operation].OwnerInput().Properties))
+	return marksOf(thing, slices.Sorted(maps.Keys(b.ops[operation].OwnerInput().Properties))...)
+}
+
+// marksOf is the value of _seen for some of a thing's fields.
+func marksOf(thing any, names ...string) (string, error) {
 	marks, err := seen.Mark(thing, names)
 	for i, name := range names {
 		names[i] += "=" + marks[name]

@@ -32,6 +32,7 @@ func (b *Board) helpers() template.FuncMap {
 		"host":       host,
 		"words":      func(identifier any) string { return text.Words(fmt.Sprint(identifier)) },
 		"marks":      b.marks,
+		"marksOf":    marksOf,
 		"capital":    text.Capital,
 		"join":       strings.Join,
 		"has":        slices.Contains[[]string],

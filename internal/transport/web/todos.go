@@ -83,7 +83,13 @@ func reviewMove(v *visit) (err error) {
 	} else {
 		in := d.List(1)
 		in.Total = true
-		d.Total = read[queue.List](v, "list_todos", in).Total
+		list, err := call[queue.List](v, "list_todos", in)
+		if err != nil {
+			return err
+		}
+		if d.Total = list.Total; *d.Total == (queue.Tally{}) {
+			return fault.New(fault.Conflict, "no dead letter matches any more")
+		}
 	}
 	return v.show(http.StatusOK, page{Template: "move_review", Title: "Move", Data: d})
 }

@@ -20,6 +20,7 @@ type Match struct {
 	Queue    string       `json:"queue,omitempty" minLength:"1" doc:"Only this queue."`
 	Subject  string       `json:"subject,omitempty" minLength:"1" doc:"Only this subject."`
 	Search   string       `json:"search,omitempty" minLength:"1" maxLength:"200" doc:"Only those with all these words, as a list searches."`
+	AtMost   int          `json:"at_most,omitempty" minimum:"1" doc:"If more than this many match, change none and answer conflict. Give the total that a list showed."`
 }
 
 // List is the input for a page of those that match.
@@ -118,10 +119,13 @@ func (q *Queue) eachMatch(ctx context.Context, who access.Caller, in Match, act 
 	if err != nil {
 		return total, err
 	}
-	for more := true; more; {
+	for more, found := true, 0; more; {
 		rows, reach, err := q.list(ctx, list)
 		if err != nil {
 			return total, err
+		}
+		if found += len(rows); in.AtMost > 0 && found > in.AtMost {
+			return total, fault.New(fault.Conflict, "more than %d match now, so nothing was changed; look at the list again", in.AtMost)
 		}
 		for _, r := range rows {
 			byEndpoint[r.endpointID], slugs[r.endpointID] = append(byEndpoint[r.endpointID], r.id), r.slug
