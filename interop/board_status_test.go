@@ -20,13 +20,6 @@ func TestListsAndSettingsTellTheTruth(t *testing.T) {
 	}, testbed.Settings{"RETENTION": "1h"})
 }
 
-// pick sets a menu, whose list of options a headless browser does not draw.
-func (b *tab) pick(label, value string) {
-	b.T.Helper()
-	b.until(idle, `board.find("field", %s)`, label)
-	eval[bool](b, `((menu) => ((menu.value = %s), menu.dispatchEvent(new Event("change", { bubbles: true }))))(board.find("field", %s))`, value, label)
-}
-
 // deadLetters gives an endpoint n of them, as copies of one.
 func deadLetters(b *tab, e testbed.Endpoint, n int) {
 	b.T.Helper()
@@ -42,105 +35,62 @@ func deadLetters(b *tab, e testbed.Endpoint, n int) {
 	}))
 }
 
+// Each page that is loaded or clicked on costs the browser far more than the server,
+// so what needs no browser is in test/board.
 func deadLettersInBulk(b *tab) {
-	kept, gone, other := b.Owner.Vend(testbed.J{"name": "kept", "max_attempts": 1}), b.Owner.Vend(testbed.J{"name": "gone", "max_attempts": 1}), b.Owner.Vend(testbed.J{"name": "other"})
-	holds := func(e testbed.Endpoint, state string, n int) {
+	kept, gone := b.Owner.Vend(testbed.J{"name": "kept", "max_attempts": 1}), b.Owner.Vend(testbed.J{"name": "gone", "max_attempts": 1})
+	holds := func(state string, n int) {
 		b.T.Helper()
-		b.Owner.Do("GET /todos?total=true&state="+state+"&endpoint="+e.Slug, nil).Has(testbed.J{"total.count": n})
+		b.Owner.Do("GET /todos?total=true&limit=1&endpoint=kept&state="+state, nil).Has(testbed.J{"total.count": n})
 	}
-	deadLetters(b, gone, 72)
-	deadLetters(b, kept, 228)
+	deadLetters(b, gone, 3)
+	deadLetters(b, kept, 51) // over a page
 	b.Owner.Do("DELETE /endpoints/"+gone.Slug, nil).OK()
 
-	// A filter by name is no destination.
-	b.open("todos?state=dead_letter&endpoint=kept")
-	b.sees("228 dead letters")
-	b.click("checkbox", "Select Doomed")
-	b.follow("button", "Retry")
-	holds(kept, "pending", 1)
-
 	b.open("")
-	b.follow("link", "299 dead letters")
-	b.sees("Dismiss all 299")
-	b.click("button", "Retry all 299")
-	b.sees("Retried 227 dead letters", "72 dead letters could not be retried")
-	holds(other, "pending", 0)
+	b.follow("link", "54 dead letters")
+	b.click("button", "Retry all 54")
+	b.sees("Retried 51 dead letters", "3 dead letters could not be retried")
 	b.follow("link", "Those of "+gone.Slug)
-	b.sees("can run only on another endpoint")
 
 	b.click("checkbox", "Select Doomed")
 	b.click("button", "Move…")
-	b.pick("Endpoint to retry on", kept.Slug)
-	b.follow("button", "Move and retry 1")
-	holds(kept, "pending", 229)
-
-	b.click("button", "Move all 71")
 	b.until(idle, `board.find("field", "Endpoint to retry on")?.validity.valueMissing`)
-	b.pick("Endpoint to retry on", other.Slug)
-	b.click("button", "Move and retry 71")
-	b.sees("Retried 71 dead letters")
-	holds(other, "pending", 71)
+	b.choose("Endpoint to retry on", kept.Slug)
+	b.follow("button", "Move and retry 1")
+	holds("pending", 52)
 
-	b.Owner.Do("DELETE /endpoints/"+other.Slug, nil).OK()
-	b.open("todos?state=dead_letter")
 	eval[bool](b, `Boolean(window.confirm = (question) => (window.asked = question))`)
-	b.click("button", "Dismiss all 71")
-	b.sees("Dismissed 71 dead letters")
-	b.until(idle, `window.asked === "Dismiss 71 dead letters?"`)
-	holds(other, "dead_letter", 0)
+	b.click("button", "Dismiss all 2")
+	b.sees("Dismissed 2 dead letters")
+	b.until(idle, `window.asked === "Dismiss 2 dead letters?"`)
 }
 
 func rotatingTwice(b *tab) {
 	e := b.Owner.Vend()
 	webhook := b.Owner.Do("POST /endpoints/"+e.Slug+"/webhooks", testbed.J{"source_type": "github", "trusted_actors": testbed.J{"allow_all": true}}).OK()
-	answers := func(secret string, status int) {
+	begin := func() {
 		b.T.Helper()
-		body := testbed.Bytes(testbed.J{"action": "opened", "sender": testbed.J{"login": "octocat"}}, true)
-		if got := testbed.Send(b.T, http.MethodPost, b.direct(webhook.Str("ingest_url")), body, testbed.GitHub(secret, "issues", body)...); got.Status != status {
-			b.T.Errorf("a delivery got %d, and not %d", got.Status, status)
-		}
-	}
-	begin := func(page, menu string) {
-		b.T.Helper()
-		b.open(page)
-		b.click("button", menu)
+		b.open("webhooks/" + webhook.Str("id"))
+		b.click("button", "More for this webhook")
 		b.click("button", "Rotate the secret")
 	}
-	says := func(keepPrevious string) {
-		b.T.Helper()
-		b.sees("Rotating again ends one of them at once")
-		b.until(idle, `!board.scope().querySelector("form").checkValidity()`)
-		eval[bool](b, `!board.scope().querySelector("[name=keep_previous][value=" + %s + "]").click()`, keepPrevious)
-		b.click("button", "Rotate")
-	}
-	page, inUse := "webhooks/"+webhook.Str("id"), webhook.Str("signing_secret")
-	begin(page, "More for this webhook")
+	begin()
 	b.click("button", "Rotate")
 	b.sees("The old secret works until")
 	unread := eval[string](b, `board.copyable("Copy Webhook secret")`)
 
-	begin(page, "More for this webhook")
-	says("true")
-	b.sees("The secret that the last rotation made has ended")
-	answers(inUse, http.StatusAccepted)
-	answers(unread, http.StatusUnauthorized)
-
-	begin(page, "More for this webhook")
+	begin()
 	b.fill("Your own secret", "one of my own making")
-	says("false")
-	b.sees("The secret from before the last rotation has ended", "The sender must have the same one")
-	answers(inUse, http.StatusUnauthorized)
-	answers("one of my own making", http.StatusAccepted)
-
-	receiver, woken := testbed.NewReceiver(b.T), b.Owner.Vend()
-	hook := b.Owner.Do("POST /endpoints/"+woken.Slug+"/hooks", testbed.J{"url": receiver.URL}).OK()
-	unread = b.Owner.Do("POST /hooks/"+hook.Str("id")+"/rotate", nil).OK().Str("signing_secret")
-	begin("endpoints/"+woken.Slug, "More for "+receiver.URL)
-	says("true")
-	b.sees("The secret that the last rotation made has ended")
-	woken.Push()
-	if call := receiver.Nth(1); !call.SignedWith(hook.Str("signing_secret")) || call.SignedWith(unread) {
-		b.T.Error("the hook does not sign with the secret that was kept")
+	b.until(idle, `board.scope().innerText.includes("Rotating again ends one of them at once") && !board.scope().querySelector("form").checkValidity()`)
+	eval[bool](b, `!board.scope().querySelector("[name=keep_previous][value=true]").click()`)
+	b.click("button", "Rotate")
+	b.sees("The secret that the last rotation made has ended", "The sender must have the same one")
+	body := testbed.Bytes(testbed.J{"action": "opened", "sender": testbed.J{"login": "octocat"}}, true)
+	for secret, status := range map[string]int{webhook.Str("signing_secret"): http.StatusAccepted, unread: http.StatusUnauthorized, "one of my own making": http.StatusAccepted} {
+		if got := testbed.Send(b.T, http.MethodPost, b.direct(webhook.Str("ingest_url")), body, testbed.GitHub(secret, "issues", body)...); got.Status != status {
+			b.T.Errorf("a delivery signed with %q got %d, and not %d", secret, got.Status, status)
+		}
 	}
 }
 
@@ -165,8 +115,7 @@ func statusIsTrue(b *tab) {
 
 	b.Owner.Do("POST /endpoints/"+e.Slug+"/hooks", testbed.J{"url": ntfy.URL, "queues": []string{"reviews"}}).OK()
 	b.Owner.Do("PATCH /endpoints/"+e.Slug, testbed.J{"queues": []string{"inbox"}}).OK()
-	b.open("")
-	b.follow("link", "A hook of "+e.Slug+" is never called")
+	b.open("endpoints/" + e.Slug)
 	b.sees("because its queues were removed")
 	b.click("button", "More for "+ntfy.URL)
 	eval[bool](b, `!document.querySelector(".menu[open] [data-open^=hook-]").click()`) // the page has another Change
@@ -179,12 +128,11 @@ func settingsOutliveAnEndpoint(b *tab) {
 	e := b.Owner.Vend()
 	b.Owner.Do("PUT /sinks/phone/subscriptions", testbed.J{"subscriptions": []testbed.J{{"endpoint_ids": []string{e.Slug}}}}).Has(testbed.J{"subscriptions.0.names." + e.ID: e.Slug})
 	b.Owner.Do("DELETE /endpoints/"+e.Slug, nil).OK()
+	b.must(b.driver.navigate("about:blank")) // or each step of the clock would draw the page again
 	testbed.Eventually(b.T, "the endpoint is pruned", func() bool {
-		b.Advance(30 * time.Minute)
+		b.Advance(2 * time.Hour)
 		return b.Count(`SELECT COUNT(*) FROM endpoints WHERE id = $1`, e.ID) == 0
 	})
 	b.open("settings")
 	b.sees("on a revoked endpoint", "takes nothing new")
-	b.open("todos?endpoint=" + e.Slug)
-	b.sees("It may have been deleted or pruned")
 }
