@@ -151,6 +151,7 @@ var endpointSteps = []step{
 	{op: "clock_out", args: own, cli: "endpoint clock-out $e"},
 	{op: "clock_in", args: own, cli: "endpoint clock-in $e"},
 	{op: "presence", args: own, cli: "endpoint presence $e"},
+	{op: "get_endpoint_status", args: own, cli: "endpoint status $e"},
 	{op: "list_rings", args: own, cli: "endpoint rings $e", keep: "ring=rings.0.id"},
 	{op: "ack_doorbell", args: own + `,"ring_id":"$ring"`, cli: "endpoint ack $e $ring"},
 }

@@ -81,6 +81,9 @@ func TestTheBoardShowsAnAgentsWork(t *testing.T) {
 		b.follow("link", "Subject: github:example/site#1")
 		b.sees("Received by the github webhook from octocat", "Attempt 1 by build-1 failed", "after a retry by its owner ($1.25)", "and unknown for 1 run", "Open at forge.example")
 
+		b.open("endpoints/" + e.Slug)
+		b.sees("Its agent", "Nothing to do", "of $20.00 a day")
+
 		deliver("outsider", "A typo", fmt.Sprintf("First line\nsecond%cline", 0x200B))
 		b.open("events/" + b.Owner.Do("GET /events?disposition=quarantined", nil).Str("events.0.id"))
 		b.until(idle, `board.find("button", "Release").form.innerText.includes(%s)`, "First line\nsecond⟦U+200B⟧line")

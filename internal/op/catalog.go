@@ -133,6 +133,8 @@ func Catalog(p Parts) []*Op {
 
 		define("get_overview", "GET /overview", p.Overviews.Get,
 			"Show what needs attention, what each agent is doing and has cost, and each queue's depth.").members(),
+		define("get_endpoint_status", "GET /endpoints/{endpoint}/status", p.Overviews.Agent,
+			"Show what one endpoint's agent is doing and has cost, as its row in the overview does.").members(),
 		define("prune_history", "POST /prune", p.Room.Prune,
 			"Make room: remove finished todos, their logs and events that are older than a given age. Open work stays."),
 		define("push_todo", "POST /endpoints/{endpoint}/todos", p.Intake.Push,

@@ -181,6 +181,7 @@ func operations(x, own things) []operation {
 		{"export_setup", "GET /export", nil, true},
 		{"prune_history", "POST /prune", J{"older_than": "1s", "undecided": true}, true},
 		{"get_subject", "GET /subject", J{"subject": "github:acme/api#1"}, true},
+		{"get_endpoint_status", "GET /endpoints/{endpoint}/status", J{"endpoint": x.ref}, false},
 		{"get_overview", "GET /overview", nil, true},
 		{"get_todo_timeline", "GET /todos/{id}/timeline", J{"id": x.done}, false},
 		{"get_todo", "GET /todos/{id}", J{"id": x.pending}, false},

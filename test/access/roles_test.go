@@ -19,7 +19,7 @@ var leastRole = map[string]string{
 
 	"member": `get_team list_members
 		list_endpoints get_endpoint presence list_rings list_webhooks get_webhook list_webhook_rules
-		get_overview get_subject get_todo_timeline get_event_outcome list_todos get_todo read_log read_payload retry_todo
+		get_overview get_endpoint_status get_subject get_todo_timeline get_event_outcome list_todos get_todo read_log read_payload retry_todo
 		cancel_todo retry_todos cancel_todos pause_endpoint list_schedules
 		list_webhook_events get_webhook_event read_event_payload release_event discard_event replay_event`,
 

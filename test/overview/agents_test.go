@@ -56,6 +56,7 @@ func TestEveryReplicaKnowsWhoIsListening(t *testing.T) {
 
 		stop := s.wait(e)
 		seen := s.becomes("listening").Has(J{"agents.0.listeners.0.kind": "worker"}).Str("agents.0.seen_at")
+		testbed.Eventually(t, "the gauge has it", func() bool { return s.Total("workers_listening") == 1 })
 		s.Jump(10*time.Second, 10*time.Second)
 		s.get("/overview").Has(J{"agents.0.status": "listening", "agents.0.seen_at": seen}) // nothing was written meanwhile
 		s.Jump(15*time.Second, 15*time.Second)
@@ -151,6 +152,9 @@ func TestOfACrowdThoseThatNeedAttentionAreShown(t *testing.T) {
 			"agents.1.name": "e23", "agents.1.week": nil, "agents.19.name": "e21"})
 		s.Jump(time.Second)
 		s.get("/overview").Has(J{"agents.1.week.#.runs.count": []int{0, 0, 0, 0, 0, 0, 150}})
+
+		crowd[20].Push(J{"not_before": "2099-01-01T00:00:00Z"})
+		s.get("/endpoints/e20/status").Has(J{"name": "e20", "status": "absent", "waiting.0.cause": "scheduled", "week.#": 7})
 	})
 }
 
@@ -177,5 +181,17 @@ func TestASubjectHasItsDeliveriesAndRunsInOrder(t *testing.T) {
 		s.lists(got, "timeline.#.attempt.outcome", "failed", "completed")
 		s.get("/subject?subject=+github:acme/app%231%0A").Has(J{"timeline.#": 6})
 		s.Replica(0).Owner().Do("GET "+path, nil).Has(J{"timeline.#": 0, "runs.count": 0})
+	})
+}
+
+func TestALongLineShowsWhatIsAtItsFront(t *testing.T) {
+	each(t, func(_ *testing.T, s site) {
+		e := s.Vend()
+		running := e.Push(J{"subject": "pr"})
+		s.Owner.Do("POST /todos/"+running+"/claim", nil).OK()
+		for range 51 {
+			e.Push(J{"subject": "pr"})
+		}
+		s.get("/subject?subject=pr").Has(J{"older": true, "runs.count": 1, `timeline.#(kind=="attempt").todo_id`: running})
 	})
 }

@@ -16,7 +16,7 @@ import (
 
 func endpointCommand() *cobra.Command {
 	return group("endpoint", "Manage each agent's access",
-		endpointVend(), endpointList(), endpointShow(), endpointChange(),
+		endpointVend(), endpointList(), endpointShow(), endpointStatus(), endpointChange(),
 		endpointPause("pause", "Stop an endpoint's claims, doorbells and hooks; work still arrives", true),
 		endpointPause("resume", "End a pause", false),
 		endpointPresence(),

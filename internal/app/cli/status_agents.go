@@ -4,10 +4,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
+	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/platform/duration"
 	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/report/overview"
 )
+
+func endpointStatus() *cobra.Command {
+	return onEndpoint("status", "Show what an endpoint's agent is doing and has cost", func(r *run, ref endpoint.Ref) error {
+		return show(r, "get_endpoint_status", ref, func(s *screen, a overview.AgentNow) {
+			drawAgents(s, overview.Overview{AsOf: a.AsOf, Agents: []overview.Agent{a.Agent}})
+		})
+	})
+}
 
 func drawAgents(s *screen, o overview.Overview) {
 	if len(o.Agents) == 0 {
@@ -28,7 +39,7 @@ func drawAgents(s *screen, o overview.Overview) {
 		return []any{a.Name, status, seen, a.Claimed, a.Pending, a.AllWaiting(), a.Retrying, a.DeadLetters, sparkline(a.Chart()), cost}
 	})
 	if o.MoreAgents > 0 {
-		s.line("And %s more, which 'switchboard endpoint list' names.", o.MoreAgents)
+		s.line("And %s more. 'switchboard endpoint status NAME' shows any one.", o.MoreAgents)
 	}
 	for _, a := range o.Agents {
 		if lines := doings(a, o.AsOf); len(lines) > 0 {

@@ -22,7 +22,11 @@ func drawSubject(s *screen, subject timeline.Subject) {
 		return
 	}
 	s.heading("Subject " + subject.Subject)
-	s.fields("URL", subject.URL, "Runs", subject.Runs, "Cost", subject.Cost)
+	cost := subject.Cost.String()
+	if subject.Runs.More {
+		cost += ", in its latest runs only"
+	}
+	s.fields("URL", subject.URL, "Runs", subject.Runs, "Cost", cost)
 	s.heading("Timeline")
 	table(s, "", subject.Entries, "AT\tID\tENDPOINT\tWHAT", func(e timeline.SubjectEntry) []any {
 		what := e.Text + text.Prefixed(", until ", cell(e.Until))

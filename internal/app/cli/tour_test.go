@@ -99,6 +99,7 @@ func tourTodos(sh shell) {
 	sh.run(`todo complete --artifact https://example.com/pr --result {"n":12345678901234567891} --lease-token`, token, id).prints("is done")
 	equal(sh.t, sh.json("todo logs", id).Get("[run,done]").Raw, "[4,true]")
 	sh.run("todo show", id).prints("Timeline", "https://example.com/pr").hides("12345678901234567891")
+	sh.run("endpoint status").prints("LAST SEEN")
 	sh.run("subject show pr#2").prints("Nothing is known")
 	sh.run("todo show --raw", id).prints("12345678901234567891")
 	equal(sh.t, sh.json("todo show", id).Get("attempts.0.[claimant,relay]").Raw, `["me",true]`)

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/endpoint"
+	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/wire/state"
 	"github.com/switchboard/switchboard/internal/work/listener"
 	"github.com/switchboard/switchboard/internal/work/queue"
@@ -25,7 +27,7 @@ type Agent struct {
 	Endpoint    string              `json:"endpoint" doc:"The endpoint's slug."`
 	Name        string              `json:"name"`
 	Status      Status              `json:"status" enum:"paused,budget,capped,working,out,listening,polling,absent" doc:"The first of these that holds. polling is a worker that called in the last 5 minutes, and is not waiting."`
-	CappedUntil time.Time           `json:"capped_until,omitzero" doc:"When its budget or its hourly cap has room."`
+	CappedUntil time.Time           `json:"capped_until,omitzero" doc:"With the status budget or capped: when that has room."`
 	Listeners   []listener.Listener `json:"listeners,omitempty" doc:"One for each kind that it has had."`
 	SeenAt      time.Time           `json:"seen_at,omitzero" doc:"The latest of theirs."`
 	queue.Load
@@ -33,6 +35,25 @@ type Agent struct {
 	Week []queue.Day `json:"week,omitempty" doc:"Seven times 24 hours, oldest first, ending now. For a busy agent it is some minutes old, and absent while it is being counted."`
 
 	endpoint *endpoint.Endpoint
+}
+
+// AgentNow is an Agent by itself.
+type AgentNow struct {
+	AsOf time.Time `json:"as_of" doc:"The server's time, by which to tell ages."`
+	Agent
+}
+
+// Agent returns one endpoint's row, whether or not the overview has room for it.
+func (s *Overviews) Agent(ctx context.Context, who access.Caller, in endpoint.Ref) (AgentNow, error) {
+	e, err := s.Endpoints.Live(ctx, who, in)
+	if err != nil {
+		return AgentNow{}, err
+	}
+	shown, _, err := s.agents(ctx, who.OwnerID(), []endpoint.Endpoint{e}, nil)
+	if err != nil {
+		return AgentNow{}, err
+	}
+	return AgentNow{db.Now(s.Clock), shown[0]}, nil
 }
 
 // agents returns those that are shown, of the live endpoints, with those that need attention first.
@@ -64,7 +85,9 @@ func (s *Overviews) agents(ctx context.Context, ownerID string, live []endpoint.
 		if at := slices.IndexFunc(costs, func(c queue.Cost) bool { return c.Endpoint == a.Endpoint }); at >= 0 {
 			a.Cost = costs[at]
 		}
-		a.Status = a.status(s.Clock.Now())
+		if a.Status = a.status(s.Clock.Now()); a.atLimit() { // a pause outlasts the limit
+			a.CappedUntil = a.endpoint.CappedUntil
+		}
 		shown[i] = *a
 	}
 	// Beyond this, rows keep their places, so that a live page does not shuffle them.
@@ -79,7 +102,7 @@ func (s *Overviews) agents(ctx context.Context, ownerID string, live []endpoint.
 func (s *Overviews) roster(ctx context.Context, ownerID string, live []endpoint.Endpoint) ([]*Agent, error) {
 	all, byID := make([]*Agent, len(live)), make(map[string]*Agent, len(live))
 	for i, e := range live {
-		all[i] = &Agent{Endpoint: e.Slug, Name: e.Name, CappedUntil: e.CappedUntil, endpoint: &live[i]}
+		all[i] = &Agent{Endpoint: e.Slug, Name: e.Name, endpoint: &live[i]}
 		byID[e.ID] = all[i]
 	}
 	connected, err := s.Listeners.Of(ctx, idsOf(all))

@@ -25,9 +25,9 @@ type SubjectRef struct {
 type Subject struct {
 	Subject string         `json:"subject"`
 	URL     string         `json:"url,omitempty" doc:"The page where it came from."`
-	Runs    queue.Tally    `json:"runs" doc:"Those of its latest 1,000 todos."`
+	Runs    queue.Tally    `json:"runs" doc:"If more is set, those of about its latest 1,000 todos."`
 	Cost    queue.Spent    `json:"cost" doc:"That of those runs."`
-	Entries []SubjectEntry `json:"timeline" doc:"Oldest first: its latest 50 todos with their deliveries and attempts, and as many deliveries that made none."`
+	Entries []SubjectEntry `json:"timeline" doc:"Oldest first: 50 todos (those whose turn it is, then the latest) with their deliveries and attempts, and as many deliveries that made none."`
 	Older   bool           `json:"older,omitempty" doc:"There is more than the timeline has."`
 }
 

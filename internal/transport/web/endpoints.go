@@ -6,6 +6,7 @@ import (
 	"github.com/switchboard/switchboard/internal/account/endpoint"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/report/overview"
 	"github.com/switchboard/switchboard/internal/work/doorbell"
 	"github.com/switchboard/switchboard/internal/work/hook"
 )
@@ -101,6 +102,7 @@ func endpointPage(v *visit) page {
 		Now endpoint.Presence
 		// Ended is set once it is revoked, or has expired and is about to be.
 		Ended bool
+		Agent agentView
 		Rings []doorbell.Ring
 	}
 	e := read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: v.PathValue("slug")})
@@ -111,6 +113,7 @@ func endpointPage(v *visit) page {
 	data.Now, data.Ended = now, fault.Is(err, fault.Conflict)
 	if !data.Ended {
 		v.fail(err)
+		data.Agent.Agent = read[overview.AgentNow](v, "get_endpoint_status", in.Ref).Agent
 	}
 	data.Rings = read[doorbell.List](v, "list_rings", in).Rings
 	return page{Template: "endpoint", Title: e.Name, Section: "endpoints", Live: true, Data: data}

@@ -27,7 +27,7 @@ func overviewPage(v *visit) page {
 	o := read[overview.Overview](v, "get_overview", struct{}{})
 	data := overviewView{Overview: o}
 	for _, a := range o.Agents {
-		data.Rows = append(data.Rows, agentView{a})
+		data.Rows = append(data.Rows, agentView{Agent: a, AmongOthers: true})
 	}
 	if o.Endpoint != "" {
 		e := read[endpoint.Endpoint](v, "get_endpoint", endpoint.Ref{Endpoint: o.Endpoint})
@@ -38,7 +38,11 @@ func overviewPage(v *visit) page {
 	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}
 }
 
-type agentView struct{ overview.Agent }
+type agentView struct {
+	overview.Agent
+	// AmongOthers is set if the row needs its name.
+	AmongOthers bool
+}
 
 // Tone is that of its status. Nobody need listen while there is nothing to do.
 func (a agentView) Tone() string {

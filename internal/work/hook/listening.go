@@ -18,7 +18,7 @@ func (h *Hooks) Listeners(ctx context.Context, ownerID string) (found []listener
 			found = append(found, listener.Listener{EndpointID: r.endpointID, Kind: listener.Hook})
 		}
 		l, answered := &found[len(found)-1], r.lastError == ""
-		l.Listening = l.Listening || answered && r.enabled() && !r.lapsed(h.Clock.Now()) && len(r.queues()) > 0
+		l.Listening = l.Listening || answered && h.PerEndpoint > 0 && r.enabled() && !r.lapsed(h.Clock.Now()) && len(r.queues()) > 0
 		if answered && r.lastAttemptAt.After(l.SeenAt) {
 			l.SeenAt = r.lastAttemptAt
 		}

@@ -57,6 +57,9 @@ func newMetrics(q *Queue, reg prometheus.Registerer) metrics {
 		}),
 	}
 	reg.MustRegister(m.gauges)
+	promauto.With(reg).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "switchboard_workers_listening", Help: "Claims that are waiting for work on this replica.",
+	}, func() float64 { return float64(q.waiters.count()) })
 	for _, cause := range []wire.Cause{wire.AttemptsExhausted, wire.FailedForGood, wire.LeaseExpired, wire.EndpointRevoked, wire.PayloadDamaged, wire.PostponedTooLong} {
 		m.deadLetters.WithLabelValues(string(cause))
 	}

@@ -58,6 +58,15 @@ func (ws *waiters) note(endpointID string) {
 	}
 }
 
+func (ws *waiters) count() (n int) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, waiting := range ws.byEndpoint {
+		n += len(waiting)
+	}
+	return n
+}
+
 // SeenWorkers returns the endpoints whose workers have called this replica since it was
 // last asked, or are waiting on it. The value is set for those that waited.
 func (q *Queue) SeenWorkers() map[string]bool {
