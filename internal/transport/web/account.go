@@ -73,7 +73,7 @@ func teamPage(v *visit) page {
 	if v.Can("list_invitations") {
 		data.Invitations = read[owner.InvitationList](v, "list_invitations", struct{}{}).Invitations
 	}
-	return page{Template: "team", Title: v.Team.Name, Section: "settings", Live: true, Data: data}
+	return page{Template: "team", Title: v.Team.Name, Section: "settings", Data: data}
 }
 
 // CLIExports is the lines that point a shell's CLI at this server, with a key.

@@ -79,7 +79,7 @@ func endpointsPage(v *visit) page {
 	for _, e := range list.Endpoints {
 		data.Endpoints = append(data.Endpoints, wireEndpoint(v, e))
 	}
-	return page{Template: "endpoints", Title: "Endpoints", Section: "endpoints", Live: true, Data: data}
+	return page{Template: "endpoints", Title: "Endpoints", Section: "endpoints", Data: data}
 }
 
 // findEndpoints returns the one that the query names, or else a page of all.
@@ -116,5 +116,5 @@ func endpointPage(v *visit) page {
 		data.Agent.Agent = read[overview.AgentNow](v, "get_endpoint_status", in.Ref).Agent
 	}
 	data.Rings = read[doorbell.List](v, "list_rings", in).Rings
-	return page{Template: "endpoint", Title: e.Name, Section: "endpoints", Live: true, Data: data}
+	return page{Template: "endpoint", Title: e.Name, Section: "endpoints", Data: data}
 }

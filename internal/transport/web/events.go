@@ -15,7 +15,7 @@ import (
 )
 
 func eventsPage(v *visit) page {
-	p := page{Template: "events", Title: "Events", Section: "events", Live: true}
+	p := page{Template: "events", Title: "Events", Section: "events"}
 	var in webhook.EventsInput
 	in.Endpoint, in.WebhookID, in.Disposition = v.Query("endpoint"), v.Query("webhook_id"), event.Disposition(v.Query("disposition"))
 	in.Cursor, in.Search.Search = v.cursor(), v.Query("search")
@@ -79,10 +79,9 @@ func eventPage(v *visit) page {
 	e.Detail = read[event.Detail](v, "get_webhook_event", ref)
 	e.Outcome = read[timeline.Outcome](v, "get_event_outcome", ref)
 	e.Entries = timeline.Arrival(e.Event)
-	p := page{Template: "event", Title: e.Title, Section: "events", Live: true}
+	p := page{Template: "event", Title: e.Title, Section: "events"}
 	if e.Disposition == event.Quarantined {
-		// Each rendering reads the whole payload, to learn whom it would trust.
-		p.Section, p.Live = "quarantine", false
+		p.Section = "quarantine"
 		e.Release = &releaseChoice{IDs: []string{e.ID}, WouldTrust: e.WouldTrust, Next: "events/" + e.ID}
 		e.Release.Endpoints, e.Text = releaseDestinations(v), v.readEvent(e.Detail)
 	}

@@ -65,7 +65,7 @@ func (digestsData) Blank() digest.Digest {
 
 func digestsPage(v *visit) page {
 	data := digestsData{listOutlets(v), read[digest.List](v, "list_digests", struct{}{}).Digests}
-	return page{Template: "digests", Title: "Digests", Section: "settings", Live: true, Data: data}
+	return page{Template: "digests", Title: "Digests", Section: "settings", Data: data}
 }
 
 func deliveryLogPage(v *visit) page {
@@ -76,5 +76,5 @@ func deliveryLogPage(v *visit) page {
 		Gone bool
 	}
 	log.Log, log.Gone = readIfThere[outbox.Log](v, "list_notifications", in)
-	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Live: true, Data: log}
+	return page{Template: "delivery_log", Title: "Delivery log", Section: "settings", Data: log}
 }

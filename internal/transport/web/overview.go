@@ -35,7 +35,7 @@ func overviewPage(v *visit) page {
 			data.SampleQueue = e.Queues[0]
 		}
 	}
-	return page{Template: "overview", Title: "Overview", Section: "overview", Live: true, Data: data}
+	return page{Template: "overview", Title: "Overview", Section: "overview", Data: data}
 }
 
 type agentView struct {

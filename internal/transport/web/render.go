@@ -22,10 +22,9 @@ type page struct {
 	// names begin with "part_" are parsed with every page.
 	Template string
 	Title    string
-	// Section is the entry of the navigation that the page is under.
+	// Section is the entry of the navigation that the page is under. On such
+	// a page, each element with data-live and an id is kept up to date.
 	Section string
-	// Live keeps each element with data-live and an id up to date.
-	Live bool
 	// Data is of a type that the template knows.
 	Data any
 }

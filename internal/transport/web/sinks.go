@@ -71,7 +71,7 @@ func (d sinksData) IDs(kind string) string {
 }
 
 func sinksPage(v *visit) page {
-	return page{Template: "sinks", Title: "Notifications", Section: "settings", Live: true, Data: sinksData{listOutlets(v), alertTypes}}
+	return page{Template: "sinks", Title: "Notifications", Section: "settings", Data: sinksData{listOutlets(v), alertTypes}}
 }
 
 // addSink is create_sink with one menu for two fields: _via is a kind of server,

@@ -61,7 +61,7 @@ func todosPage(v *visit) page {
 	}
 	// With no items, this menu shows only while a link has chosen a subject.
 	d.Menus = []filterMenu{{Name: "subject", Label: "Subject"}, queues, live.menu()}
-	return page{Template: "todos", Title: "Todos", Section: "todos", Live: true, Data: d}
+	return page{Template: "todos", Title: "Todos", Section: "todos", Data: d}
 }
 
 // reviewMove asks where to retry the selected todos, or all that match, and changes nothing.
@@ -143,5 +143,5 @@ func todoPage(v *visit) page {
 	}
 	t.Text, t.Log = brief.Read(t.Brief).Under(t.Title), v.viewLog(ref)
 	t.Body = v.viewPayload(t.Payload, t.PayloadSize, "read_payload")
-	return page{Template: "todo", Title: t.Title, Section: "todos", Live: true, Data: t}
+	return page{Template: "todo", Title: t.Title, Section: "todos", Data: t}
 }

@@ -31,5 +31,5 @@ func webhookPage(v *visit) page {
 		routedWebhook
 		Latest webhook.Deliveries
 	}{w, latest}
-	return page{Template: "webhook", Title: "Webhook", Section: "endpoints", Live: true, Data: data}
+	return page{Template: "webhook", Title: "Webhook", Section: "endpoints", Data: data}
 }
