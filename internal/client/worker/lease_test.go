@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 	"testing/synctest"
@@ -129,4 +130,18 @@ func TestTheFirstDeadlineCountsFromWhenTheClaimWasSent(t *testing.T) {
 			t.Errorf("the command must be gone %v after the claim was sent", gone.Sub(asked))
 		}
 	})
+}
+
+func TestATodoThatCameAsTheWorkerStoppedStartsNoCommand(t *testing.T) {
+	w := &Worker{Lease: time.Minute, Timeout: time.Minute, Console: &Console{Log: slog.New(slog.DiscardHandler)}}
+	a := &attempt{Worker: w, claim: wire.Next{Todo: &wire.Work{}}}
+	a.lease = w.lease(a.claim)
+	close(a.lease.held)
+	ctx, stop := context.WithCancelCause(t.Context())
+	stop(errStopping)
+	for range 50 { // a select picks by chance
+		if _, err := a.ready(ctx); !errors.Is(err, errStopping) {
+			t.Fatalf("it was made ready: %v", err)
+		}
+	}
 }

@@ -56,6 +56,8 @@ func (a *attempt) ready(ctx context.Context) (io.ReadCloser, error) {
 	select {
 	case <-a.lease.held:
 	case <-ctx.Done():
+	}
+	if ctx.Err() != nil { // also if the lease holds, as for a todo that came while the worker was stopping
 		return nil, context.Cause(ctx)
 	}
 	if a.Agent != nil { // it gets the brief in its prompt
