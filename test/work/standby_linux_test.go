@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,14 +15,17 @@ import (
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
-// standby returns the id of the guard that waits with a worker's claim.
-func (p *process) standby() (pid string) {
+// standby returns the id of the guard that waits with a worker's claim. busy are those that have a command.
+func (p *process) standby(busy ...string) (pid string) {
 	p.T.Helper()
 	p.says("connected") // so the guards that only try a mechanism are gone
 	testbed.Eventually(p.T, "a guard stands by", func() bool {
 		for _, stat := range program.Must(filepath.Glob("/proc/[0-9]*/stat")) {
 			_, rest, _ := strings.Cut(program.Read(stat), ") ")
 			pid = filepath.Base(filepath.Dir(stat))
+			if slices.Contains(busy, pid) {
+				continue
+			}
 			if fields := strings.Fields(rest); len(fields) > 1 && fields[1] == strconv.Itoa(p.Cmd.Process.Pid) && program.Read("/proc/"+pid+"/cmdline") == "switchboard-guard\x00" {
 				return true
 			}
@@ -42,6 +46,21 @@ func TestAGuardThatStoodByHidesWhatIsThereNow(t *testing.T) {
 		w.says("msg=completed")
 		if out := w.signal(syscall.SIGTERM).exits(0).Output(); out != guard+"\n" {
 			t.Errorf("guard %s stood by, and the command printed %q", guard, out)
+		}
+	})
+}
+
+func TestARunCannotReachIntoTheGuardThatStandsByForTheNext(t *testing.T) {
+	eachSystem(t, func(t *testing.T, h *home) {
+		h.sh("mkfifo next")
+		h.useToken()
+		w := h.work(`read -r guard <next; for part in cmdline environ mem fd/0 fd/3 root/; do (: </proc/$guard/$part) && echo $part; done; true`, "--concurrency", "2")
+		first := w.standby()
+		h.push()
+		h.sh("echo " + w.standby(first) + " >next")
+		w.says("msg=completed")
+		if out := w.signal(syscall.SIGTERM).exits(0).Output(); !strings.HasSuffix(out, " | cmdline\n") || strings.Count(out, "\n") != 1 {
+			t.Errorf("the command could open %q", out)
 		}
 	})
 }
