@@ -32,15 +32,15 @@ var claims = map[string]func(kitchen){
 		fivePushes := func() (last string) {
 			for range 5 {
 				last = k.pushed(0).goes("inbox")
-				k.bed.Advance(10 * time.Second)
+				k.bed.Advance(110 * time.Second)
 				k.pending()
 			}
-			k.bed.Advance(21 * time.Second)
+			k.bed.Advance(11 * time.Second)
 			return last
 		}
 		review := fivePushes()
 		k.pending(review)
-		k.claim(review)
+		k.Do("POST /todos/"+review+"/claim", J{"lease_ttl_seconds": 900}).OK()
 		next := fivePushes()
 		k.Do("POST /todos/"+review+"/complete", nil).OK()
 		k.finish(next)
@@ -49,14 +49,14 @@ var claims = map[string]func(kitchen){
 	"Answer a comment beside a push": func(k kitchen) {
 		comment, review := k.comment("octocat", 1).goes("inbox"), k.pushed(0).goes("inbox")
 		k.comment("agent_login", 1).goes("dropped")
-		k.bed.Advance(31 * time.Second)
+		k.bed.Advance(121 * time.Second)
 		k.pending(comment)
 		k.finish(comment)
 		k.pending(review)
 	},
 	"Stop when the pull request closes": func(k kitchen) {
 		running := k.pull("opened", "octocat", 1, false).goes("inbox")
-		k.bed.Advance(31 * time.Second)
+		k.bed.Advance(121 * time.Second)
 		k.claim(running)
 		next := k.pushed(0).goes("inbox")
 		k.pull("closed", "stranger", 1, false).goes("quarantined")
