@@ -86,11 +86,17 @@ func (a *agent) mustClaim(arguments string) (lease, error) {
 
 // end calls complete or fail, with any more arguments, and checks the todo's new state.
 func (a *agent) end(l lease, tool, more, state string) error {
+	_, err := a.ended(l, tool, more, state)
+	return err
+}
+
+// ended is end for a caller who wants the todo.
+func (a *agent) ended(l lease, tool, more, state string) ([]byte, error) {
 	result, err := a.call(tool, `{"id":"`+l.todoID+`","lease_token":"`+l.token+`"`+more+`}`)
 	if err == nil && gjson.GetBytes(result, "state").Str != state {
 		err = fmt.Errorf("%s answered %.300s", tool, result)
 	}
-	return err
+	return result, err
 }
 
 // work claims and completes todos until ctx ends, and calls done after each.

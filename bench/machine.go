@@ -47,6 +47,35 @@ func syncTime(dir string) (time.Duration, error) {
 	return median(times), nil
 }
 
+// watchDisk syncs a small file of its own now and then, until stop, which returns the
+// longest that took. No commit is answered while the disk stalls, whoever it is for.
+func watchDisk(dir string) (stop func() time.Duration, err error) {
+	f, err := os.CreateTemp(dir, "sync")
+	if err != nil {
+		return nil, err
+	}
+	over, result := make(chan struct{}), make(chan time.Duration)
+	go func() {
+		defer f.Close()
+		for longest := time.Duration(0); ; {
+			start := time.Now()
+			_, _ = f.WriteAt([]byte{0}, 0) // a disk that fails would fail the run
+			_ = f.Sync()
+			longest = max(longest, time.Since(start))
+			select {
+			case <-time.After(20 * time.Millisecond):
+			case <-over:
+				result <- longest
+				return
+			}
+		}
+	}()
+	return func() time.Duration {
+		close(over)
+		return <-result
+	}, nil
+}
+
 // procField returns the value of a "name: value" line in one of Linux's /proc
 // files, or "" where there is none.
 func procField(path, name string) string {

@@ -23,6 +23,7 @@ var (
 	deliveryP99 = &figure{"delivery, p99", inMilliseconds, false}
 	claimP50    = &figure{"claim, median", inMilliseconds, false}
 	claimP99    = &figure{"claim, p99", inMilliseconds, false}
+	diskStall   = &figure{"longest sync", inMilliseconds, false}
 )
 
 // measureNeighbor times one owner's ordinary work while another does the worst that the limits allow.
@@ -58,11 +59,16 @@ func (b *bench) besideNeighbors(ctx context.Context, at site, owners int, chosen
 		err = n.prepare(ctx, fmt.Sprint("busy", i), chosen)
 	}
 	done := 0
+	var longestSync func() time.Duration
+	if err == nil {
+		longestSync, err = watchDisk(at.dir)
+	}
 	if err == nil {
 		for _, start := range loads {
 			start()
 		}
 		got, done, err = workModestly(ctx, srv, b.load.warmUp, duration)
+		got = append(got, reading{diskStall, longestSync().Seconds()})
 	}
 	err = cmp.Or(context.Cause(ctx), err)
 	got = append(got, ifKnown(peakMemory, float64(srv.peakRSS()))...)

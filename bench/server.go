@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"syscall"
 )
 
 // site is the fresh place where one run's server lives.
@@ -51,6 +52,7 @@ type server struct {
 
 // withSite calls use with empty storage for s, and then removes it.
 func (b *bench) withSite(ctx context.Context, s contender, use func(site) error) (err error) {
+	syscall.Sync() // or the disk would free the last run's files during this one
 	var at site
 	if at.dir, err = os.MkdirTemp(b.dir, s.name); err != nil {
 		return err

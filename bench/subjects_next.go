@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -19,10 +19,15 @@ const (
 	settlePause = 3 * time.Millisecond
 )
 
-// measureNext times a subject's next todo, from the call of complete for the
-// last one until another worker, which was waiting, has all of its claim.
+var (
+	fromCallP50 = &figure{"from the call, median", inMilliseconds, false}
+	fromCallP99 = &figure{"from the call, p99", inMilliseconds, false}
+)
+
+// measureNext times a subject's next todo until another worker, which was waiting, has all of its
+// claim: from the last one's finished_at, which comes before its commit, and from the call of complete.
 func measureNext(ctx context.Context, b *bench, c *corpus) error {
-	heading := fmt.Sprintf("From complete to the subject's next todo at a waiting worker, %d times: %s", handovers, c)
+	heading := fmt.Sprintf("From a todo's end to the subject's next todo at a waiting worker, %d times: %s", handovers, c)
 	p := plan{corpus: c.over(1), endpoints: 1, manyClaims: true, worked: true}
 	r, err := b.interleave(ctx, heading, turnsOf(b.products(), "", func(s contender) (got []reading, err error) {
 		err = b.withServer(ctx, s, p, func(srv *server) (int, error) {
@@ -57,7 +62,7 @@ func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	var latencies []time.Duration
+	var fromEnd, fromCall []time.Duration
 	for range warmHandovers + handovers {
 		var next lease
 		var arrived time.Time
@@ -69,14 +74,17 @@ func timeHandovers(ctx context.Context, srv *server) ([]reading, error) {
 		})
 		time.Sleep(settlePause)
 		sent := time.Now()
-		if err := cmp.Or(running.end(last, "complete", "", "done"), claim.Wait()); err != nil {
+		todo, err := running.ended(last, "complete", "", "done")
+		if err := cmp.Or(err, claim.Wait()); err != nil {
 			return nil, err
 		}
-		if arrived.Before(sent) {
-			return nil, errors.New("two todos of one subject were claimed at once")
+		ended := gjson.GetBytes(todo, "finished_at").Time()
+		if ended.Before(sent) || arrived.Before(ended) {
+			return nil, fmt.Errorf("a todo ended at %v, which is not between its call at %v and the next claim at %v", ended, sent, arrived)
 		}
-		latencies = append(latencies, arrived.Sub(sent))
+		fromEnd, fromCall = append(fromEnd, arrived.Sub(ended)), append(fromCall, arrived.Sub(sent))
 		running, waiting, last = waiting, running, next
 	}
-	return percentiles(latencies[warmHandovers:]), running.end(last, "complete", "", "done")
+	whole := percentiles(fromCall[warmHandovers:])
+	return append(percentiles(fromEnd[warmHandovers:]), reading{fromCallP50, whole[0].value}, reading{fromCallP99, whole[1].value}), running.end(last, "complete", "", "done")
 }
