@@ -18,6 +18,7 @@ func TestFormsNeverActOnTheWrongThing(t *testing.T) {
 		b.signIn()
 		for _, walk := range []func(*tab){
 			ticksInQuarantine, ticksInTodos, canceledDialog, unseenChange, rulesDraft, impatientClicks, timesInOwnZone, changedRole,
+			proxyInARestart, nextPersonOnTheBrowser,
 		} {
 			walk(b)
 		}
@@ -28,6 +29,11 @@ func TestFormsNeverActOnTheWrongThing(t *testing.T) {
 func (b *tab) streamed(text string) {
 	b.T.Helper()
 	b.until(func() { b.Advance(time.Second) }, `latest?.body.innerHTML.includes(%s)`, text)
+}
+
+func (b *tab) setHidden(hidden bool) {
+	b.T.Helper()
+	eval[bool](b, `Object.defineProperty(document, "hidden", { value: %s, configurable: true }).dispatchEvent(new Event("visibilitychange"))`, hidden)
 }
 
 func (b *tab) hasRows(want ...string) {
@@ -84,6 +90,8 @@ func ticksInQuarantine(b *tab) {
 	b.until(idle, `document.activeElement.closest(".bulk")`)
 	b.press(escape)
 	b.until(idle, `document.activeElement.checked`)
+	b.press("\t")
+	b.until(idle, `getComputedStyle(document.querySelector(".bulk"), "::before").content.includes("Press a")`)
 	b.Owner.Do("GET /todos?endpoint="+e.Slug, nil).Has(testbed.J{"todos.#": 0})
 	b.press("a\t\r")
 	b.sees("Released 1 delivery")
@@ -287,13 +295,57 @@ func changedRole(b *tab) {
 	// A tab that is hidden has no stream, and is turned away when it asks for one again.
 	join()
 	b.open(in + "events/" + team.Do("GET /events", nil).OK().Str("events.0.id"))
-	setHidden := func(hidden bool) {
-		eval[bool](b, `Object.defineProperty(document, "hidden", { value: %s, configurable: true }).dispatchEvent(new Event("visibilitychange"))`, hidden)
-	}
 	b.streamed("Held back")
-	setHidden(true)
+	b.setHidden(true)
 	team.Do("DELETE "+member, nil).OK()
-	setHidden(false)
+	b.setHidden(false)
 	isGone()
 	b.forgive("404")
+}
+
+func proxyInARestart(b *tab) {
+	b.forgive("404")
+	e := b.Owner.Vend()
+	b.open("endpoints/" + e.Slug)
+	b.click("button", "Change")
+	b.fill("Queues", "inbox, typed")
+	b.link.down.Store(true)
+	if eval[bool](b, `askWhy().then(() => outdated)`) {
+		b.T.Error("the page takes a proxy's 404 for the board's")
+	}
+	b.link.down.Store(false)
+	b.follow("button", "Save")
+	b.Owner.Do("GET /endpoints/"+e.Slug, nil).Has(testbed.J{"queues": []string{"inbox", "typed"}})
+}
+
+// nextPersonOnTheBrowser leaves the tab signed out.
+func nextPersonOnTheBrowser(b *tab) {
+	stores := func(words string) bool {
+		return eval[bool](b, `JSON.stringify([{ ...localStorage }, { ...sessionStorage }]).includes(%s)`, words)
+	}
+	draft := func(o testbed.Owner) {
+		hook := o.Do("POST /endpoints/"+o.Vend().Slug+"/webhooks", testbed.J{"source_type": "generic"}).OK().Str("id")
+		b.open("webhooks/" + hook + "/rules")
+		b.fill("Rules", "# unsaved")
+	}
+	draft(b.Owner)
+	b.click("button", "Try a payload of your own")
+	b.fill("Payload", "a pasted secret")
+	if !stores("# unsaved") || stores("a pasted secret") {
+		b.T.Error("the browser should store the rules, and no payload")
+	}
+
+	next := b.Owner.Stranger()
+	b.signInAs(next)
+	if stores("# unsaved") {
+		b.T.Error("a draft is left for the next person")
+	}
+	draft(next)
+	b.open("settings/account")
+	next.NewTeam("Newly made")
+	b.seesLive("Newly made")
+	b.signOut()
+	if stores("# unsaved") {
+		b.T.Error("a draft outlasts signing out")
+	}
 }

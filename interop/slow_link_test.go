@@ -18,10 +18,16 @@ const (
 type slowLink struct {
 	clicks atomic.Pointer[chan struct{}]
 	posts  atomic.Int32
+	// down makes it answer as a proxy does that has lost its route to the server.
+	down atomic.Bool
 }
 
 func (l *slowLink) before(server http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if l.down.Load() {
+			http.NotFound(w, r)
+			return
+		}
 		if r.Method == http.MethodPost {
 			l.posts.Add(1)
 		}

@@ -59,6 +59,21 @@ func TestAStreamEndsWithItsAccessBeforeItShowsAnythingNewer(t *testing.T) {
 	})
 }
 
+func TestAHeldEventsStreamLeavesItsPayloadUnread(t *testing.T) {
+	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
+		o := bed.Start().Owner()
+		g, path := o.AsGuest(), "/events/"+quarantine(t, o, "held words")
+		ofPayload := []string{"held words", "Trust stranger"}
+		g.Get(path).Displays(http.StatusOK, ofPayload...)
+		live := g.Watch(path).Displays(http.StatusOK, "Quarantined", "/rules")
+		for _, words := range ofPayload {
+			if strings.Contains(live.Raw, words) {
+				t.Errorf("the stream has %q", words)
+			}
+		}
+	})
+}
+
 // The clock stands still, so no stream ends by itself. One that outlasted the
 // shutdown's grace would be cut off, which Next refuses.
 func TestAShutdownEndsOpenStreams(t *testing.T) {

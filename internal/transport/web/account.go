@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/http"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
@@ -20,7 +19,7 @@ func (b *Board) accountRoutes() {
 		if v.Team != nil {
 			return v.redirect(v.Root() + "settings/account")
 		}
-		return showAccount(v)
+		return v.showLive("/settings/account", accountPage)
 	})
 	b.page("/settings/team", teamPage)
 	b.private("POST /teams", createTeam)
@@ -31,15 +30,15 @@ type accountData struct {
 	owner.WaysIn
 }
 
-func showAccount(v *visit) error {
-	return v.show(http.StatusOK, page{Template: "account", Title: "Account", Section: "settings", Data: accountData{
+func accountPage(v *visit) page {
+	return page{Template: "account", Title: "Account", Section: "settings", Data: accountData{
 		Sessions: read[session.List](v, "list_sessions", struct{}{}).Sessions,
 		WaysIn: owner.WaysIn{
 			Keys:       read[owner.KeyList](v, "list_keys", struct{}{}).Keys,
 			Identities: read[owner.IdentityList](v, "list_identities", struct{}{}).Identities,
 			Issuer:     v.board.Parts.Owners.Issuer,
 		},
-	}})
+	}}
 }
 
 // createTeam goes on to the new team's page, which a form cannot name beforehand.

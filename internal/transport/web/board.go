@@ -183,7 +183,7 @@ func (v *visit) answer(serve func(*visit) error) error {
 	return serve(v)
 }
 
-// page serves what build returns, as a document or as a live stream.
+// page serves a live page, at its address under the team that it belongs to.
 func (b *Board) page(pattern string, build func(*visit) page) {
 	b.private("GET "+pattern, func(v *visit) error {
 		query := v.URL.Query()
@@ -201,11 +201,6 @@ func (b *Board) page(pattern string, build func(*visit) page) {
 		if v.findTeam() || v.findHome() {
 			return v.redirect(v.Here())
 		}
-		v.Streams = true
-		if v.Header.Get("Accept") == eventStream {
-			return v.stream(build)
-		}
-		defer prometheus.NewTimer(b.pageSeconds.WithLabelValues(pattern)).ObserveDuration()
-		return v.show(http.StatusOK, build(v))
+		return v.showLive(pattern, build)
 	})
 }

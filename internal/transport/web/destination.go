@@ -51,7 +51,7 @@ func (v *visit) moveIn(destination string) error {
 // findHome moves a visit that comes to the root from outside, as by a bookmark,
 // into the person's home. The board's own links still reach their personal overview.
 func (v *visit) findHome() bool {
-	if v.URL.Path != "/" || v.Team != nil || v.Referer() != "" || v.Header.Get("Accept") == eventStream {
+	if v.URL.Path != "/" || v.Team != nil || v.Referer() != "" || v.asksForStream() {
 		return false
 	}
 	v.teamKey = v.homeTeam()

@@ -77,7 +77,12 @@ func eventPage(v *visit) page {
 	}
 	ref := event.Ref{ID: v.PathValue("id")}
 	e.Detail = read[event.Detail](v, "get_webhook_event", ref)
-	e.Outcome = read[timeline.Outcome](v, "get_event_outcome", ref)
+	if e.Disposition == event.Quarantined && v.asksForStream() {
+		// Its outcome would read the whole payload, for a form that is not live.
+		_, e.WebhookDeleted = readIfThere[webhook.Webhook](v, "get_webhook", webhook.Ref{WebhookID: e.OriginID})
+	} else {
+		e.Outcome = read[timeline.Outcome](v, "get_event_outcome", ref)
+	}
 	e.Entries = timeline.Arrival(e.Event)
 	p := page{Template: "event", Title: e.Title, Section: "events"}
 	if e.Disposition == event.Quarantined {

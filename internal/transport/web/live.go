@@ -2,8 +2,11 @@ package web
 
 import (
 	"crypto/sha256"
+	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/platform/door"
 	"github.com/switchboard/switchboard/internal/platform/fault"
@@ -24,6 +27,20 @@ const (
 
 // Close ends every live stream, now and from now on.
 func (b *Board) Close() { b.end() }
+
+// asksForStream reports whether the request is for a page's live stream. That
+// need not have what is outside the page's live parts, and is dear to read.
+func (v *visit) asksForStream() bool { return v.Header.Get("Accept") == eventStream }
+
+// showLive serves what build returns, as a document or as a live stream.
+func (v *visit) showLive(pattern string, build func(*visit) page) error {
+	v.Streams = true
+	if v.asksForStream() {
+		return v.stream(build)
+	}
+	defer prometheus.NewTimer(v.board.pageSeconds.WithLabelValues(pattern)).ObserveDuration()
+	return v.show(http.StatusOK, build(v))
+}
 
 // stream sends the page whenever it differs from the last time. Rendering it
 // afresh needs no signal from the write path or from other replicas, misses no

@@ -44,6 +44,8 @@ func (v *visit) viewPayload(p wire.Payload, size int, operation string) payloadV
 	shown := payloadView{Download: strings.TrimPrefix(v.URL.EscapedPath(), "/") + "/payload", Size: size}
 	binary := p.Base64
 	switch {
+	case v.asksForStream():
+		return payloadView{}
 	case p.Damaged:
 		return payloadView{Damaged: true}
 	case p.Truncated:
@@ -69,7 +71,7 @@ func (v *visit) viewPayload(p wire.Payload, size int, operation string) payloadV
 
 // readEvent returns the brief of the delivery in the path, or of as much of it as one call gives.
 func (v *visit) readEvent(e event.Detail) brief.Reading {
-	if e.Damaged || e.PayloadSize == 0 {
+	if e.Damaged || e.PayloadSize == 0 || v.asksForStream() {
 		return brief.Reading{}
 	}
 	head, err := v.readPayload("read_event_payload", wire.Span{Limit: wire.MaxPart})

@@ -191,12 +191,12 @@ func (v *visit) onBoard(path, otherwise string) string {
 // in, and brought back afterwards.
 func (v *visit) refuse(err error) {
 	e := fault.Public(v.board.Log, "board", err)
-	if e.Code == fault.Unauthorized && v.Method == http.MethodGet && v.Header.Get("Accept") != eventStream {
+	v.w.Header().Set("Board-Refused", "1") // by which the script tells this from a success, and from a proxy's answer
+	if e.Code == fault.Unauthorized && v.Method == http.MethodGet && !v.asksForStream() {
 		_ = v.redirect(v.Toward("signin", v.Here()))
 		return
 	}
 	if e.Code == fault.Unauthorized && v.scripted() {
-		v.w.Header().Set("Board-Refused", "1")
 		_ = v.redirect(v.Came()) // back to the form's page, which leads to the sign-in
 		return
 	}

@@ -45,10 +45,11 @@ function outdate() {
 }
 
 // EventSource does not tell why it was turned away, so this asks for the page itself.
+// Some proxies answer 404 while the server restarts, and that must not cost the reader the page.
 async function askWhy() {
   retryTimer = setTimeout(connect, 10000);
   const answer = await fetch(location.href, { method: "HEAD" }).catch(() => null);
-  if ([401, 403, 404].includes(answer?.status)) outdate();
+  if (answer?.headers.has("Board-Refused") && [401, 403, 404].includes(answer.status)) outdate();
 }
 
 function connect() {
