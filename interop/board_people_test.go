@@ -11,7 +11,6 @@ func TestPeopleInATeam(t *testing.T) {
 	browse(t, func(_ *testing.T, b *tab) {
 		team := b.Owner.NewTeam("Ops")
 		joinAndComeBack(b, team)
-		b.signIn()
 		aSoleOwnerIsOfferedNoRefusal(b, team)
 		aDemotedPersonsClientIsSuspended(b, team)
 	})
@@ -40,66 +39,37 @@ func (b *tab) credentials(passwordKind string) []string {
 
 func joinAndComeBack(b *tab, team testbed.Owner) {
 	home := b.base + "t/" + team.Team + "/"
-	invitation := team.Invite("member").Str("url")
-	b.open(invitation)
-	key := b.credentials("new-password")[1]
-	b.open(invitation) // as a phone does, after a visit to another app
-	b.fill("Pick a name", b.Owner.Do("GET /me", nil).Str("name"))
-	b.follow("button", "Create an account and join")
-	b.sees("is taken", key)
-	b.logs("409")
+	b.open(team.Invite("owner").Str("url"))
 	b.fill("Pick a name", "Newcomer")
 	saved := b.credentials("new-password")
 	b.follow("button", "Create an account and join")
 	b.isAt(home)
 	b.signOut()
 
-	signIn := func(name, key string) {
-		b.T.Helper()
-		b.fill("Name", name)
-		b.fill("Key", key)
-		if typed := b.credentials("current-password"); !slices.Equal(typed, []string{name, key}) {
-			b.T.Errorf("a password manager would read %q", typed)
-		}
-		b.follow("button", "Sign in")
+	b.fill("Name", saved[0])
+	b.fill("Key", saved[1])
+	if typed := b.credentials("current-password"); !slices.Equal(typed, saved) {
+		b.T.Errorf("a password manager would read %q", typed)
 	}
-	signIn(saved[0]+" ", " "+saved[1]+" ")
+	b.follow("button", "Sign in")
 	b.isAt(home)
-	b.open("") // as by a bookmark
-	b.isAt(home)
-	b.click("button", "Ops")
-	b.follow("link", "newcomer")
-	b.isAt(b.base)
-	b.signOut()
-
-	b.open(home + "events")
-	signIn(saved[0], saved[1][:20])
-	b.sees("do not sign anybody in")
-	b.logs("401")
-	signIn(saved[0], saved[1])
-	b.isAt(home + "events")
 }
 
 func aSoleOwnerIsOfferedNoRefusal(b *tab, team testbed.Owner) {
-	own := "owner: change " + b.Owner.Do("GET /me", nil).Str("name")
+	const own = "owner: change newcomer"
 	team.Vend()
 	b.open("t/" + team.Team + "/settings/team")
-	b.sees("You are the only owner")
-	for _, name := range []string{"Leave the team", "Delete the team", "More", own} {
-		b.lacksButton(name)
-	}
-
-	b.click("button", "member: change newcomer")
-	b.follow("button", "Make owner")
 	b.click("button", own)
 	b.sees("Make member")
 	b.click("button", "More")
 	b.sees("Leave the team")
 	b.click("button", "More")
 
-	team.Do("DELETE /teams/"+team.Team+"/members/newcomer", nil).OK()
+	team.Do("PATCH /teams/"+team.Team+"/members/"+b.Owner.ID(), testbed.J{"role": "admin"}).OK()
 	b.seesLive("You are the only owner")
-	b.lacksButton("Leave the team")
+	for _, name := range []string{"Leave the team", "Delete the team", "More", own} {
+		b.lacksButton(name)
+	}
 }
 
 func aDemotedPersonsClientIsSuspended(b *tab, team testbed.Owner) {

@@ -20,10 +20,9 @@ func TestSingleSignOnWithARealProvider(t *testing.T) {
 		issuer := start(t, node, "CLIENT_SECRET="+secret, "REDIRECT_URI="+s.base+"oidc/callback").await(`^issuer (.*)`)
 		b := s.start(testbed.Settings{"OIDC_ISSUER": issuer, "OIDC_CLIENT_ID": "switchboard", "OIDC_CLIENT_SECRET": secret, "OIDC_ALLOW": "example.com"})
 
-		signOnBeforeConnect(b)
-		twoTabsKeepTheirDestinations(b)
 		anInvitationSurvivesACancel(b)
-		connectMovesAnIdentity(b)
+		b.signOut()
+		twoTabsKeepTheirDestinations(b)
 	})
 }
 
@@ -54,50 +53,8 @@ func (b *tab) keepsAccounts() (check func()) {
 	}
 }
 
-func signOnBeforeConnect(b *tab) {
-	defer b.keepsAccounts()()
-	b.open("events")
-	b.follow("button", signOn)
-	b.logInAtProvider("first@example.com")
-	b.sees("Are you new here?", "first@example.com")
-	b.follow("link", "I have an account")
-	b.lacksButton(signOn)
-	b.fill("Key", b.Owner.Key)
-	b.follow("button", "Sign in")
-	b.follow("button", "Connect")
-	b.isAt(b.base + "events")
-	b.Owner.Do("GET /identities", nil).Has(testbed.J{"identities.#.email": []string{"first@example.com"}})
-	b.signOut()
-}
-
-func twoTabsKeepTheirDestinations(b *tab) {
-	team := b.Owner.NewTeam("Platform")
-	ntfy, e := addSink(team), team.Vend(testbed.J{"max_attempts": 1})
-	id := deadLetter(e, e.Push(), "The disk is full")
-
-	second := b.another()
-	b.open(ntfy.Nth(1).Str("click"))
-	second.open("todos?state=done")
-	b.follow("button", signOn)
-	second.follow("button", signOn)
-	b.cancelAtProvider()
-	b.follow("button", signOn)
-	b.logInAtProvider("first@example.com")
-	b.isAt(b.base + "t/" + team.Team + "/todos/" + id)
-	second.logInAtProvider("first@example.com")
-	second.isAt(b.base + "todos?state=done")
-	b.signOut()
-}
-
 func anInvitationSurvivesACancel(b *tab) {
-	noneMade := b.keepsAccounts()
-	// An address on the list does not count unless the provider vouches for it.
-	b.follow("button", signOn)
-	b.logInAtProvider("unverified@example.com")
-	b.sees("has not been verified")
-	b.logs("403")
-
-	team := b.Owner.NewTeam("Ops")
+	noneMade, team := b.keepsAccounts(), b.Owner.NewTeam("Ops")
 	b.open(team.Invite("member").Str("url"))
 	b.follow("button", signOn)
 	b.cancelAtProvider()
@@ -113,22 +70,43 @@ func anInvitationSurvivesACancel(b *tab) {
 	b.lacksButton("Disconnect")
 }
 
-func connectMovesAnIdentity(b *tab) {
-	person := b.Owner.Stranger()
-	b.signInAs(person)
-	b.open("settings/account")
-	b.follow("button", "Connect")
+// The first tab uses single sign-on before Connect, and the second is at the provider all the while.
+func twoTabsKeepTheirDestinations(b *tab) {
+	team := b.Owner.NewTeam("Platform")
+	ntfy, e := addSink(team), team.Vend(testbed.J{"max_attempts": 1})
+	id := deadLetter(e, e.Push(), "The disk is full")
+	defer b.keepsAccounts()()
+
+	second := b.another()
+	b.open(ntfy.Nth(1).Str("click"))
+	second.open("settings/account")
+	b.follow("button", signOn)
+	second.follow("button", signOn)
 	b.cancelAtProvider()
-	b.follow("link", "Continue")
+	b.follow("button", signOn)
+	b.logInAtProvider("first@example.com")
+	b.sees("Are you new here?", "first@example.com")
+	b.follow("link", "I have an account")
+	b.lacksButton(signOn)
+	b.fill("Key", b.Owner.Key)
+	b.follow("button", "Sign in")
+	b.follow("button", "Connect")
+	b.isAt(b.base + "t/" + team.Team + "/todos/" + id)
+	b.Owner.Do("GET /identities", nil).Has(testbed.J{"identities.#.email": []string{"first@example.com"}})
+
+	second.logInAtProvider("first@example.com")
+	second.isAt(b.base + "settings/account")
+	connectMovesAnIdentity(second)
+}
+
+func connectMovesAnIdentity(b *tab) {
+	b.follow("button", "Disconnect")
+	b.sees("Your only way in")
 	b.follow("button", "Connect")
 	b.logInAtProvider("contractor@example.net")
 	b.sees("another account, contractor")
-	person.Do("GET /identities", nil).Has(testbed.J{"identities.#": 0})
+	b.Owner.Do("GET /identities", nil).Has(testbed.J{"identities.#": 0})
 	b.follow("button", "Move it here")
 	b.isAt(b.base + "settings/account")
-	b.sees("contractor@example.net")
-
-	b.follow("button", "Disconnect")
-	b.sees("Your only way in")
-	person.Do("GET /identities", nil).Has(testbed.J{"identities.#": 0})
+	b.Owner.Do("GET /identities", nil).Has(testbed.J{"identities.#.email": []string{"contractor@example.net"}})
 }

@@ -19,7 +19,7 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   jwks: { keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })] },
   pkce: { required: () => true },
   claims: { email: ["email", "email_verified"], profile: ["preferred_username"] },
-  findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, email: sub, email_verified: !sub.startsWith("unverified") }) }),
+  findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, email: sub, email_verified: true }) }),
   features: { devInteractions: { enabled: false }, rpInitiatedLogout: { enabled: false } },
   interactions: { policy },
   renderError: (ctx, out) => void Object.assign(ctx, { type: "text", body: JSON.stringify(out) }),

@@ -82,8 +82,9 @@ func TestANewcomerPicksAName(t *testing.T) {
 		founder.Accept(link).Refused("conflict", "already")
 
 		// None of these uses it up, or leads into somebody's account.
-		offer, other := guest.Get(link).Filled(), guest.Get(founder.Invite("member").Str("url")).Filled()
+		other, offer := guest.Get(founder.Invite("member").Str("url")).Filled(), guest.Get(link).Filled()
 		key := offer.Get("key")
+		guest.Get(link).Displays(http.StatusOK, key) // a phone reloads after a visit to another app
 		join := func(name, key, seal string) testbed.Answer {
 			return guest.Post(link, "name", name, "key", key, "seal", seal)
 		}
