@@ -19,6 +19,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -182,5 +183,12 @@ func byOwner[In, Out any](fn func(context.Context, string, In) (Out, error)) fun
 			return out, fault.New(fault.Forbidden, "only an owner may do this")
 		}
 		return fn(ctx, who.OwnerID(), in)
+	}
+}
+
+// byProof is byOwner for what must not outlast the caller's API key.
+func byProof[Out any](fn func(context.Context, session.Proof) (Out, error)) func(context.Context, access.Caller, struct{}) (Out, error) {
+	return func(ctx context.Context, who access.Caller, in struct{}) (Out, error) {
+		return byOwner(func(ctx context.Context, _ string, _ struct{}) (Out, error) { return fn(ctx, who.Proof()) })(ctx, who, in)
 	}
 }

@@ -50,6 +50,19 @@ func TestTheQuestionIsOneBrowsersAndActsOnlyOnWhatItShowed(t *testing.T) {
 	})
 }
 
+func TestSigningOutEndsAnOpenQuestion(t *testing.T) {
+	eachRig(t, func(_ *testing.T, r *rig) {
+		who := user("1", "dev@example.com")
+		guest, answer := r.signIn(who)
+		question, _ := asked(answer)
+		agree(guest, guest.Get(r.visit(guest, "/oidc/start", who))).LeadsTo(root + "/") // in a second tab
+		guest.Post(root + "/signout")
+
+		guest.Post(r.Replica(0).Owner().SignInLink())
+		guest.Get(question).Displays(http.StatusForbidden, "this sign-in is over")
+	})
+}
+
 func TestTheLastWayInStays(t *testing.T) {
 	eachRig(t, func(t *testing.T, r *rig) {
 		guest, person := r.admitted(user("1", "dev@example.com"))

@@ -2,6 +2,7 @@ package signin_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -30,6 +31,24 @@ func TestAKeySignsInUntilItIsRevoked(t *testing.T) {
 		if got := server.Metric("switchboard_unauthenticated_total"); got != float64(len(wrong)) {
 			t.Errorf("the door counted %v refusals", got)
 		}
+	})
+}
+
+func TestARevokedKeyEndsTheSessionsThatGoBackToIt(t *testing.T) {
+	testbed.EachSite(t, func(_ *testing.T, s *testbed.Site) {
+		made, leaked := s.Owner.Do("POST /keys", J{"name": "leaked"}).OK(), s.Owner
+		leaked.Key = made.Str("api_key")
+		own, typed, linked, phone := s.Owner.AsGuest(), s.Replica(0).Guest(), leaked.AsGuest(), s.Replica(1).Guest()
+		typed.Post("/signin", "key", leaked.Key).LeadsTo("/")
+		phone.Post(regexp.MustCompile(`/signin/sbo_\w+`).FindString(linked.Post("/do/create_sign_in_link").Raw)).LeadsTo("/")
+		phone.Get(account).Displays(http.StatusOK, "This is one of them")
+
+		s.Owner.Do("DELETE /keys/"+made.Str("id"), nil).OK()
+		for _, guest := range []*testbed.Guest{typed, linked, phone} {
+			guest.Get(account).AsksToSignIn()
+		}
+		own.Get(account).Displays(http.StatusOK)
+		s.Owner.Do("GET /sessions", nil).Has(J{"sessions.#": 1})
 	})
 }
 

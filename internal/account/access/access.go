@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -22,6 +23,7 @@ type Caller struct {
 	recheck func(context.Context) error
 	// oauthGrant is the id of the consent whose access token was shown.
 	oauthGrant string
+	keyID      string
 }
 
 // Grant is what one endpoint's agent may reach.
@@ -71,6 +73,16 @@ func (c Caller) Through(grantID string) Caller {
 
 // OAuthGrant is empty unless the caller showed an access token.
 func (c Caller) OAuthGrant() string { return c.oauthGrant }
+
+// AsProven is AsPerson for one who has just shown a key or a session.
+func AsProven(p session.Proof) Caller {
+	c := AsPerson(p.PersonID)
+	c.keyID = p.KeyID
+	return c
+}
+
+// Proof is what AsProven was given.
+func (c Caller) Proof() session.Proof { return session.Proof{PersonID: c.ownerID, KeyID: c.keyID} }
 
 // OwnerID is the person or team whose things the call is about.
 func (c Caller) OwnerID() string { return c.ownerID }

@@ -95,7 +95,7 @@ func (o *Owners) link(ctx context.Context, tx *db.Tx, personID string, c Claims)
 	_, err := db.Value[string](ctx, tx, `INSERT INTO identities (id, person_id, issuer, subject, email, created_at)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id`,
 		id.New("id", now), personID, c.Issuer, c.Subject, text.Line(c.Email, maxAddress), now)
-	return db.Or(err, fault.New(fault.Conflict, "this identity or this account is linked already; unlink it first, under Settings → Account"))
+	return db.Or(err, fault.New(fault.Conflict, "this identity or this account is connected already; disconnect it first, under Settings → Account"))
 }
 
 // listedAs is the identity's address, if that is verified and on the operator's list.

@@ -43,31 +43,36 @@ type CreateKeyInput struct {
 	Name string `json:"name,omitempty" maxLength:"100" doc:"What the key is for."`
 }
 
-// Authenticate returns the id of the person whose key this is.
-func (o *Owners) Authenticate(ctx context.Context, apiKey string) (string, error) {
-	person, err := o.keyHolder(ctx, apiKey)
-	if err != nil {
-		return "", db.Or(err, fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\""))
-	}
-	return person.ID, o.Admits(person.Admission)
+// Authenticate returns whose key this is.
+func (o *Owners) Authenticate(ctx context.Context, apiKey string) (session.Proof, error) {
+	return o.keyHolder(ctx, "", apiKey, errNoKey)
 }
-
-var errWrongKey = fault.New(fault.Unauthorized, "that name and key do not sign anybody in; check that the key is whole, begins with sbk_ and has not been revoked")
 
 // AuthenticateNamed is Authenticate for what a person has typed or pasted. The name may be left out.
-func (o *Owners) AuthenticateNamed(ctx context.Context, name, apiKey string) (string, error) {
-	person, err := o.keyHolder(ctx, strings.TrimSpace(apiKey))
-	if err != nil {
-		return "", db.Or(err, errWrongKey)
-	}
-	if name = cleanName(name); name != "" && name != person.Name {
-		return "", errWrongKey
-	}
-	return person.ID, o.Admits(person.Admission)
+func (o *Owners) AuthenticateNamed(ctx context.Context, name, apiKey string) (session.Proof, error) {
+	return o.keyHolder(ctx, cleanName(name), strings.TrimSpace(apiKey), errWrongKey)
 }
 
-func (o *Owners) keyHolder(ctx context.Context, apiKey string) (Owner, error) {
-	return db.One(ctx, o.DB, (*Owner).fields, selectOwners+`AND id = (SELECT owner_id FROM api_keys WHERE hash = $1)`, secret.Hash(apiKey))
+var (
+	errNoKey    = fault.New(fault.Unauthorized, "send a valid API key as \"Authorization: Bearer sbk_…\"")
+	errWrongKey = fault.New(fault.Unauthorized, "that name and key do not sign anybody in; check the name, and that the key is whole, begins with sbk_ and has not been revoked")
+)
+
+func (o *Owners) keyHolder(ctx context.Context, name, apiKey string, wrong error) (session.Proof, error) {
+	type holder struct {
+		session.Proof
+		Admission
+		name string
+	}
+	h, err := db.One(ctx, o.DB, func(h *holder) []any { return append([]any{&h.PersonID, &h.KeyID, &h.name}, h.Fields()...) },
+		`SELECT p.id, k.id, p.name, p.listed_as, p.disabled FROM api_keys k JOIN owners p ON p.id = k.owner_id
+			WHERE k.hash = $1 AND p.team_name = ''`, secret.Hash(apiKey))
+	if err != nil {
+		return session.Proof{}, db.Or(err, wrong)
+	} else if name != "" && name != h.name {
+		return session.Proof{}, wrong
+	}
+	return h.Proof, o.Admits(h.Admission)
 }
 
 // CreateKey gives the person another key.
@@ -88,8 +93,8 @@ func (o *Owners) ListKeys(ctx context.Context, ownerID string, _ struct{}) (KeyL
 	return KeyList{keys}, err
 }
 
-// RevokeKey ends a key at once, unless it is the last way in. The person's
-// unused sign-in links end too, since the key may have made them.
+// RevokeKey ends a key at once, unless it is the last way in. The sessions that it
+// began end too, and so do all of the person's unused sign-in links.
 func (o *Owners) RevokeKey(ctx context.Context, ownerID string, in Ref) error {
 	return o.withWaysIn(ctx, ownerID, func(tx *db.Tx, ways WaysIn) error {
 		if !slices.ContainsFunc(ways.Keys, func(k Key) bool { return k.ID == in.ID }) {

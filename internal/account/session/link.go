@@ -24,13 +24,14 @@ type Link struct {
 }
 
 // NewLink returns a link that signs in as the person.
-func (s *Sessions) NewLink(ctx context.Context, personID string, _ struct{}) (Link, error) {
+func (s *Sessions) NewLink(ctx context.Context, who Proof) (Link, error) {
 	token := secret.NewToken("sbo")
 	link := Link{s.BaseURL + LinkPath + token, db.Now(s.Clock).Add(linkLife)}
 	return link, s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1
-			AND hash NOT IN (SELECT hash FROM sign_in_links WHERE person_id = $1 ORDER BY expires_at DESC LIMIT $2)`, personID, maxLinks-1)
-		tx.Exec(`INSERT INTO sign_in_links (hash, person_id, expires_at) VALUES ($1, $2, $3)`, secret.Hash(token), personID, link.ExpiresAt)
+			AND hash NOT IN (SELECT hash FROM sign_in_links WHERE person_id = $1 ORDER BY expires_at DESC LIMIT $2)`, who.PersonID, maxLinks-1)
+		tx.Exec(`INSERT INTO sign_in_links (hash, person_id, key_id, expires_at) VALUES ($1, $2, $3, $4)`,
+			secret.Hash(token), who.PersonID, who.KeyID, link.ExpiresAt)
 		return nil
 	})
 }
@@ -40,20 +41,22 @@ func EndLinks(tx *db.Tx, personID string) {
 	tx.Exec(`DELETE FROM sign_in_links WHERE person_id = $1`, personID)
 }
 
+const liveLink = `hash = $1 AND expires_at > $2 AND ` + keyLives
+
 var errSpent = fault.New(fault.NotFound, "this link has been used, or is over 15 minutes old; for a new one, run: switchboard open")
 
 // Peek returns whom a link's token would sign in, and does not use it up.
 func (s *Sessions) Peek(ctx context.Context, token string) (personID string, err error) {
-	personID, err = db.Value[string](ctx, s.DB, `SELECT person_id FROM sign_in_links WHERE hash = $1 AND expires_at > $2`, secret.Hash(token), s.Clock.Now())
+	personID, err = db.Value[string](ctx, s.DB, `SELECT person_id FROM sign_in_links WHERE `+liveLink, secret.Hash(token), s.Clock.Now())
 	return personID, db.Or(err, errSpent)
 }
 
 // Redeem uses a link's token up, and returns whom it signs in.
-func (s *Sessions) Redeem(ctx context.Context, token string) (personID string, err error) {
+func (s *Sessions) Redeem(ctx context.Context, token string) (who Proof, err error) {
 	err = s.DB.Tx(ctx, func(tx *db.Tx) (err error) {
-		personID, err = db.Value[string](ctx, tx,
-			`DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > $2 RETURNING person_id`, secret.Hash(token), s.Clock.Now())
+		who, err = db.One(ctx, tx, (*Proof).fields,
+			`DELETE FROM sign_in_links WHERE `+liveLink+` RETURNING person_id, key_id`, secret.Hash(token), s.Clock.Now())
 		return err
 	})
-	return personID, db.Or(err, errSpent)
+	return who, db.Or(err, errSpent)
 }

@@ -30,6 +30,15 @@ type Sessions struct {
 	BaseURL string
 }
 
+// Proof is who somebody has shown that they are. KeyID is the API key that this
+// goes back to, if any. A link or a session hands it on, and lasts only while that key does.
+type Proof struct{ PersonID, KeyID string }
+
+// keyLives is checked at each use, which also ends what was begun just as its key was revoked.
+const keyLives = `(key_id = '' OR EXISTS (SELECT 1 FROM api_keys k WHERE k.id = key_id))`
+
+func (p *Proof) fields() []any { return []any{&p.PersonID, &p.KeyID} }
+
 // Session is one browser that is signed in.
 type Session struct {
 	ID         string    `json:"id"`
@@ -37,25 +46,25 @@ type Session struct {
 	CreatedAt  time.Time `json:"created_at"`
 	LastSeenAt time.Time `json:"last_seen_at" doc:"To the hour."`
 
-	PersonID string `json:"-"`
+	Proof `json:"-"`
 }
 
-const selectSessions = `SELECT id, browser, created_at, last_seen_at, person_id FROM sessions WHERE last_seen_at > $1 AND `
+const selectSessions = `SELECT id, browser, created_at, last_seen_at, person_id, key_id FROM sessions WHERE last_seen_at > $1 AND ` + keyLives + ` AND `
 
 func (s *Session) fields() []any {
-	return []any{&s.ID, &s.Browser, &s.CreatedAt, &s.LastSeenAt, &s.PersonID}
+	return []any{&s.ID, &s.Browser, &s.CreatedAt, &s.LastSeenAt, &s.PersonID, &s.KeyID}
 }
 
 // Start signs a person in, and returns the token for their cookie. It ends the
 // session whose token that cookie had, which nobody could otherwise sign out.
-func (s *Sessions) Start(ctx context.Context, personID, userAgent, replaced string) (token string, err error) {
+func (s *Sessions) Start(ctx context.Context, who Proof, userAgent, replaced string) (token string, err error) {
 	now, token := db.Now(s.Clock), secret.NewToken("sbc")
 	return token, s.DB.Tx(ctx, func(tx *db.Tx) error {
 		tx.Exec(`DELETE FROM sessions WHERE hash = $1`, secret.Hash(replaced))
 		tx.Exec(`DELETE FROM sessions WHERE person_id = $1
-			AND id NOT IN (SELECT id FROM sessions WHERE person_id = $1 ORDER BY last_seen_at DESC, id DESC LIMIT $2)`, personID, maxSessions-1)
-		tx.Exec(`INSERT INTO sessions (id, person_id, hash, browser, created_at, last_seen_at) VALUES ($1, $2, $3, $4, $5, $5)`,
-			id.New("ss", now), personID, secret.Hash(token), browserName(userAgent), now)
+			AND id NOT IN (SELECT id FROM sessions WHERE person_id = $1 ORDER BY last_seen_at DESC, id DESC LIMIT $2)`, who.PersonID, maxSessions-1)
+		tx.Exec(`INSERT INTO sessions (id, person_id, key_id, hash, browser, created_at, last_seen_at) VALUES ($1, $2, $3, $4, $5, $6, $6)`,
+			id.New("ss", now), who.PersonID, who.KeyID, secret.Hash(token), browserName(userAgent), now)
 		return nil
 	})
 }

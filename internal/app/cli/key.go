@@ -16,7 +16,7 @@ func keyCommand() *cobra.Command {
 				table(s, "keys", list.Keys, "ID\tCREATED\tNAME", func(k owner.Key) []any { return []any{k.ID, k.CreatedAt, k.Name} })
 			})
 		}),
-		personal("revoke ID", "Revoke an API key, unless it is your last", func(r *run) error {
+		personal("revoke ID", "Revoke an API key, unless it is your last way in", func(r *run) error {
 			return confirm(r, "revoke_key", owner.Ref{ID: r.arg}, "Revoked %s.", r.arg)
 		}))
 }

@@ -181,11 +181,11 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 
 // SignInLink returns a one-time link to the board for the holder of an API key.
 func (s *Server) SignInLink(ctx context.Context, apiKey string) (session.Link, error) {
-	personID, err := s.parts.Owners.Authenticate(ctx, apiKey)
+	proof, err := s.parts.Owners.Authenticate(ctx, apiKey)
 	if err != nil {
 		return session.Link{}, err
 	}
-	return s.parts.Sessions.NewLink(ctx, personID, struct{}{})
+	return s.parts.Sessions.NewLink(ctx, proof)
 }
 
 // Wait serves until ctx ends, the listener fails or the key is replaced, and then closes the server.

@@ -154,8 +154,8 @@ func (rt *route) call(out *flight.Answer, r *http.Request, who access.Caller) ([
 }
 
 func (rt *route) authenticate(ctx context.Context, apiKey string) (access.Caller, error) {
-	ownerID, err := rt.owners.Authenticate(ctx, apiKey)
-	return access.AsPerson(ownerID).While(func(ctx context.Context) error {
+	proof, err := rt.owners.Authenticate(ctx, apiKey)
+	return access.AsProven(proof).While(func(ctx context.Context) error {
 		_, err := rt.owners.Authenticate(ctx, apiKey)
 		return err
 	}), err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -61,7 +62,7 @@ func acceptInvitation(v *visit) error {
 		taken := owner.Offer{APIKey: v.PostForm.Get("key"), Seal: v.PostForm.Get("seal")}
 		team, err = v.board.Parts.Owners.AcceptAsNew(v.Context(), v.PathValue("token"), v.PostForm.Get("name"), taken)
 		if err == nil {
-			err = v.signIn(team.PersonID)
+			err = v.signIn(session.Proof{PersonID: team.PersonID}) // not by the key, so that one who did not keep it can replace it
 		}
 	}
 	if err != nil {

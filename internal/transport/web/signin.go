@@ -79,14 +79,14 @@ func signInWithKey(v *visit) error {
 	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
 		return err
 	}
-	var personID string
+	var who session.Proof
 	name, key := v.PostForm.Get("name"), v.PostForm.Get("key")
 	err := v.board.Door.Check(v.Request, key, func() (err error) {
-		personID, err = v.board.Parts.Owners.AuthenticateNamed(v.Context(), name, key)
+		who, err = v.board.Parts.Owners.AuthenticateNamed(v.Context(), name, key)
 		return err
 	})
 	if err == nil {
-		err = v.signIn(personID)
+		err = v.signIn(who)
 	}
 	if err != nil {
 		return v.showSignIn(v.destination(), err)
@@ -108,9 +108,9 @@ func showLink(v *visit) error {
 }
 
 func signInWithLink(v *visit) error {
-	personID, err := v.board.Parts.Sessions.Redeem(v.Context(), v.PathValue("token"))
+	who, err := v.board.Parts.Sessions.Redeem(v.Context(), v.PathValue("token"))
 	if err == nil {
-		err = v.signIn(personID)
+		err = v.signIn(who)
 	}
 	if err != nil {
 		return v.refuseLink(err)
@@ -140,21 +140,22 @@ func signOut(v *visit) error {
 		return err
 	}
 	v.setCookie(sessionCookie, "", 0)
+	v.dropOldTrips(0) // or this browser's next person could take an identity that a question still holds
 	return v.redirect(v.Root() + "signin")
 }
 
 // signIn starts a session, and makes the visit that person's.
-func (v *visit) signIn(personID string) error {
+func (v *visit) signIn(who session.Proof) error {
 	ctx, parts := v.Context(), v.board.Parts
-	person, err := parts.Owners.Get(ctx, personID, struct{}{})
+	person, err := parts.Owners.Get(ctx, who.PersonID, struct{}{})
 	if err != nil {
 		return err
 	}
-	teams, err := parts.Owners.Teams(ctx, personID, struct{}{})
+	teams, err := parts.Owners.Teams(ctx, who.PersonID, struct{}{})
 	if err != nil {
 		return err
 	}
-	token, err := parts.Sessions.Start(ctx, personID, v.UserAgent(), v.cookie(sessionCookie))
+	token, err := parts.Sessions.Start(ctx, who, v.UserAgent(), v.cookie(sessionCookie))
 	if err == nil {
 		v.Person, v.Teams = person, teams.Teams
 		v.setCookie(sessionCookie, token, cookieLife)

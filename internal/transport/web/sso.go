@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
+	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/account/sso"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
@@ -68,7 +69,7 @@ func comeBack(v *visit, t trip) error {
 		if err := owners.Readmit(ctx, holder.ID, claims); err != nil {
 			return err
 		}
-		return v.arrive(t, v.signIn(holder.ID))
+		return v.arrive(t, v.signIn(session.Proof{PersonID: holder.ID}))
 	case !linking:
 		if err := owners.MayEnrol(ctx, claims, v.invitationAt(t.destination)); err != nil {
 			return err
@@ -141,5 +142,5 @@ func takeAnswer(v *visit, t trip) error {
 	if joined != nil {
 		t.destination = v.overviewOf(*joined)
 	}
-	return v.arrive(t, v.signIn(personID))
+	return v.arrive(t, v.signIn(session.Proof{PersonID: personID}))
 }

@@ -90,7 +90,7 @@ func (v *visit) run(ctx context.Context, o *op.Op, args op.Args) ([]byte, error)
 	if v.Team != nil && o.Role != "" {
 		args.Set("team", v.Team.ID)
 	}
-	return o.Call(ctx, access.AsPerson(v.Person.ID), args)
+	return o.Call(ctx, access.AsProven(session.Proof{PersonID: v.Person.ID, KeyID: v.Session.KeyID}), args)
 }
 
 // call is run with the operation's own input and result types.

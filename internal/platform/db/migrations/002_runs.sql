@@ -5,6 +5,10 @@ ALTER TABLE event_chunks ADD COLUMN checksum BIGINT NOT NULL DEFAULT 0;
 -- Every claim after a todo's first needs its token, so claims says all that this did.
 ALTER TABLE todos DROP COLUMN lost_lease;
 
+-- The API key that a session or a link goes back to, if any. Neither outlasts it.
+ALTER TABLE sessions ADD COLUMN key_id {{.Key}} NOT NULL DEFAULT '';
+ALTER TABLE sign_in_links ADD COLUMN key_id {{.Key}} NOT NULL DEFAULT '';
+
 -- Endpoints from format 1 keep working as they did, with no cap for one subject.
 ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DEFAULT 0;
 
