@@ -4,15 +4,13 @@ import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import Provider, { interactionPolicy } from "oidc-provider";
+import Provider from "oidc-provider";
 
 const server = createServer().listen(0, "127.0.0.1");
 await once(server, "listening");
 const { port } = server.address();
 
 const page = (body) => `<!doctype html><title>Provider</title><link rel="icon" href="data:,">${body}`;
-const policy = interactionPolicy.base();
-policy.get("login").checks.add(new interactionPolicy.Check("each_time", "a test chooses who signs in", (ctx) => !ctx.oidc.result?.login));
 
 const provider = new Provider(`http://127.0.0.1:${port}`, {
   clients: [{ client_id: "switchboard", client_secret: process.env.CLIENT_SECRET, redirect_uris: [process.env.REDIRECT_URI] }],
@@ -21,12 +19,13 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
   claims: { email: ["email", "email_verified"], profile: ["preferred_username"] },
   findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, email: sub, email_verified: true }) }),
   features: { devInteractions: { enabled: false }, rpInitiatedLogout: { enabled: false } },
-  interactions: { policy },
   renderError: (ctx, out) => void Object.assign(ctx, { type: "text", body: JSON.stringify(out) }),
   ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
 });
 
 provider.use(async (ctx, next) => {
+  // It remembers nobody, so that a test chooses who logs in each time.
+  ctx.req.headers.cookie &&= ctx.req.headers.cookie.replace(/(^|; )_session[^;]*/g, "");
   if (!ctx.path.startsWith("/interaction/")) {
     await next();
     // The browser resolves only names under .lan, and the server none of those.
