@@ -24,6 +24,8 @@ type Spool struct {
 	charged int64
 	file    *os.File
 	size    int64
+	// synced is how much of the file is known to be on the disk.
+	synced int64
 }
 
 // Spool returns an empty Spool for a body that is about to arrive.
@@ -85,6 +87,11 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 	}
 	n, err = s.file.Write(p)
 	s.size += int64(n)
+	// Left alone, the system writes out all the files that wait at one moment, and
+	// everyone's commits queue behind that. So beside other owners they go as they grow.
+	if err == nil && s.size-s.synced > Usual && s.budget.Company.Keeps(s.ownerID) {
+		s.synced, err = s.size, s.file.Sync()
+	}
 	return n, err
 }
 
@@ -134,7 +141,7 @@ func (s *Spool) Discard() {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
 	}
-	s.file, s.size = nil, 0
+	s.file, s.size, s.synced = nil, 0, 0
 }
 
 func (s *Spool) inMemory() []byte {

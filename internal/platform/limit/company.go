@@ -57,8 +57,16 @@ func (c *Company) Calls(ownerID string) {
 
 // Rest returns how long an owner should rest after a turn that took so long.
 func (c *Company) Rest(ownerID string, took time.Duration) time.Duration {
-	if c == nil || restFactor*took < shortestRest {
+	if restFactor*took < shortestRest || !c.Keeps(ownerID) {
 		return 0
+	}
+	return min(restFactor*took, longestRest)
+}
+
+// Keeps reports whether another owner has called lately.
+func (c *Company) Keeps(ownerID string) bool {
+	if c == nil {
+		return false
 	}
 	personID := c.personOf(ownerID)
 	c.mu.Lock()
@@ -67,8 +75,5 @@ func (c *Company) Rest(ownerID string, took time.Duration) time.Duration {
 	if other.personID == personID {
 		other = c.before
 	}
-	if time.Since(other.at) > lately {
-		return 0
-	}
-	return min(restFactor*took, longestRest)
+	return time.Since(other.at) <= lately
 }
