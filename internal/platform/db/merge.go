@@ -33,6 +33,9 @@ func NewInsert(table, columns, extras, rest string) *Mergeable {
 		return fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM (SELECT %[3]s) AS input %[4]s", table, columns, pairs(format, parameters, m.inputs), rest)
 	}
 	m.single = from("%s AS %s", m.parameters())
+	if rest == "" { // SQLite would copy each value through the subquery
+		m.single = fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, columns, strings.Join(m.parameters(), ", "))
+	}
 	m.many = func(arrays []string) string { return from("unnest(%s) AS %s", arrays) }
 	return m
 }

@@ -29,7 +29,7 @@ func OpenScratch() (*DB, error) {
 	if err := errors.Join(serdes.Deserialize(conn, "main", image), conn.Exec(`PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY`)); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &DB{engine: &scratch{conn: &sqliteConn{conn, map[string]*sqlite3.Stmt{}}}, dialect: sqliteDialect}, nil
+	return &DB{engine: &scratch{conn: &sqliteConn{conn, map[string]*prepared{}}}, dialect: sqliteDialect}, nil
 }
 
 // emptyImage is made once, since migrating takes far longer than copying.
@@ -38,7 +38,7 @@ var emptyImage = sync.OnceValues(func() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sqliteSession{conn: &sqliteConn{conn, map[string]*sqlite3.Stmt{}}}
+	s := &sqliteSession{conn: &sqliteConn{conn, map[string]*prepared{}}}
 	defer s.conn.close()
 	if err := released.migrate(context.Background(), s, sqliteDialect, released.latest()); err != nil {
 		return nil, err

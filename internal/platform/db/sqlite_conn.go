@@ -21,7 +21,31 @@ const busyTimeout = 10 * time.Second
 // sqliteConn is a connection that prepares each statement once.
 type sqliteConn struct {
 	*sqlite3.Conn
-	stmts map[string]*sqlite3.Stmt
+	stmts map[string]*prepared
+}
+
+// prepared is a statement, which keeps its parameters from one run to the next.
+type prepared struct {
+	*sqlite3.Stmt
+	// texts has each parameter that is a short text, and nil for the others.
+	texts []any
+}
+
+// set passes over a text that is there already, as most of a row's are. Each would be allocated and copied.
+func (p *prepared) set(i int, arg any) error {
+	const short = 128
+	if i >= len(p.texts) {
+		return bind(p.Stmt, i+1, arg) // which says that there is no such parameter
+	}
+	text, isText := arg.(string)
+	if isText && p.texts[i] == arg {
+		return nil
+	}
+	err := bind(p.Stmt, i+1, arg)
+	if p.texts[i] = nil; err == nil && isText && len(text) <= short {
+		p.texts[i] = arg
+	}
+	return err
 }
 
 // openSQLiteConn takes more parameters for the URI in options, each after an ampersand.
@@ -38,7 +62,7 @@ func openSQLiteConn(path, options, pragmas string) (*sqliteConn, error) {
 	if err = errors.Join(err, conn.BusyTimeout(busyTimeout), conn.Exec(pragmas)); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &sqliteConn{conn, map[string]*sqlite3.Stmt{}}, nil
+	return &sqliteConn{conn, map[string]*prepared{}}, nil
 }
 
 func (c *sqliteConn) close() {
@@ -81,23 +105,25 @@ func (c *sqliteConn) run(sql string, args []any, next func() []any) error {
 	return err
 }
 
-func (c *sqliteConn) step(sql string, args []any, next func() []any) (err error) {
+func (c *sqliteConn) step(sql string, args []any, next func() []any) error {
 	stmt := c.stmts[sql]
 	if stmt == nil {
-		if stmt, _, err = c.PrepareFlags(forSQLite(sql), sqlite3.PREPARE_PERSISTENT); err != nil {
+		made, _, err := c.PrepareFlags(forSQLite(sql), sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
 			return err
 		}
+		stmt = &prepared{made, make([]any, made.BindCount())}
 		c.stmts[sql] = stmt
 	}
 	defer func() { _ = stmt.Reset() }() // repeats the error of Step
 	for i, arg := range args {
-		if err := bind(stmt, i+1, arg); err != nil {
+		if err := stmt.set(i, arg); err != nil {
 			return err
 		}
 	}
 	for stmt.Step() {
 		for i, dest := range next() {
-			if err := scan(stmt, i, dest); err != nil {
+			if err := scan(stmt.Stmt, i, dest); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ func (f formats) tables(ctx context.Context, format int) (ordered []Table, err e
 	if err != nil {
 		return nil, err
 	}
-	s := &sqliteSession{conn: &sqliteConn{scratch, map[string]*sqlite3.Stmt{}}}
+	s := &sqliteSession{conn: &sqliteConn{scratch, map[string]*prepared{}}}
 	defer s.conn.close()
 	if err := f.migrate(ctx, s, sqliteDialect, format); err != nil {
 		return nil, err

@@ -94,7 +94,7 @@ func (d *Draft) Todo(on endpoint.Endpoint) wire.Todo {
 // Insert stores a pending todo that has no subject, if the statements before it stored its event.
 func (d *Draft) Insert() *db.Stmt {
 	d.row.announced = true
-	return d.row.insert()
+	return d.row.insert(insertWithEvent)
 }
 
 // Created sends the hints for a draft. Call it once Insert has committed a row.
@@ -147,7 +147,7 @@ func (c *Change) Read() error {
 	return err
 }
 
-// Add stores a draft with the Change. Its arrival must have been expected.
+// Add stores a draft with the Change. Its arrival must have been expected, and its event stored.
 func (c *Change) Add(d *Draft) {
 	d.row.replacedSince = c.replaced[d.row.line]
 	delete(c.replaced, d.row.line)

@@ -172,7 +172,7 @@ func (c *Change) write(added bool) {
 			c.Tx.Add(r.update())
 		case r.originID != "" && added:
 			c.Tx.Part()
-			c.Tx.Add(r.insert())
+			c.Tx.Add(r.insert(insertTodo))
 			r.originID = ""
 		default:
 			continue

@@ -84,18 +84,22 @@ func (r *row) fields() []any {
 		&r.slug, &r.revoked, &r.limited, &r.budgeted, &r.subjectCap}
 }
 
-var insertTodo = db.NewInsert("todos", `id, owner_id, event_id, source, kind, title, sent_by, subject, url, query, trust, work_order, payload_size, priority, parallel,
-	topic, said, created_at, happened_at, replaced_since, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`, "",
-	`WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
+const todoColumns = `id, owner_id, event_id, source, kind, title, sent_by, subject, url, query, trust, work_order, payload_size, priority, parallel,
+	topic, said, created_at, happened_at, replaced_since, endpoint_id, queue, state, cause, line, place, ready_at, due_at, queued_at, finished_at, announced`
 
-// insert stores a new todo, if the statements before it stored its event.
-func (r *row) insert() *db.Stmt {
+var (
+	insertTodo = db.NewInsert("todos", todoColumns, "", "")
+	// insertWithEvent is for a commit that reads nothing, and so can't know whether its event is a repeat.
+	insertWithEvent = db.NewInsert("todos", todoColumns, "", `WHERE (SELECT 1 FROM events WHERE id = input.event_id) = 1`)
+)
+
+func (r *row) insert(how *db.Mergeable) *db.Stmt {
 	workOrder := "null"
 	if r.workOrder != nil {
 		encoded, _ := json.Marshal(r.workOrder) // text always encodes
 		workOrder = string(encoded)
 	}
-	return insertTodo.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.sentBy, r.subject, r.url, r.query, string(r.trust), workOrder, r.payloadSize,
+	return how.Row(r.id, r.ownerID, r.eventID, r.source, r.kind, r.title, r.sentBy, r.subject, r.url, r.query, string(r.trust), workOrder, r.payloadSize,
 		r.priority, r.parallel, r.topic, r.said, r.createdAt, r.happenedAt, r.replacedSince, r.endpointID, r.queue, string(r.state), string(r.cause),
 		r.line, r.place, r.readyAt, r.dueAt, r.queuedAt, r.finishedAt, r.announced)
 }
