@@ -72,7 +72,10 @@ func TestOneEndpointsBrokenTodoFailsNoCallOnAnother(t *testing.T) {
 		program.Must(s.DB.Exec(t.Context(), `UPDATE todos SET work_order = '{' WHERE id = $1`, next))
 		testbed.Together(2*len(ids), func(i int) {
 			if i%2 == 0 {
-				broken.Agent.Call("claim_next", nil).Refused("internal")
+				// A claim finds nothing while its rivals have the one todo locked.
+				if got := broken.Agent.Call("claim_next", nil); !got.Get("empty").Bool() {
+					got.Refused("internal")
+				}
 				broken.Agent.Call("complete", J{"id": next}).Refused("internal")
 			} else if got := whole.Agent.Call("claim_next", nil).Refused(none); got.Code == none {
 				whole.Agent.Call("complete", lease{got.Str("todo.id"), got.Str("lease_token")}.with()).Refused(none)
