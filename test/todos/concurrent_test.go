@@ -73,12 +73,12 @@ func TestOneEndpointsBrokenTodoFailsNoCallOnAnother(t *testing.T) {
 		testbed.Together(2*len(ids), func(i int) {
 			if i%2 == 0 {
 				// A claim finds nothing while its rivals have the one todo locked.
-				if got := broken.Agent.Call("claim_next", nil); !got.Get("empty").Bool() {
+				if got := broken.Call("claim_next", nil); !got.Get("empty").Bool() {
 					got.Refused("internal")
 				}
-				broken.Agent.Call("complete", J{"id": next}).Refused("internal")
-			} else if got := whole.Agent.Call("claim_next", nil).Refused(none); got.Code == none {
-				whole.Agent.Call("complete", lease{got.Str("todo.id"), got.Str("lease_token")}.with()).Refused(none)
+				broken.Call("complete", J{"id": next}).Refused("internal")
+			} else if got := whole.Call("claim_next", nil).Refused(none); got.Code == none {
+				whole.Call("complete", lease{got.Str("todo.id"), got.Str("lease_token")}.with()).Refused(none)
 			}
 		})
 		s.owner.Do("GET /todos?state=done", nil).Has(J{"todos.#": len(ids)})
