@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/switchboard/switchboard/internal/app/instance"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/transport/api"
 )
 
@@ -86,8 +87,8 @@ func findServer(load settingsLoader) (*client, error) {
 // parseServerURL returns the URL without a trailing slash or the API's own
 // path, or nil if it is unfit.
 func parseServerURL(raw string) *url.URL {
-	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(raw, "/"), api.Path))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(raw, "?#") {
+	u, ok := text.ParseSite(strings.TrimSuffix(strings.TrimRight(raw, "/"), api.Path))
+	if !ok {
 		return nil
 	}
 	u.Host = strings.ToLower(u.Host)

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/switchboard/switchboard/internal/platform/disk"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/work/room"
 )
 
@@ -32,8 +33,8 @@ func isPort(port string) bool {
 }
 
 func parseSite(raw string) (*url.URL, error) {
-	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(raw, "?#") {
+	u, ok := text.ParseSite(raw)
+	if !ok {
 		return nil, errors.New("must be an http or https URL with no query, such as https://example.com/switchboard")
 	}
 	if u.Port() != "" && !isPort(u.Port()) {

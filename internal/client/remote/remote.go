@@ -7,10 +7,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/switchboard/switchboard/internal/platform/text"
 )
 
 // The variables that name an endpoint.
@@ -26,7 +27,7 @@ type Endpoint struct{ URL, Token string }
 // neither value, since the two may have been swapped.
 func FromEnv() (*Endpoint, error) {
 	rawURL, token := strings.TrimSpace(os.Getenv(URLVariable)), strings.TrimSpace(os.Getenv(TokenVariable))
-	u, err := url.Parse(rawURL)
+	u, isSite := text.ParseSite(rawURL)
 	switch {
 	case rawURL == "" && token == "":
 		return nil, errors.New("set " + URLVariable + " and " + TokenVariable + "; 'switchboard endpoint vend' prints both")
@@ -34,8 +35,7 @@ func FromEnv() (*Endpoint, error) {
 		return nil, errors.New(URLVariable + " is not set; 'switchboard endpoint list --json' shows it as mcp_url")
 	case token == "":
 		return nil, errors.New(TokenVariable + " is not set; 'switchboard endpoint vend' printed it with the URL")
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil ||
-		strings.ContainsAny(rawURL, "?#") || strings.Contains(rawURL, token) && len(token) > 16:
+	case !isSite || strings.Contains(rawURL, token) && len(token) > 16:
 		return nil, errors.New(URLVariable + ": must be an http or https URL with no query, password or token, such as https://example.com/mcp/reviewer")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
 		return nil, errors.New(TokenVariable + ": must hold only the endpoint's token")

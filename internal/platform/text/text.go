@@ -68,6 +68,16 @@ func Cut(s string, limit int) string {
 // IsLink reports whether s is a web address that can stand in a message as it is.
 func IsLink(s string) bool {
 	u, err := url.Parse(s)
-	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil &&
-		!strings.Contains(s, " ") && Line(s, len(s)) == s
+	return err == nil && isWeb(u) && !strings.Contains(s, " ") && Line(s, len(s)) == s
+}
+
+// ParseSite reads a server's address as an operator gives it: an http or https URL
+// with no login, query or fragment, so that a path can be added to it and it can be shown.
+func ParseSite(s string) (_ *url.URL, ok bool) {
+	u, err := url.Parse(s)
+	return u, err == nil && isWeb(u) && !strings.ContainsAny(s, "?#")
+}
+
+func isWeb(u *url.URL) bool {
+	return (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil
 }
