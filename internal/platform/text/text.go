@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 const ellipsis = "…"
@@ -58,11 +57,7 @@ func Cut(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + ellipsis
+	return wholeRunes(s, limit-len(ellipsis)) + ellipsis
 }
 
 // IsLink reports whether s is a web address that can stand in a message as it is.
