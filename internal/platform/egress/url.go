@@ -95,6 +95,13 @@ func outsideName(r rune) bool {
 	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
 }
 
+// IsLocalHost reports whether a URL's host means the caller's own machine, so that no
+// other can reach it. It goes by the name alone, and so is for advice and not for the guard.
+func IsLocalHost(host string) bool {
+	addr, _ := netip.ParseAddr(host) // a name gives the zero address, which is of no range
+	return addr.IsLoopback() || addr.IsUnspecified() || strings.HasSuffix("."+strings.ToLower(host), ".localhost")
+}
+
 // RedactPath returns rawURL with only its scheme and host, for one whose path holds a token.
 func RedactPath(rawURL string) string {
 	u, err := url.Parse(rawURL)

@@ -2,10 +2,11 @@ package web
 
 import (
 	"fmt"
-	"net/netip"
 	"strings"
 
 	"github.com/skip2/go-qrcode"
+
+	"github.com/switchboard/switchboard/internal/platform/egress"
 )
 
 // qrCode is an SVG path of the dark squares, on a grid of Size by Size.
@@ -33,8 +34,4 @@ func (*visit) QR(text string) (qrCode, error) {
 }
 
 // OnlyLocal reports whether the base URL is one that no other device can open.
-func (v *visit) OnlyLocal() bool {
-	host := strings.ToLower(v.board.base.Hostname())
-	addr, _ := netip.ParseAddr(host)
-	return addr.IsLoopback() || addr.IsUnspecified() || host == "localhost" || strings.HasSuffix(host, ".localhost")
-}
+func (v *visit) OnlyLocal() bool { return egress.IsLocalHost(v.board.base.Hostname()) }

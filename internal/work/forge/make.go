@@ -9,6 +9,7 @@ import (
 	"github.com/switchboard/switchboard/internal/alert/connection"
 	"github.com/switchboard/switchboard/internal/inbound/webhook"
 	"github.com/switchboard/switchboard/internal/platform/db"
+	"github.com/switchboard/switchboard/internal/platform/egress"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
 
@@ -41,7 +42,7 @@ func outOfReach(ours, api string) bool {
 	ourHost, theirHost := hostOf(ours), hostOf(api)
 	addr, _ := netip.ParseAddr(ourHost) // a name gives the zero address, which is of no range
 	homeOnly := addr.IsPrivate() || addr.IsLinkLocalUnicast() || strings.HasSuffix(ourHost, ".local")
-	return isLoopback(ourHost) && !isLoopback(theirHost) || homeOnly && theirHost == "api.github.com"
+	return egress.IsLocalHost(ourHost) && !egress.IsLocalHost(theirHost) || homeOnly && theirHost == "api.github.com"
 }
 
 func hostOf(rawURL string) string {
@@ -50,11 +51,6 @@ func hostOf(rawURL string) string {
 		return ""
 	}
 	return strings.ToLower(u.Hostname())
-}
-
-func isLoopback(host string) bool {
-	addr, _ := netip.ParseAddr(host) // as above
-	return addr.IsLoopback() || addr.IsUnspecified() || strings.HasSuffix("."+host, ".localhost")
 }
 
 // Make creates the hook of a webhook that is already stored, so that the forge's
