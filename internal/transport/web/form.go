@@ -67,6 +67,12 @@ func (v *visit) readForm(body io.ReadCloser) error {
 	return nil
 }
 
+// readOpenForm reads a form that anyone can send. It holds no more than a name and a key.
+func (v *visit) readOpenForm() error {
+	const limit = 16 << 10
+	return v.readForm(http.MaxBytesReader(v.w, v.Body, limit))
+}
+
 func (v *visit) runForm(o *op.Op) ([]byte, error) {
 	for _, name := range zonedFields {
 		for i, value := range v.PostForm[name] {
@@ -104,7 +110,7 @@ func marksOf(thing any, names ...string) (string, error) {
 
 // selected puts the oldest id first, as once and latest expect.
 func (v *visit) selected(field string) ([]string, error) {
-	values := slices.Compact(slices.Sorted(slices.Values(v.PostForm[field])))
+	values := distinct(v.PostForm[field])
 	if len(values) == 0 || len(values) > maxEach {
 		return nil, fault.New(fault.InvalidArgument, "select from 1 to %d first", maxEach)
 	}

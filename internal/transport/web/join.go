@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 
 	"github.com/switchboard/switchboard/internal/account/owner"
@@ -48,7 +47,7 @@ func (v *visit) showInvitation(failure error) error {
 }
 
 func acceptInvitation(v *visit) error {
-	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
+	if err := v.readOpenForm(); err != nil {
 		return err
 	}
 	var team owner.Team

@@ -15,9 +15,6 @@ import (
 // cookieLife is the longest that browsers allow. The session's own life ends it sooner.
 const cookieLife = 400 * 24 * time.Hour
 
-// maxOpenForm bounds the forms that anyone can send, which hold a name and a key.
-const maxOpenForm = 16 << 10
-
 func (b *Board) signInRoutes() {
 	b.open("GET /signin", func(v *visit) error {
 		if v.signedIn() {
@@ -76,7 +73,7 @@ func (v *visit) outcome(failure error) (status int, problem *fault.Error) {
 }
 
 func signInWithKey(v *visit) error {
-	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
+	if err := v.readOpenForm(); err != nil {
 		return err
 	}
 	var who session.Proof

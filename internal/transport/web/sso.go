@@ -122,7 +122,7 @@ func askWhichAccount(v *visit, t trip) error {
 
 // takeAnswer asks again unless the page showed things as they still are.
 func takeAnswer(v *visit, t trip) error {
-	if err := v.readForm(http.MaxBytesReader(v.w, v.Body, maxOpenForm)); err != nil {
+	if err := v.readOpenForm(); err != nil {
 		return err
 	}
 	ctx, owners := v.Context(), v.board.Parts.Owners
