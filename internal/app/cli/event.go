@@ -40,11 +40,15 @@ func eventList() *cobra.Command {
 		})
 	})
 	pages.addFlags(cmd)
+	addDeliveryFlags(cmd, &in)
+	cmd.Flags().StringVar((*string)(&in.Disposition), "disposition", "", "only those that were queued, dropped, quarantined or discarded")
+	return cmd
+}
+
+func addDeliveryFlags(cmd *cobra.Command, in *webhook.EventsInput) {
 	addSearchFlag(cmd, &in.Search)
 	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
 	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
-	cmd.Flags().StringVar((*string)(&in.Disposition), "disposition", "", "only those that were queued, dropped, quarantined or discarded")
-	return cmd
 }
 
 func drawDeliveries(s *screen, list webhook.Deliveries) {

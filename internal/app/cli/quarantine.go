@@ -27,9 +27,7 @@ func quarantineList() *cobra.Command {
 			return []any{e.ID, e.OriginID, e.ReceivedAt, e.Actor, brief(e.Reason), brief(e.Title)}
 		})
 	})
-	addSearchFlag(cmd, &in.Search)
-	cmd.Flags().StringVar(&in.Endpoint, "endpoint", "", "only those of the endpoint with this `slug` or name")
-	cmd.Flags().StringVar(&in.WebhookID, "webhook", "", "only the deliveries to the webhook with this `id`")
+	addDeliveryFlags(cmd, &in)
 	return cmd
 }
 
