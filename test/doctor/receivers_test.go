@@ -58,19 +58,14 @@ func TestHooks(t *testing.T) {
 	})
 }
 
-func addSink(owner testbed.Owner, name, url, token string) {
-	owner.Do("POST /connections", J{"name": name, "kind": "gotify", "account_key": url, "secret": token}).OK()
-	owner.Do("POST /sinks", J{"name": name, "connection": name}).OK()
-}
-
 func TestSinks(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
 		s, gotify := start(bed), testbed.NewGotify(t, "hunter2")
 		owner := s.server.Owner()
-		addSink(owner, "phone", gotify.URL, "hunter2")
-		addSink(s.server.Owner(), "pager", gotify.URL, "hunter3")
-		addSink(owner, "tablet", gotify.URL, "hunter2")
-		addSink(owner, "watch", gotify.URL, "hunter3")
+		owner.AddGotify("phone", gotify.URL, "hunter2")
+		s.server.Owner().AddGotify("pager", gotify.URL, "hunter3")
+		owner.AddGotify("tablet", gotify.URL, "hunter2")
+		owner.AddGotify("watch", gotify.URL, "hunter3")
 		program.Must(bed.DB.Exec(t.Context(), `UPDATE sinks SET last_error = 'timeout' WHERE name = 'tablet'`))
 		owner.Do("PATCH /sinks/watch", J{"enabled": false}).OK()
 		s.server.Stop()
@@ -99,8 +94,8 @@ func TestChecksRunSideBySide(t *testing.T) {
 		case <-t.Context().Done():
 		}
 	}))
-	addSink(s.server.Owner(), "one", url, "token")
-	addSink(s.server.Owner(), "two", url, "token")
+	s.server.Owner().AddGotify("one", url, "token")
+	s.server.Owner().AddGotify("two", url, "token")
 	s.server.Stop()
 	s.doctor().Finds("ok", "sink", "one of").Finds("ok", "sink", "two of")
 }
@@ -110,7 +105,7 @@ func TestWhatHangsIsGivenUpOn(t *testing.T) {
 	s, mute := onSQLite(t), program.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = mute.Close() })
 	addr, owner := mute.Addr().String(), s.server.Owner()
-	addSink(owner, "phone", "http://"+addr, "token")
+	owner.AddGotify("phone", "http://"+addr, "token")
 	owner.Vend().Connect().Call("create_notify_hook", J{"url": "https://" + addr}).OK()
 	s.server.Stop()
 	impatient := func(t *testing.T, settings Settings) program.Checkup {

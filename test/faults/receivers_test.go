@@ -108,9 +108,7 @@ func (tr *traffic) addSink(name string, perMinute int) {
 		tr.note(func(h *history) { h.messages[name] = append(h.messages[name], c.Str("message")) })
 		return http.StatusOK
 	})
-	owner := tr.site.owner()
-	owner.Do("POST /connections", J{"name": name, "kind": "gotify", "account_key": url, "secret": name}).OK()
-	owner.Do("POST /sinks", J{"name": name, "connection": name, "budget": J{"per_hour": 100_000, "per_minute": perMinute}}).OK()
+	tr.site.owner().AddGotify(name, url, name, J{"budget": J{"per_hour": 100_000, "per_minute": perMinute}})
 }
 
 // mendSinks ends their refusals, once there has been one. What they missed goes with the

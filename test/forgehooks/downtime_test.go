@@ -11,10 +11,7 @@ import (
 
 func TestAnAlertOfDowntimeWaitsForTheRecovery(t *testing.T) {
 	each(t, func(t *testing.T, s *testbed.Site, g *testbed.GitHubHooks) {
-		phone := testbed.NewReceiver(t)
-		phone.Status(http.StatusOK)
-		s.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": phone.URL, "secret": "token"}).OK()
-		s.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone", "subscriptions": []J{{"event_types": []string{"server.downtime"}}}}).OK()
+		phone := s.Owner.Phone(J{"subscriptions": []J{{"event_types": []string{"server.downtime"}}}})
 		id := s.Do("POST /webhooks", linked).OK().Str("id")
 		told := func(n int, words string) {
 			t.Helper()

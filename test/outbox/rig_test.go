@@ -77,8 +77,7 @@ func (r *rig) vend(fields ...J) testbed.Endpoint {
 func (r *rig) sink(name string, fields ...J) *gotify {
 	r.T.Helper()
 	g, url := newGotify(r.Bed)
-	r.owner("POST /connections", J{"name": name, "kind": "gotify", "account_key": url, "secret": appToken}).OK()
-	r.owner("POST /sinks", testbed.With(J{"name": name, "connection": name}, fields...)).OK()
+	r.endpoint.Owner.AddGotify(name, url, appToken, fields...)
 	r.settle()
 	return g
 }

@@ -5,7 +5,6 @@ package presence_test
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -105,11 +104,7 @@ func (r rig) hook(fields J) *receiver {
 // phone is a sink for queue.stalled.
 func (r rig) phone() *receiver {
 	r.T.Helper()
-	p := &receiver{Receiver: testbed.NewReceiver(r.T), rig: r, field: "title"}
-	p.Status(http.StatusOK)
-	r.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": p.URL, "secret": "app-token"}).OK()
-	r.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone", "subscriptions": []J{{"event_types": "queue.stalled"}}}).OK()
-	return p
+	return &receiver{Receiver: r.Owner.Phone(J{"subscriptions": []J{{"event_types": "queue.stalled"}}}), rig: r, field: "title"}
 }
 
 // hears checks the reason or title of each call since the last check, and returns the last.

@@ -26,8 +26,7 @@ func TestADeadLetterIsToldAfterACrash(t *testing.T) {
 				gotify.Handle(c.answer)
 				server := m.serve()
 				e := m.vend(server, J{"max_attempts": 1})
-				e.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": gotify.URL, "secret": "token"}).OK()
-				e.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
+				e.Owner.AddGotify("phone", gotify.URL, "token")
 				id, agent := e.Push(J{"title": "doomed"}), e.Connect()
 				agent.Call("fail", J{"id": id, "lease_token": agent.Call("claim", J{"id": id}).OK().Str("lease_token")}).OK()
 

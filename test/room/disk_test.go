@@ -54,10 +54,7 @@ func TestDeliveriesStopWhileThereIsStillDiskToFinishAndPrune(t *testing.T) {
 	s := bed.Start()
 	e := s.Owner().Vend()
 	path := webhook(e)
-	phone := testbed.NewReceiver(t)
-	phone.Status(http.StatusOK)
-	e.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": phone.URL, "secret": "token"}).OK()
-	e.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
+	phone := e.Owner.Phone()
 	if health(t, s).OK(); doctorFaults(t, s, dir) {
 		t.Error("the doctor takes a small disk for a full one")
 	}

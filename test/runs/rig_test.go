@@ -3,7 +3,6 @@ package runs_test
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -84,11 +83,7 @@ func (u run) logIs(want string, wantDone bool) {
 // phone is a sink for every event.
 func (r rig) phone() *testbed.Receiver {
 	r.T.Helper()
-	p := testbed.NewReceiver(r.T)
-	p.Status(http.StatusOK)
-	r.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": p.URL, "secret": "app-token"}).OK()
-	r.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone", "subscriptions": []J{{"include_excerpt": true}}}).OK()
-	return p
+	return r.Owner.Phone(J{"subscriptions": []J{{"include_excerpt": true}}})
 }
 
 func holds(t *testing.T, text string, words ...string) {

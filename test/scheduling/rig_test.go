@@ -183,11 +183,7 @@ func (r rig) hook() *receiver {
 
 func (r rig) phone(eventType string) *receiver {
 	r.T.Helper()
-	p := &receiver{Receiver: testbed.NewReceiver(r.T), rig: r}
-	p.Status(http.StatusOK)
-	r.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": p.URL, "secret": "app-token"}).OK()
-	r.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone", "subscriptions": []J{{"event_types": eventType}}}).OK()
-	return p
+	return &receiver{Receiver: r.Owner.Phone(J{"subscriptions": []J{{"event_types": eventType}}}), rig: r}
 }
 
 // hears checks one field of each call since the last check.

@@ -1,7 +1,6 @@
 package teams_test
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -9,16 +8,6 @@ import (
 
 	"github.com/switchboard/switchboard/test/testbed"
 )
-
-// phone gives an owner a Gotify sink that takes every event.
-func phone(o testbed.Owner) *testbed.Receiver {
-	o.T.Helper()
-	r := testbed.NewReceiver(o.T)
-	r.Handle(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"id":1}`) })
-	o.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": r.URL, "secret": "token"}).OK()
-	o.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
-	return r
-}
 
 func deadLetter(e testbed.Endpoint, title string) string {
 	e.Owner.T.Helper()
@@ -30,7 +19,7 @@ func deadLetter(e testbed.Endpoint, title string) string {
 
 func TestATeamsEventsReachOnlyItsSinks(t *testing.T) {
 	eachTeam(t, func(t *testing.T, s *testbed.Site, team testbed.Owner) {
-		teams, persons, otherTeams := phone(team), phone(s.Owner), phone(s.Owner.NewTeam("Other"))
+		teams, persons, otherTeams := team.Phone(), s.Owner.Phone(), s.Owner.NewTeam("Other").Phone()
 		todo := deadLetter(team.Vend(), "shared")
 		deadLetter(s.Owner.Vend(), "private")
 		s.Jump(time.Minute, time.Minute)
@@ -53,7 +42,7 @@ func TestATeamsEventsReachOnlyItsSinks(t *testing.T) {
 
 func TestACommandInATeamsAlertNamesTheTeam(t *testing.T) {
 	eachTeam(t, func(t *testing.T, s *testbed.Site, team testbed.Owner) {
-		alerts := phone(team)
+		alerts := team.Phone()
 		webhook := team.Do("POST /endpoints/"+team.Vend().Slug+"/webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK()
 		team.Do("PUT /webhooks/"+webhook.Str("id")+"/rules", J{"default_action": J{"quarantine": true}}).OK()
 		testbed.Send(t, http.MethodPost, webhook.Str("ingest_url"), "work").OK()
@@ -89,8 +78,8 @@ func TestATraceNamesTheMemberWhoActed(t *testing.T) {
 
 func TestDeletingATeam(t *testing.T) {
 	eachTeam(t, func(t *testing.T, s *testbed.Site, team testbed.Owner) {
-		phone(team)
-		phone(s.Owner)
+		team.Phone()
+		s.Owner.Phone()
 		team.Do("POST /digests", J{"name": "daily", "schedule": "09:00", "sinks": []string{"phone"}}).OK()
 		e, member, invitation := team.Vend(), team.Recruit("member"), team.Invite("owner").Str("url")
 		deadLetter(e, "old")

@@ -47,3 +47,19 @@ func (g Gotify) Messages() (told []string) {
 	}
 	return told
 }
+
+// AddGotify gives the owner a sink and a connection of one name. The fields are the sink's.
+func (o Owner) AddGotify(name, url, token string, fields ...J) {
+	o.T.Helper()
+	o.Do("POST /connections", J{"name": name, "kind": "gotify", "account_key": url, "secret": token}).OK()
+	o.Do("POST /sinks", With(J{"name": name, "connection": name}, fields...)).OK()
+}
+
+// Phone gives the owner a sink named phone, and returns its far end, which takes every message.
+func (o Owner) Phone(fields ...J) *Receiver {
+	o.T.Helper()
+	phone := NewReceiver(o.T)
+	phone.Status(http.StatusOK)
+	o.AddGotify("phone", phone.URL, "token", fields...)
+	return phone
+}

@@ -3,12 +3,10 @@ package todos_test
 import (
 	"bytes"
 	"crypto/rand"
-	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/program"
 )
 
@@ -28,10 +26,7 @@ var damaged = J{"state": "failed", "dead_letter": true, "cause": "payload_damage
 
 func TestADamagedPayloadMakesADeadLetterAndReachesNoAgent(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		w, phone := s.worker(), testbed.NewReceiver(t)
-		phone.Status(http.StatusOK)
-		s.owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": phone.URL, "secret": "AtestToken12345"}).OK()
-		s.owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
+		w, phone := s.worker(), s.owner.Phone()
 		send := w.sender()
 		bad := send(J{"pay": "EUR-100"}, "Idempotency-Key", "first").OK().Str("todos.0.id")
 		good := w.Push()

@@ -196,10 +196,8 @@ func TestTheTimeoutFailsTheTodo(t *testing.T) {
 
 func TestAScriptThatAlwaysFailsEndsInOneMessage(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		r, gotify := on(t, bed), testbed.NewReceiver(t)
-		gotify.Status(http.StatusOK)
-		r.Owner.Do("POST /connections", J{"name": "phone", "kind": "gotify", "account_key": gotify.URL, "secret": "token"}).OK()
-		r.Owner.Do("POST /sinks", J{"name": "phone", "connection": "phone"}).OK()
+		r := on(t, bed)
+		gotify := r.Owner.Phone()
 		id := r.Push(J{"title": "doomed"})
 		for attempt := range 5 {
 			bed.Advance(5 * time.Minute)
