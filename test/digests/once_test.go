@@ -32,7 +32,7 @@ func TestReplicasSendOneDigestForEachTime(t *testing.T) {
 				r.jump(time.Second, time.Hour)
 			}), at)
 		}
-		equal(t, "digests sent", r.metric(`digests_total{outcome="sent"}`), 4)
+		equal(t, "digests sent", r.Sum(`digests_total{outcome="sent"}`), 4)
 	})
 }
 

@@ -50,10 +50,7 @@ func each(t *testing.T, test func(*testing.T, *rig), settings ...testbed.Setting
 }
 
 func (r *rig) start() {
-	r.servers = []*testbed.Server{r.Start(r.settings)}
-	if r.At.URL != "" {
-		r.servers = append(r.servers, r.Start(r.settings))
-	}
+	r.servers = r.StartAll(r.settings)
 	r.endpoint = r.endpoint.On(r.servers[0])
 }
 
@@ -103,20 +100,12 @@ func (r *rig) change(fields J) testbed.Answer {
 func (r *rig) digest() testbed.Answer  { return r.do("GET /digests/daily", nil) }
 func (r *rig) preview() testbed.Answer { return r.do("POST /digests/daily/preview", nil) }
 
-// metric sums a series over the replicas.
-func (r *rig) metric(series string) (sum int) {
-	for _, s := range r.servers {
-		sum += int(s.Metric("switchboard_" + series))
-	}
-	return sum
-}
-
 // settle waits until nothing is on its way. Only then is it safe to move the
 // clock, or to say that nothing was sent.
 func (r *rig) settle() {
 	r.T.Helper()
 	testbed.Eventually(r.T, "the digests are built and sent", func() bool {
-		return r.metric("digests_in_progress") == 0 && r.metric("notification_senders_busy") == 0
+		return r.Sum("digests_in_progress") == 0 && r.Sum("notification_senders_busy") == 0
 	})
 }
 

@@ -207,7 +207,7 @@ func TestASectionWhoseQueryHangsTimesOut(t *testing.T) {
 		r.without("attempts", func() {
 			says(t, r.sends(func() {
 				r.Advance(time.Second)
-				testbed.Eventually(t, "the section's turn", func() bool { return r.metric(`digest_sections_unavailable_total{section="stalled_leases"}`) > 0 })
+				testbed.Eventually(t, "the section's turn", func() bool { return r.Sum(`digest_sections_unavailable_total{section="stalled_leases"}`) > 0 })
 				if err := r.Clock.BlockUntilContext(t.Context(), 1); err != nil {
 					t.Fatal(err)
 				}

@@ -58,10 +58,7 @@ func newRig(bed *testbed.Bed, settings ...testbed.Settings) *rig {
 }
 
 func (r *rig) start(settings ...testbed.Settings) {
-	r.servers = []*testbed.Server{r.Start(settings...)}
-	if r.At.URL != "" {
-		r.servers = append(r.servers, r.Start(settings...))
-	}
+	r.servers = r.StartAll(settings...)
 }
 
 // use makes e the endpoint that the rig's helpers act on.
@@ -130,12 +127,9 @@ func (r *rig) drain() {
 }
 
 // metric sums a series over the replicas.
-func (r *rig) metric(format string, labels ...any) (sum int) {
+func (r *rig) metric(format string, labels ...any) int {
 	r.T.Helper()
-	for _, s := range r.servers {
-		sum += int(s.Metric("switchboard_" + fmt.Sprintf(format, labels...)))
-	}
-	return sum
+	return r.Sum(fmt.Sprintf(format, labels...))
 }
 
 func (r *rig) attempts(result string) int {

@@ -48,7 +48,7 @@ func TestReplicasDeliverEachRowOnce(t *testing.T) {
 			leases[i] = r.claim(ids[i])
 		}
 		together(n, func(i int) {
-			r.endpoint.Owner.On(r.replica(i)).Do("POST /todos/"+ids[i]+"/fail", leases[i]).Refused("")
+			r.endpoint.Owner.On(r.Replica(i)).Do("POST /todos/"+ids[i]+"/fail", leases[i]).Refused("")
 		})
 		r.jump(time.Second, time.Hour)
 		r.phone.shows(n)
@@ -56,7 +56,7 @@ func TestReplicasDeliverEachRowOnce(t *testing.T) {
 			equal(t, fmt.Sprint("messages about todo ", i), strings.Count(allText(r.phone.shown()), fmt.Sprint("<", i, ">")), 1)
 		}
 		r.rows("state=sent").Has(J{"#": n})
-		equal(t, "counted as sent", r.metric(`notifications_total{kind="gotify",outcome="sent"}`), n)
+		equal(t, "counted as sent", r.Sum(`notifications_total{kind="gotify",outcome="sent"}`), n)
 	})
 }
 

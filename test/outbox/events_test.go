@@ -17,7 +17,7 @@ func TestALastFailureIsToldWithTheClockStandingStill(t *testing.T) {
 		r.jump(30 * time.Second)
 		r.phone.shows(0)
 
-		agent := r.endpoint.On(r.replica(1)).Connect()
+		agent := r.endpoint.On(r.Replica(1)).Connect()
 		token := agent.Call("claim", J{"id": id}).OK().Str("lease_token")
 		todo := agent.Call("fail", J{"id": id, "lease_token": token, "summary": "the tests are red", "artifact": "https://ci.example/run/7"}).OK()
 		r.settle()
@@ -131,7 +131,7 @@ func TestTextFromOthersIsCutToOneShortLine(t *testing.T) {
 
 func TestAnAgentTellsItsOwner(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		agent, id := r.endpoint.On(r.replica(1)).Connect(), r.endpoint.Push()
+		agent, id := r.endpoint.On(r.Replica(1)).Connect(), r.endpoint.Push()
 		for i, want := range []struct {
 			severity any
 			priority int
@@ -158,9 +158,9 @@ func TestAHookThatTheServerDisablesIsTold(t *testing.T) {
 		r.owner("POST /hooks/"+hook()+"/disable", nil).OK()
 		gone := hook()
 		together(4, func(i int) {
-			r.endpoint.Owner.On(r.replica(i)).Do("POST /endpoints/"+r.endpoint.Slug+"/todos", J{"title": "work"}).Refused("")
+			r.endpoint.Owner.On(r.Replica(i)).Do("POST /endpoints/"+r.endpoint.Slug+"/todos", J{"title": "work"}).Refused("")
 		})
-		testbed.Eventually(t, "the hook's calls end", func() bool { return r.metric("notify_hook_notifications_held") == 0 })
+		testbed.Eventually(t, "the hook's calls end", func() bool { return r.Sum("notify_hook_notifications_held") == 0 })
 		r.jump(time.Second)
 		m := r.phone.shows(1)
 		says(t, m, "Hook disabled", gone, "410")

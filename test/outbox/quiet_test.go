@@ -87,7 +87,7 @@ func TestCountsAddUpThroughQuietHoursARestartAndDaylightSaving(t *testing.T) {
 				r.phone.shows(1 + rounds)
 				silent.shows(1)
 				r.owner("GET /overview", nil).Has(J{"quiet.0.held": 2 * rounds, "quiet.1.held": 3 * rounds, "quiet.0.until": ends.Format(time.RFC3339)})
-				equal(t, "the gauge", r.metric(held), 5*rounds*len(r.servers))
+				equal(t, "the gauge", r.Sum(held), 5*rounds*len(r.servers))
 
 				r.jumpTo(ends)
 				says(t, r.phone.shows(2+rounds), "8 alerts from quiet hours", "Held during quiet hours: 8 messages from agents.", "the same again” (4 times)")
@@ -98,7 +98,7 @@ func TestCountsAddUpThroughQuietHoursARestartAndDaylightSaving(t *testing.T) {
 					equal(t, "events in the messages", counted(t, g.shown()), 2+3*rounds)
 				}
 				silent.shows(3)
-				equal(t, "the gauge afterwards", r.metric(held), 0)
+				equal(t, "the gauge afterwards", r.Sum(held), 0)
 				r.owner("GET /overview", nil).Has(J{"quiet": nil})
 			})
 		})
@@ -189,7 +189,7 @@ func TestTheNewestDigestOfQuietHoursGoesWholeAfterThem(t *testing.T) {
 		r.kill("the job")
 		for range 3 {
 			r.jump(time.Hour)
-			testbed.Eventually(t, "the digest is raised", func() bool { return r.metric("digests_in_progress") == 0 })
+			testbed.Eventually(t, "the digest is raised", func() bool { return r.Sum("digests_in_progress") == 0 })
 			r.settle()
 		}
 		r.phone.shows(0)

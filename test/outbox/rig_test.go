@@ -49,11 +49,7 @@ func each(t *testing.T, test func(*testing.T, *rig)) {
 }
 
 func (r *rig) start() {
-	settings := testbed.Settings{"BASE_URL": board}
-	r.servers = []*testbed.Server{r.Start(settings)}
-	if r.At.URL != "" {
-		r.servers = append(r.servers, r.Start(settings))
-	}
+	r.servers = r.StartAll(testbed.Settings{"BASE_URL": board})
 	r.endpoint = r.endpoint.On(r.servers[0])
 }
 
@@ -90,9 +86,6 @@ func (r *rig) change(fields J) {
 
 func (r *rig) owner(route string, body any) testbed.Answer { return r.endpoint.Owner.Do(route, body) }
 
-// replica spreads callers over the servers.
-func (r *rig) replica(i int) *testbed.Server { return r.servers[i%len(r.servers)] }
-
 // rows lists the outbox, newest first.
 func (r *rig) rows(query string) testbed.Answer {
 	r.T.Helper()
@@ -101,15 +94,7 @@ func (r *rig) rows(query string) testbed.Answer {
 	return list
 }
 
-// metric sums a series over the replicas.
-func (r *rig) metric(series string) (sum int) {
-	for _, s := range r.servers {
-		sum += int(s.Metric("switchboard_" + series))
-	}
-	return sum
-}
-
-func (r *rig) idle() bool { return r.metric("notification_senders_busy") == 0 }
+func (r *rig) idle() bool { return r.Sum("notification_senders_busy") == 0 }
 
 // settle waits until nothing is on its way. Only then is it safe to move the
 // clock, or to say that a call was not made.
@@ -204,7 +189,7 @@ func (f forge) delivery(login string, number int) func(replica int) testbed.Answ
 	}, true)
 	headers := testbed.GitHub(f.secret, "pull_request", body)
 	return func(replica int) testbed.Answer {
-		url := f.rig.endpoint.Owner.On(f.rig.replica(replica)).URL + f.path
+		url := f.rig.endpoint.Owner.On(f.rig.Replica(replica)).URL + f.path
 		return testbed.Send(f.rig.T, http.MethodPost, url, body, headers...)
 	}
 }

@@ -42,7 +42,7 @@ func (r *rig) webhook(name, source string, fields ...J) testbed.Answer {
 
 func (r *rig) deliver(webhook testbed.Answer, headers ...string) {
 	r.T.Helper()
-	id := testbed.Send(r.T, http.MethodPost, r.replica(1).LocalURL+webhook.Str("ingest_url")[len(board):], J{}, headers...).OK().Str("todos.0.id")
+	id := testbed.Send(r.T, http.MethodPost, r.Replica(1).LocalURL+webhook.Str("ingest_url")[len(board):], J{}, headers...).OK().Str("todos.0.id")
 	r.owner("POST /todos/"+id+"/cancel", nil) // so that its queue never stalls
 }
 
@@ -74,7 +74,7 @@ func TestDowntimeIsToldOnceWithWhatItMayHaveCost(t *testing.T) {
 		omits(t, r.phone.shows(1), "chat", "pay")
 		says(t, neighbour.shows(1), "was down for 5m", "nothing to do")
 		omits(t, neighbour.shows(1), "code")
-		equal(t, "the metric", r.replica(1).Metric("switchboard_last_downtime_seconds"), 300)
+		equal(t, "the metric", r.Replica(1).Metric("switchboard_last_downtime_seconds"), 300)
 
 		// A restart tells nothing again, and nobody hears of what was before their time.
 		phone, endpoint := r.phone, r.endpoint
@@ -134,7 +134,7 @@ func TestARollingRestartIsNoDowntime(t *testing.T) {
 			r.race(time.Minute)
 		}
 		r.phone.shows(0)
-		equal(t, "the metric", r.metric("last_downtime_seconds"), 0)
+		equal(t, "the metric", r.Sum("last_downtime_seconds"), 0)
 	})
 }
 
@@ -167,12 +167,12 @@ func TestASilentWebhookIsToldOnceUntilADeliveryComes(t *testing.T) {
 		r.phone.shows(1)
 		says(t, r.attention("webhook_silent"), "nightly", "no delivery for 4d 2h")
 		says(t, r.digest(), "Silent webhook: nightly on", "for 4d 2h")
-		equal(t, "the metric", r.metric("webhooks_silent"), len(r.servers))
+		equal(t, "the metric", r.Sum("webhooks_silent"), len(r.servers))
 
 		r.deliver(nightly)
 		r.race(time.Second)
 		equal(t, "attention", r.attention("webhook_silent").text, "[]")
-		testbed.Send(t, http.MethodPost, r.replica(0).LocalURL+"/in/"+nightly.Str("id")+"/wrong", J{})
+		testbed.Send(t, http.MethodPost, r.Replica(0).LocalURL+"/in/"+nightly.Str("id")+"/wrong", J{})
 		r.race(time.Second, 20*time.Hour)
 		says(t, r.phone.shows(2), "No deliveries", "was sent to it and refused")
 
@@ -188,7 +188,7 @@ func TestAHandshakeIsNoDelivery(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		hourly := r.webhook("hourly", "generic", J{"expect_every": "1h"})
 		probe := func() {
-			url := r.replica(1).LocalURL + hourly.Str("ingest_url")[len(board):]
+			url := r.Replica(1).LocalURL + hourly.Str("ingest_url")[len(board):]
 			testbed.Send(t, http.MethodHead, url, nil).OK()
 			testbed.Send(t, http.MethodGet, url+"?challenge=abc", nil).OK()
 		}
@@ -250,11 +250,11 @@ func TestAFailingSinkIsToldToTheOthersOnceUntilItWorks(t *testing.T) {
 		r.rows("sink=phone").Has(J{"#.event_type": []string{"todo.dead_lettered"}})
 		says(t, r.attention("undelivered"), "it is failing: Gotify does not know the token")
 		says(t, r.digest(), "on the sink phone, which is failing: Gotify")
-		equal(t, "the metric", r.metric("sinks_failing"), len(r.servers))
+		equal(t, "the metric", r.Sum("sinks_failing"), len(r.servers))
 
 		r.phone.status(http.StatusOK)
 		r.race(15*time.Minute, time.Minute)
-		equal(t, "the metric", r.metric("sinks_failing"), 0)
+		equal(t, "the metric", r.Sum("sinks_failing"), 0)
 
 		// An hour in which it was not tried is no hour of failing.
 		r.phone.status(http.StatusServiceUnavailable)

@@ -31,7 +31,7 @@ func (r *rig) outrun(n int) int {
 		})
 	}
 	testbed.Eventually(r.T, "deliveries are put off", func() bool {
-		if r.metric(`bound_waiting{bound="rules"}`) > 0 {
+		if r.Sum(`bound_waiting{bound="rules"}`) > 0 {
 			r.Clock.Advance(time.Second)
 		}
 		return int(putOff.Load()) >= n

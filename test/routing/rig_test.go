@@ -218,15 +218,6 @@ func (r *rig) heardOnly(want int, hook *testbed.Receiver) {
 	}
 }
 
-// metric sums a series over the replicas.
-func (r *rig) metric(series string) int {
-	sum := r.front.Metric("switchboard_" + series)
-	if r.back != r.front {
-		sum += r.back.Metric("switchboard_" + series)
-	}
-	return int(sum)
-}
-
 // standardProof returns the headers that sign a body as Standard Webhooks, if the webhook has a secret.
 func (r *rig) standardProof(id, body string) (headers []string) {
 	r.T.Helper()

@@ -77,7 +77,7 @@ func TestTheFirstRuleThatHoldsDecides(t *testing.T) {
 			`routing_decisions_total{stage="fault"}`:                            1,
 			`routing_decisions_total{stage="default"}`:                          1,
 		} {
-			if got := r.metric(series); got != want {
+			if got := r.Sum(series); got != want {
 				r.T.Errorf("%s is %d, want %d", series, got, want)
 			}
 		}

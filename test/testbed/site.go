@@ -34,10 +34,7 @@ func EachSite(t *testing.T, test func(*testing.T, *Site), settings ...Settings) 
 }
 
 func (s *Site) start() {
-	s.Start(s.settings...)
-	if s.At.URL != "" {
-		s.Start(s.settings...)
-	}
+	s.StartAll(s.settings...)
 	s.Listening()
 }
 
@@ -129,6 +126,16 @@ func (b *Bed) StepTogether(d time.Duration) {
 	})
 }
 
+// StartAll starts one server on SQLite, or two replicas on PostgreSQL.
+func (b *Bed) StartAll(settings ...Settings) []*Server {
+	b.T.Helper()
+	servers := []*Server{b.Start(settings...)}
+	if b.At.URL != "" {
+		servers = append(servers, b.Start(settings...))
+	}
+	return servers
+}
+
 // Replica spreads callers over the running servers.
 func (b *Bed) Replica(i int) *Server { return b.servers[i%len(b.servers)] }
 
@@ -140,6 +147,15 @@ func (b *Bed) Listening() {
 		return b.At.URL == "" ||
 			b.Count(`SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'idle' AND query LIKE 'LISTEN %'`) == len(b.servers)
 	})
+}
+
+// Sum adds up one series, named without its prefix, over the running servers.
+func (b *Bed) Sum(series string) (sum int) {
+	b.T.Helper()
+	for _, s := range b.servers {
+		sum += int(s.Metric("switchboard_" + series))
+	}
+	return sum
 }
 
 // Total adds up metrics, named without their prefix, over all labels and running servers.
