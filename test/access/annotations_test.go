@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/switchboard/switchboard/internal/client/runtools"
+	"github.com/switchboard/switchboard/test/testbed"
 )
 
 // toolsByEffect is written out, so that a new tool takes a decision here.
@@ -24,7 +25,7 @@ var toolsByEffect = map[string]string{
 }
 
 func TestEveryToolSaysWhatItDoes(t *testing.T) {
-	agent := furnish(onSQLite(t).Start().Owner(), "own").Connect()
+	agent := furnish(testbed.OnSQLite(t).Start().Owner(), "own").Connect()
 
 	runs, err := runtools.Listen()
 	if err != nil {

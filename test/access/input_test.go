@@ -25,7 +25,7 @@ func with(args J, name string, value any) J {
 }
 
 func TestEveryFieldRefusesTheWrongTypeByName(t *testing.T) {
-	bed := onSQLite(t)
+	bed := testbed.OnSQLite(t)
 	x := furnish(bed.Start().Owner(), "own")
 	table := operations(x, x)
 	wrong := map[string][]string{

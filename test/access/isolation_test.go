@@ -175,7 +175,7 @@ func checkComplete(t *testing.T, owner testbed.Owner, tools []string, table []op
 }
 
 func TestEveryRouteNeedsAnAPIKey(t *testing.T) {
-	bed := onSQLite(t)
+	bed := testbed.OnSQLite(t)
 	x := furnish(bed.Start().Owner(), "own")
 	unchanged := frozen(bed)
 	for _, key := range []string{"", "sbk_0", x.Token, testbed.MetricsToken} {
@@ -189,7 +189,7 @@ func TestEveryRouteNeedsAnAPIKey(t *testing.T) {
 }
 
 func TestAnMCPURLNeedsItsOwnToken(t *testing.T) {
-	owner := onSQLite(t).Start().Owner()
+	owner := testbed.OnSQLite(t).Start().Owner()
 	e, sibling := owner.Vend(), owner.Vend()
 	unknown := e
 	unknown.Slug = "agent-00000000"
@@ -242,7 +242,7 @@ func TestAToolThatIsNotGrantedIsHiddenAndForbidden(t *testing.T) {
 }
 
 func TestAnAgentClocksOnlyItsOwnEndpointAndCannotLiftItsOwnersHolds(t *testing.T) {
-	owner := onSQLite(t).Start().Owner()
+	owner := testbed.OnSQLite(t).Start().Owner()
 	e, sibling := owner.Vend(), owner.Vend()
 	agent := e.Connect()
 	agent.Call("clock_out", nil).Has(J{"state": "out", "by": "agent"})

@@ -68,7 +68,7 @@ func TestTheOfficialClientWorksInEveryRevision(t *testing.T) {
 }
 
 func TestEveryRevisionOnTheWire(t *testing.T) {
-	e := onSQLite(t).Start().Owner().Vend()
+	e := testbed.OnSQLite(t).Start().Owner().Vend()
 	const empty = "result.structuredContent.empty"
 	for _, revision := range revisions[:3] {
 		hello := post(e, request(1, "initialize", J{"protocolVersion": revision, "capabilities": J{}, "clientInfo": J{"name": "test", "version": "1"}}))
@@ -102,7 +102,7 @@ func TestEveryRevisionOnTheWire(t *testing.T) {
 }
 
 func TestOnlyAGETThatAsksForAStreamGetsOne(t *testing.T) {
-	e := onSQLite(t).Start().Owner().Vend()
+	e := testbed.OnSQLite(t).Start().Owner().Vend()
 	stream, hangUp := openStream(e)
 	if hangUp(); stream.Status != http.StatusOK || stream.Header.Get("Content-Type") != "text/event-stream" {
 		t.Errorf("got %d %v", stream.Status, stream.Header)
@@ -115,7 +115,7 @@ func TestOnlyAGETThatAsksForAStreamGetsOne(t *testing.T) {
 }
 
 func TestBrokenJSONRPCGetsAJSONRPCError(t *testing.T) {
-	e := onSQLite(t).Start().Owner().Vend()
+	e := testbed.OnSQLite(t).Start().Owner().Vend()
 	for body, code := range map[string]int{
 		``:                         -32700,
 		`{"jsonrpc":`:              -32700,
@@ -133,7 +133,7 @@ func TestBrokenJSONRPCGetsAJSONRPCError(t *testing.T) {
 
 // Servers of 2025-03-26 must take batches. The next revision dropped them.
 func TestABatch(t *testing.T) {
-	bed := onSQLite(t)
+	bed := testbed.OnSQLite(t)
 	e := bed.Start().Owner().Vend(J{"verbs": []string{"claim"}})
 	id, notification := e.Push(), J{"jsonrpc": "2.0", "method": "notifications/initialized"}
 	batch := []any{toolCall("a", "claim", J{"id": id}), notification, toolCall("b", "complete", J{"id": id}), request("c", "tools/list", J{}), 7}
@@ -159,7 +159,7 @@ func TestABatch(t *testing.T) {
 }
 
 func TestTheRateLimitIsPerEndpoint(t *testing.T) {
-	bed := onSQLite(t)
+	bed := testbed.OnSQLite(t)
 	owner := bed.Start(testbed.Settings{"MCP_RATE_RPS": "2"}).Owner()
 	e, sibling := owner.Vend(), owner.Vend()
 	agent, id := e.Connect(), e.Push()
@@ -187,7 +187,7 @@ func TestTheRateLimitIsPerEndpoint(t *testing.T) {
 }
 
 func TestARateOfZeroIsNoLimit(t *testing.T) {
-	e := onSQLite(t).Start(testbed.Settings{"MCP_RATE_RPS": "0"}).Owner().Vend()
+	e := testbed.OnSQLite(t).Start(testbed.Settings{"MCP_RATE_RPS": "0"}).Owner().Vend()
 	for range 50 {
 		post(e, ping).OK()
 	}
@@ -195,7 +195,7 @@ func TestARateOfZeroIsNoLimit(t *testing.T) {
 
 // A call with a member that no revision knows takes the longer way, through the library.
 func TestAnUnusualCallGetsTheSameResult(t *testing.T) {
-	e := onSQLite(t).Start().Owner().Vend()
+	e := testbed.OnSQLite(t).Start().Owner().Vend()
 	call := toolCall(1, "get_todo", J{"id": e.Push(J{"payload": J{"text": "<é\u2028\"\\\n", "n": 1.5}})})
 	plain := post(e, call).Has(J{"result.structuredContent.payload.n": 1.5})
 	call["unusual"] = true

@@ -136,7 +136,7 @@ func TestEachRoleMayDoWhatTheTableSays(t *testing.T) {
 }
 
 func TestAnAgentCannotNameATeam(t *testing.T) {
-	bed := onSQLite(t)
+	bed := testbed.OnSQLite(t)
 	person := bed.Start().Owner()
 	team := person.NewTeam("Ops")
 	for _, x := range []things{furnish(person, "own"), furnish(team, "teams")} {

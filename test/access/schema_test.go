@@ -111,7 +111,7 @@ func TestEveryToolKeepsToItsSchemas(t *testing.T) {
 }
 
 func TestTheOpenAPIDocumentIsSoundAndTrue(t *testing.T) {
-	x := furnish(onSQLite(t).Start().Owner(), "own")
+	x := furnish(testbed.OnSQLite(t).Start().Owner(), "own")
 	doc := testbed.Send(t, http.MethodGet, x.Owner.URL+"/api/v1/openapi.json", nil).Has(J{
 		"openapi": "3.1.0", "servers.0.url": x.Owner.URL + "/api/v1", "security": []J{{"apiKey": []J{}}},
 		"components.securitySchemes.apiKey": J{"type": "http", "scheme": "bearer"},
@@ -163,7 +163,7 @@ func TestTheOpenAPIDocumentIsSoundAndTrue(t *testing.T) {
 }
 
 func TestEveryRefusalOverHTTPIsAProblem(t *testing.T) {
-	owner := onSQLite(t).Start(testbed.Settings{"MAX_ENDPOINTS": "1"}).Owner()
+	owner := testbed.OnSQLite(t).Start(testbed.Settings{"MAX_ENDPOINTS": "1"}).Owner()
 	e := owner.Vend()
 	for _, c := range []struct {
 		status int

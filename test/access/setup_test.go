@@ -13,17 +13,9 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed"
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 type J = testbed.J
-
-// onSQLite is for tests of the doors alone, which no database can change.
-func onSQLite(t *testing.T) *testbed.Bed {
-	t.Helper()
-	t.Parallel()
-	return testbed.New(t, dbtest.SQLite(t))
-}
 
 // replicas starts two servers on PostgreSQL. On SQLite it returns one twice.
 func replicas(bed *testbed.Bed, settings ...testbed.Settings) (front, back *testbed.Server) {

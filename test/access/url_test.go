@@ -12,7 +12,7 @@ import (
 )
 
 func TestURLsAndTokensAsPeoplePasteThem(t *testing.T) {
-	e := onSQLite(t).Start().Owner().Vend()
+	e := testbed.OnSQLite(t).Start().Owner().Vend()
 	base, pong := e.Owner.URL, J{"result": J{}}
 	for _, url := range []string{e.MCPURL() + "/", base + "//mcp//" + e.Slug, base + "/mcp/" + strings.ToUpper(e.Slug), e.MCPURL() + "%20", e.MCPURL() + "%0D%0A", e.MCPURL() + "/%20"} {
 		if a := testbed.Send(t, http.MethodPost, url, ping, "Authorization", "Bearer "+e.Token); a.Status != http.StatusOK {
@@ -50,7 +50,7 @@ func TestBehindAProxyUnderASubPath(t *testing.T) {
 		"like a page, strip":  {"/events", "/events"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := onSQLite(t).Start(testbed.Settings{"BASE_URL": public + c.prefix + "/"})
+			s := testbed.OnSQLite(t).Start(testbed.Settings{"BASE_URL": public + c.prefix + "/"})
 			proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: testbed.Client.Transport, Rewrite: func(r *httputil.ProxyRequest) {
 				r.Out.URL.Scheme, r.Out.URL.Host, _ = strings.Cut(s.LocalURL, "://")
 				r.Out.URL.Path = strings.TrimPrefix(r.In.URL.Path, c.strips)

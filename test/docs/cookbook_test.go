@@ -189,7 +189,7 @@ const anySetup = `endpoints:
 func TestTheCookbook(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
-	need(t, "bash")
+	program.Need(t, "bash")
 	bin := t.TempDir()
 	program.Must(program.Build(root, bin))
 	recipes := strings.Split(read(t, "docs/cookbook.md"), "\n## ")[1:]

@@ -18,7 +18,6 @@ import (
 	// The tests build the command, so its modules must be here, and a change to
 	// it must void their cached results.
 	_ "github.com/switchboard/switchboard/internal/app/cli"
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const (
@@ -46,15 +45,6 @@ func blocks(t *testing.T, page, language string, n int) (found []string) {
 		t.Fatalf("the page has %d %s blocks, want %d", len(found), language, n)
 	}
 	return found
-}
-
-func need(t *testing.T, programs ...string) {
-	t.Helper()
-	for _, name := range programs {
-		if _, err := exec.LookPath(name); err != nil {
-			dbtest.Lacks(t, name)
-		}
-	}
 }
 
 // process is a program, and all that it starts, with their output in one file.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/switchboard/switchboard/test/testbed"
 	"github.com/switchboard/switchboard/test/testbed/dbtest"
+	"github.com/switchboard/switchboard/test/testbed/program"
 	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
@@ -144,7 +145,7 @@ func TestTheGoVerifier(t *testing.T) {
 
 func TestThePythonVerifier(t *testing.T) {
 	t.Parallel()
-	need(t, "python3")
+	program.Need(t, "python3")
 	judge(t, "python3", "-c", read(t, "examples/python/verify.py")+pythonDriver)
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed"
+	"github.com/switchboard/switchboard/test/testbed/program"
 	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
@@ -30,7 +31,7 @@ func pattern(line string) string { return strings.ReplaceAll(regexp.QuoteMeta(li
 func TestTheReadmeWorksAsPasted(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
-	need(t, "bash", "curl")
+	program.Need(t, "bash", "curl")
 	section := func(page string, n int) string { return strings.Split(read(t, page), "\n## ")[n] }
 	bin := t.TempDir()
 	machine := func(t *testing.T) newcomer {

@@ -30,14 +30,6 @@ func each(t *testing.T, test func(*testing.T, *site), settings ...testbed.Settin
 	}, settings...)
 }
 
-// seed writes what no operation would.
-func seed(s *site, sql string, args ...any) {
-	s.T.Helper()
-	if n, err := s.DB.Exec(s.T.Context(), sql, args...); n != 1 || err != nil {
-		s.T.Fatalf("seeded %d rows: %v", n, err)
-	}
-}
-
 func TestADoorbellNamesTheTodoAndKeepsItsTitleAsText(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
 		if _, ok := s.Agent.Session.InitializeResult().Capabilities.Experimental["claude/channel"]; !ok {
@@ -195,7 +187,7 @@ func TestEveryReturnToPendingRings(t *testing.T) {
 
 func TestNothingRingsForWorkThatTheAgentCannotClaim(t *testing.T) {
 	each(t, func(t *testing.T, s *site) {
-		seed(s, `UPDATE todos SET queue = 'ungranted' WHERE id = $1`, s.Endpoint.Push())
+		s.Seed(`UPDATE todos SET queue = 'ungranted' WHERE id = $1`, s.Endpoint.Push())
 		stream := s.Listen(1)
 		s.Owner.Vend().Push()
 		s.Replica(0).Owner().Vend().Push()
@@ -250,7 +242,7 @@ func TestPollingMakesUpForALostSignal(t *testing.T) {
 		stream := s.Listen(1)
 		for _, id := range ids {
 			// As if the replica that requeued it had died after the commit.
-			seed(s, `UPDATE todos SET state = 'pending', finished_at = NULL WHERE id = $1`, id)
+			s.Seed(`UPDATE todos SET state = 'pending', finished_at = NULL WHERE id = $1`, id)
 			s.Jump(poll)
 			stream.Hears("ready").Has(J{"meta.todo_id": id})
 		}

@@ -5,7 +5,6 @@ package faults_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
@@ -13,13 +12,8 @@ import (
 
 // call calls an MCP tool once. A result is its structured content.
 func (tr *traffic) call(e testbed.Endpoint, verb string, args J) testbed.Answer {
-	a := tr.site.send("/mcp/"+e.Slug, J{"jsonrpc": "2.0", "id": tr.serial.Add(1), "method": "tools/call", "params": J{"name": verb, "arguments": args}},
-		"Authorization", "Bearer "+e.Token, "Accept", "application/json, text/event-stream")
-	if a.Get("result.isError").Bool() {
-		a.Code, a.Message, _ = strings.Cut(a.Str("result.content.0.text"), ": ")
-	}
-	a.Result = a.Get("result.structuredContent")
-	return a
+	return tr.site.send("/mcp/"+e.Slug, J{"jsonrpc": "2.0", "id": tr.serial.Add(1), "method": "tools/call", "params": J{"name": verb, "arguments": args}},
+		"Authorization", "Bearer "+e.Token, "Accept", "application/json, text/event-stream").ToolResult()
 }
 
 // claim takes the todo that args name, or else the next. It returns nil if it gets none.

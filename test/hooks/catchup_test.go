@@ -129,7 +129,7 @@ func TestAReplicaThatStopsBeatingEarnsOneCatchUp(t *testing.T) {
 		r.pass(catchUpLimit)
 		h.heard("created") // living replicas are not taken for dead
 
-		r.seed(`INSERT INTO replicas (id, beat) VALUES ('rp_crashed', 7)`)
+		r.Seed(`INSERT INTO replicas (id, beat) VALUES ('rp_crashed', 7)`)
 		h.caughtUp(1)
 		idle.heard()
 		equal(t, "replicas", r.Count(`SELECT COUNT(*) FROM replicas`), len(r.servers))

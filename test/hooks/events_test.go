@@ -261,7 +261,7 @@ func TestOnlyItsClientChangesASubscription(t *testing.T) {
 		s.try(ready).Has(J{"error.code": -32024})
 		r.owner("POST "+hook+"/enable", nil).OK()
 
-		r.seed(`UPDATE notify_hooks SET disabled_reason = 'consecutive_failures', last_error = 'dns' WHERE name = $1`, id)
+		r.Seed(`UPDATE notify_hooks SET disabled_reason = 'consecutive_failures', last_error = 'dns' WHERE name = $1`, id)
 		s.subscribe(ready).Has(J{"result.deliveryStatus": J{"active": false, "lastError": "connection_refused"}})
 		r.push()
 		s.got(verification, created)

@@ -58,7 +58,7 @@ func TestEveryReturnToPendingFiresOnce(t *testing.T) {
 func TestATodoThatFailsTheSenderGateFiresNothing(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		id := r.push(J{"queue": "reviews"})
-		r.seed(`UPDATE todos SET trust = 'unverified' WHERE id = $1`, id)
+		r.Seed(`UPDATE todos SET trust = 'unverified' WHERE id = $1`, id)
 		h := r.hook(J{"remind": true})
 		for way := range requeues {
 			t.Log(way)

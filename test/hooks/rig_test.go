@@ -111,14 +111,6 @@ func (r *rig) webhook() string {
 	return r.owner("POST /endpoints/"+r.endpoint.Slug+"/webhooks", J{"source_type": "generic", "target_queue": "inbox"}).OK().Str("ingest_url")
 }
 
-// seed writes what no operation would.
-func (r *rig) seed(sql string, args ...any) {
-	r.T.Helper()
-	if n, err := r.DB.Exec(r.T.Context(), sql, args...); n != 1 || err != nil {
-		r.T.Fatalf("seeded %d rows: %v", n, err)
-	}
-}
-
 // drain claims all that is pending, for longer than any test lasts.
 func (r *rig) drain() {
 	r.T.Helper()

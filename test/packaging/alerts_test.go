@@ -36,7 +36,7 @@ func TestEachAlertFiresAndKeepsQuiet(t *testing.T) {
 		matches(t, `alertname: `+alert[1]+`, eval_time: \w+, exp_alerts: \[\]`, program.Read(examples+"alerts_test.yml"))
 		matches(t, `alertname: `+alert[1]+`\s+eval_time: \w+\s+exp_alerts:\s+- exp_labels`, program.Read(examples+"alerts_test.yml"))
 	}
-	need(t, "promtool")
+	program.Need(t, "promtool")
 	run(t, examples, "promtool", "check", "rules", "alerts.yml")
 	run(t, examples, "promtool", "test", "rules", "alerts_test.yml")
 }

@@ -9,20 +9,9 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 const root = "../../"
-
-func need(t *testing.T, programs ...string) {
-	t.Helper()
-	for _, name := range programs {
-		if _, err := exec.LookPath(name); err != nil {
-			dbtest.Lacks(t, name)
-		}
-	}
-}
 
 // run returns the output of a command that must succeed. It sees none of a
 // developer's own settings, and neither it nor the Go tool leaves loopback.

@@ -17,7 +17,7 @@ import (
 func TestRelease(t *testing.T) {
 	slow.Test(t, "it builds and runs programs")
 	t.Parallel()
-	need(t, "bash", "curl", "dpkg-deb", "sha256sum", "tar")
+	program.Need(t, "bash", "curl", "dpkg-deb", "sha256sum", "tar")
 	dist := t.TempDir()
 	// Without -trimpath the build shares its cache with the other suites.
 	run(t, root, "env", "VERSION=1.2.3-rc.1", "DIST="+dist, "GOFLAGS=-trimpath=false -buildvcs=false", "scripts/release", "linux/"+runtime.GOARCH)
@@ -46,7 +46,7 @@ func TestRelease(t *testing.T) {
 
 	t.Run("the package", func(t *testing.T) {
 		holds(t, run(t, dist, "dpkg-deb", "--contents", deb), "/copyright", "/THIRD_PARTY_LICENSES", "/docs/install.md", "/completions/switchboard\n")
-		need(t, "adduser", "systemd-analyze")
+		program.Need(t, "adduser", "systemd-analyze")
 		if exec.Command("unshare", "--mount", "--pid", "--fork", "true").Run() != nil {
 			dbtest.Lacks(t, "root, to install the package in a namespace")
 		}

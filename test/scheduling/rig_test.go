@@ -46,14 +46,9 @@ func (r rig) tick() { r.Clock.Advance(time.Millisecond) }
 
 // call calls a verb with no session, so it outlasts a restart. Any goroutine may use it.
 func (r rig) call(e testbed.Endpoint, replica int, verb string, args J) testbed.Answer {
-	a := testbed.Send(r.T, http.MethodPost, e.On(r.Replica(replica)).MCPURL(),
+	return testbed.Send(r.T, http.MethodPost, e.On(r.Replica(replica)).MCPURL(),
 		J{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": J{"name": verb, "arguments": args}},
-		"Authorization", "Bearer "+e.Token, "Accept", "application/json, text/event-stream")
-	if a.Get("result.isError").Bool() {
-		a.Code, a.Message, _ = strings.Cut(a.Str("result.content.0.text"), ": ")
-	}
-	a.Result = a.Get("result.structuredContent")
-	return a
+		"Authorization", "Bearer "+e.Token, "Accept", "application/json, text/event-stream").ToolResult()
 }
 
 // add has the owner add a todo about a subject.

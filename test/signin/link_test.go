@@ -12,18 +12,11 @@ import (
 	"time"
 
 	"github.com/switchboard/switchboard/test/testbed"
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 type J = testbed.J
 
 const account = "/settings/account"
-
-func onSQLite(t *testing.T) *testbed.Bed {
-	t.Helper()
-	t.Parallel()
-	return testbed.New(t, dbtest.SQLite(t))
-}
 
 func TestALinkWorksOnceAndAPreviewDoesNotUseItUp(t *testing.T) {
 	testbed.EachSite(t, func(t *testing.T, s *testbed.Site) {
@@ -67,7 +60,7 @@ func TestALinkAndASessionExpire(t *testing.T) {
 func TestTheWayBackStaysOnTheSite(t *testing.T) {
 	for _, root := range []string{"/", "/tools/x/"} {
 		t.Run(root, func(t *testing.T) {
-			s := onSQLite(t).Start(testbed.Settings{"BASE_URL": "http://board.example" + root})
+			s := testbed.OnSQLite(t).Start(testbed.Settings{"BASE_URL": "http://board.example" + root})
 			person, guest := s.Owner(), s.Guest()
 			guest.Get(guest.Get(root + "todos?state=dead_letter").AsksToSignIn())
 			guest.Post(person.SignInLink()).LeadsTo(root + "todos?state=dead_letter")
@@ -108,7 +101,7 @@ func TestCookiesFlags(t *testing.T) {
 		"https://board.example/tools/x/": {Path: "/tools/x", Secure: true},
 	} {
 		t.Run(base, func(t *testing.T) {
-			s := onSQLite(t).Start(testbed.Settings{"BASE_URL": base})
+			s := testbed.OnSQLite(t).Start(testbed.Settings{"BASE_URL": base})
 			guest := s.Owner().AsGuest()
 			other := s.Guest()
 			other.Get("/signin?next=todos")

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/switchboard/switchboard/test/testbed"
-	"github.com/switchboard/switchboard/test/testbed/dbtest"
 )
 
 type J = testbed.J
@@ -36,8 +35,7 @@ func each(t *testing.T, test func(*testing.T, rig)) {
 // onSQLite is for what no database can change.
 func onSQLite(t *testing.T) rig {
 	t.Helper()
-	t.Parallel()
-	return newRig(testbed.New(t, dbtest.SQLite(t)))
+	return newRig(testbed.OnSQLite(t))
 }
 
 func (r rig) connect(name, kind, url, secret string) testbed.Answer {

@@ -100,3 +100,12 @@ func (a Agent) Call(verb string, args J) Answer {
 	}
 	return Answer{Result: gjson.Parse(text), t: a.t}
 }
+
+// ToolResult reads the answer to a tools/call that was sent without a client, as Call would.
+func (a Answer) ToolResult() Answer {
+	if a.Get("result.isError").Bool() {
+		a.Code, a.Message, _ = strings.Cut(a.Str("result.content.0.text"), ": ")
+	}
+	a.Result = a.Get("result.structuredContent")
+	return a
+}

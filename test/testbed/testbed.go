@@ -62,6 +62,13 @@ func Each(t *testing.T, test func(*testing.T, *Bed)) {
 	dbtest.EachMigrated(t, func(t *testing.T, at dbtest.Location) { test(t, New(t, at)) })
 }
 
+// OnSQLite is for a parallel test of what no database can change.
+func OnSQLite(t *testing.T) *Bed {
+	t.Helper()
+	t.Parallel()
+	return New(t, dbtest.SQLite(t))
+}
+
 // New returns a Bed with no server yet.
 func New(t *testing.T, at dbtest.Location) *Bed {
 	t.Helper()
@@ -151,6 +158,14 @@ func (b *Bed) Count(sql string, args ...any) int {
 		b.T.Fatal(err)
 	}
 	return n
+}
+
+// Seed writes one row as no operation would.
+func (b *Bed) Seed(sql string, args ...any) {
+	b.T.Helper()
+	if n, err := b.DB.Exec(b.T.Context(), sql, args...); n != 1 || err != nil {
+		b.T.Fatalf("seeded %d rows: %v", n, err)
+	}
 }
 
 // Eventually waits for something that the server does on its own goroutines.

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/switchboard/switchboard/test/testbed/dbtest"
 	"github.com/switchboard/switchboard/test/testbed/slow"
 )
 
@@ -23,6 +24,16 @@ func Build(root, dir string) (path string, err error) {
 		return "", fmt.Errorf("build the program: %w\n%s", err, out)
 	}
 	return path, nil
+}
+
+// Need skips a test, or fails it under CI, unless all the programs are on PATH.
+func Need(t *testing.T, programs ...string) {
+	t.Helper()
+	for _, name := range programs {
+		if _, err := exec.LookPath(name); err != nil {
+			dbtest.Lacks(t, name)
+		}
+	}
 }
 
 // Main is the TestMain of a suite under test/. It sets path before any test runs.
