@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -105,12 +104,8 @@ func TestAQueueInUseCannotBeRemoved(t *testing.T) {
 
 // race makes n calls at once, and counts their codes. Success is "".
 func race(n int, call func(i int) testbed.Answer) map[string]int {
-	var all sync.WaitGroup
 	answers := make([]testbed.Answer, n)
-	for i := range n {
-		all.Go(func() { answers[i] = call(i) })
-	}
-	all.Wait()
+	testbed.Together(n, func(i int) { answers[i] = call(i) })
 	codes := map[string]int{}
 	for _, answer := range answers {
 		codes[answer.Code]++

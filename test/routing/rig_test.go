@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"sync"
 	"testing"
 	"time"
 
@@ -176,11 +175,7 @@ func (r *rig) rows(want int, from string) {
 // race makes n calls at once, spread over the replicas.
 func (r *rig) race(n int, call func(i int, s *testbed.Server) testbed.Answer) []testbed.Answer {
 	answers := make([]testbed.Answer, n)
-	var wg sync.WaitGroup
-	for i := range n {
-		wg.Go(func() { answers[i] = call(i, []*testbed.Server{r.front, r.back}[i%2]) })
-	}
-	wg.Wait()
+	testbed.Together(n, func(i int) { answers[i] = call(i, []*testbed.Server{r.front, r.back}[i%2]) })
 	return answers
 }
 

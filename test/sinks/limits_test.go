@@ -2,7 +2,6 @@ package sinks_test
 
 import (
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -44,18 +43,15 @@ func TestTheVerbsAreOffUntilGranted(t *testing.T) {
 // race makes n calls at once, and checks that only room of them succeed.
 func race(t *testing.T, n, room int, refusal string, call func(i int) testbed.Answer) {
 	t.Helper()
-	var all sync.WaitGroup
 	var succeeded atomic.Int32
-	for i := range n {
-		all.Go(func() {
-			if a := call(i); a.Code == "" {
-				succeeded.Add(1)
-			} else {
-				a.Refused(refusal)
-			}
-		})
-	}
-	if all.Wait(); int(succeeded.Load()) != room {
+	testbed.Together(n, func(i int) {
+		if a := call(i); a.Code == "" {
+			succeeded.Add(1)
+		} else {
+			a.Refused(refusal)
+		}
+	})
+	if int(succeeded.Load()) != room {
 		t.Errorf("%d calls succeeded, want %d", succeeded.Load(), room)
 	}
 }
