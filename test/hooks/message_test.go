@@ -1,12 +1,8 @@
 package hooks_test
 
 import (
-	"crypto/x509"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
@@ -118,17 +114,7 @@ func TestBothSecretsSignForADayAfterARotation(t *testing.T) {
 
 func TestAnHTTPSReceiverMustProveItsName(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		receiver := testbed.NewReceiver(t)
-		secure := httptest.NewUnstartedServer(receiver)
-		secure.Config.ErrorLog = log.New(io.Discard, "", 0) // the refused handshakes
-		secure.StartTLS()
-		t.Cleanup(secure.Close)
-		bed.Network.RootCAs = x509.NewCertPool()
-		bed.Network.RootCAs.AddCert(secure.Certificate()) // for example.com
-
-		r := newRig(bed, defaults)
-		r.net.route(public+":443", hostOf(secure.URL))
-		r.net.resolve("example.com", public)
+		r, receiver := newHTTPSRig(bed, defaults)
 		r.net.resolve("impostor.example", public)
 		h := r.hookTo(receiver, "https://example.com/sb", J{"queues": []string{"inbox"}})
 		impostor := r.hookTo(receiver, "https://impostor.example/sb", J{"queues": []string{"reviews"}})

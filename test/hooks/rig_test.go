@@ -3,9 +3,13 @@ package hooks_test
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
+	"io"
+	"log"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -55,6 +59,22 @@ func newRig(bed *testbed.Bed, settings ...testbed.Settings) *rig {
 	r.start(settings...)
 	r.use(r.servers[0].Owner().Vend(J{"queues": []string{"inbox", "reviews"}}))
 	return r
+}
+
+// newHTTPSRig has a receiver behind https://example.com, with a certificate that the servers trust.
+func newHTTPSRig(bed *testbed.Bed, settings ...testbed.Settings) (*rig, *testbed.Receiver) {
+	receiver := testbed.NewReceiver(bed.T)
+	secure := httptest.NewUnstartedServer(receiver)
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0) // the refused handshakes
+	secure.StartTLS()
+	bed.T.Cleanup(secure.Close)
+	bed.Network.RootCAs = x509.NewCertPool()
+	bed.Network.RootCAs.AddCert(secure.Certificate())
+
+	r := newRig(bed, settings...)
+	r.net.route(public+":443", hostOf(secure.URL))
+	r.net.resolve("example.com", public)
+	return r, receiver
 }
 
 func (r *rig) start(settings ...testbed.Settings) {

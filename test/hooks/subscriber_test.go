@@ -1,12 +1,8 @@
 package hooks_test
 
 import (
-	"crypto/x509"
 	"encoding/json"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -30,17 +26,7 @@ type subscriber struct {
 func eachSubscriber(t *testing.T, test func(*testing.T, *rig, *subscriber), settings ...testbed.Settings) {
 	t.Helper()
 	testbed.Each(t, func(t *testing.T, bed *testbed.Bed) {
-		receiver := testbed.NewReceiver(t)
-		secure := httptest.NewUnstartedServer(receiver)
-		secure.Config.ErrorLog = log.New(io.Discard, "", 0) // the refused handshakes
-		secure.StartTLS()
-		t.Cleanup(secure.Close)
-		bed.Network.RootCAs = x509.NewCertPool()
-		bed.Network.RootCAs.AddCert(secure.Certificate()) // for example.com
-
-		r := newRig(bed, settings...)
-		r.net.route(public+":443", hostOf(secure.URL))
-		r.net.resolve("example.com", public)
+		r, receiver := newHTTPSRig(bed, settings...)
 		s := &subscriber{receiver, r, r.endpoint.Token, signature.NewSecret()}
 		s.answers(http.StatusAccepted)
 		test(t, r, s)
