@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -75,15 +74,9 @@ func (b *bench) applyOnce(ctx context.Context, srv *server) ([]reading, error) {
 	failed := os.WriteFile(file, text, 0o600)
 	settings := []string{"SWITCHBOARD_URL=http://" + srv.addr, "SWITCHBOARD_API_KEY=" + srv.api.key, "WEBHOOK_SECRET=" + signingSecret}
 	timed := func(runs int, shows string, args ...string) float64 {
-		times := make([]time.Duration, runs)
-		for i := range times {
-			start := time.Now()
-			out, err := command(ctx, settings, b.switchboardBinary, args...).CombinedOutput()
-			if times[i] = time.Since(start); err != nil || !bytes.Contains(out, []byte(shows)) {
-				failed = errors.Join(failed, err, fmt.Errorf("%s printed %.300q", args[0], out))
-			}
-		}
-		return median(times).Seconds()
+		took, err := b.timeCommand(ctx, settings, runs, shows, args...)
+		failed = errors.Join(failed, err)
+		return took.Seconds()
 	}
 	got := []reading{
 		{firstApply, timed(1, fmt.Sprintf("Created %d,", 4*appliedEndpoints), "apply", file)},

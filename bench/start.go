@@ -55,7 +55,7 @@ func (b *bench) startOnce(ctx context.Context, at site) ([]reading, error) {
 		return nil, srv.abort(err)
 	}
 	idle := srv.rss()
-	took, err := b.timeCommand(ctx, srv)
+	took, err := b.timeListing(ctx, srv)
 	if err := srv.end(err); err != nil {
 		return nil, err
 	}
@@ -67,17 +67,22 @@ func (b *bench) startOnce(ctx context.Context, at site) ([]reading, error) {
 	return append(got, ifKnown(idleMemory, float64(idle))...), again.stop()
 }
 
-func (b *bench) timeCommand(ctx context.Context, srv *server) (time.Duration, error) {
+func (b *bench) timeListing(ctx context.Context, srv *server) (time.Duration, error) {
 	if err := srv.deliveries.burst(ctx, 0, listedTodos); err != nil {
 		return 0, err
 	}
 	settings := []string{"SWITCHBOARD_URL=http://" + srv.addr, "SWITCHBOARD_API_KEY=" + srv.api.key, "SWITCHBOARD_DATA_DIR=" + srv.dir}
-	times := make([]time.Duration, commandRuns)
+	return b.timeCommand(ctx, settings, commandRuns, "td_", "todo", "list")
+}
+
+// timeCommand returns the median time of a command, each of whose runs must print shows.
+func (b *bench) timeCommand(ctx context.Context, settings []string, runs int, shows string, args ...string) (time.Duration, error) {
+	times := make([]time.Duration, runs)
 	for i := range times {
 		start := time.Now()
-		out, err := command(ctx, settings, b.switchboardBinary, "todo", "list").CombinedOutput()
-		if times[i] = time.Since(start); err != nil || !bytes.Contains(out, []byte("td_")) {
-			return 0, errors.Join(err, fmt.Errorf("todo list printed %.300q", out))
+		out, err := command(ctx, settings, b.switchboardBinary, args...).CombinedOutput()
+		if times[i] = time.Since(start); err != nil || !bytes.Contains(out, []byte(shows)) {
+			return 0, errors.Join(err, fmt.Errorf("%s printed %.300q", args[0], out))
 		}
 	}
 	return median(times), nil
