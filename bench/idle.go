@@ -126,18 +126,13 @@ func scrape(ctx context.Context, addr, name string) (float64, error) {
 }
 
 func fetch(ctx context.Context, client *http.Client, method, url, token, body string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	req.Header.Set("Authorization", "Bearer "+token)
-	resp, err := client.Do(req)
+	resp, err := roundTrip(ctx, client, method, url, strings.NewReader(body), "Authorization", "Bearer "+token)
 	if err != nil {
 		return "", err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return "", fmt.Errorf("%s %s: %w", method, req.URL.Path, unexpectedAnswer(resp))
+		return "", fmt.Errorf("%s %s: %w", method, resp.Request.URL.Path, unexpectedAnswer(resp))
 	}
 	answer, err := io.ReadAll(resp.Body)
 	return string(answer), err

@@ -92,14 +92,7 @@ func (n *neighbor) repeat(ctx context.Context, clients int, gap time.Duration, c
 
 // post fails unless the answer has the status.
 func post(ctx context.Context, url string, body []byte, status int, headers ...string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	for i := 0; i < len(headers); i += 2 {
-		req.Header.Set(headers[i], headers[i+1])
-	}
-	resp, err := busyClient.Do(req)
+	resp, err := roundTrip(ctx, busyClient, http.MethodPost, url, bytes.NewReader(body), headers...)
 	if err != nil {
 		return err
 	}

@@ -13,16 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// send makes one request. Headers are names and values in turn.
+// send makes one request, and returns its answer.
 func send(ctx context.Context, client *http.Client, method, url, body string, headers ...string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	for i := 0; i < len(headers); i += 2 {
-		req.Header.Set(headers[i], headers[i+1])
-	}
-	resp, err := client.Do(req)
+	resp, err := roundTrip(ctx, client, method, url, strings.NewReader(body), headers...)
 	if err != nil {
 		return "", err
 	}

@@ -87,3 +87,15 @@ func unexpectedAnswer(resp *http.Response) error {
 	}
 	return fmt.Errorf("answered %s: %s", resp.Status, body)
 }
+
+// roundTrip makes one request with net/http. Headers are names and values in turn.
+func roundTrip(ctx context.Context, client *http.Client, method, url string, body io.Reader, headers ...string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, body)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	return client.Do(req)
+}
