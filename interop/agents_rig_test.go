@@ -56,16 +56,15 @@ func finish(summary string) step {
 // desk is a server, a model, and a scratch home in which only the test's own copies of the agents are found.
 type desk struct {
 	testbed.Endpoint
-	t      *testing.T
-	bed    *testbed.Bed
-	model  *model
-	binary string
-	home   string
-	env    []string
+	t     *testing.T
+	bed   *testbed.Bed
+	model *model
+	home  string
+	env   []string
 }
 
 func newDesk(t *testing.T, binary string, settings map[string]string) *desk {
-	d := &desk{t: t, bed: testbed.New(t, dbtest.SQLite(t)), model: newModel(t), binary: binary, home: t.TempDir()}
+	d := &desk{t: t, bed: testbed.New(t, dbtest.SQLite(t)), model: newModel(t), home: t.TempDir()}
 	d.bed.StartAtRealTime() // Gitea's times must not lie in the future
 	d.Endpoint = d.bed.Start().Owner().Vend()
 	// The packages' install scripts would make the links to the native programs.

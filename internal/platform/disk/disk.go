@@ -23,7 +23,6 @@ const (
 	KiB Bytes = 1 << (10 * (iota + 1))
 	MiB
 	GiB
-	TiB
 )
 
 // String rounds down, so that nothing shows as at a limit before it is.

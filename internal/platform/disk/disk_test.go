@@ -11,7 +11,7 @@ func TestSizesAreReadAndWrittenAsPeopleDo(t *testing.T) {
 			t.Errorf("%q is %d (%v), want %d", typed, got, err, want)
 		}
 	}
-	for size, want := range map[Bytes]string{0: "0 KiB", 1536: "1.5 KiB", 25 * MiB: "25 MiB", 20*GiB - 1: "19.9 GiB", 2 * TiB: "2048 GiB"} {
+	for size, want := range map[Bytes]string{0: "0 KiB", 1536: "1.5 KiB", 25 * MiB: "25 MiB", 20*GiB - 1: "19.9 GiB", 2048 * GiB: "2048 GiB"} {
 		if size.String() != want {
 			t.Errorf("%d is written %s, want %s", size, size, want)
 		}

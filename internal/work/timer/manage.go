@@ -62,7 +62,7 @@ func (s *Schedules) Create(ctx context.Context, who access.Caller, in Input) (Sc
 			return row{}, fault.New(fault.CeilingExceeded, "this endpoint has %d schedules, which is the most; delete one", len(taken))
 		}
 		now := db.Now(s.Clock)
-		return row{Schedule: Schedule{ID: id.New("sch", now), Name: name, Queue: e.Queues[0], Priority: Defaults.Priority, CreatedAt: now}, endpointID: e.ID}, nil
+		return row{Schedule: Schedule{ID: id.New("sch", now), Name: name, Queue: e.Queues[0], Priority: Defaults.Priority, CreatedAt: now}}, nil
 	})
 }
 

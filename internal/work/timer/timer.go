@@ -66,14 +66,14 @@ type Run struct {
 // row is a stored schedule.
 type row struct {
 	Schedule
-	endpointID, payload string
-	nextAt              time.Time
+	payload string
+	nextAt  time.Time
 }
 
-const selectSchedules = `SELECT id, endpoint_id, name, schedule, title, queue, payload, priority, next_at, last_at, last_todo, created_at FROM schedules `
+const selectSchedules = `SELECT id, name, schedule, title, queue, payload, priority, next_at, last_at, last_todo, created_at FROM schedules `
 
 func (r *row) fields() []any {
-	return []any{&r.ID, &r.endpointID, &r.Name, &r.Schedule.Schedule, &r.Title, &r.Queue, &r.payload, (*string)(&r.Priority),
+	return []any{&r.ID, &r.Name, &r.Schedule.Schedule, &r.Title, &r.Queue, &r.payload, (*string)(&r.Priority),
 		&r.nextAt, &r.LastRun.At, &r.LastRun.TodoID, &r.CreatedAt}
 }
 
