@@ -181,7 +181,7 @@ func rulesDraft(b *tab) {
 
 	// The sign-in link may open in a new tab, which has none of this one's storage.
 	eval[bool](b, `!sessionStorage.clear()`)
-	b.Owner.Do("DELETE /sessions/"+b.Owner.Do("GET /sessions", nil).OK().Str("sessions.0.id"), nil).OK()
+	b.endSession()
 	b.follow("button", "Replace with mine")
 	b.until(idle, `location.pathname.endsWith("/signin")`)
 	b.signIn()

@@ -214,22 +214,17 @@ func forgedForm(t *testing.T, b *tab) {
 }
 
 func endedSession(t *testing.T, b *tab) {
-	endSession := func() {
-		b.Owner.Do("DELETE /sessions/"+b.Owner.Do("GET /sessions", nil).OK().Str("sessions.0.id"), nil).OK()
-	}
 	e := b.Owner.Vend()
 	hook, _ := gitHubHook(b, e)
 	b.signIn()
 	b.open("todos")
-	e.Push(testbed.J{"title": "Shows that the stream is open"})
-	b.seesLive("Shows that the stream is open")
-	endSession()
+	b.endSession()
 	b.until(func() { b.Advance(time.Second) }, `location.href === %s`, b.base+"signin?next=todos")
 
-	// The editor is not live, so it learns of it only from the answer to its form.
+	// With the server's time standing still, the editor learns of it only from the answer to its form.
 	b.signIn()
 	b.open("webhooks/" + hook + "/rules")
-	endSession()
+	b.endSession()
 	b.follow("button", "Save")
 	b.until(idle, `location.href.startsWith(%s)`, b.base+"signin?next=")
 	if toast := eval[string](b, `document.querySelector(".toast")?.textContent ?? ""`); toast != "" {

@@ -239,6 +239,13 @@ func (b *tab) signInAs(person testbed.Owner) {
 	b.follow("button", "Sign in")
 }
 
+// endSession first waits for the page's stream. One that is refused would load the page again at once.
+func (b *tab) endSession() {
+	b.T.Helper()
+	b.until(idle, `stream.readyState === EventSource.OPEN`)
+	b.Owner.Do("DELETE /sessions/"+b.Owner.Do("GET /sessions", nil).OK().Str("sessions.0.id"), nil).OK()
+}
+
 func (b *tab) isAt(link string) {
 	b.T.Helper()
 	b.until(idle, `location.href === %s`, link)

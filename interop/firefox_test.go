@@ -189,9 +189,11 @@ func (f foxTab) press(keys string) error {
 	return f.perform("key", actions...)
 }
 
-// insert edits as a paste does, which is much faster than a key for each letter.
+// insert edits as a paste does, which is much faster than a key for each letter. It waits out
+// the next frame, in which Firefox scrolls to the caret, and so away from a click that was aimed.
 func (f foxTab) insert(text string) error {
-	_, err := f.evaluate(fmt.Sprintf(`document.execCommand("insertText", false, %s)`, testbed.Bytes(text, true)))
+	_, err := f.evaluate(fmt.Sprintf(`document.execCommand("insertText", false, %s),
+		new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))`, testbed.Bytes(text, true)))
 	return err
 }
 
