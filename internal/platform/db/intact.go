@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,7 +39,7 @@ func (p *postgres) Intact(ctx context.Context) error {
 
 var createsTable = regexp.MustCompile(`(?m)^CREATE TABLE (\w+)`)
 
-// latestTables goes by the migrations' text, as long as none drops a table. Running them
+// latestTables goes by the migrations' text, as long as none drops a table for good. Running them
 // on a scratch database, as tables does, would cost each start 50 ms and 7 MB.
 var latestTables = sync.OnceValue(func() (names []string) {
 	for _, file := range released.files() {
@@ -47,7 +48,7 @@ var latestTables = sync.OnceValue(func() (names []string) {
 			names = append(names, string(match[1]))
 		}
 	}
-	return append(names, "schema_version")
+	return slices.Compact(slices.Sorted(slices.Values(append(names, "schema_version")))) // a table may have been made again
 })
 
 // missingTables lists those of the latest format that a PostgreSQL database lacks.

@@ -2,9 +2,6 @@
 ALTER TABLE events ADD COLUMN checksum BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE event_chunks ADD COLUMN checksum BIGINT NOT NULL DEFAULT 0;
 
--- Every claim after a todo's first needs its token, so claims says all that this did.
-ALTER TABLE todos DROP COLUMN lost_lease;
-
 -- The API key that a session or a link goes back to, if any. Neither outlasts it.
 ALTER TABLE sessions ADD COLUMN key_id {{.Key}} NOT NULL DEFAULT '';
 ALTER TABLE sign_in_links ADD COLUMN key_id {{.Key}} NOT NULL DEFAULT '';
@@ -12,6 +9,24 @@ ALTER TABLE sign_in_links ADD COLUMN key_id {{.Key}} NOT NULL DEFAULT '';
 -- Endpoints from format 1 keep working as they did, with no cap for one subject.
 ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DEFAULT 0;
 
+-- todos is made anew. Its rows have grown too large to be clustered: SQLite would keep whole
+-- rows in the tree's inner pages, which makes the tree twice as deep and each split dear.
+ALTER TABLE todos RENAME TO old_todos;
+{{if .Postgres}}
+ALTER INDEX todos_pkey RENAME TO old_todos_pkey;
+{{end}}
+DROP INDEX todos_by_owner;
+DROP INDEX todos_by_queue;
+DROP INDEX todos_by_event;
+DROP INDEX todos_by_topic;
+DROP INDEX todos_due;
+DROP INDEX todos_finished;
+
+-- attempt counts against the budget, and claims counts every claim, so it is the seq of the
+-- latest attempt. max_attempts is 0 while the todo is open and follows its endpoint's. due_at
+-- is the end of a lease or of a wait. topic is its webhook and subject, if a later delivery
+-- may take its place.
+--
 -- line names the todos that take turns: their subject, their endpoint and, if the
 -- subject is private, their webhook, each on a line of its own. It is empty with no
 -- subject. place is 0 outside any line, 1 at its front, 2 behind that, and 3 beside it.
@@ -19,35 +34,65 @@ ALTER TABLE endpoints ADD COLUMN max_subject_claims_per_hour INTEGER NOT NULL DE
 -- happened_at is the sender's own time for the event. said marks a comment, a review
 -- or a message. postponed_for is in microseconds. replaced_since is when the first of
 -- the todos became pending whose place this one took before any was claimed.
-ALTER TABLE todos ADD COLUMN subject TEXT NOT NULL DEFAULT '';
-ALTER TABLE todos ADD COLUMN url TEXT NOT NULL DEFAULT '';
-ALTER TABLE todos ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
-ALTER TABLE todos ADD COLUMN place INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE todos ADD COLUMN priority INTEGER NOT NULL DEFAULT 1;
-ALTER TABLE todos ADD COLUMN parallel BOOLEAN NOT NULL DEFAULT FALSE;
-ALTER TABLE todos ADD COLUMN queued_at BIGINT;
-ALTER TABLE todos ADD COLUMN happened_at BIGINT;
-ALTER TABLE todos ADD COLUMN replaced_since BIGINT;
-ALTER TABLE todos ADD COLUMN said BOOLEAN NOT NULL DEFAULT FALSE;
-ALTER TABLE todos ADD COLUMN announced BOOLEAN NOT NULL DEFAULT TRUE;
-ALTER TABLE todos ADD COLUMN postponed_for BIGINT NOT NULL DEFAULT 0;
--- Its event's delivery id and actor, on a line each, so that a search need not read events, which are large.
-ALTER TABLE todos ADD COLUMN sent_by TEXT NOT NULL DEFAULT '';
-
--- These are made again below, which is quicker than keeping them up while every row changes.
-DROP INDEX todos_by_owner;
-DROP INDEX todos_by_queue;
-DROP INDEX todos_by_topic;
+--
+-- sent_by is its event's delivery id and actor, on a line each, so that a search need not read
+-- events, which are large. cost is the sum of its attempts' that are known, and query is its event's.
+CREATE TABLE todos (
+    id             {{.Key}} NOT NULL PRIMARY KEY,
+    owner_id       {{.Key}} NOT NULL,
+    endpoint_id    {{.Key}} NOT NULL,
+    queue          {{.Key}} NOT NULL,
+    state          {{.Key}} NOT NULL,
+    cause          TEXT NOT NULL DEFAULT '',
+    sent_by        TEXT NOT NULL DEFAULT '',
+    subject        TEXT NOT NULL DEFAULT '',
+    title          TEXT NOT NULL,
+    event_id       {{.Key}} NOT NULL,
+    source         TEXT NOT NULL,
+    kind           TEXT NOT NULL,
+    trust          TEXT NOT NULL,
+    url            TEXT NOT NULL DEFAULT '',
+    line           {{.Key}} NOT NULL DEFAULT '',
+    topic          {{.Key}} NOT NULL,
+    created_at     BIGINT NOT NULL,
+    ready_at       BIGINT NOT NULL,
+    queued_at      BIGINT,
+    due_at         BIGINT,
+    finished_at    BIGINT,
+    happened_at    BIGINT,
+    replaced_since BIGINT,
+    postponed_for  BIGINT NOT NULL DEFAULT 0,
+    cost           BIGINT NOT NULL DEFAULT -1,
+    input_tokens   BIGINT NOT NULL DEFAULT 0,
+    output_tokens  BIGINT NOT NULL DEFAULT 0,
+    payload_size   INTEGER NOT NULL,
+    place          INTEGER NOT NULL DEFAULT 0,
+    priority       INTEGER NOT NULL DEFAULT 1,
+    attempt        INTEGER NOT NULL DEFAULT 0,
+    max_attempts   INTEGER NOT NULL DEFAULT 0,
+    claims         INTEGER NOT NULL DEFAULT 0,
+    releases       INTEGER NOT NULL DEFAULT 0,
+    parallel       BOOLEAN NOT NULL DEFAULT FALSE,
+    said           BOOLEAN NOT NULL DEFAULT FALSE,
+    announced      BOOLEAN NOT NULL DEFAULT TRUE,
+    work_order     TEXT NOT NULL,
+    query          {{.Blob}}
+);
 
 -- Finished todos get their subjects too, since a retry must take its turn. Format 1 did not
 -- record which todos are comments, so none keeps the topic by which it could be superseded.
-UPDATE todos SET subject = events.subject, queued_at = created_at, topic = '', sent_by = events.delivery_id || '{{"\n"}}' || events.actor,
-    line = events.subject || '{{"\n"}}' || todos.endpoint_id || CASE WHEN events.source IN ('generic', 'standard') THEN '{{"\n"}}' || events.origin_id ELSE '' END,
-    place = CASE WHEN state = 'pending' THEN 2 WHEN state IN ('claimed', 'retrying') THEN 1 ELSE 0 END
-FROM events WHERE events.id = todos.event_id AND events.subject <> '';
-UPDATE todos SET sent_by = events.delivery_id || '{{"\n"}}' || events.actor
-FROM events WHERE events.id = todos.event_id AND events.subject = '' AND events.delivery_id || events.actor <> '';
-UPDATE todos SET topic = '' WHERE topic <> '';
+-- lost_lease goes: every claim after a todo's first needs its token, so claims says as much.
+INSERT INTO todos (id, owner_id, endpoint_id, queue, state, cause, title, event_id, source, kind, trust, work_order, payload_size,
+    created_at, ready_at, queued_at, due_at, finished_at, attempt, max_attempts, claims, releases, topic, sent_by, subject, line, place)
+SELECT t.id, t.owner_id, t.endpoint_id, t.queue, t.state, t.cause, t.title, t.event_id, t.source, t.kind, t.trust, t.work_order, t.payload_size,
+    t.created_at, t.ready_at, t.created_at, t.due_at, t.finished_at, t.attempt, t.max_attempts, t.claims, t.releases,
+    '', COALESCE(e.delivery_id || '{{"\n"}}' || e.actor, ''), COALESCE(e.subject, ''),
+    CASE WHEN COALESCE(e.subject, '') = '' THEN ''
+        WHEN e.source IN ('generic', 'standard') THEN e.subject || '{{"\n"}}' || t.endpoint_id || '{{"\n"}}' || e.origin_id
+        ELSE e.subject || '{{"\n"}}' || t.endpoint_id END,
+    CASE WHEN COALESCE(e.subject, '') = '' THEN 0 WHEN t.state = 'pending' THEN 2 WHEN t.state IN ('claimed', 'retrying') THEN 1 ELSE 0 END
+FROM old_todos t LEFT JOIN events e ON e.id = t.event_id;
+DROP TABLE old_todos;
 
 -- A subject's todo is in the first while it is open, which keeps that small, and then
 -- in the second. There, those that were superseded before they ran lie apart.
@@ -70,6 +115,9 @@ CREATE INDEX todos_by_topic ON todos (topic) WHERE topic <> '' AND finished_at I
 -- state is always the same here. Without it SQLite prefers todos_by_queue, and reads every pending todo.
 CREATE INDEX todos_replacing ON todos (endpoint_id, state, queue, replaced_since) WHERE replaced_since IS NOT NULL AND state = 'pending' AND claims = 0;
 CREATE INDEX todos_postponed ON todos (endpoint_id, queue) WHERE cause = 'postponed';
+CREATE INDEX todos_by_event ON todos (event_id);
+CREATE INDEX todos_due ON todos (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX todos_finished ON todos (finished_at) WHERE finished_at IS NOT NULL;
 
 -- line is set on the claims that count against their subject's cap.
 ALTER TABLE attempts ADD COLUMN line {{.Key}} NOT NULL DEFAULT '';
@@ -127,14 +175,10 @@ CREATE TABLE schedules (
 ) {{.Clustered}};
 CREATE INDEX schedules_due ON schedules (next_at);
 
--- Money is in millionths of a dollar. A cost is -1 until one is reported, and a todo's
--- is the sum of its attempts' that are known.
+-- Money is in millionths of a dollar. A cost is -1 until one is reported.
 ALTER TABLE attempts ADD COLUMN cost BIGINT NOT NULL DEFAULT -1;
 ALTER TABLE attempts ADD COLUMN input_tokens BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE attempts ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE todos ADD COLUMN cost BIGINT NOT NULL DEFAULT -1;
-ALTER TABLE todos ADD COLUMN input_tokens BIGINT NOT NULL DEFAULT 0;
-ALTER TABLE todos ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
 
 -- budgeted is set on the claims that a budget counts, so that no others are in the index.
 ALTER TABLE attempts ADD COLUMN budgeted BOOLEAN NOT NULL DEFAULT FALSE;
@@ -234,7 +278,6 @@ ALTER TABLE webhooks ADD COLUMN options TEXT NOT NULL DEFAULT '{}';
 
 -- A generic delivery's query string as a JSON object, if it has one.
 ALTER TABLE events ADD COLUMN query {{.Blob}};
-ALTER TABLE todos ADD COLUMN query {{.Blob}};
 
 -- A webhook's hook at a forge. The row outlives the webhook until the hook is gone too.
 -- hook_id is 0 until the forge has confirmed it. sync_at is set while the two may
