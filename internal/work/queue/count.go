@@ -30,6 +30,7 @@ type group struct {
 	state state.State
 	count int
 	// oldest and newest are when they became pending, and lastMade is the latest created_at.
+	// Only a group of pending todos has them, since they triple the cost of a count.
 	oldest, newest, lastMade time.Time
 }
 
@@ -60,9 +61,11 @@ func (q *Queue) count(ctx context.Context, s selection) ([]group, error) {
 	if s.limit > 0 {
 		from = `(SELECT ready_at, created_at FROM ` + from + ` ORDER BY created_at LIMIT ` + arg(s.limit) + `) AS first`
 	}
+	const ifPending = ` FILTER (WHERE :state = 'pending')`
 	return db.All(ctx, q.DB, func(g *group) []any { return []any{&g.queue, &g.state, &g.count, &g.oldest, &g.newest, &g.lastMade} },
 		`SELECT queue, state, CAST(SUM(n) AS BIGINT), MIN(oldest), MAX(newest), MAX(made) FROM (`+perState(s.states,
-			`SELECT `+name+` AS queue, :state AS state, COUNT(*) AS n, MIN(ready_at) AS oldest, MAX(ready_at) AS newest, MAX(created_at) AS made FROM `+from+grouping,
+			`SELECT `+name+` AS queue, :state AS state, COUNT(*) AS n,
+			MIN(ready_at)`+ifPending+` AS oldest, MAX(ready_at)`+ifPending+` AS newest, MAX(created_at)`+ifPending+` AS made FROM `+from+grouping,
 		)+`) AS parts WHERE n > 0 GROUP BY queue, state ORDER BY queue`, args...)
 }
 

@@ -29,7 +29,7 @@ type ListInput struct {
 // List is a page of todos.
 type List struct {
 	Todos []wire.Todo `json:"todos"`
-	Total *Tally      `json:"total,omitempty" doc:"If asked for. It stops at 10,000 or, with search or subject, after 5,000 rows."`
+	Total *Tally      `json:"total,omitempty" doc:"If asked for. It stops at 10,000 or, with search, after 5,000 rows."`
 	page.Reach
 }
 
@@ -97,12 +97,16 @@ func (q *Queue) total(ctx context.Context, l listing, shown List) (*Tally, error
 		return &Tally{len(shown.Todos), searchedAll}, nil
 	}
 	var total Tally
-	if l.Search.Search != "" || l.Subject != "" {
+	if l.Search.Search != "" {
 		ranges, err := q.ranges(ctx, l)
 		if err == nil {
 			total.Count, total.More, err = l.Count(ranges)
 		}
 		return &total, err
+	}
+	if l.Subject != "" {
+		n, err := db.Value[int](ctx, q.DB, `SELECT COUNT(*) FROM (SELECT 1 FROM `+ofSubject+` LIMIT $7) AS first`, append(l.subjectArgs(), maxTotal+1)...)
+		return new(UpTo(n, maxTotal)), err
 	}
 	parts, err := q.indexParts(ctx, l)
 	for i := 0; err == nil && i < len(parts) && total.Count <= maxTotal; i++ {
@@ -165,22 +169,25 @@ func (q *Queue) ranges(ctx context.Context, l listing) (ranges []page.Range, err
 	return ranges, err
 }
 
-// subjectRange reads and sorts all of one subject's todos. An index in their order would slow every delivery.
-func (q *Queue) subjectRange(ctx context.Context, l listing) page.Range {
-	var states, queues []string
+// ofSubject is the todos of a list that names a subject, given subjectArgs. Only the line may pick an index.
+const ofSubject = inLines + `WHERE owner_id || '' = $3 AND state = ANY($4) AND ($5 OR queue = ANY($6))`
+
+func (l listing) subjectArgs() []any {
+	states, queues := []string{}, []string{l.Queue}
 	for _, s := range l.State.States() {
 		states = append(states, string(s))
 	}
-	if l.Queue != "" {
-		queues = []string{l.Queue}
-	} else if !l.who.IsOwner() {
+	if l.Queue == "" && !l.who.IsOwner() {
 		queues = endpoint.Of(l.who).Queues
 	}
 	from, to := linesOf(l.Subject, l.endpointID)
+	return []any{from, to, l.who.OwnerID(), states, l.Queue == "" && l.who.IsOwner(), queues}
+}
+
+// subjectRange reads and sorts all of one subject's todos. An index in their order would slow every delivery.
+func (q *Queue) subjectRange(ctx context.Context, l listing) page.Range {
 	return page.Range{Unordered: true, Read: func(before page.Entry, n int) ([]page.Entry, error) {
-		// Only the line may pick an index.
-		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, `+l.Text(searched)+`, created_at FROM `+inLines+`
-			WHERE owner_id || '' = $3 AND state = ANY($4) AND ($5 OR queue = ANY($6)) AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
-			from, to, l.who.OwnerID(), states, queues == nil, append([]string{}, queues...), before.ID, n)
+		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, `+l.Text(searched)+`, created_at FROM `+ofSubject+` AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
+			append(l.subjectArgs(), before.ID, n)...)
 	}}
 }
