@@ -154,21 +154,8 @@ func (e *forgeEvent) item() forgeItem {
 	case e.discussion.IsObject():
 		noun, object = "Discussion", e.discussion
 	}
-	item := forgeItem{noun: noun}
-	object.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "number":
-			item.number = scalar(value)
-		case "title":
-			item.title = scalar(value)
-		case "html_url":
-			item.url = value.Str
-		case "updated_at":
-			item.updatedAt = value.Str
-		}
-		return item.number == "" || item.title == "" || item.url == "" || item.updatedAt == ""
-	})
-	return item
+	// A walk over the members would unescape the body, which comes before updated_at.
+	return forgeItem{noun, firstOf(object, "number"), firstOf(object, "title"), object.Get("html_url").Str, object.Get("updated_at").Str}
 }
 
 func (e *forgeEvent) subject(item forgeItem) string {
