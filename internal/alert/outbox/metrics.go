@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -18,7 +17,11 @@ type metrics struct {
 }
 
 func newMetrics(reg prometheus.Registerer, d *db.DB) metrics {
-	reg.MustRegister(heldGauge{d})
+	reg.MustRegister(db.Gauge("switchboard_quiet_hours_held_events", "Events that sinks' quiet hours hold, once for each sink.", func(ctx context.Context) (int, error) {
+		// A deleted sink's rows stay until they are pruned.
+		return db.Value[int](ctx, d, `SELECT COALESCE(SUM(count), 0) FROM notifications n
+			WHERE quiet AND (SELECT enabled FROM sinks WHERE id = n.sink_id)`)
+	}))
 	m := metrics{
 		messages: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_notifications_total", Help: "Calls to sinks, by what became of their message.",
@@ -37,24 +40,4 @@ func newMetrics(reg prometheus.Registerer, d *db.DB) metrics {
 		}
 	}
 	return m
-}
-
-const scrapeTimeout = 5 * time.Second
-
-var heldDesc = prometheus.NewDesc("switchboard_quiet_hours_held_events", "Events that sinks' quiet hours hold, once for each sink.", nil, nil)
-
-// heldGauge is left out if its query fails, since a zero would pass for calm.
-type heldGauge struct{ db *db.DB }
-
-func (heldGauge) Describe(ch chan<- *prometheus.Desc) { ch <- heldDesc }
-
-func (g heldGauge) Collect(ch chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
-	defer cancel()
-	// A deleted sink's rows stay until they are pruned.
-	held, err := db.Value[int](ctx, g.db, `SELECT COALESCE(SUM(count), 0) FROM notifications n
-		WHERE quiet AND (SELECT enabled FROM sinks WHERE id = n.sink_id)`)
-	if err == nil {
-		ch <- prometheus.MustNewConstMetric(heldDesc, prometheus.GaugeValue, float64(held))
-	}
 }

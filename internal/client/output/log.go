@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"unicode/utf8"
 
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -94,9 +94,8 @@ func (l *Log) End(n int) (end []byte, cut bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	end = l.read(max(l.size-n, 0), l.size)
-	cut = l.size > n
-	for i := 1; cut && i < utf8.UTFMax && len(end) > 0 && !utf8.RuneStart(end[0]); i++ {
-		end = end[1:]
+	if cut = l.size > n; cut {
+		end = text.WholeStart(end)
 	}
 	return end, cut
 }

@@ -142,11 +142,8 @@ func answering(call func(ctx context.Context, arguments []byte) ([]byte, error))
 		}
 		result, err := call(ctx, arguments)
 		if err != nil {
-			refusal := fault.Public(slog.New(slog.DiscardHandler), request.Params.Name, err)
-			refused := protocol.NewToolResultError(refusal.Error())
-			refused.Meta = protocol.NewMetaFromMap(map[string]any{wire.RefusalKey: refusal.Problem()})
-			return refused, nil
+			return wire.ToolResult(nil, fault.Public(slog.New(slog.DiscardHandler), request.Params.Name, err)), nil
 		}
-		return &protocol.CallToolResult{Content: []protocol.Content{protocol.NewTextContent(string(result))}, RawStructuredContent: result}, nil
+		return wire.ToolResult(result, nil), nil
 	}
 }

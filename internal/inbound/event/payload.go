@@ -9,6 +9,7 @@ import (
 
 	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
+	"github.com/switchboard/switchboard/internal/platform/text"
 	"github.com/switchboard/switchboard/internal/wire"
 )
 
@@ -74,7 +75,9 @@ func partOf(size int, span wire.Span, read func(n int) ([]byte, error)) (wire.Pa
 	}
 	part := wire.Part{Offset: span.Offset, PayloadSize: size}
 	if span.Offset+len(data) < size {
-		data = wholeCharacters(data)
+		if whole := text.WholeEnd(data); len(whole) > 0 { // a limit below one character must still move on
+			data = whole
+		}
 		part.NextOffset = span.Offset + len(data)
 	}
 	if utf8.Valid(data) {
@@ -83,14 +86,4 @@ func partOf(size int, span wire.Span, read func(n int) ([]byte, error)) (wire.Pa
 		part.Base64 = data
 	}
 	return part, nil
-}
-
-// wholeCharacters leaves a character that the limit cut in two for the next part.
-func wholeCharacters(data []byte) []byte {
-	for i := len(data) - 1; i > 0 && i > len(data)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
-			return data[:i]
-		}
-	}
-	return data
 }

@@ -212,16 +212,7 @@ func (h *Handler) serveMessage(w http.ResponseWriter, r *http.Request, call *req
 
 func (h *Handler) tool(o *op.Op) server.ToolHandlerFunc {
 	return func(ctx context.Context, call protocol.CallToolRequest) (*protocol.CallToolResult, error) {
-		result, refusal := h.call(ctx, requestOf(ctx), o, call.Params.RawArguments)
-		if refusal != nil {
-			result := protocol.NewToolResultError(refusal.Error())
-			result.Meta = protocol.NewMetaFromMap(map[string]any{wire.RefusalKey: refusalData(refusal)})
-			return result, nil
-		}
-		// The text repeats the result for clients from before structured content.
-		return &protocol.CallToolResult{
-			Content: []protocol.Content{protocol.NewTextContent(string(result))}, RawStructuredContent: result,
-		}, nil
+		return wire.ToolResult(h.call(ctx, requestOf(ctx), o, call.Params.RawArguments)), nil
 	}
 }
 

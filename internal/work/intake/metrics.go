@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,10 +8,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/switchboard/switchboard/internal/inbound/event"
+	"github.com/switchboard/switchboard/internal/platform/db"
 	"github.com/switchboard/switchboard/internal/platform/fault"
 )
-
-const scrapeTimeout = 5 * time.Second
 
 type metrics struct {
 	deliveries *prometheus.CounterVec
@@ -23,7 +21,7 @@ type metrics struct {
 }
 
 func newMetrics(reg prometheus.Registerer, history *event.History) metrics {
-	reg.MustRegister(quarantineGauge{history})
+	reg.MustRegister(db.Gauge("switchboard_quarantined_events", "Deliveries that wait for their owner in quarantine.", history.Quarantined))
 	m := metrics{
 		deliveries: promauto.With(reg).NewCounterVec(prometheus.CounterOpts{
 			Name: "switchboard_webhook_deliveries_total", Help: "Deliveries to ingest URLs, by what became of them.",
@@ -41,21 +39,6 @@ func newMetrics(reg prometheus.Registerer, history *event.History) metrics {
 		m.decisions.WithLabelValues(string(stage)) // so that increase() sees the first
 	}
 	return m
-}
-
-var quarantineDesc = prometheus.NewDesc("switchboard_quarantined_events", "Deliveries that wait for their owner in quarantine.", nil, nil)
-
-// quarantineGauge is left out if its query fails, since a zero would pass for calm.
-type quarantineGauge struct{ history *event.History }
-
-func (quarantineGauge) Describe(ch chan<- *prometheus.Desc) { ch <- quarantineDesc }
-
-func (g quarantineGauge) Collect(ch chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
-	defer cancel()
-	if n, err := g.history.Quarantined(ctx); err == nil {
-		ch <- prometheus.MustNewConstMetric(quarantineDesc, prometheus.GaugeValue, float64(n))
-	}
 }
 
 func (m metrics) accepted(provider string, r Receipt, took time.Duration) {

@@ -17,7 +17,6 @@ const (
 	// maxQueueLabels bounds the series that owners can make by naming queues.
 	maxQueueLabels = 50
 	otherLabel     = "__other__"
-	scrapeTimeout  = 5 * time.Second
 
 	// Up to inlineHistory todos in a finished state are counted at each scrape. A count
 	// of more is made again after recountAfter, and not shown after staleHistory.
@@ -55,7 +54,7 @@ func (*gauges) Describe(ch chan<- *prometheus.Desc) {
 }
 
 func (g *gauges) Collect(ch chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), db.ScrapeTimeout)
 	defer cancel()
 	groups, err := g.groups(ctx)
 	if err != nil {

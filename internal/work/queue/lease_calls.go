@@ -43,6 +43,11 @@ var (
 	errRunOut      = fault.New(fault.Conflict, "the lease has run out")
 )
 
+// ended is the refusal of a call for an attempt that is over.
+func (l lease) ended(r *row) error {
+	return fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())
+}
+
 // leaseCall is a call on a todo whose lease the caller says it has.
 type leaseCall struct {
 	who access.Caller
@@ -141,7 +146,7 @@ func (c *Change) serveLease(call *leaseCall, r *row, open []lease) error {
 	case l.outcome == "" || l.takesLate(r, call.asked):
 		return call.act(c, r, l)
 	case l.outcome != call.asked:
-		call.refusal = fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())
+		call.refusal = l.ended(r)
 		if l.outcome == wire.Canceled {
 			c.hearFromCanceled(r, l, call.asked != "")
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/platform/db"
@@ -89,16 +88,17 @@ func (q *Queue) ReadLog(ctx context.Context, who access.Caller, in ReadLogInput)
 	}
 	over := l.over(q.Clock.Now())
 	if at+len(data) < l.size || !over {
-		whole := wholeCharacters(data)
+		whole := text.WholeEnd(data)
 		if len(whole) == 0 && len(data) > 0 && at+len(data) < l.size { // the gap has the rest of this character
 			at, data, err = keptFrom(ctx, q.DB, r.id, l.seq, at+len(data), l.size)
-			whole = wholeCharacters(data)
+			whole = text.WholeEnd(data)
 		}
 		data = whole
 	}
 	gap := at > in.Offset
-	for n := 1; n < utf8.UTFMax && at > 0 && len(data) > 0 && !utf8.RuneStart(data[0]); n++ {
-		at, data = at+1, data[1:]
+	if at > 0 {
+		whole := text.WholeStart(data)
+		at, data = at+len(data)-len(whole), whole
 	}
 	part := LogPart{Data: text.Clean(string(data)), NextOffset: at + len(data), Run: l.seq}
 	if gap {
@@ -129,14 +129,4 @@ func keptFrom(ctx context.Context, q db.Querier, todoID string, seq, from, end i
 	}
 	at = max(first, from)
 	return at, data[at-first:], err
-}
-
-// wholeCharacters leaves out a last character whose end is missing.
-func wholeCharacters(data []byte) []byte {
-	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
-			return data[:i]
-		}
-	}
-	return data
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/switchboard/switchboard/internal/account/access"
 	"github.com/switchboard/switchboard/internal/inbound/event"
 	"github.com/switchboard/switchboard/internal/platform/db"
-	"github.com/switchboard/switchboard/internal/platform/fault"
 	"github.com/switchboard/switchboard/internal/platform/secret"
 )
 
@@ -38,7 +37,7 @@ func (q *Queue) CheckLease(ctx context.Context, who access.Caller, todoID, token
 	case err != nil:
 		return db.Or(err, errNotItsToken)
 	case l.outcome != "":
-		return fault.New(fault.Conflict, "this attempt has ended (%s) and the todo is %s; stop working on it", l.outcome, r.stateInWords())
+		return l.ended(&r)
 	}
 	return q.checkTimeLeft(ctx, &r, l)
 }

@@ -47,7 +47,6 @@ type Capped struct {
 	Place   Place
 	Subject string
 	PerHour int
-	Since   time.Time
 	// Until is when it has room again, or the zero time if it waits for its owner.
 	Until time.Time
 }
@@ -81,7 +80,7 @@ func (c *Change) reachCap(r *row) error {
 	}
 	c.saveBlock(r, "", l.cap, l.cap.until.Add(capMemory))
 	if !l.cap.since.Equal(before.since) || l.cap.stopped() {
-		c.q.Capped(c.Tx, Capped{r.where(), r.subject, r.subjectCap, l.cap.since, l.cap.ends()})
+		c.q.Capped(c.Tx, Capped{r.where(), r.subject, r.subjectCap, l.cap.ends()})
 		c.Tx.AfterCommit(c.q.metrics.subjectsCapped.Inc)
 	}
 	// The line's front lacks the parallel todos, which must wait too.
@@ -131,7 +130,7 @@ func (q *Queue) CappedSubjects(ctx context.Context, ownerID string, limit int) (
 	blocks, err := db.All(ctx, q.DB, (*block).fields, selectBlocks+`WHERE owner_id = $1 AND run = '' AND (until > $2 OR until - since >= $3) LIMIT $4`,
 		ownerID, q.Clock.Now(), int(longestCapped.Microseconds()), limit)
 	for _, b := range blocks {
-		capped = append(capped, Capped{Place{OwnerID: ownerID, EndpointID: b.endpointID}, b.subject, b.perHour, b.since, b.ends()})
+		capped = append(capped, Capped{Place{OwnerID: ownerID, EndpointID: b.endpointID}, b.subject, b.perHour, b.ends()})
 	}
 	return capped, err
 }
