@@ -59,7 +59,7 @@ type Board struct {
 	ops       map[string]*op.Op
 	mux       *http.ServeMux
 	crossSite *http.CrossOriginProtection
-	templates func() map[string]*template.Template
+	templates func() map[string]func() *template.Template
 
 	pageSeconds *prometheus.HistogramVec
 	openStreams prometheus.Gauge

@@ -41,17 +41,17 @@ func (w view) With(data any) view {
 	return w
 }
 
-// parseTemplates panics on a fault, which only a build can bring, since the files are embedded.
-func (b *Board) parseTemplates() map[string]*template.Template {
+// parseTemplates leaves each page until it is first shown. It panics on a fault, which only a build can bring, since the files are embedded.
+func (b *Board) parseTemplates() map[string]func() *template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(b.helpers()).ParseFS(files, "templates/layout.html", "templates/part_*.html"))
 	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
-	pages := map[string]*template.Template{}
+	pages := map[string]func() *template.Template{}
 	for _, name := range names {
-		if shared.Lookup(path.Base(name)) != nil {
-			continue
+		if shared.Lookup(path.Base(name)) == nil {
+			pages[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
+				return template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+			})
 		}
-		t := template.Must(template.Must(shared.Clone()).ParseFS(files, name))
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = t
 	}
 	return pages
 }
@@ -62,7 +62,7 @@ func (v *visit) render(p page) ([]byte, error) {
 		return nil, err
 	}
 	var html bytes.Buffer
-	err := v.board.templates()[p.Template].Execute(&html, view{v, p})
+	err := v.board.templates()[p.Template]().Execute(&html, view{v, p})
 	return reveal(forgetful(html.Bytes())), err
 }
 
