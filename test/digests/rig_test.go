@@ -105,7 +105,7 @@ func (r *rig) preview() testbed.Answer { return r.do("POST /digests/daily/previe
 func (r *rig) settle() {
 	r.T.Helper()
 	testbed.Eventually(r.T, "the digests are built and sent", func() bool {
-		return r.Sum("digests_in_progress") == 0 && r.Sum("notification_senders_busy") == 0
+		return r.Total("digests_in_progress") == 0 && r.Total("notification_senders_busy") == 0
 	})
 }
 

@@ -159,7 +159,7 @@ func (r *rig) disabled(reason string) int {
 // hold waits until the servers hold exactly n notifications.
 func (r *rig) hold(n int) {
 	r.T.Helper()
-	testbed.Eventually(r.T, fmt.Sprint(n, " notifications are held"), func() bool { return r.metric("notify_hook_notifications_held") == n })
+	testbed.Eventually(r.T, fmt.Sprint(n, " notifications are held"), func() bool { return r.Total("notify_hook_notifications_held") == n })
 }
 
 // settle waits until nothing is on its way. Only then is it safe to move the

@@ -160,7 +160,7 @@ func TestAHookThatTheServerDisablesIsTold(t *testing.T) {
 		together(4, func(i int) {
 			r.endpoint.Owner.On(r.Replica(i)).Do("POST /endpoints/"+r.endpoint.Slug+"/todos", J{"title": "work"}).Refused("")
 		})
-		testbed.Eventually(t, "the hook's calls end", func() bool { return r.Sum("notify_hook_notifications_held") == 0 })
+		testbed.Eventually(t, "the hook's calls end", func() bool { return r.Total("notify_hook_notifications_held") == 0 })
 		r.jump(time.Second)
 		m := r.phone.shows(1)
 		says(t, m, "Hook disabled", gone, "410")

@@ -189,7 +189,7 @@ func TestTheNewestDigestOfQuietHoursGoesWholeAfterThem(t *testing.T) {
 		r.kill("the job")
 		for range 3 {
 			r.jump(time.Hour)
-			testbed.Eventually(t, "the digest is raised", func() bool { return r.Sum("digests_in_progress") == 0 })
+			testbed.Eventually(t, "the digest is raised", func() bool { return r.Total("digests_in_progress") == 0 })
 			r.settle()
 		}
 		r.phone.shows(0)

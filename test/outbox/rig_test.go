@@ -94,7 +94,7 @@ func (r *rig) rows(query string) testbed.Answer {
 	return list
 }
 
-func (r *rig) idle() bool { return r.Sum("notification_senders_busy") == 0 }
+func (r *rig) idle() bool { return r.Total("notification_senders_busy") == 0 }
 
 // settle waits until nothing is on its way. Only then is it safe to move the
 // clock, or to say that a call was not made.

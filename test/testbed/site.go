@@ -1,9 +1,7 @@
 package testbed
 
 import (
-	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -154,22 +152,6 @@ func (b *Bed) Sum(series string) (sum int) {
 	b.T.Helper()
 	for _, s := range b.servers {
 		sum += int(s.Metric("switchboard_" + series))
-	}
-	return sum
-}
-
-// Total adds up metrics, named without their prefix, over all labels and running servers.
-func (b *Bed) Total(names ...string) (sum int) {
-	b.T.Helper()
-	for _, s := range b.servers {
-		page := Send(b.T, http.MethodGet, s.LocalURL+"/metrics", nil, "Authorization", "Bearer "+MetricsToken, "Accept-Encoding", "identity").OK()
-		for line := range strings.Lines(page.Raw) {
-			series, ok := strings.CutPrefix(line, "switchboard_")
-			if ok && slices.Contains(names, series[:strings.IndexAny(series, "{ ")]) {
-				n, _ := strconv.ParseFloat(strings.TrimSpace(series[strings.LastIndex(series, " "):]), 64)
-				sum += int(n)
-			}
-		}
 	}
 	return sum
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/app/config"
 	"github.com/switchboard/switchboard/internal/app/server"
@@ -84,8 +85,9 @@ func (b *Bed) StartAtRealTime() { b.Clock = clockwork.NewFakeClockAt(time.Now())
 // Server is a running server of a Bed.
 type Server struct {
 	*server.Server
-	bed  *Bed
-	stop func()
+	bed     *Bed
+	metrics *registry
+	stop    func()
 }
 
 // Start starts a server on a free port, whose hooks may call 127.0.0.1 over
@@ -104,11 +106,14 @@ func (b *Bed) Start(settings ...Settings) *Server {
 		b.T.Fatal(err)
 	}
 	log := slog.New(slog.NewTextHandler(&b.logs, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	started, err := server.Start(b.T.Context(), c, server.Options{Log: log, Clock: Skewed{b.Clock, b.Skew}, DatabaseClock: b.Clock, Network: b.Network, Stepped: true, Watch: plans.Watcher(b.At)})
+	metrics := &registry{Registry: prometheus.NewRegistry()}
+	started, err := server.Start(b.T.Context(), c, server.Options{
+		Log: log, Clock: Skewed{b.Clock, b.Skew}, DatabaseClock: b.Clock, Network: b.Network, Stepped: true, Watch: plans.Watcher(b.At), Metrics: metrics,
+	})
 	if err != nil {
 		b.T.Fatal(err)
 	}
-	s := &Server{Server: started, bed: b}
+	s := &Server{Server: started, bed: b, metrics: metrics}
 	s.stop = sync.OnceFunc(func() {
 		b.servers = slices.DeleteFunc(b.servers, func(other *Server) bool { return other == s })
 		Client.CloseIdleConnections() // a connection that was never used would hold up the shutdown

@@ -11,9 +11,13 @@ import (
 	"github.com/switchboard/switchboard/internal/platform/version"
 )
 
-// newRegistry starts with what describes the process. Each part adds its own.
-func newRegistry() *prometheus.Registry {
-	registry := prometheus.NewRegistry()
+// Registry is where each part adds its metrics.
+type Registry interface {
+	prometheus.Registerer
+	prometheus.Gatherer
+}
+
+func describeProcess(registry Registry) Registry {
 	prefixed := prometheus.WrapRegistererWithPrefix("switchboard_", registry)
 	prefixed.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	promauto.With(prefixed).NewGauge(prometheus.GaugeOpts{

@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/switchboard/switchboard/internal/account/oauth"
@@ -26,7 +25,7 @@ import (
 // not follow, or follow with a GET. A trailing or doubled slash, or white space that
 // was pasted with the URL, is served as if it were not there. The base URL's path
 // may be there or not, since proxies differ on whether they strip it.
-func (s *Server) routes(metrics *prometheus.Registry) (http.Handler, error) {
+func (s *Server) routes(metrics Registry) (http.Handler, error) {
 	ops := op.Catalog(s.parts)
 	uploads := s.parts.Intake.Uploads
 	agents := mcp.New(ops, mcp.Config{

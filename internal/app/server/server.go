@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/switchboard/switchboard/internal/account/session"
 	"github.com/switchboard/switchboard/internal/account/sso"
@@ -55,6 +57,8 @@ type Options struct {
 	Stepped bool
 	// Watch is called with each statement that the server runs.
 	Watch func(sql string, args []any)
+	// Metrics replaces the registry that /metrics serves.
+	Metrics Registry
 }
 
 // Server is a running Switchboard.
@@ -132,7 +136,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) (err error) {
 	network.AllowCIDRs, network.AllowHTTP, network.Self = s.config.AllowCIDRs, s.config.AllowHTTP, addrOf(listener)
 	s.client = egress.New(network)
 
-	metrics := newRegistry()
+	metrics := describeProcess(cmp.Or[Registry](s.opts.Metrics, prometheus.NewRegistry()))
 	machine := s.opts.Clock
 	if err := s.shareClock(ctx, metrics); err != nil {
 		return err
