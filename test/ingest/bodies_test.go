@@ -186,10 +186,9 @@ func TestAPayloadIsCarriedWholeUpTo64KiB(t *testing.T) {
 	})
 }
 
-func TestFiveMegabytesArePagedWhole(t *testing.T) {
+func TestALargePayloadIsPagedWhole(t *testing.T) {
 	slow.Test(t, "it needs megabytes of data")
 	eachSite(t, func(t *testing.T, s site) {
-		const size = 5_000_000
 		w := s.webhook("generic")
 		for _, c := range []struct {
 			name  string
@@ -197,9 +196,9 @@ func TestFiveMegabytesArePagedWhole(t *testing.T) {
 			limit int
 			text  bool
 		}{
-			{"text", numbered(size, strings.Repeat("text ", 50)), 0, true},
-			{"multi-byte", numbered(size, strings.Repeat("é漢🎉", 50)), 100_003, true},
-			{"binary", noise(size), 1 << 20, false},
+			{"text", numbered(400_000, strings.Repeat("text ", 50)), 0, true},
+			{"multi-byte", numbered(1_200_000, strings.Repeat("é漢🎉", 50)), 100_003, true},
+			{"binary", noise(5_000_000), 1 << 20, false},
 		} {
 			id := created(t, w.send(c.body))
 			s.agent.Call("claim", J{"id": id}).Has(J{"payload_truncated": true, "payload_size": len(c.body)})

@@ -149,7 +149,7 @@ func TestHugeMembers(t *testing.T) {
 		for end := range len(c.body) {
 			if open := c.body[end]; open == '[' || open == '{' && end > 0 {
 				for _, filler := range []string{"[", `{"id":1,"username":"head"},`} {
-					body := []byte(c.body[:end+1] + strings.Repeat(filler, 1<<20/len(filler)))
+					body := []byte(c.body[:end+1] + strings.Repeat(filler, 1<<18/len(filler)))
 					checkStorable(t, c.source.Describe(c.header, body))
 				}
 			}

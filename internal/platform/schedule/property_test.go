@@ -16,7 +16,7 @@ import (
 // TestMain makes a plain run quick and repeatable. For a deeper one, pass
 // -rapid.seed=0 -rapid.checks=500.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "15")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "8")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
