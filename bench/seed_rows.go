@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -135,5 +136,7 @@ func (t *table) write(ctx context.Context, statements ...string) error {
 			return fmt.Errorf("seed: %w", err)
 		}
 	}
-	return nil
+	err = db.Close()
+	syscall.Sync() // or the server's first commits would wait for gigabytes to reach the disk
+	return err
 }
