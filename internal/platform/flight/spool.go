@@ -24,12 +24,15 @@ type Spool struct {
 	charged int64
 	file    *os.File
 	size    int64
-	// synced is how much of the file is known to be on the disk.
-	synced int64
+	// synced is how much of the file is known to be on the disk. Only a spool that is arriving is synced.
+	synced   int64
+	arriving bool
 }
 
 // Spool returns an empty Spool for a body that is about to arrive.
-func (b *Budget) Spool(ownerID string) Spool { return Spool{budget: b, ownerID: ownerID, most: Small} }
+func (b *Budget) Spool(ownerID string) Spool {
+	return Spool{budget: b, ownerID: ownerID, most: Small, arriving: true}
+}
 
 // Size is how many bytes it holds.
 func (s *Spool) Size() int64 { return s.size }
@@ -89,7 +92,8 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 	s.size += int64(n)
 	// Left alone, the system writes out all the files that wait at one moment, and
 	// everyone's commits queue behind that. So beside other owners they go as they grow.
-	if err == nil && s.size-s.synced > Usual && s.budget.Company.Keeps(s.ownerID) {
+	// Answers do not: hundreds come at once, and their syncs would delay commits more than their bytes do.
+	if err == nil && s.arriving && s.size-s.synced > Usual && s.budget.Company.Keeps(s.ownerID) {
 		s.synced, err = s.size, s.file.Sync()
 	}
 	return n, err
