@@ -89,6 +89,21 @@ func TestClearingUpInBulk(t *testing.T) {
 	})
 }
 
+func TestABulkCallGoesThroughEveryPageOfASubject(t *testing.T) {
+	each(t, func(t *testing.T, r rig) {
+		testbed.Together(10, func(int) {
+			for range overABatch / 10 {
+				r.Owner.Do("POST /endpoints/"+r.Endpoint.Slug+"/todos", J{"title": "work", "subject": "a"}).Refused("")
+			}
+		})
+		r.add("b")
+		r.Owner.Do("GET /todos?subject=a&state=waiting&total=true", nil).Has(J{"total": J{"count": overABatch - 1}})
+		r.Owner.Do("POST /todos/cancel", J{"state": "waiting", "subject": "a", "search": "absent"}).Has(J{"count": 0})
+		r.Owner.Do("POST /todos/cancel", J{"state": "waiting", "subject": "a"}).Has(J{"count": overABatch - 1})
+		r.counts(map[string]int{pending: 2, "waiting": 0})
+	})
+}
+
 func TestDeadLettersAreRetriedAndDismissedInBulk(t *testing.T) {
 	each(t, func(t *testing.T, r rig) {
 		r.Vend()

@@ -119,6 +119,7 @@ func (q *Queue) eachMatch(ctx context.Context, who access.Caller, in Match, act 
 	if err != nil {
 		return total, err
 	}
+	list.sorted = new([]page.Entry)
 	for more, found := true, 0; more; {
 		rows, reach, err := q.list(ctx, list)
 		if err != nil {

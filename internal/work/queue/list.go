@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/switchboard/switchboard/internal/account/access"
@@ -55,6 +57,8 @@ type listing struct {
 	ListInput
 	who        access.Caller
 	endpointID string
+	// sorted, if set, keeps all of a subject's todos from the first page on, for a caller who goes through every page.
+	sorted *[]page.Entry
 }
 
 func (l listing) takes(r *row) bool {
@@ -186,8 +190,19 @@ func (l listing) subjectArgs() []any {
 
 // subjectRange reads and sorts all of one subject's todos. An index in their order would slow every delivery.
 func (q *Queue) subjectRange(ctx context.Context, l listing) page.Range {
-	return page.Range{Unordered: true, Read: func(before page.Entry, n int) ([]page.Entry, error) {
+	read := func(before page.Entry, n int) ([]page.Entry, error) {
 		return db.All(ctx, q.DB, (*page.Entry).Fields, `SELECT id, `+l.Text(searched)+`, created_at FROM `+ofSubject+` AND id || '' < $7 ORDER BY id || '' DESC LIMIT $8`,
 			append(l.subjectArgs(), before.ID, n)...)
+	}
+	if l.sorted == nil {
+		return page.Range{Unordered: true, Read: read}
+	}
+	return page.Range{Read: func(before page.Entry, n int) (_ []page.Entry, err error) {
+		if *l.sorted == nil {
+			*l.sorted, err = read(before, math.MaxInt32)
+		}
+		all := *l.sorted
+		older := all[sort.Search(len(all), func(i int) bool { return all[i].ID < before.ID }):]
+		return older[:min(n, len(older))], err
 	}}
 }
