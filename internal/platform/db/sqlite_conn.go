@@ -27,23 +27,29 @@ type sqliteConn struct {
 // prepared is a statement, which keeps its parameters from one run to the next.
 type prepared struct {
 	*sqlite3.Stmt
-	// texts has each parameter that is a short text, and nil for the others.
-	texts []any
+	// texts has a copy of each parameter that is a short text. The caller's bytes may be lent.
+	texts []boundText
 }
 
-// set passes over a text that is there already, as most of a row's are. Each would be allocated and copied.
+type boundText struct {
+	known bool
+	text  []byte
+}
+
+// set passes over a text that is there already, as most of a row's are. SQLite would allocate room for each.
 func (p *prepared) set(i int, arg any) error {
 	const short = 128
 	if i >= len(p.texts) {
 		return bind(p.Stmt, i+1, arg) // which says that there is no such parameter
 	}
 	text, isText := arg.(string)
-	if isText && p.texts[i] == arg {
+	bound := &p.texts[i]
+	if isText && bound.known && string(bound.text) == text {
 		return nil
 	}
 	err := bind(p.Stmt, i+1, arg)
-	if p.texts[i] = nil; err == nil && isText && len(text) <= short {
-		p.texts[i] = arg
+	if bound.known = err == nil && isText && len(text) <= short; bound.known {
+		bound.text = append(bound.text[:0], text...)
 	}
 	return err
 }
@@ -112,7 +118,7 @@ func (c *sqliteConn) step(sql string, args []any, next func() []any) error {
 		if err != nil {
 			return err
 		}
-		stmt = &prepared{made, make([]any, made.BindCount())}
+		stmt = &prepared{made, make([]boundText, made.BindCount())}
 		c.stmts[sql] = stmt
 	}
 	defer func() { _ = stmt.Reset() }() // repeats the error of Step
