@@ -96,7 +96,7 @@ func openSQLiteFile(ctx context.Context, path, pragmas string) (*sqliteConn, err
 		pragmas = shrinkablePragma + pragmas // it must come before the first write
 	}
 	if err == nil {
-		err = conn.Exec(pragmas)
+		err = conn.execWhenFree(pragmas)
 	}
 	if err != nil {
 		// Closing folds the log into the file and deletes it, which is right only for our own empty one.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/url"
 	"path/filepath"
 	"reflect"
@@ -69,6 +70,16 @@ func openSQLiteConn(path, options, pragmas string) (*sqliteConn, error) {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return &sqliteConn{conn, map[string]*prepared{}}, nil
+}
+
+// execWhenFree is for statements that are safe to repeat. SQLite does not wait by itself if two
+// processes give a new file its log at once, since each has read it and would wait for the other.
+func (c *sqliteConn) execWhenFree(sql string) error {
+	for began := time.Now(); ; time.Sleep(rand.N(10 * time.Millisecond)) {
+		if err := c.Exec(sql); !errors.Is(err, sqlite3.BUSY) || time.Since(began) > busyTimeout {
+			return err
+		}
+	}
 }
 
 func (c *sqliteConn) close() {
