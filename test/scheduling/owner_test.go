@@ -91,6 +91,7 @@ func TestClearingUpInBulk(t *testing.T) {
 
 func TestABulkCallGoesThroughEveryPageOfASubject(t *testing.T) {
 	each(t, func(t *testing.T, r rig) {
+		r.Vend()
 		testbed.Together(10, func(int) {
 			for range overABatch / 10 {
 				r.Owner.Do("POST /endpoints/"+r.Endpoint.Slug+"/todos", J{"title": "work", "subject": "a"}).Refused("")
