@@ -100,10 +100,11 @@ func TestThePublicServerGuide(t *testing.T) {
 	g.doctor().Finds("fault", "server", "Start it").Finds("fault", "base URL", "502")
 	find(t, find(t, `/in/wh_\w+/`, ingest)+`redacted" 502`, g.sh(g.block("grep")))
 	nginx.kill()
-	logs := program.Read(filepath.Join(dir, "switchboard.log")) + program.Read(filepath.Join(dir, "switchboard-error.log"))
+	said := []string{program.Read(filepath.Join(dir, "switchboard.log")), program.Read(filepath.Join(dir, "switchboard-error.log"))}
 	for line := range nginx.lines {
-		logs += line
+		said = append(said, line)
 	}
+	logs := strings.Join(said, "")
 	if find(t, "/signin/redacted", logs); regexp.MustCompile(`sb[a-z]_`).MatchString(logs) {
 		t.Errorf("a token is in nginx's logs:\n%s", logs)
 	}

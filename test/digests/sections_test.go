@@ -86,9 +86,9 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 		r.jump(monday.Add(2 * time.Hour).Sub(r.Clock.Now()))
 		r.claim(r.endpoint.Push(J{"queue": "reviews"}), day) // held for exactly the threshold
 
-		titles := ""
+		var titles strings.Builder
 		for i := 6; i > 1; i-- {
-			titles += fmt.Sprintf("• “Death %d” %s/todos/%s\n", i, board, h.dead[i])
+			fmt.Fprintf(&titles, "• “Death %d” %s/todos/%s\n", i, board, h.dead[i])
 		}
 		slug := r.endpoint.Slug
 		standing := fmt.Sprintf("Disabled hook: %s of %s, because its receiver answered 410 Gone\n", h.hook, h.hooked)
@@ -100,7 +100,7 @@ func TestASeededHistoryGivesExactlyItsDigest(t *testing.T) {
 			"Quarantine: 4 on the github webhook " + h.webhook + " of " + slug + " (4 new)\n" +
 			"Unheard doorbells: 2 on " + slug + "\n" + standing +
 			"Undelivered notifications: 3 undeliverable on the sink broken, which is failing: ntfy does not let this connection write to the topic; grant it, or rotate in a token that may\n" +
-			"Latest dead letters in inbox:\n" + strings.Replace(titles, "\n", " (retried since)\n", 1) + rest +
+			"Latest dead letters in inbox:\n" + strings.Replace(titles.String(), "\n", " (retried since)\n", 1) + rest +
 			"Cost of " + slug + ": unknown for 9 runs\nCost of " + h.patient + ": unknown for 3 runs\n" +
 			"Since Mon 25 Feb 06:00 UTC.\nBoard: " + board + "/"
 		says(t, r.preview().Str("text"), "7 dead letters") // and uses none up

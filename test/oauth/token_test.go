@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -237,9 +238,7 @@ func TestNoSecretIsLoggedOrStored(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				for _, value := range values {
-					kept += string(value)
-				}
+				kept += string(slices.Concat(values...))
 			}
 		}
 		refused(t, r.token(f.ExchangeForm(code)), "invalid_grant")

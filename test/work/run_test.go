@@ -91,11 +91,11 @@ func TestAFloodKeepsItsTwoEnds(t *testing.T) {
 	cmd := exec.Command(binary, "work", "--drain", "--", "sh", "-c", "echo First; yes | head -c 30000000; echo Last")
 	cmd.Stdout = io.Discard
 	r.start(cmd, &syscall.SysProcAttr{}).exits(0)
-	var log string
-	for part := (testbed.Answer{}); !part.Get("done").Bool(); log += part.Str("data") {
+	var parts []string
+	for part := (testbed.Answer{}); !part.Get("done").Bool(); parts = append(parts, part.Str("data")) {
 		part = r.Owner.Do("GET /todos/"+id+"/log?offset="+cmp.Or(part.Str("next_offset"), "0"), nil).OK()
 	}
-	if !strings.HasPrefix(log, "First\ny\n") || !strings.HasSuffix(log, "y\nLast\n") || len(log) < 4<<20 || len(log) > 4<<20+200 {
+	if log := strings.Join(parts, ""); !strings.HasPrefix(log, "First\ny\n") || !strings.HasSuffix(log, "y\nLast\n") || len(log) < 4<<20 || len(log) > 4<<20+200 {
 		t.Errorf("the log has %d bytes", len(log))
 	}
 }

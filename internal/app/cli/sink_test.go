@@ -146,11 +146,11 @@ func TestQuietHoursGetThePersonsZoneAndShowInStatus(t *testing.T) {
 	sh.run("sink change phone --quiet-except loud").fails(exitRefused, "low, normal or high")
 
 	// One of the two halves of a day is now, whatever the clock says.
-	var statuses string
+	var statuses strings.Builder
 	for _, hours := range []string{"00:00-13:00", "12:00-01:00"} {
 		sh.run("sink change phone --quiet-hours", hours).prints()
-		statuses += sh.run("status").prints().stdout
+		statuses.WriteString(sh.run("status").prints().stdout)
 	}
-	equal(t, strings.Contains(statuses, "phone: 0 alerts held until"), true)
+	equal(t, strings.Contains(statuses.String(), "phone: 0 alerts held until"), true)
 	equal(t, sh.json("sink change phone --quiet-hours=").Get("[quiet_hours,quiet_except]").Raw, `["high"]`)
 }
