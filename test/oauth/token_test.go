@@ -229,7 +229,7 @@ func TestNoSecretIsLoggedOrStored(t *testing.T) {
 		second := r.refresh(first)
 		r.works(second)
 
-		kept := r.Do("GET /clients", nil).OK().Raw
+		kept := []byte(r.Do("GET /clients", nil).OK().Raw)
 		for table, columns := range map[string][]string{
 			"oauth_grants": {"code_hash", "family_hash", "refresh_hash", "previous_hash", "salt"}, "oauth_tokens": {"hash"},
 		} {
@@ -238,13 +238,13 @@ func TestNoSecretIsLoggedOrStored(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				kept += string(slices.Concat(values...))
+				kept = append(kept, slices.Concat(values...)...)
 			}
 		}
 		refused(t, r.token(f.ExchangeForm(code)), "invalid_grant")
 		equal(t, strings.Contains(r.Logs(), "used twice"), true)
 		for secret := range strings.SplitSeq(strings.Join([]string{code, f.Verifier, first.Access, first.Refresh, second.Access, second.Refresh}, "."), ".") {
-			if strings.Contains(kept+r.Logs(), secret[4:]) {
+			if strings.Contains(string(kept)+r.Logs(), secret[4:]) {
 				t.Errorf("%s is kept", secret)
 			}
 		}
