@@ -17,6 +17,7 @@ type Registry interface {
 	prometheus.Gatherer
 }
 
+// describeProcess adds the metrics of the process and its build, and returns the registry.
 func describeProcess(registry Registry) Registry {
 	prefixed := prometheus.WrapRegistererWithPrefix("switchboard_", registry)
 	prefixed.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -30,7 +30,7 @@ type group struct {
 	state state.State
 	count int
 	// oldest and newest are when they became pending, and lastMade is the latest created_at.
-	// Only a group of pending todos has them, since they triple the cost of a count.
+	// Only a group of pending todos has them, since nothing reads the others' and they slow a count.
 	oldest, newest, lastMade time.Time
 }
 
